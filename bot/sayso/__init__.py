@@ -1,0 +1,1 @@
+"""Sayso: a Slack agent that acts on your say-so."""

@@ -1,0 +1,1 @@
+"""Local stand-ins for Slack and the model API."""

@@ -1,0 +1,54 @@
+"""What every tool is, whatever its source."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+Risk = Literal["read", "write", "destructive"]
+Arguments = dict[str, Any]
+
+
+class ToolError(Exception):
+    """The tool failed and changed nothing. The model reads the message."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    """Who asked for a call, and where."""
+
+    requester: str
+    """The Slack id of the person who started the run."""
+    channel: str
+    """The Slack id of the channel or DM."""
+    idempotency_key: str
+    """The same for every attempt at this call, and different for every other call."""
+    workspace: Path | None = None
+    """The folder that this channel's file tools are confined to."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a call would do, for its approval card."""
+
+    line: str
+    diff: str = ""
+    basis: str = ""
+    """A digest of the state that was previewed. If it changes, the approval no longer holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    risk: Risk
+    fingerprint: str
+    """A digest of the definition. If it changes, earlier approvals no longer hold."""
+    validate: Callable[[Arguments], Arguments]
+    """Returns the arguments as they will run, in JSON with defaults filled in, or raises
+    ToolError."""
+    run: Callable[[Arguments, ToolContext], Awaitable[str]]
+    preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
+    idempotent: bool = False
+    timeout: float | None = None
