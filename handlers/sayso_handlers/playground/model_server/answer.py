@@ -1,0 +1,116 @@
+"""Turns a scripted reply into a message, whole or as stream events."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .binding import Binding
+from .prompt import estimate_tokens
+from .steps import Block, RawCall, Reply, thinking
+from .wire import THINKING_TYPES, Json
+
+# Long texts are cut into this many deltas; short ones into fewer.
+DELTAS_PER_BLOCK = 4
+
+
+@dataclass
+class Answer:
+    message: Json
+    # The input of each raw call, by block index.
+    raw_inputs: dict[int, str]
+
+    def events(self) -> list[Json]:
+        ending = {
+            key: self.message[key] for key in ("stop_reason", "stop_details", "stop_sequence")
+        }
+        return [
+            *self._opening(len(self.message["content"])),
+            {"type": "message_delta", "delta": ending, "usage": self.message["usage"]},
+            {"type": "message_stop"},
+        ]
+
+    def events_before_break(self) -> list[Json]:
+        """The events up to halfway through the last block."""
+        if (last := len(self.message["content"]) - 1) < 0:
+            return list(self._opening(0))
+        start, *deltas, _ = self._block_events(last)
+        return [*self._opening(last), start, *deltas[: len(deltas) // 2]]
+
+    def _opening(self, block_count: int) -> Iterator[Json]:
+        usage = self.message["usage"] | {"output_tokens": 1}
+        unfinished = {"content": [], "stop_reason": None, "stop_details": None, "usage": usage}
+        yield {"type": "message_start", "message": self.message | unfinished}
+        yield {"type": "ping"}
+        for index in range(block_count):
+            yield from self._block_events(index)
+
+    def _block_events(self, index: int) -> Iterator[Json]:
+        block = self.message["content"][index]
+        emptied: Json = {}
+        deltas: list[Json] = []
+        match block["type"]:
+            case "text":
+                emptied = {"text": ""}
+                deltas = _deltas("text_delta", "text", block["text"])
+            case "thinking":
+                emptied = {"thinking": "", "signature": ""}
+                deltas = _deltas("thinking_delta", "thinking", block["thinking"])
+                deltas.append({"type": "signature_delta", "signature": block["signature"]})
+            case "tool_use" | "server_tool_use":
+                emptied = {"input": {}}
+                input = self.raw_inputs.get(index, json.dumps(block["input"]))
+                deltas = _deltas("input_json_delta", "partial_json", input)
+        yield {"type": "content_block_start", "index": index, "content_block": block | emptied}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+
+
+def compose(
+    scripted: Reply | Block, model_id: str, binding: Binding, usage: Json, *, thinks: bool
+) -> Answer:
+    reply = scripted if isinstance(scripted, Reply) else Reply(scripted)
+    blocks = list(reply.blocks)
+    if thinks and reply.thinking and not (blocks and _is_thinking(blocks[0])):
+        blocks.insert(0, thinking(""))
+    content = [binding.sign(_as_sent(block)) for block in blocks]
+    has_call = any(block["type"] == "tool_use" for block in content)
+    stop_reason = reply.stop_reason or ("tool_use" if has_call else "end_turn")
+    default_details = {"type": "refusal", "category": None} if stop_reason == "refusal" else None
+    message = {
+        "id": f"msg_{secrets.token_hex(12)}",
+        "type": "message",
+        "role": "assistant",
+        "model": model_id,
+        "content": content,
+        "stop_reason": stop_reason,
+        "stop_details": reply.stop_details or default_details,
+        "stop_sequence": None,
+        "usage": usage | {"output_tokens": max(sum(map(estimate_tokens, content)), 1)},
+    }
+    raw_inputs = {
+        i: block.json_text for i, block in enumerate(blocks) if isinstance(block, RawCall)
+    }
+    return Answer(message, raw_inputs)
+
+
+def _is_thinking(block: Block) -> bool:
+    return isinstance(block, dict) and block["type"] in THINKING_TYPES
+
+
+def _as_sent(block: Block) -> Json:
+    if isinstance(block, RawCall):
+        try:
+            input = json.loads(block.json_text)
+        except (ValueError, RecursionError):
+            input = {}
+        block = {"type": "tool_use", "id": block.id, "name": block.name, "input": input}
+    if block["type"] == "tool_use" and not block.get("id"):
+        return block | {"id": f"toolu_{secrets.token_hex(12)}"}
+    return block
+
+
+def _deltas(type: str, field: str, text: str) -> list[Json]:
+    size = len(text) // DELTAS_PER_BLOCK + 1
+    return [{"type": type, field: text[at : at + size]} for at in range(0, len(text), size)]

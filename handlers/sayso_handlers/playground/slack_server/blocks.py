@@ -1,0 +1,72 @@
+"""The rules for a message's blocks taken together."""
+
+import secrets
+from copy import deepcopy
+
+from pydantic import ValidationError
+
+from . import markdown
+from .block_schema import Layout
+from .reading import controls, walk
+from .wire import Json, Malformed
+
+MAX_BLOCKS = 50
+MAX_MARKDOWN = 12_000
+MAX_BLOCK_TEXT = 13_200
+MAX_TABLE_ROWS = 100
+MAX_TABLE_COLUMNS = 20
+MAX_TABLE_TEXT = 10_000
+
+
+def accept_blocks(sent: list[Json]) -> list[Json]:
+    """Check blocks and return them as Slack stores them, with missing ids made up."""
+    _check_shapes(sent)
+    blocks = deepcopy(sent)
+    _check_size(blocks)
+    _check_tables(blocks)
+    _settle_ids(blocks, "block_id")
+    for block in blocks:
+        _settle_ids(controls(block), "action_id")
+    return blocks
+
+
+def _check_shapes(blocks: list[Json]) -> None:
+    try:
+        Layout.model_validate({"blocks": blocks})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        pointer = "/".join(map(str, problem["loc"]))
+        raise Malformed("invalid_blocks", f"/{pointer}: {problem['msg']}") from None
+
+
+def _check_size(blocks: list[Json]) -> None:
+    sources = _markdown_sources(blocks)
+    if (size := sum(map(len, sources))) > MAX_MARKDOWN:
+        raise Malformed("msg_blocks_too_long", f"{size} characters of markdown in one message")
+    texts = (node["text"] for node in walk(blocks) if isinstance(node.get("text"), str))
+    if (size := sum(map(len, texts))) > MAX_BLOCK_TEXT:
+        raise Malformed("msg_blocks_too_long", f"{size} characters of block text in one message")
+    count = len(blocks) - len(sources) + sum(map(markdown.expanded_block_count, sources))
+    if count > MAX_BLOCKS:
+        raise Malformed("invalid_blocks", f"{count} blocks, counting what markdown expands into")
+
+
+def _check_tables(blocks: list[Json]) -> None:
+    tables = [table for source in _markdown_sources(blocks) for table in markdown.tables(source)]
+    if len(tables) > 1:
+        raise Malformed("invalid_blocks", "only one table is allowed in a message")
+    for rows in tables:
+        if len(rows) > MAX_TABLE_ROWS or len(rows[0]) > MAX_TABLE_COLUMNS:
+            raise Malformed("invalid_blocks", f"a table of {len(rows)} by {len(rows[0])} cells")
+        if (size := sum(len(cell) for row in rows for cell in row)) > MAX_TABLE_TEXT:
+            raise Malformed("invalid_blocks", f"a table of {size} characters")
+
+
+def _settle_ids(siblings: list[Json], key: str) -> None:
+    ids = [sibling.setdefault(key, secrets.token_urlsafe(6)) for sibling in siblings]
+    if len(set(ids)) < len(ids):
+        raise Malformed("invalid_blocks", f"each {key} must be unique: {ids}")
+
+
+def _markdown_sources(blocks: list[Json]) -> list[str]:
+    return [block["text"] for block in blocks if block["type"] == "markdown"]

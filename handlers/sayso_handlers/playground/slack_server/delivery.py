@@ -1,0 +1,99 @@
+"""Gets events and clicks to the app, over either transport, with Slack's retries."""
+
+import asyncio
+import hmac
+import json
+import time
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import aiohttp
+
+from .changes import Changes
+from .settings import Settings
+from .sockets import Sockets
+from .wire import Json
+
+
+class Failure(NamedTuple):
+    reason: str
+    final: bool = False
+
+
+class Delivery:
+    def __init__(self, settings: Settings, sockets: Sockets, changes: Changes) -> None:
+        self._settings = settings
+        self._sockets = sockets
+        self._changes = changes
+        self.unacked: set[asyncio.Task[None]] = set()
+
+    def send_event(self, payload: Json, *, as_retry: bool = False) -> None:
+        task = asyncio.create_task(self._send_until_acked(payload, as_retry))
+        self.unacked.add(task)
+        task.add_done_callback(self._settled)
+
+    async def send_interaction(self, payload: Json) -> bool:
+        """Interactions get one attempt. Return whether it was acked."""
+        if url := self._settings.request_url:
+            body = urlencode({"payload": json.dumps(payload)})
+            headers = {"content-type": "application/x-www-form-urlencoded"}
+            return await self._post(url, body, headers) is None
+        return await self._push({"type": "interactive", "payload": payload}) is None
+
+    async def close(self) -> None:
+        for task in self.unacked:
+            task.cancel()
+        await asyncio.gather(*self.unacked, return_exceptions=True)
+
+    def _settled(self, task: asyncio.Task[None]) -> None:
+        self.unacked.remove(task)
+        self._changes.announce()
+
+    async def _send_until_acked(self, payload: Json, as_retry: bool) -> None:
+        retry = int(as_retry)
+        timeout = "http_timeout" if self._settings.request_url else "timeout"
+        reason = timeout if as_retry else ""
+        while failure := await self._attempt(payload, retry, reason):
+            if failure.final or retry >= len(self._settings.retry_delays):
+                return
+            await asyncio.sleep(self._settings.retry_delays[retry])
+            retry, reason = retry + 1, failure.reason
+
+    async def _attempt(self, payload: Json, retry: int, reason: str) -> Failure | None:
+        if url := self._settings.request_url:
+            headers = {"content-type": "application/json"}
+            if retry:
+                headers |= {"x-slack-retry-num": str(retry), "x-slack-retry-reason": reason}
+            return await self._post(url, json.dumps(payload), headers)
+        envelope = {"type": "events_api", "payload": payload}
+        return await self._push(envelope | {"retry_attempt": retry, "retry_reason": reason})
+
+    async def _push(self, envelope: Json) -> Failure | None:
+        try:
+            async with asyncio.timeout(self._settings.ack_timeout):
+                await self._sockets.deliver(envelope)
+        except (TimeoutError, ConnectionError):
+            return Failure("timeout")
+        return None
+
+    async def _post(self, url: str, body: str, headers: dict[str, str]) -> Failure | None:
+        headers = headers | self._signature(body)
+        try:
+            # With a connection each, no event overtakes another by finding an open one.
+            async with (
+                asyncio.timeout(self._settings.ack_timeout),
+                aiohttp.request("POST", url, data=body, headers=headers) as response,
+            ):
+                if 200 <= response.status < 300:
+                    return None
+                return Failure("http_error", final=response.headers.get("x-slack-no-retry") == "1")
+        except TimeoutError:
+            return Failure("http_timeout")
+        except aiohttp.ClientError:
+            return Failure("connection_failed")
+
+    def _signature(self, body: str) -> dict[str, str]:
+        now = str(int(time.time()))
+        secret = self._settings.signing_secret.encode()
+        digest = hmac.new(secret, f"v0:{now}:{body}".encode(), "sha256").hexdigest()
+        return {"x-slack-request-timestamp": now, "x-slack-signature": f"v0={digest}"}

@@ -1,0 +1,127 @@
+"""Turns what happens in the workspace into the payloads that the app receives."""
+
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from copy import deepcopy
+
+from .delivery import Delivery
+from .settings import Settings
+from .wire import Json
+from .workspace import Channel, Workspace
+
+TWINS = ("app_mention", "message")
+
+
+class Events:
+    def __init__(self, settings: Settings, workspace: Workspace, delivery: Delivery) -> None:
+        self._settings = settings
+        self._workspace = workspace
+        self._delivery = delivery
+        self._sent: dict[tuple[str, str], list[Json]] = {}
+
+    def posted(self, channel: Channel, message: Json, types: Sequence[str] = TWINS) -> None:
+        senders = {"app_mention": self._send_mention, "message": self._send_message}
+        payloads = [senders[type](channel, message) for type in types]
+        self._sent[channel.id, message["ts"]] = [payload for payload in payloads if payload]
+
+    def changed(self, channel: Channel, message: Json, previous: Json) -> None:
+        self._send_hidden(channel, "message_changed", message=message, previous_message=previous)
+        self._send_mention(channel, message)
+
+    def deleted(self, channel: Channel, previous: Json) -> None:
+        ts = previous["ts"]
+        if tombstone := channel.messages.get(ts):
+            self.changed(channel, tombstone, previous)
+        else:
+            self._send_hidden(channel, "message_deleted", deleted_ts=ts, previous_message=previous)
+
+    def redeliver(self, channel: Channel, ts: str) -> None:
+        if not (payloads := self._sent.get((channel.id, ts))):
+            raise LookupError(f"No event was sent for {ts} in {channel.id}")
+        for payload in payloads:
+            self._delivery.send_event(payload, as_retry=True)
+
+    def session_stopped(self, user: str, channel: Channel, thread_ts: str) -> None:
+        event = {
+            "type": "agent_session_stopped",
+            "user": user,
+            "thread_ts": thread_ts,
+            "streaming_message_ts": [],
+            "event_ts": self._workspace.next_ts(),
+        }
+        self._send(channel, event, "assistant:write")
+
+    async def clicked(self, user: Json, channel: Channel, message: Json, action: Json) -> bool:
+        container = {
+            "type": "message",
+            "channel_id": channel.id,
+            "message_ts": message["ts"],
+            "is_ephemeral": False,
+        }
+        if "thread_ts" in message:
+            container["thread_ts"] = message["thread_ts"]
+        values = {}
+        if "selected_option" in action:
+            selection = {key: action[key] for key in ("type", "selected_option")}
+            values = {action["block_id"]: {action["action_id"]: selection}}
+        payload = {
+            "type": "block_actions",
+            "api_app_id": self._settings.app_id,
+            "team": {"id": self._settings.team_id, "domain": "local"},
+            "enterprise": None,
+            "is_enterprise_install": False,
+            "user": {key: user[key] for key in ("id", "name", "team_id")}
+            | {"username": user["name"]},
+            "trigger_id": secrets.token_hex(12),
+            "container": container,
+            "channel": {"id": channel.id, "name": channel.name},
+            "message": {key: value for key, value in message.items() if key != "channel"},
+            "state": {"values": values},
+            "actions": [action | {"action_ts": self._workspace.next_ts()}],
+        }
+        return await self._delivery.send_interaction(payload)
+
+    def _send_mention(self, channel: Channel, message: Json) -> Json | None:
+        mention = rf"<@{self._settings.bot_user_id}(\|[^>]*)?>"
+        if channel.type == "im" or not re.search(mention, message["text"]):
+            return None
+        event = message | {"type": "app_mention", "event_ts": message["ts"]}
+        return self._send(channel, event, "app_mentions:read")
+
+    def _send_message(self, channel: Channel, message: Json) -> Json | None:
+        event = message | {"channel_type": channel.type, "event_ts": message["ts"]}
+        return self._send(channel, event, channel.scope("history"))
+
+    def _send_hidden(self, channel: Channel, subtype: str, **fields: object) -> None:
+        ts = self._workspace.next_ts()
+        self._send_message(
+            channel, {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, **fields}
+        )
+
+    def _send(self, channel: Channel, event: Json, scope: str) -> Json | None:
+        if not channel.bot_is_member or scope not in self._settings.scopes:
+            return None
+        home_team = self._settings.team_id
+        sender_team = event.get("user_team", home_team)
+        installation = {
+            "enterprise_id": None,
+            "team_id": home_team,
+            "user_id": self._settings.bot_user_id,
+            "is_bot": True,
+            "is_enterprise_install": False,
+        }
+        payload = {
+            "type": "event_callback",
+            "team_id": sender_team,
+            "context_team_id": home_team,
+            "api_app_id": self._settings.app_id,
+            "event_id": f"Ev{secrets.token_hex(6).upper()}",
+            "event_time": int(time.time()),
+            "is_ext_shared_channel": sender_team != home_team,
+            "authorizations": [installation],
+            "event": deepcopy(event) | {"channel": channel.id},
+        }
+        self._delivery.send_event(payload)
+        return payload

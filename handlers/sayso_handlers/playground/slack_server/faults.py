@@ -1,0 +1,64 @@
+"""Ways to make a Web API call go wrong."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .wire import Json
+
+
+@dataclass(frozen=True)
+class Error:
+    """Answer `ok: false` with this code."""
+
+    code: str
+
+
+@dataclass(frozen=True)
+class RateLimited:
+    """Answer 429 with this Retry-After."""
+
+    seconds: int
+
+
+@dataclass(frozen=True)
+class HttpStatus:
+    """Answer with this status and a body that is not JSON, as a proxy would."""
+
+    status: int
+
+
+@dataclass(frozen=True)
+class DropResponse:
+    """Do the work, then drop the connection."""
+
+
+@dataclass(frozen=True)
+class DropRequest:
+    """Drop the connection without doing the work."""
+
+
+@dataclass(frozen=True)
+class Hang:
+    """Never answer."""
+
+    after_work: bool = False
+
+
+Fault = Error | RateLimited | HttpStatus | DropResponse | DropRequest | Hang
+
+
+@dataclass
+class PlannedFault:
+    method: str
+    fault: Fault
+    # None never runs out.
+    times: int | None
+    when: Callable[[Json], object] | None
+
+    def strikes(self, method: str, args: Json) -> bool:
+        """Whether this call is hit, which uses up one of the times."""
+        if method != self.method or self.times == 0 or (self.when and not self.when(args)):
+            return False
+        if self.times is not None:
+            self.times -= 1
+        return True

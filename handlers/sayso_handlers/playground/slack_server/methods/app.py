@@ -1,0 +1,36 @@
+"""Methods about the app itself: who it is, its socket and its agent status."""
+
+from ..wire import Json, Malformed, Refusal, optional, required
+from .invocation import Invocation
+
+STATUSES = ("processing", "active", "suspended", "closed")
+MAX_TITLE = 200
+
+
+def identify(call: Invocation) -> Json:
+    return {
+        "url": f"http://{call.host}/",
+        "team": "Local",
+        "team_id": call.settings.team_id,
+        "user": call.settings.bot_name,
+        "user_id": call.settings.bot_user_id,
+        "bot_id": call.settings.bot_id,
+        "is_enterprise_install": False,
+    }
+
+
+def open_connection(call: Invocation) -> Json:
+    return {"url": f"ws://{call.host}/link?ticket={call.sockets.issue_ticket()}"}
+
+
+def set_status(call: Invocation) -> Json:
+    if not call.settings.agent_sessions:
+        raise Refusal("feature_disabled")
+    channel = call.workspace.joined_channel(required(call.args, "channel_id"))
+    root = channel.root_of(required(call.args, "thread_ts"))
+    if (status := required(call.args, "status")) not in STATUSES:
+        raise Malformed("invalid_arguments", f"status must be one of {STATUSES}")
+    if len(optional(call.args, "title")) > MAX_TITLE:
+        raise Malformed("invalid_arguments", f"title is over {MAX_TITLE} characters")
+    call.workspace.statuses[channel.id, root["ts"]] = status
+    return {}

@@ -1,0 +1,108 @@
+"""The server's end of Socket Mode."""
+
+import asyncio
+import secrets
+import uuid
+from collections import deque
+from contextlib import suppress
+
+from aiohttp import WSMessage, WSMsgType, web
+
+from .changes import Changes
+from .settings import Settings
+from .wire import Json
+
+MAX_CONNECTIONS = 10
+
+
+def drop_connection(request: web.Request) -> None:
+    if request.transport:
+        request.transport.abort()
+
+
+class Sockets:
+    def __init__(self, settings: Settings, changes: Changes) -> None:
+        self._settings = settings
+        self._changes = changes
+        self._tickets: set[str] = set()
+        self._acks: dict[str, asyncio.Event] = {}
+        self._links: deque[tuple[web.WebSocketResponse, web.Request]] = deque()
+
+    @property
+    def count(self) -> int:
+        return len(self._links)
+
+    def issue_ticket(self) -> str:
+        ticket = secrets.token_hex(16)
+        self._tickets.add(ticket)
+        return ticket
+
+    async def serve(self, request: web.Request) -> web.StreamResponse:
+        try:
+            self._tickets.remove(request.query["ticket"])
+        except KeyError:
+            raise web.HTTPUnauthorized(text="unknown or used ticket") from None
+        socket = web.WebSocketResponse(autoping=False)
+        await socket.prepare(request)
+        if self.count >= MAX_CONNECTIONS:
+            await self._write(socket, {"type": "disconnect", "reason": "too_many_websockets"})
+            return socket
+        self._links.append((socket, request))
+        try:
+            await self._greet(socket)
+            self._changes.announce()
+            async for frame in socket:
+                if self._settings.answer_pings:
+                    await self._read(socket, frame)
+        finally:
+            self._forget(socket)
+        return socket
+
+    async def deliver(self, envelope: Json) -> None:
+        """Send to the next connection in turn, and wait for the ack however long it takes."""
+        if not self._links:
+            raise ConnectionError("no socket is open")
+        self._links.rotate()
+        socket, _ = self._links[0]
+        id = str(uuid.uuid4())
+        self._acks[id] = asyncio.Event()
+        try:
+            await self._write(
+                socket, {"envelope_id": id, "accepts_response_payload": False, **envelope}
+            )
+            await self._acks[id].wait()
+        finally:
+            del self._acks[id]
+
+    async def request_reconnect(self) -> None:
+        for socket, _ in list(self._links):
+            await self._write(socket, {"type": "disconnect", "reason": "refresh_requested"})
+
+    def drop_all(self) -> None:
+        for socket, request in list(self._links):
+            drop_connection(request)
+            self._forget(socket)
+
+    async def _greet(self, socket: web.WebSocketResponse) -> None:
+        info = {"app_id": self._settings.app_id}
+        await self._write(
+            socket, {"type": "hello", "num_connections": self.count, "connection_info": info}
+        )
+
+    async def _read(self, socket: web.WebSocketResponse, frame: WSMessage) -> None:
+        if frame.type is WSMsgType.PING:
+            with suppress(ConnectionError):
+                await socket.pong(frame.data)
+        elif frame.type is WSMsgType.TEXT:
+            # Slack ignores whatever is not the ack of a waiting envelope.
+            with suppress(ValueError, TypeError, KeyError):
+                self._acks[frame.json()["envelope_id"]].set()
+
+    async def _write(self, socket: web.WebSocketResponse, frame: Json) -> None:
+        if self._settings.answer_pings:
+            with suppress(ConnectionError):
+                await socket.send_json(frame)
+
+    def _forget(self, socket: web.WebSocketResponse) -> None:
+        self._links = deque(link for link in self._links if link[0] is not socket)
+        self._changes.announce()

@@ -1,0 +1,182 @@
+"""What every Web API call goes through: decoding, tokens, scopes, faults and rate limits."""
+
+import asyncio
+import json
+import time
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from aiohttp import web
+
+from .changes import Changes
+from .events import Events
+from .faults import (
+    DropRequest,
+    DropResponse,
+    Error,
+    Fault,
+    Hang,
+    HttpStatus,
+    PlannedFault,
+    RateLimited,
+)
+from .methods import METHODS, Invocation, Method
+from .rate_limits import RateLimiter
+from .settings import Settings
+from .sockets import Sockets, drop_connection
+from .wire import Json, Malformed, Refusal
+from .workspace import Workspace
+
+
+@dataclass
+class ApiCall:
+    method: str
+    args: Json = field(default_factory=dict)
+    # Slack's error code, or "http_<status>", "dropped" or "hung" for a fault that has none.
+    error: str | None = None
+    time: float = field(default_factory=time.monotonic)
+
+
+class Violation(NamedTuple):
+    method: str
+    error: str
+    detail: str
+
+
+@dataclass
+class WebApi:
+    settings: Settings
+    workspace: Workspace
+    events: Events
+    sockets: Sockets
+    changes: Changes
+    calls: list[ApiCall] = field(default_factory=list)
+    violations: list[Violation] = field(default_factory=list)
+    faults: list[PlannedFault] = field(default_factory=list)
+    limiter: RateLimiter = field(default_factory=RateLimiter)
+
+    async def serve(self, request: web.Request) -> web.Response:
+        call = ApiCall(request.match_info["method"])
+        fault = None
+        try:
+            call.args = await _read_arguments(request)
+            method = self._authorise(request, call)
+            fault = self._planned_fault(call) or self._rate_limit(call, method)
+            if not fault or fault in (DropResponse(), Hang(after_work=True)):
+                answer = self._invoke(call, method, request.host)
+        except Refusal as refusal:
+            answer = self._refuse(call, refusal)
+        call.error = _error_code(fault) if fault else call.error
+        self.calls.append(call)
+        self.changes.announce()
+        if fault:
+            return await _act_out(fault, request)
+        scopes = ",".join(sorted(self.settings.scopes))
+        return web.json_response(answer, headers={"x-oauth-scopes": scopes})
+
+    def _authorise(self, request: web.Request, call: ApiCall) -> Method:
+        if not (method := METHODS.get(call.method)):
+            raise Malformed("unknown_method")
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if not token and request.content_type == "application/x-www-form-urlencoded":
+            token = call.args.pop("token", "")
+        if not token:
+            raise Refusal("not_authed")
+        if token not in (self.settings.bot_token, self.settings.app_token):
+            raise Refusal("invalid_auth")
+        if token != (self.settings.app_token if method.app_level else self.settings.bot_token):
+            raise Refusal("not_allowed_token_type")
+        return method
+
+    def _planned_fault(self, call: ApiCall) -> Fault | None:
+        hits = (plan.fault for plan in self.faults if plan.strikes(call.method, call.args))
+        return next(hits, None)
+
+    def _rate_limit(self, call: ApiCall, method: Method) -> Fault | None:
+        if not self.settings.rate_limits:
+            return None
+        wait = self.limiter.admit(call.method, str(call.args.get("channel")), method.rate)
+        return RateLimited(wait) if wait else None
+
+    def _invoke(self, call: ApiCall, method: Method, host: str) -> Json:
+        invocation = Invocation(
+            deepcopy(call.args), host, self.settings, self.workspace, self.events, self.sockets
+        )
+        if method.scope:
+            invocation.require_scope(method.scope)
+        answer = {"ok": True, **method.run(invocation)}
+        if warnings := invocation.warnings:
+            # Slack carries on without part of the message, which no client means to happen.
+            self.violations += (Violation(call.method, *warning) for warning in warnings.items())
+            answer["warning"] = ",".join(warnings)
+            answer["response_metadata"] = {
+                "warnings": [*warnings],
+                "messages": [*warnings.values()],
+            }
+        return answer
+
+    def _refuse(self, call: ApiCall, refusal: Refusal) -> Json:
+        call.error = refusal.code
+        if isinstance(refusal, Malformed):
+            self.violations.append(Violation(call.method, refusal.code, refusal.detail))
+        answer: Json = {"ok": False, "error": refusal.code, **refusal.fields}
+        if refusal.detail:
+            answer["response_metadata"] = {"messages": [f"[ERROR] {refusal.detail}"]}
+        return answer
+
+
+async def _read_arguments(request: web.Request) -> Json:
+    args: Json = dict(request.query)
+    if request.content_type != "application/json":
+        args |= await request.post()
+    elif body := await request.read():
+        args |= _parse_object(body)
+    # Structured arguments may also arrive as JSON inside a string.
+    for name in ("blocks", "metadata"):
+        if isinstance(args.get(name), str):
+            with suppress(ValueError):
+                args[name] = json.loads(args[name])
+    return args
+
+
+def _parse_object(body: bytes) -> Json:
+    try:
+        parsed = json.loads(body.decode())
+        # Python's parser lets lone surrogates and NaN through. Encoding again finds them.
+        json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError as error:
+        raise Malformed("invalid_json", str(error)) from None
+    if not isinstance(parsed, dict):
+        raise Malformed("json_not_object")
+    return parsed
+
+
+def _error_code(fault: Fault) -> str:
+    match fault:
+        case Error(code):
+            return code
+        case RateLimited():
+            return "ratelimited"
+        case HttpStatus(status):
+            return f"http_{status}"
+        case DropRequest() | DropResponse():
+            return "dropped"
+        case Hang():
+            return "hung"
+
+
+async def _act_out(fault: Fault, request: web.Request) -> web.Response:
+    refusal = {"ok": False, "error": _error_code(fault)}
+    match fault:
+        case Error():
+            return web.json_response(refusal)
+        case RateLimited(seconds):
+            return web.json_response(refusal, status=429, headers={"Retry-After": str(seconds)})
+        case HttpStatus(status):
+            return web.Response(status=status, text="<h1>Error</h1>", content_type="text/html")
+        case DropRequest() | DropResponse():
+            drop_connection(request)
+    # The handler is cancelled once the connection is gone or the server closes.
+    return await asyncio.Future[web.Response]()
