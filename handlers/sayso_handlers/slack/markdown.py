@@ -42,7 +42,7 @@ def split_markdown(text: str, limit: int = 11_000) -> list[str]:
     if not text.strip():
         return []
     # The parser does the same, and its line numbers have to match ours.
-    text = re.sub(r"\r\n?", "\n", text).replace("\0", "\ufffd")
+    text = re.sub(r"\r\n?", "\n", text).replace("\0", "\ufffd").removesuffix("\n")
     try:
         pieces = list(_Splitter(Reader(), limit).split(text))
     except TooTangledError:
@@ -167,7 +167,8 @@ def _split_table(table: Block, limit: int) -> Iterator[_Piece]:
 
 
 def _split_code(code: str, limit: int, marker: str = "```", info: str = "") -> Iterator[_Piece]:
-    if width(defuse(marker + info + marker)) > limit // 2:  # Too long to repeat in every part.
+    # An opener is not repeated if it leaves no room, or could be read as a table's header.
+    if width(defuse(marker + info + marker)) > limit // 2 or "|" in info:
         code, marker, info = f"{info}\n{code}" if info else code, "```", ""
 
     def fenced(fragment: str) -> str:
@@ -188,9 +189,9 @@ def _cut(
     text: str, limit: int, find_break: Callable[[str], int], render: Callable[[str], str]
 ) -> Iterator[str]:
     """Fragments that join back to the text, each within the limit once rendered."""
-    start = 0
+    start, room = 0, limit
     while start < len(text):
-        room = limit
+        room = min(limit, room * 5 // 4 + 1)  # What fitted last time is a good first guess.
         while True:
             fragment = clip(text[start : start + room], room)
             if start + len(fragment) < len(text):

@@ -3,11 +3,13 @@
 This scans the source itself, because markdown-it's inline tokens do not say where they stood.
 """
 
+import re
+
 import regex
 
 from sayso_handlers.slack.escaping import WORD_JOINER, defuse
 
-_MARKUP = regex.compile(
+_MARKUP = re.compile(
     r"""
       (?P<autolink> < (?: https?:// | mailto: | \w[\w.+-]*+@ ) [^\s<>|`\[\]\\]++ > )
     | (?P<angle>    \\?< (?=[^\s=]) )
@@ -18,11 +20,12 @@ _MARKUP = regex.compile(
     | (?P<target>   \]\( )
     | (?P<bold>     (?<!\*) \*\* (?!\*) )
     """,
-    regex.VERBOSE,
+    re.VERBOSE,
 )
-_TICKS = regex.compile(r"`+")
-_PLAIN_TARGET = regex.compile(
-    r"""(?: [^\s`()\\] | \( [^\s`()\\]*+ \) )*+ (?: [ ] "[^"`\\]*+" )? \)""", regex.VERBOSE
+_TICKS = re.compile(r"`+")
+_TAG_LINE = re.compile(r"\n[ \t>]*+(?=<)")
+_PLAIN_TARGET = re.compile(
+    r"""(?: [^\s`()\\] | \( [^\s`()\\]*+ \) )*+ (?: [ ] "[^"`\\]*+" )? \)""", re.VERBOSE
 )
 _PUNCTUATION = regex.compile(r"[\p{P}\p{S}]")
 _CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u3001-\u303f\uff00-\uffef]")
@@ -51,7 +54,7 @@ class _Scan:
             output.append(self._rewrite(markup))
         return "".join(output) + self.text[self.position :]
 
-    def _rewrite(self, markup: regex.Match[str]) -> str:
+    def _rewrite(self, markup: re.Match[str]) -> str:
         match markup.lastgroup:
             case "angle":
                 return "&lt;"
@@ -73,7 +76,8 @@ class _Scan:
             return r"\`" * len(opener)  # Parsers disagree about what follows a stray backtick.
         runs = _TICKS.finditer(self.text, start)
         self.position = next(run.end() for run in runs if run[0] == opener)
-        return opener + self.text[start : self.position]
+        # A tag at the start of a line would open an HTML block, and so end the span.
+        return opener + _TAG_LINE.sub(rf"\g<0>{WORD_JOINER}", self.text[start : self.position])
 
     def _target_may_hold_tick(self) -> bool:
         """A link target can swallow a backtick, and expose what this scan took for code."""
