@@ -1,0 +1,113 @@
+"""Take secrets out of whatever comes in, and make the rest safe to store and send."""
+
+import html
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+REDACTED = "[redacted]"
+
+_SHORTEST_SECRET_LINE = 16
+
+
+class Redactor:
+    def __init__(self, secret_values: Iterable[str]) -> None:
+        secrets = [_storable(secret) for secret in secret_values if secret.strip()]
+        self._forms = {form for secret in secrets for form in _forms_of(secret)}
+        self._has_numeric_secret = any(secret.isdigit() for secret in secrets)
+
+    def text(self, text: str) -> str:
+        text = _storable(text)
+        # A marker and its neighbours could spell another secret, so go on until nothing changes.
+        while (redacted := self._redact(text)) != text:
+            text = redacted
+        return text
+
+    def value(self, value: Any) -> Any:
+        """Clean a copy of a JSON value, keys included, however deeply it nests."""
+        root = [value]
+        pending: list[tuple[Any, Any]] = [(root, 0)]
+        while pending:
+            parent, key = pending.pop()
+            item = parent[key]
+            if isinstance(item, dict):
+                parent[key] = entries = self._with_clean_keys(item)
+                pending.extend((entries, name) for name in entries)
+            elif isinstance(item, list | tuple):
+                parent[key] = items = list(item)
+                pending.extend((items, index) for index in range(len(items)))
+            else:
+                parent[key] = self._scalar(item)
+        return root[0]
+
+    def _scalar(self, value: object) -> object:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, float) and not math.isfinite(value):
+            return self.text(json.dumps(value))
+        if self._has_numeric_secret and isinstance(value, int | float):
+            redacted = self.text(str(value))
+            return redacted if REDACTED in redacted else value
+        return value
+
+    def _with_clean_keys(self, entries: dict[Any, Any]) -> dict[Any, Any]:
+        cleaned: dict[Any, Any] = {}
+        for key, item in entries.items():
+            name = self._scalar(key)
+            while name in cleaned:  # Two keys became alike, and neither value may be lost.
+                name = f"{name}\ufffd"
+            cleaned[name] = item
+        return cleaned
+
+    def _redact(self, text: str) -> str:
+        present = [form for form in self._forms if form in text]
+        if not present:
+            return text
+        # Markers count as matches too, so that a secret found inside one leaves it as it is.
+        spans = sorted(span for form in (*present, REDACTED) for span in _spans(form, text))
+        pieces: list[str] = []
+        covered = 0
+        for start, end in spans:
+            if start >= covered:
+                pieces += (text[covered:start], REDACTED)
+            covered = max(covered, end)
+        return "".join(pieces) + text[covered:]
+
+
+def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
+    start = text.find(form)
+    while start >= 0:
+        yield start, start + len(form)
+        start = text.find(form, start + 1)
+
+
+def _forms_of(secret: str) -> set[str]:
+    in_json = {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    in_urls = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
+    # Diffs and search results show a key of several lines one line at a time.
+    lines = {line.strip() for line in secret.splitlines()}
+    return {
+        secret,
+        html.escape(secret, quote=False),
+        repr(secret)[1:-1],
+        repr(f'{secret}"')[1:-2],  # Beside a double quote, repr escapes single ones.
+        repr(secret.encode())[2:-1],
+        *in_json,
+        *(form.replace("/", r"\/") for form in in_json),
+        *in_urls,
+        *(re.sub("%..", lambda escape: escape[0].lower(), form) for form in in_urls),
+        *(line for line in lines if len(line) >= _SHORTEST_SECRET_LINE),
+    }
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL rejects NUL, and UTF-8 cannot carry a lone surrogate."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text.replace("\0", "\ufffd")

@@ -1,0 +1,58 @@
+"""Say what pydantic found in the config in the terms of the person who wrote it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args, get_origin
+
+from pydantic import ValidationError
+
+from sayso.settings.errors import did_you_mean, key_path
+from sayso.settings.schema import ConfigFile, Table
+
+_EXPECTED = {
+    "bool": "expected true or false",
+    "dict": "expected a table of names and values",
+    "int": "expected a whole number",
+    "model": "expected a table, under a [header] of its own",
+    "string": "expected some text, in quotes",
+    "tuple": 'expected a list, such as ["a", "b"]',
+}
+
+
+def explain(error: ValidationError) -> str:
+    """The first mistake, as "key: what is wrong and what to do"."""
+    problem = error.errors()[0]
+    location, kind = problem["loc"], problem["type"]
+    if kind == "extra_forbidden":
+        advice = f"unknown key. {_advice_on_unknown(location)}"
+    else:
+        advice = _EXPECTED.get(kind.partition("_")[0], problem["msg"])
+        advice = advice.removeprefix("Value error, ").replace("Input should", "must").strip()
+    return f"{key_path(*location)}: {advice}{'' if advice.endswith(('.', '?')) else '.'}"
+
+
+def _advice_on_unknown(location: Sequence[str | int]) -> str:
+    key = str(location[-1])
+    if key in ConfigFile.model_fields:
+        return "It belongs at the top of the file, above the first [header]."
+    for name, field in ConfigFile.model_fields.items():
+        if key in _keys_of(field.annotation):
+            return f"It belongs under [{name}]."
+    valid = _keys_of(_table_at(location[:-1]))
+    return did_you_mean(key, valid, f"The keys here are {', '.join(valid)}.")
+
+
+def _table_at(location: Sequence[str | int]) -> Any:
+    table: Any = ConfigFile
+    for part in location:
+        if get_origin(table) is Mapping:
+            table = get_args(table)[1]
+        elif isinstance(part, int):
+            table = get_args(table)[0]
+        else:
+            table = table.model_fields[part].annotation
+    return table
+
+
+def _keys_of(table: Any) -> list[str]:
+    is_table = get_origin(table) is None and isinstance(table, type) and issubclass(table, Table)
+    return list(table.model_fields) if is_table else []

@@ -1,0 +1,73 @@
+"""From the files and the environment to Settings."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from sayso.redaction import Redactor
+from sayso.settings.environment import SHORTEST_SECRET, TOKENS, read_environment
+from sayso.settings.errors import ConfigError, did_you_mean, key_path
+from sayso.settings.explain import explain
+from sayso.settings.files import read_dotenv, read_toml
+from sayso.settings.model import Settings
+from sayso.settings.schema import ConfigFile
+from sayso.settings.variables import expand_all, names_read_by
+
+_TOOL_SOURCES = ("tools",)
+"""The tables whose variables count as secrets."""
+
+
+def load_settings(path: Path, environ: Mapping[str, str] = os.environ) -> Settings:
+    """Read the config at `path` and the .env beside it, or raise ConfigError."""
+    path = path.absolute()
+    written = read_toml(path)
+    dotenv = read_dotenv(path.parent / ".env", environ)
+    variables = {**dotenv, **environ}
+    env = read_environment(variables, path.parent)
+    try:
+        # `secrets` holds names. Expanding one would put the secret in the name's place.
+        expanded = {
+            key: value if key == "secrets" else expand_all(value, variables, key)
+            for key, value in written.items()
+        }
+        config = ConfigFile.model_validate(expanded, context={"folder": path.parent})
+        _check_secrets(config, variables)
+    except ValueError as error:
+        problem = explain(error) if isinstance(error, ValidationError) else str(error)
+        raise ConfigError(Redactor(env.secret_values()).text(f"{path}: {problem}")) from None
+    read_by_tools = names_read_by([written.get(table) for table in _TOOL_SOURCES])
+    names = [*TOKENS, *config.secrets, *read_by_tools]
+    secrets = [*env.secret_values(), *_values_of(names, environ, dotenv)]
+    return Settings(
+        **dict(config),
+        path=path,
+        env=env,
+        secret_values=tuple(dict.fromkeys(secrets)),
+        dotenv=dotenv,
+    )
+
+
+def _check_secrets(config: ConfigFile, variables: Mapping[str, str]) -> None:
+    for index, name in enumerate(config.secrets):
+        key = key_path("secrets", index)
+        if name not in variables:
+            if name in variables.values():
+                raise ValueError(f"{key}: this is a variable's value. List its name instead.")
+            advice = did_you_mean(name, variables, "Set it in the environment or .env.")
+            shown = name if name.isupper() else "this variable"  # It may be a pasted token.
+            raise ValueError(f"{key}: {shown} is not set. {advice}")
+        if len(variables[name].strip()) < SHORTEST_SECRET:
+            raise ValueError(
+                f"{key}: {name} is shorter than {SHORTEST_SECRET} characters, so redacting it "
+                "would damage ordinary text. Use a longer value, or take it off the list."
+            )
+
+
+def _values_of(names: list[str], *sources: Mapping[str, str]) -> Iterator[str]:
+    """A value in .env is still a secret when the environment overrides it."""
+    for source in sources:
+        for name in names:
+            if len(value := source.get(name, "").strip()) >= SHORTEST_SECRET:
+                yield value

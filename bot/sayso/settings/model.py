@@ -1,0 +1,94 @@
+"""The loaded settings, and what they come to in one channel."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field
+
+from sayso.redaction import Redactor
+from sayso.settings.environment import Environment
+from sayso.settings.errors import ConfigError, did_you_mean, key_path
+from sayso.settings.schema import ConfigFile, Scope
+from sayso.settings.values import Mode
+
+_CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}")
+# No one would choose such a name, so it is an id even if the bot cannot list its channel.
+_UNMISTAKABLE_ID = re.compile(r"[CGD]0[A-Z0-9]+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ChannelSettings:
+    instructions: str
+    workspace: Path | None
+    allow_guests: bool
+    tool_tables: tuple[tuple[str, Mapping[str, Mode]], ...]
+    """Each table that names a tool, most specific first, labelled with its place in the config."""
+
+
+class Settings(ConfigFile):
+    path: Path
+    env: Environment
+    secret_values: tuple[str, ...] = Field(default=(), repr=False)
+    dotenv: Mapping[str, str] = Field(default_factory=dict, repr=False)
+
+    def channel(self, channel_id: str) -> ChannelSettings:
+        scopes: dict[str, Scope] = {}
+        if channel_id in self.channels:
+            scopes[key_path("channels", channel_id)] = self.channels[channel_id]
+        if channel_id.startswith("D"):
+            scopes["dms"] = self.dms
+        scopes["defaults"] = self.defaults
+        instructions = [scope.instructions.strip() for scope in reversed(scopes.values())]
+        workspaces = [scope.workspace for scope in scopes.values() if scope.workspace]
+        guests = [scope.allow_guests for scope in scopes.values() if scope.allow_guests is not None]
+        return ChannelSettings(
+            instructions="\n\n".join(filter(None, instructions)),
+            workspace=workspaces[0] if workspaces else self.tools.workspace,
+            allow_guests=guests[0] if guests else False,
+            tool_tables=tuple((name, scope.tools) for name, scope in scopes.items() if scope.tools),
+        )
+
+    @property
+    def needs_channel_list(self) -> bool:
+        return not all(map(_CHANNEL_ID.fullmatch, self.channels))
+
+    def with_channel_ids(self, names_by_id: Mapping[str, str]) -> Self:
+        """A copy whose channels are all keyed by upper-case id."""
+        keys_by_id: dict[str, str] = {}
+        for key in self.channels:
+            channel_id = self._id_of(key, names_by_id)
+            if (earlier := keys_by_id.setdefault(channel_id, key)) != key:
+                raise self.error(
+                    key_path("channels", key),
+                    f"{key_path('channels', earlier)} is the same channel. Merge the two entries.",
+                )
+        channels = {channel_id: self.channels[key] for channel_id, key in keys_by_id.items()}
+        return self.model_copy(update={"channels": channels})
+
+    def error(self, key: str, problem: str) -> ConfigError:
+        """An error to raise for a mistake that shows only after loading."""
+        return ConfigError(Redactor(self.secret_values).text(f"{self.path}: {key}: {problem}"))
+
+    def _id_of(self, key: str, names_by_id: Mapping[str, str]) -> str:
+        ids_by_name = {name.lower(): channel_id for channel_id, name in names_by_id.items()}
+        written = key.strip()
+        name = written.removeprefix("#").lower()
+        if written in names_by_id:
+            return written
+        if name in ids_by_name:
+            return ids_by_name[name]
+        if (
+            written.upper() in names_by_id
+            or _CHANNEL_ID.fullmatch(written)
+            or _UNMISTAKABLE_ID.fullmatch(written)
+        ):
+            return written.upper()
+        advice = did_you_mean(
+            f"#{name}",
+            [f"#{known}" for known in ids_by_name],
+            otherwise="If it is private, invite the bot first, or give its id in upper case.",
+        )
+        raise self.error(key_path("channels", key), f"the bot sees no such channel. {advice}")

@@ -1,0 +1,87 @@
+"""Load the tools, and check that the config's use of them is sound."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from sayso.settings.errors import did_you_mean, key_path
+from sayso.settings.model import Settings
+from sayso.settings.schema import Scope
+from sayso.settings.values import Mode
+from sayso_tools.contract import Tool
+from sayso_tools.files import FILE_TOOL_NAMES, FILE_TOOLS
+from sayso_tools.loader import ToolSourceError, load_python_tools
+
+
+def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]:
+    """The file tools and the user's, by name. `reserved` are the names of the loop's own."""
+    try:
+        loaded = load_python_tools(settings.tools.python, settings.path.parent)
+    except ToolSourceError as error:
+        raise settings.error("tools.python", str(error)) from None
+    for tool in loaded.tools:
+        if tool.name in FILE_TOOL_NAMES or tool.name in reserved:
+            problem = f"{tool.name} is the name of a built-in tool. Rename your function."
+            raise settings.error("tools.python", problem)
+    tools = {tool.name: tool for tool in (*FILE_TOOLS, *loaded.tools)}
+    _check_tool_tables(settings, tools, reserved)
+    _check_workspaces(settings, loaded.paths)
+    return tools
+
+
+def _scopes(settings: Settings) -> Iterator[tuple[str, Scope, Path | None]]:
+    """Each scope's key, the scope, and the workspace that applies in it."""
+    default = settings.defaults.workspace or settings.tools.workspace
+    yield "defaults", settings.defaults, default
+    yield "dms", settings.dms, settings.dms.workspace or default
+    for key, scope in settings.channels.items():
+        yield key_path("channels", key), scope, settings.channel(key).workspace
+
+
+def _check_tool_tables(
+    settings: Settings, names: Collection[str], reserved: Collection[str]
+) -> None:
+    for scope_key, scope, workspace in _scopes(settings):
+        for name, mode in scope.tools.items():
+            key = f"{scope_key}.{key_path('tools', name)}"
+            if name in reserved:
+                raise settings.error(key, "the agent always has this tool. Remove the entry.")
+            if name not in names and not any(wildcard in name for wildcard in "*?["):
+                advice = did_you_mean(name, names, f"The tools are {', '.join(sorted(names))}.")
+                raise settings.error(key, f"there is no such tool. {advice}")
+            if name in FILE_TOOL_NAMES and mode is not Mode.OFF and workspace is None:
+                advice = f'Set workspace = "FOLDER" under [tools] or [{scope_key}].'
+                raise settings.error(key, f"this tool needs a workspace. {advice}")
+
+
+def _check_workspaces(settings: Settings, tool_paths: list[Path]) -> None:
+    """The model must not read our secrets, nor rewrite its own rules, records or code."""
+    guarded = [
+        ("the config", settings.path),
+        (".env", settings.path.parent / ".env"),
+        ("the database", settings.env.database_file),
+        *((f"tool code ({path.name})", path) for path in tool_paths),
+    ]
+    workspaces = {"tools": settings.tools.workspace}
+    workspaces |= {key: scope.workspace for key, scope, _ in _scopes(settings)}
+    for scope_key, workspace in workspaces.items():
+        if workspace is None:
+            continue
+        key = f"{scope_key}.workspace"
+        if not workspace.is_dir():
+            raise settings.error(key, f"{workspace} is not a folder. Create it, or fix the path.")
+        advice = "Give the workspace a folder of its own."
+        for what, path in guarded:
+            if path and _contains(workspace, path):
+                raise settings.error(key, f"{workspace} contains {what}. {advice}")
+        for path in tool_paths:
+            if _contains(path, workspace):
+                raise settings.error(key, f"{workspace} is inside the tool folder {path}. {advice}")
+
+
+def _contains(folder: Path, path: Path) -> bool:
+    """Whether `path`, or the link that stands there, is in `folder` under any spelling."""
+    real = Path(os.path.realpath(path))
+    holder = Path(os.path.realpath(path.parent))
+    places = {real, *real.parents, holder, *holder.parents}
+    return any(place.exists() and place.samefile(folder) for place in places)
