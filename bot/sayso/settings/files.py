@@ -20,6 +20,7 @@ _ADVICE_FOR_LINES_WITH = {
     "[\u00a0\u2000-\u200f\u202f\u3000\ufeff]": (
         "This line has a non-breaking or invisible space. Retype it with plain spaces."
     ),
+    "^```": "Remove the Markdown code fence.",
     r"^\s*\[channels\.#": 'Put the name in quotes, as in [channels."#ops"].',
     r'"[^"]*\\': "For a path with backslashes, use single quotes or forward slashes.",
     r"^[^=\"']*\*": 'Put a pattern in quotes, as in "read_*" = "auto".',

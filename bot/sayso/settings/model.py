@@ -38,7 +38,7 @@ class Settings(ConfigFile):
         scopes: dict[str, Scope] = {}
         if channel_id in self.channels:
             scopes[key_path("channels", channel_id)] = self.channels[channel_id]
-        if channel_id.startswith("D"):
+        if channel_id.startswith("D") and channel_id.isupper():  # Not a name, such as "Deploys".
             scopes["dms"] = self.dms
         scopes["defaults"] = self.defaults
         instructions = [scope.instructions.strip() for scope in reversed(scopes.values())]

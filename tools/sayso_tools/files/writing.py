@@ -1,6 +1,5 @@
 """write_file and edit_file. A preview and its run work out the same change."""
 
-import difflib
 import hashlib
 import io
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 from sayso_tools.contract import Preview, ToolContext, ToolError
 from sayso_tools.encodings import Encoding, decode_text, mark_damage
 from sayso_tools.files.atomic import replace_file
+from sayso_tools.files.diffs import unified_diff
 from sayso_tools.files.workspace import Workspace, disk_errors
 from sayso_tools.fingerprints import digest
 
@@ -149,11 +149,7 @@ def _preview(target: _Target, text: str) -> Preview:
         line = f"Replace the binary file {target.name}"
     else:
         line = f"Change {target.name}"
-    before, after = (io.StringIO(_with_lf(side)).readlines() for side in (target.text, text))
     source = "/dev/null" if target.data is None else f"a/{target.name}"
-    diff = "".join(
-        row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n"
-        for row in difflib.unified_diff(before, after, source, f"b/{target.name}")
-    )
+    diff = unified_diff(_with_lf(target.text), _with_lf(text), source, f"b/{target.name}")
     content = None if target.data is None else hashlib.sha256(target.data).hexdigest()
     return Preview(line, mark_damage(diff), basis=digest(str(target.place), content))
