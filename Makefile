@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test check format lock
+.PHONY: install test check format lock migration
 
 install: .venv/installed
 
@@ -21,6 +21,10 @@ format: install
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml --output-file requirements.lock
+
+migration: install
+	$(BIN)/python tests/new_migration.py "$(M)"
+	$(BIN)/ruff format alembic
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

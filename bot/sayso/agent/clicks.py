@@ -1,0 +1,83 @@
+"""What a click does. Every click changes a message or gets a private reply."""
+
+from sayso.agent import runs
+from sayso.agent.outcomes import settle
+from sayso.agent.prompt import name, quote
+from sayso.agent.reception import Reception
+from sayso.agent.waits import close_wait
+from sayso.authority.people import approvers
+from sayso.inputs import Choice, Continue, Decision, Stop
+from sayso.store.tables import Call, InboxState, Run, Wait
+from sayso.transitions import CallState, WaitKind, WaitState
+
+_TOO_LATE = {
+    WaitState.APPROVED: "{person} has already approved this.",
+    WaitState.DENIED: "{person} has already denied this.",
+    WaitState.ANSWERED: "{person} has already answered this.",
+    WaitState.WITHDRAWN: "This was withdrawn, so your click did nothing.",
+    WaitState.EXPIRED: "This has expired, so your click did nothing.",
+    WaitState.UNDELIVERED: "This was given up as undelivered, so your click did nothing.",
+}
+_OUT_OF_DATE = "That button is out of date, so your click did nothing."
+
+
+def take_click(at: Reception, click: Decision | Choice | Continue | Stop) -> None:
+    if isinstance(click, Stop):
+        at.stop(click.run_id)
+        return
+    wait = at.thread.get(Wait, click.wait_id)
+    if wait.state is not WaitState.OPEN:
+        at.refuse(_TOO_LATE[wait.state], wait.decided_by)
+    elif at.admit():
+        match click, wait.kind:
+            case Decision() as decision, WaitKind.APPROVAL if decision.revision == wait.revision:
+                _decide(at, wait, decision.approve)
+            case Choice() as choice, WaitKind.QUESTION:
+                _choose(at, wait, choice.option)
+            case Continue(), WaitKind.CONTINUE:
+                _continue(at, wait)
+            case _:
+                at.refuse(_OUT_OF_DATE)
+
+
+def _decide(at: Reception, card: Wait, approve: bool) -> None:
+    thread, who = at.thread, name(at.sender.shown)
+    if at.sender.id not in approvers(thread.run.starter):
+        at.refuse("Only {person} can decide on this.", thread.run.starter)
+        return
+    call = thread.get(Call, card.call_id)
+    close_wait(thread, card, WaitState.APPROVED if approve else WaitState.DENIED, by=at.sender.id)
+    runs.take_input(thread)
+    # The model was told that a held call is waiting, so it has to hear of the change. A denial
+    # also overtakes the reply in progress, which may be proposing that very call.
+    if call.state is CallState.HELD and approve:
+        note = f"[{who} approved the held {call.tool} call. It runs if you propose it again.]"
+        at.pass_on(InboxState.OVERHEARD, note)
+    elif call.state is CallState.HELD:
+        at.pass_on(InboxState.HEARD, f"[{who} denied the held {call.tool} call.]")
+    if not approve:
+        settle(thread, call, CallState.DENIED, f"{who} pressed Deny.")
+
+
+def _choose(at: Reception, question: Wait, option: int) -> None:
+    thread = at.thread
+    options = thread.revision(thread.get(Call, question.call_id)).arguments["options"] or []
+    if option not in range(len(options)):
+        at.refuse(_OUT_OF_DATE)
+        return
+    chosen = options[option]
+    at.answer(question, quote(at.sender.shown, "to you", thread.now, chosen), shown=chosen)
+
+
+def _continue(at: Reception, offer: Wait) -> None:
+    thread = at.thread
+    ended = thread.get(Run, offer.run_id)
+    if not at.may_steer(ended):
+        return
+    close_wait(thread, offer, WaitState.ANSWERED, by=at.sender.id)
+    # The starter stays, so that pressing Continue is no way to become the approver.
+    runs.start(thread, ended.starter, ended.request, ended.thread_ts)
+    thread.run.requesters = ended.requesters
+    runs.take_input(thread, requester=at.sender.id)
+    note = f"[{name(at.sender.shown)} pressed Continue. Go on with the request.]"
+    at.pass_on(InboxState.HEARD, note)

@@ -1,0 +1,41 @@
+"""The loop's own tools. They need no policy, and `Batch` carries them out, so they have no body."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sayso_tools.decorator import make_tool
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+Options = Annotated[list[Annotated[Text, Field(max_length=300)]], Field(max_length=10)]
+
+
+def done(summary: Text) -> None:
+    """End the run. The summary, in Markdown, is the whole answer that people read."""
+
+
+def ask_user(
+    question: Annotated[Text, Field(max_length=3000)], options: Options | None = None
+) -> None:
+    """Ask a question, in plain text, and wait. People pick an option or type any answer."""
+
+
+def tell(text: Text) -> None:
+    """Post a finding, in Markdown, that should not wait for the summary, and go on."""
+
+
+def think(thought: Text) -> None:
+    """Leave a short note for the team on what changed and what comes next."""
+
+
+CONTROL_TOOLS = {
+    function.__name__: make_tool(function, risk="read", built_in=True)
+    for function in (done, ask_user, tell, think)
+}

@@ -1,0 +1,40 @@
+"""What admins have defined, as it applies to one channel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.prompt import render_prefix
+from sayso.authority.modes import find_mode
+from sayso.settings import Mode, Settings
+from sayso.store.tables import Prefix
+from sayso_tools.contract import Tool
+from sayso_tools.files import FILE_TOOL_NAMES
+
+
+@dataclass(frozen=True)
+class Definition:
+    settings: Settings
+    tools: Mapping[str, Tool]
+    _prefixes: dict[str, Prefix] = field(default_factory=dict)
+
+    def mode(self, channel: str, tool: str) -> Mode:
+        here = self.settings.channel(channel)
+        if tool not in self.tools or (tool in FILE_TOOL_NAMES and here.workspace is None):
+            return Mode.OFF
+        return find_mode(here.tool_tables, tool).mode
+
+    def offered(self, channel: str, name: str) -> Tool | None:
+        if name in CONTROL_TOOLS:
+            return CONTROL_TOOLS[name]
+        return None if self.mode(channel, name) is Mode.OFF else self.tools[name]
+
+    def prefix(self, channel: str) -> Prefix:
+        if channel not in self._prefixes:
+            names = [*CONTROL_TOOLS, *sorted(self.tools)]
+            self._prefixes[channel] = render_prefix(
+                self.settings.agent.goal,
+                self.settings.channel(channel).instructions,
+                [tool for name in names if (tool := self.offered(channel, name))],
+            )
+        return self._prefixes[channel]

@@ -1,0 +1,95 @@
+"""Running tool code, outside any transaction. Whatever a tool does, the result is an Outcome."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import structlog
+
+from sayso.redaction import Redactor
+from sayso.transitions import CallState
+from sayso_tools.contract import Arguments, Preview, Tool, ToolContext, ToolError
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+MAX_RESULT_CHARACTERS = 30_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that running or previewing one call takes."""
+
+    call_id: str
+    tool: Tool
+    arguments: Arguments
+    context: ToolContext
+    timeout: float
+    basis: str = ""
+    """What the approver's preview was made from."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: CallState
+    text: str
+
+
+class _NoResult(Exception):
+    """The tool gave neither a result nor a ToolError, so nothing is known of its effect."""
+
+
+class Executor:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+
+    async def preview(self, job: Job) -> Preview | Outcome | None:
+        """None if the tool has no preview, and an Outcome if the call cannot work."""
+        if job.tool.preview is None:
+            return None
+        try:
+            shown = await _guarded(job, job.tool.preview(job.arguments, job.context))
+        except (ToolError, _NoResult) as error:
+            return self._outcome(CallState.FAILED, str(error))
+        clean = self._redactor.text
+        return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
+
+    async def run(self, job: Job) -> Outcome:
+        if job.basis:
+            current = await self.preview(job)
+            if not isinstance(current, Preview) or current.basis != job.basis:
+                return Outcome(CallState.REFUSED, "The file changed after the card showed it.")
+        try:
+            result = await _guarded(job, job.tool.run(job.arguments, job.context))
+        except ToolError as error:
+            return self._outcome(CallState.FAILED, str(error))
+        except _NoResult as error:
+            is_read = job.tool.risk == "read"
+            return self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
+        return self._outcome(CallState.SUCCEEDED, result)
+
+    def _outcome(self, state: CallState, text: str) -> Outcome:
+        text = self._redactor.text(text)  # First, since a cut could leave half a secret.
+        if (extra := len(text) - MAX_RESULT_CHARACTERS) > 0:
+            text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut: {extra:,} more characters.]"
+        return Outcome(state, text)
+
+
+async def _guarded(job: Job, work: Awaitable[T]) -> T:
+    # A task of its own, so that a tool which ignores or raises a cancellation affects only itself.
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.wait([task], timeout=job.timeout)
+    finally:
+        finished = not task.cancel()
+    if not finished:
+        raise _NoResult(f"It did not finish within {job.timeout:g} seconds.")
+    try:
+        return task.result()
+    except ToolError:
+        raise
+    except (Exception, asyncio.CancelledError) as error:
+        log.exception("tool raised", tool=job.tool.name, call=job.call_id)
+        raise _NoResult(f"It raised {type(error).__name__}.\n{error}".strip()) from error

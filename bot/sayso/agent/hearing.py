@@ -1,0 +1,122 @@
+"""Who is heard, and what a message does to the run."""
+
+import re
+from datetime import timedelta
+
+from sayso.agent import runs
+from sayso.agent.prompt import quote
+from sayso.agent.reception import Reception
+from sayso.authority.people import approvers
+from sayso.inputs import Message
+from sayso.notices import Seen
+from sayso.store.tables import InboxState
+from sayso.transitions import RunStatus, WaitKind
+
+_ASSENT = (
+    r"y|ya|yes|yep|yeah|yup|ok|okay|k|sure|approved?|confirm(?:ed)?|lgtm|go|go ahead|go for it"
+    r"|do it|proceed|ship it|sounds good|:\+1:|:thumbsup:|:white_check_mark:|👍|✅"
+)
+_BARE_YES = re.compile(
+    rf"(?:{_ASSENT})(?:[\s,.!]+(?:{_ASSENT}|please|thanks)){{0,3}}(?::skin-tone-\d:)?[\s.!]*",
+    re.IGNORECASE,
+)
+_HELP = (
+    "Mention me or send me a DM to ask for something. In a thread, `!stop` stops the run and "
+    "`!status` says where it stands. In a DM, `!new` starts afresh."
+)
+
+
+def take_message(at: Reception, message: Message, text: str) -> None:
+    """`text` is the message as people read it, without any command."""
+    thread = at.thread
+    if message.app is None and message.change is None and message.user not in thread.row.people:
+        thread.row.people = [*thread.row.people, message.user]
+
+    if message.command == "stop":
+        at.stop()
+    elif not _is_heard(at, message):
+        manner = "overheard from an app" if message.app else "overheard"
+        manner += f", {message.change} an earlier message" if message.change else ""
+        at.pass_on(InboxState.OVERHEARD, quote(at.sender.shown, manner, at.item.sent_at, text))
+        if message.is_speech and thread.live_run and message.user in approvers(thread.run.starter):
+            _points_to_button(at, text)
+    elif _within_rate(at) and at.admit():
+        opens_dm = message.command == "new" and message.in_dm and not message.thread_ts
+        if message.command and not (opens_dm and text):
+            _obey(at, message.command, opens_dm)
+        elif not _points_to_button(at, text):
+            _hear(at, message, text)
+
+
+def _is_heard(at: Reception, message: Message) -> bool:
+    thread = at.thread
+    if message.is_addressed or message.command:
+        return True
+    if not message.is_speech or message.addresses_other:
+        return False
+    if thread.row.people == [message.user]:
+        return True
+    return bool(thread.open_wait(WaitKind.QUESTION)) and message.user in thread.run.requesters
+
+
+def _within_rate(at: Reception) -> bool:
+    thread, limit = at.thread, at.settings.limits.messages_per_minute
+    if thread.times_heard(at.sender.id, since=thread.now - timedelta(minutes=1)) < limit:
+        at.item.heard_at = thread.now
+        return True
+    at.hint(
+        f"That is more than {limit} messages in a minute, so I am leaving the rest unread. "
+        "Wait a little, then send what you need again.",
+        key=f"rate:{at.sender.id}:{thread.now:%Y%m%d%H%M}",  # One note for a whole flood.
+    )
+    return False
+
+
+def _points_to_button(at: Reception, text: str) -> bool:
+    thread = at.thread
+    if not _BARE_YES.fullmatch(text) or thread.open_wait(WaitKind.QUESTION):
+        return False
+    if not thread.open_wait(WaitKind.APPROVAL):
+        return False
+    if at.sender.id in approvers(thread.run.starter):
+        at.hint("Typed words don't approve anything. Press *Approve* on the card.")
+    else:
+        hint = "Typed words don't approve anything. {person} has to press *Approve* on the card."
+        at.hint(hint, thread.run.starter)
+    return True
+
+
+def _hear(at: Reception, message: Message, text: str) -> None:
+    thread = at.thread
+    thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
+    if thread.live_run is None:
+        runs.start(thread, message.user, text, message.root)
+    runs.reply_under(thread, message.root)
+    thread.record("heard", actor=message.user)
+    quoted = quote(at.sender.shown, "to you", at.item.sent_at, text)
+    if question := thread.open_wait(WaitKind.QUESTION):
+        at.answer(question, quoted)
+    else:
+        runs.take_input(thread, requester=message.user)
+        at.pass_on(InboxState.HEARD, quoted)
+
+
+def _obey(at: Reception, command: str, opens_dm: bool) -> None:
+    if opens_dm:
+        at.hint("We are starting afresh. What do you need?")
+    elif command == "new":
+        at.hint("To start afresh, mention me in a new thread, or send `!new` at the top of a DM.")
+    elif command == "help":
+        at.hint(_HELP)
+    elif (run := at.thread.latest_run()) is None:
+        at.hint("Nothing has run here yet.")
+    elif at.may_steer(run):
+        if run.status is RunStatus.FINISHED:
+            state = f"ended as `{run.stop_reason}`"
+        elif run.status is RunStatus.WORKING:
+            state = "is working"
+        else:
+            asking = at.thread.open_wait(WaitKind.QUESTION)
+            state = f"is waiting for {'an answer' if asking else 'approval'}"
+        counts = f"Turns: {run.turns}. Actions: {run.actions}."
+        at.hint(f"Run `{run.id}`, started by {{person}}, {state}. {counts}", run.starter)

@@ -1,0 +1,55 @@
+"""Settling a call: its result for the model, its card, and its entry in the record."""
+
+from sayso.agent.waits import close_wait
+from sayso.notices import UnknownOutcome
+from sayso.store.tables import Call
+from sayso.store.thread import ThreadState
+from sayso.transitions import NOT_RUN, CallState, WaitState, move
+
+_FOR_THE_MODEL = {
+    CallState.SUCCEEDED: "{}",
+    CallState.FAILED: "Failed: {}",
+    CallState.UNKNOWN: (
+        "Outcome unknown: {} It may or may not have taken effect. People have been told. "
+        "Check what happened before you try it again."
+    ),
+    CallState.REFUSED: "Refused, not run: {}",
+    CallState.SKIPPED: "Not run: {}",
+    CallState.DENIED: "Denied, not run: {} Do not try it again unless someone asks you to.",
+    CallState.WITHDRAWN: "Withdrawn, not run: {}",
+    CallState.EXPIRED: "Expired, not run: {}",
+    CallState.UNDELIVERED: "Undelivered, not run: {} Nobody saw it or decided anything.",
+}
+
+
+def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
+    """`text` is the result of a call that succeeded, and otherwise a sentence that says why not."""
+    interrupted = call.attempts > (call.state is CallState.RUNNING)
+    if call.is_write and interrupted and outcome not in (CallState.SUCCEEDED, CallState.UNKNOWN):
+        # Whatever became of the retry, the attempt before it may have had its effect.
+        outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
+    wait = thread.wait_for(call)
+    if wait and outcome in NOT_RUN and wait.state in (WaitState.OPEN, WaitState.APPROVED):
+        close_wait(thread, wait, WaitState.WITHDRAWN, note=text)
+        if outcome is CallState.SKIPPED:
+            outcome = CallState.WITHDRAWN
+    call.state = move(call.state, outcome)
+    call.result = _FOR_THE_MODEL[outcome].format(text)
+    if call.is_action:
+        thread.record(
+            "call_settled",
+            call=call,
+            actor=wait.decided_by if wait else None,
+            tool=call.tool,
+            line=call.line,
+            risk=call.risk,
+            outcome=outcome,
+        )
+    if outcome is CallState.UNKNOWN:
+        why = text.partition("\n")[0]  # What follows is an exception's own text.
+        thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
+
+
+def lost_result(call: Call) -> CallState:
+    """The outcome of a call that started and gave no result. A read has no effect to doubt."""
+    return CallState.UNKNOWN if call.is_write else CallState.FAILED

@@ -1,0 +1,151 @@
+"""The life of a run: starting, pausing, finishing, and showing people which it is."""
+
+import structlog
+
+from sayso.agent.outcomes import lost_result, settle
+from sayso.agent.waits import close_wait, open_wait
+from sayso.notices import Progress, ReceiptItem, Status, Summary
+from sayso.store.tables import InboxState, LaneKind, Run
+from sayso.store.thread import ThreadState
+from sayso.transitions import (
+    UNSETTLED,
+    CallState,
+    RunStatus,
+    StopReason,
+    Transition,
+    WaitKind,
+    WaitState,
+    move,
+)
+
+log = structlog.get_logger()
+
+_MAY_CONTINUE = (StopReason.TURN_CAP, StopReason.NO_PROGRESS, StopReason.FAILED)
+
+
+def start(thread: ThreadState, starter: str, request: str, thread_ts: str | None) -> None:
+    if offer := thread.open_wait(WaitKind.CONTINUE):
+        close_wait(thread, offer, WaitState.WITHDRAWN, note="The conversation has moved on.")
+    run = Run(
+        thread_id=thread.id,
+        thread_ts=thread_ts,
+        starter=starter,
+        requesters=[starter],
+        request=request,
+        started_at=thread.now,
+    )
+    thread.live_run = thread.add(run)
+    thread.record("run_started", actor=starter)
+    _show_status(thread, run.status)
+
+
+def take_input(thread: ThreadState, *, requester: str | None = None) -> None:
+    """A person has spoken or clicked, so the run's allowances start again."""
+    run = thread.run
+    run.turns_since_input = run.idle_turns = 0
+    thread.row.active_at = thread.now
+    if requester and requester not in run.requesters:
+        run.requesters = [*run.requesters, requester]
+
+
+def reply_under(thread: ThreadState, thread_ts: str) -> None:
+    """In a DM, the conversation follows the person's latest message."""
+    if thread.run.thread_ts != thread_ts:
+        _show_status(thread, RunStatus.FINISHED)
+        thread.run.thread_ts = thread_ts
+        _show_status(thread, thread.run.status)
+
+
+def work(thread: ThreadState) -> None:
+    if thread.run.status is not RunStatus.WORKING:
+        _set_status(thread, RunStatus.WORKING)
+        thread.amend(_progress_key(thread.run), activity="Working")
+
+
+def pause(thread: ThreadState, transition: Transition) -> None:
+    if thread.run.status is not RunStatus.WAITING:
+        _set_status(thread, RunStatus.WAITING)
+        thread.record("transition", name=transition)
+        awaited = "an answer" if transition is Transition.ASK else "approval"
+        thread.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
+
+
+def show_progress(thread: ThreadState, activity: str) -> None:
+    run = thread.run
+    progress = Progress(run_id=run.id, activity=activity, actions=run.actions)
+    thread.send(progress, run.thread_ts, _progress_key(run))
+
+
+def finish(
+    thread: ThreadState,
+    reason: StopReason,
+    *,
+    text: str = "",
+    detail: str = "",
+    by: str | None = None,
+) -> None:
+    """End the live run. `text` is the model's, and `detail` is our account of why it ended."""
+    run = thread.run
+    why = "The run was stopped." if reason is StopReason.STOPPED else "The run ended."
+    for call in thread.calls(UNSETTLED):
+        started = call.state is CallState.RUNNING
+        settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
+    offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
+    summary = Summary(
+        stop_reason=reason,
+        markdown=text,
+        detail=detail,
+        stopped_by=by,
+        receipt=_receipt(thread),
+        wait_id=offer.id if offer else None,
+    )
+    thread.send(summary, run.thread_ts, summary.wait_id)
+    thread.amend(_progress_key(run), stop_reason=reason)
+    done = reason is StopReason.DONE
+    thread.record("transition", name=Transition.ACCEPT if done else Transition.STOP)
+    thread.record("run_finished", actor=by, stop_reason=reason, detail=detail)
+    _set_status(thread, RunStatus.FINISHED)
+    run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
+    thread.row.active_at = thread.now
+    thread.live_run = None
+    _hand_on_messages(thread, stopped=reason is StopReason.STOPPED)
+    log.info("run finished", run=run.id, stop_reason=str(reason), turns=run.turns)
+
+
+def _hand_on_messages(thread: ThreadState, *, stopped: bool) -> None:
+    """A message that the model never got to starts a run of its own, unless it was stopped too."""
+    for item in thread.inbox(InboxState.HEARD):
+        if not stopped and item.line and item.payload["kind"] == "message":
+            item.state, item.heard_at = InboxState.UNREAD, None
+            item.payload = {**item.payload, "mentions_bot": True}
+            thread.wake(LaneKind.INTAKE)
+        else:
+            item.state = InboxState.OVERHEARD
+
+
+def _receipt(thread: ThreadState) -> list[ReceiptItem]:
+    return [
+        ReceiptItem(
+            tool=event.data["tool"],
+            line=event.data["line"],
+            is_read=event.data["risk"] == "read",
+            outcome=event.data["outcome"],
+            decided_by=event.actor,
+        )
+        for event in thread.events("call_settled")
+    ]
+
+
+def _set_status(thread: ThreadState, status: RunStatus) -> None:
+    thread.run.status = move(thread.run.status, status)
+    _show_status(thread, status)
+
+
+def _show_status(thread: ThreadState, status: RunStatus) -> None:
+    run = thread.run
+    notice = Status(status=status, title=run.request[:200])
+    thread.send(notice, run.thread_ts, f"status:{run.thread_ts}")
+
+
+def _progress_key(run: Run) -> str:
+    return f"progress:{run.id}"

@@ -1,0 +1,1 @@
+"""Who may do what. Pure functions of the settings and the facts."""

@@ -1,0 +1,28 @@
+"""Who may use the bot, decide on a card or steer a run."""
+
+from collections.abc import Collection
+
+from sayso.directory import Person
+
+
+def refusal(person: Person | None, *, allow_guests: bool) -> str | None:
+    """Why the bot will not act for this person, if it will not. None is a failed lookup."""
+    if person is None:
+        return "I couldn't look up your account, so I did nothing. Please try again."
+    if not person.is_active:
+        return "Your account is deactivated, so I did nothing."
+    if person.is_guest and not allow_guests:
+        return (
+            "I don't act for guests or people from other organisations here. "
+            "An admin can change that with `allow_guests`."
+        )
+    return None
+
+
+def approvers(starter: str) -> list[str]:
+    return [starter]
+
+
+def may_steer(user: str, starter: str, requesters: Collection[str], *, is_admin: bool) -> bool:
+    """Stop, Continue and `!` commands."""
+    return is_admin or user in requesters or user in approvers(starter)

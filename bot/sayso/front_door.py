@@ -1,0 +1,53 @@
+"""All that handlers may do to the record. When a call returns, its input is safely stored."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from datetime import datetime
+
+from sayso.inputs import Choice, Continue, Decision, Message, Stop
+from sayso.redaction import Redactor
+from sayso.settings import Settings
+from sayso.store import reports, routing
+from sayso.store.database import Database, StoreError
+from sayso.store.reports import LiveThread, Report
+from sayso.store.schema import migrate, sole_server
+
+__all__ = ["FrontDoor", "LiveThread", "Report", "StoreError", "open_front_door"]
+
+
+class FrontDoor:
+    def __init__(self, database: Database, redactor: Redactor) -> None:
+        self.database = database
+        self._redactor = redactor
+
+    async def hear(self, message: Message) -> bool:
+        """False if the message is none of the bot's business. A repeat is harmless."""
+        clean = Message.model_validate(self._redactor.value(message.model_dump()))
+        return await self.database.transact(routing.file_message, clean)
+
+    async def click(
+        self, channel: str, key: str, click: Decision | Choice | Continue | Stop
+    ) -> bool:
+        """False if the click names nothing on record. A repeat of `key` is harmless."""
+        return await self.database.transact(routing.file_click, channel, key, click)
+
+    async def live_threads(self, before: datetime | None, limit: int) -> list[LiveThread]:
+        return await self.database.transact(reports.live_threads, before, limit)
+
+    async def runs(self, limit: int | None, id_prefix: str = "") -> list[Report]:
+        return await self.database.transact(reports.list_runs, limit, id_prefix)
+
+    async def trace(self, run_id: str) -> Report:
+        return await self.database.transact(reports.trace_run, run_id)
+
+
+@asynccontextmanager
+async def open_front_door(settings: Settings, *, serving: bool = False) -> AsyncIterator[FrontDoor]:
+    """Open and migrate the database. Only one process may be `serving` a SQLite file."""
+    with ExitStack() as stack:
+        if serving and settings.env.database_file:
+            stack.enter_context(sole_server(settings.env.database_file))
+        database = Database(settings.env.database_url, settings.limits.lease)
+        stack.callback(database.close)
+        await migrate(database)
+        yield FrontDoor(database, Redactor(settings.secret_values))

@@ -1,0 +1,108 @@
+"""What can arrive in a thread's inbox. These are stored: add fields only with defaults."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+_COMMAND = re.compile(r"\s*`?!(stop|status|new|help)\b[`.!]*\s*", re.IGNORECASE)
+
+
+class Message(BaseModel, frozen=True):
+    kind: Literal["message"] = "message"
+    channel: str
+    ts: str
+    thread_ts: str | None = None
+    user: str
+    text: str
+    """In the chat service's own markup, which `Directory.readable` resolves."""
+    app: str | None = None
+    """The name of the app that posted it, if no person did."""
+    mentions_bot: bool = False
+    addresses_other: bool = False
+    change: Literal["edited", "deleted"] | None = None
+    """Set when this reports a change to an earlier message, and `ts` is the time of the change."""
+    backfilled: bool = False
+    """It was written before the bot was asked into the thread."""
+
+    @property
+    def key(self) -> str:
+        """The same for every copy of one message, whichever event brought it."""
+        return f"{self.channel}:{self.ts}"
+
+    @property
+    def root(self) -> str:
+        return self.thread_ts or self.ts
+
+    @property
+    def in_dm(self) -> bool:
+        return self.channel.startswith("D")
+
+    @property
+    def is_speech(self) -> bool:
+        """Whether a person is saying this now. Nothing else can start anything."""
+        return self.app is None and self.change is None and not self.backfilled
+
+    @property
+    def is_addressed(self) -> bool:
+        return self.is_speech and (self.mentions_bot or self.in_dm)
+
+    @property
+    def command(self) -> str | None:
+        match = _COMMAND.match(self.text) if self.is_speech else None
+        return match[1].lower() if match else None
+
+    @property
+    def after_command(self) -> str:
+        match = _COMMAND.match(self.text)
+        return self.text[match.end() :] if match else self.text
+
+
+class Click(BaseModel, frozen=True):
+    user: str
+    thread_ts: str | None
+    """Where the person is looking, so that a private reply can be shown there."""
+
+
+class Decision(Click, frozen=True):
+    kind: Literal["decision"] = "decision"
+    wait_id: str
+    revision: int
+    approve: bool
+
+
+class Choice(Click, frozen=True):
+    kind: Literal["choice"] = "choice"
+    wait_id: str
+    option: int
+
+
+class Continue(Click, frozen=True):
+    kind: Literal["continue"] = "continue"
+    wait_id: str
+
+
+class Stop(Click, frozen=True):
+    kind: Literal["stop"] = "stop"
+    run_id: str | None = None
+    """The run that the button belonged to. Without one, whichever is live."""
+
+
+class Backfill(BaseModel, frozen=True):
+    """The bot was asked into a thread at `joined_ts`, and has yet to read the rest of it."""
+
+    kind: Literal["backfill"] = "backfill"
+    root: str
+    joined_ts: str
+
+
+class Undelivered(BaseModel, frozen=True):
+    """A card or question could not be posted, and never will be."""
+
+    kind: Literal["undelivered"] = "undelivered"
+    wait_id: str
+    why: str
+
+
+Input = Message | Decision | Choice | Continue | Stop | Backfill | Undelivered
+INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

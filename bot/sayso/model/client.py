@@ -1,0 +1,108 @@
+"""The Messages API. Retries are the loop's business, since they must outlive a restart."""
+
+from contextlib import suppress
+from typing import Any
+
+import anthropic
+import structlog
+
+from sayso.model.replies import TOO_LONG, ReplyReader
+from sayso.model.stream import Gathered
+from sayso.model.types import Failure, Reply, Request, Tokens
+from sayso.redaction import Redactor
+from sayso.settings import ConfigError, Settings
+
+log = structlog.get_logger()
+
+_MAX_TOKENS = 32_000
+_ROOMY_MAX_TOKENS = 64_000  # The most that every current model accepts.
+_CACHED = {"type": "ephemeral"}
+
+
+class Model:
+    def __init__(self, settings: Settings, redactor: Redactor) -> None:
+        if not settings.env.anthropic_api_key:
+            raise ConfigError("ANTHROPIC_API_KEY is not set. Put it in the environment or .env.")
+        self._client = anthropic.AsyncAnthropic(
+            api_key=settings.env.anthropic_api_key,
+            base_url=settings.env.anthropic_base_url,
+            max_retries=0,
+        )
+        self._reader = ReplyReader(settings, redactor)
+
+    async def check(self, model: str) -> None:
+        """Refuse a rejected key. Anything else may pass, and is met in the thread if it lasts."""
+        try:
+            await self._client.models.retrieve(model, timeout=5)
+        except anthropic.AuthenticationError:
+            raise ConfigError(
+                "The model API rejected ANTHROPIC_API_KEY. Check the key, or make a new one."
+            ) from None
+        except anthropic.APIError as error:
+            log.warning("could not confirm the model", model=model, error=str(error))
+
+    async def reply(self, request: Request) -> Reply | Failure:
+        gathered = Gathered()
+        body: dict[str, Any] = {
+            "model": request.model,
+            "max_tokens": _ROOMY_MAX_TOKENS if request.roomy else _MAX_TOKENS,
+            "system": [{"type": "text", "text": request.system, "cache_control": _CACHED}],
+            "tools": request.tools,
+            "messages": request.messages,
+            "cache_control": _CACHED,
+        }
+        try:
+            async with await self._client.messages.create(stream=True, **body) as stream:
+                async for event in stream:
+                    gathered.add(event)
+            return self._reader.read(gathered, request)
+        except anthropic.APIStatusError as error:
+            log.warning("model request failed", status=error.status_code, error=error.api_message)
+            return _failure(error, gathered.tokens)
+        except anthropic.APIConnectionError as error:
+            log.warning("model request failed", error=str(error))
+            return Failure("I couldn't reach the model.", retry=True, tokens=gathered.tokens)
+        except (ValueError, LookupError, AttributeError, TypeError):
+            log.exception("model stream was malformed")
+            return Failure("The model's reply was malformed.", retry=True, tokens=gathered.tokens)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
+    status, message = error.status_code, error.api_message or ""
+
+    def final(problem: str) -> Failure:
+        return Failure(problem, retry=False, tokens=tokens)
+
+    def passing(problem: str) -> Failure:
+        return Failure(problem, retry=True, tokens=tokens, retry_after=_retry_after(error))
+
+    if status == 402 or isinstance(
+        error, anthropic.EnforcedSpendLimitReachedError | anthropic.ContractSpendLimitReachedError
+    ):
+        return final("The model account has reached its spending limit. An admin can raise it.")
+    if status in (401, 403):
+        return final("The model API refused our key. An admin needs to check ANTHROPIC_API_KEY.")
+    if status == 404:
+        return final("The model API doesn't know our model. An admin needs to check `agent.model`.")
+    if status == 413 or "prompt is too long" in message:
+        return final(TOO_LONG)
+    if (status == 400 and "thinking" in message) or "bound to a different conversation" in message:
+        problem = "The model API rejected this conversation's history."
+        return Failure(problem, retry=True, tokens=tokens, thinking_rejected=True)
+    # An error in mid-stream has status 200, so only its type tells what it is.
+    if status == 529 or error.type == "overloaded_error":
+        return passing("The model is overloaded.")
+    if status == 429 or error.type == "rate_limit_error":
+        return passing("The model API is rate-limiting us.")
+    if status in (200, 408, 409) or status >= 500:
+        return passing("The model API had an error.")
+    return final("The model API rejected the request. An admin can find the reason in the log.")
+
+
+def _retry_after(error: anthropic.APIStatusError) -> float:
+    with suppress(ValueError):
+        return float(int(error.response.headers.get("retry-after", "0")))
+    return 0

@@ -1,0 +1,97 @@
+"""From a gathered stream to a reply that is safe to store, act on and send back."""
+
+import json
+import secrets
+from typing import Any
+
+from sayso.model.stream import Gathered
+from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request
+from sayso.redaction import Redactor
+from sayso.settings import Settings
+
+TOO_LONG = "This conversation has grown too long for the model. Please start a new one."
+
+
+class ReplyReader:
+    def __init__(self, settings: Settings, redactor: Redactor) -> None:
+        self._limits = settings.limits
+        self._redactor = redactor
+
+    def read(self, stream: Gathered, request: Request) -> Reply | Failure:
+        tokens = stream.tokens
+        match stream.stop_reason if stream.complete else None:
+            case "tool_use":
+                return self._reply(Ending.CALLS, stream, request)
+            case "end_turn" | "stop_sequence":
+                return self._reply(Ending.TEXT, stream, request)
+            case "pause_turn" | "compaction":
+                return self._reply(Ending.PAUSED, stream, request)
+            case "max_tokens":
+                return Reply(Ending.CUT_OFF, tokens)
+            case "refusal":
+                return Reply(Ending.REFUSED, tokens, detail=stream.refusal_category or "")
+            case "model_context_window_exceeded":
+                return Failure(TOO_LONG, retry=False, tokens=tokens)
+            case "schema_enforcement_failed":
+                return Failure("The model's reply was malformed.", retry=True, tokens=tokens)
+            case "server_timeout" | None:
+                return Failure("The model's reply broke off.", retry=True, tokens=tokens)
+            case _:
+                problem = "The model stopped for a reason that I don't know."
+                return Failure(problem, retry=True, tokens=tokens)
+
+    def _reply(self, ending: Ending, stream: Gathered, request: Request) -> Reply:
+        ids = {b.get("id") for message in request.messages for b in message["content"]}
+        blocks: list[Block] = []
+        bad_inputs: dict[str, str] = {}
+        thinking_altered = False
+        for block in stream.blocks():
+            if block["type"] == "tool_use" and ending is not Ending.CALLS:
+                continue
+            if block["type"] == "text" and not block["text"].strip():
+                continue
+            if "input" in block:
+                if block["id"] in ids:  # The API would refuse every later request.
+                    block["id"] = f"toolu_{secrets.token_hex(12)}"
+                ids.add(block["id"])
+                try:
+                    block["input"] = self._parse(block.pop("partial_json", ""), block["input"])
+                except ValueError as problem:
+                    block["input"], bad_inputs[block["id"]] = {}, str(problem)
+            clean = self._redactor.value(block)
+            thinking_altered |= block["type"] in THINKING and clean != block
+            blocks.append(clean)
+        while blocks and blocks[-1]["type"] in THINKING:  # No message may end in thinking.
+            blocks.pop()
+        if ending is Ending.CALLS and not any(block["type"] == "tool_use" for block in blocks):
+            ending = Ending.TEXT
+        return Reply(ending, stream.tokens, blocks, bad_inputs, thinking_altered)
+
+    def _parse(self, streamed: str, initial: object) -> dict[str, Any]:
+        source = streamed or json.dumps(initial)
+        max_bytes, max_depth = self._limits.argument_bytes, self._limits.argument_depth
+        too_deep = ValueError(f"The arguments are nested more than {max_depth} levels deep.")
+        if len(source.encode(errors="replace")) > max_bytes:
+            raise ValueError(f"The arguments are over the limit of {max_bytes:,} bytes.")
+        try:
+            arguments = json.loads(source)
+        except RecursionError:
+            raise too_deep from None
+        except ValueError:
+            raise ValueError("The arguments are not valid JSON.") from None
+        if not isinstance(arguments, dict):
+            raise ValueError("The arguments must be a JSON object.")
+        if _depth(arguments) > max_depth:
+            raise too_deep
+        return arguments
+
+
+def _depth(arguments: dict[str, Any]) -> int:
+    depth = 0
+    level: list[Any] = [arguments]
+    while nests := [item for item in level if isinstance(item, dict | list)]:
+        level = [
+            child for nest in nests for child in (nest.values() if isinstance(nest, dict) else nest)
+        ]
+        depth += 1
+    return depth

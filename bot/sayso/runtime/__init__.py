@@ -1,0 +1,1 @@
+"""What keeps work moving: leases, wake-ups and the outbox."""

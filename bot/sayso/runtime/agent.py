@@ -1,0 +1,53 @@
+"""The agent's parts, put together."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from sayso.agent.definition import Definition
+from sayso.agent.intake import Intake
+from sayso.agent.loop import Loop
+from sayso.directory import Directory
+from sayso.front_door import FrontDoor
+from sayso.model.client import Model
+from sayso.redaction import Redactor
+from sayso.runtime.outbox import Outbox
+from sayso.runtime.worker import Crew, Worker
+from sayso.settings import Settings
+from sayso.store.tables import LaneKind
+from sayso_tools.contract import Tool
+
+# Reading input and delivering notices are quick, and never wait for a run's place.
+_LIGHT_WORK_AT_ONCE = 256
+
+
+class Agent:
+    def __init__(
+        self,
+        settings: Settings,
+        tools: Mapping[str, Tool],
+        door: FrontDoor,
+        model: Model,
+        directory: Directory,
+        deliver: Callable[[Outbox], Awaitable[None]],
+    ) -> None:
+        redactor = Redactor(settings.secret_values)
+        self._loop = Loop(Definition(settings, tools), model, redactor)
+        couriers = Crew(lambda lease: deliver(Outbox(lease)), _LIGHT_WORK_AT_ONCE)
+        crews = {
+            LaneKind.INTAKE: Crew(Intake(settings, directory, redactor).run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.LOOP: Crew(self._loop.run, settings.limits.concurrent_runs),
+            LaneKind.POSTS: couriers,
+            LaneKind.EXTRAS: couriers,
+        }
+        self._worker = Worker(door.database, settings.limits.lease, crews)
+
+    @property
+    def is_ready(self) -> bool:
+        return self._worker.healthy and not self._loop.draining
+
+    async def run(self) -> None:
+        """Work until cancelled."""
+        await self._worker.run()
+
+    async def drain(self, grace: float) -> None:
+        self._loop.draining = True
+        await self._worker.drain(grace)

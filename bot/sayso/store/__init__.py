@@ -1,0 +1,1 @@
+"""The stored records, and the transactions that change them."""

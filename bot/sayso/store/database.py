@@ -1,0 +1,138 @@
+"""Connections. Every operation is one whole transaction, run off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from enum import StrEnum, auto
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import structlog
+from sqlalchemy import Connection, Engine, create_engine, event, func, make_url
+from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlmodel import Session, select
+
+log = structlog.get_logger()
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_NOTIFY_CHANNEL = "sayso"
+_POSTGRES_CONNECTIONS = 8
+
+
+class StoreError(Exception):
+    """The database cannot be used at the moment. The message is fit to show."""
+
+
+class Signal(StrEnum):
+    """A nudge to every process. Losing one only delays work."""
+
+    DUE = auto()
+    REVOKED = auto()
+
+
+class Transaction(Session):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self.is_postgres = engine.dialect.name == "postgresql"
+        self.signals: set[Signal] = set()
+        # Replicas' clocks differ, so they all go by the database's.
+        self.now: datetime = (
+            self.exec(select(func.now())).one().astimezone(UTC)
+            if self.is_postgres
+            else datetime.now(UTC)
+        )
+
+    def lock(self, name: str) -> None:
+        """Queue behind any other transaction that holds this name, as all do on SQLite."""
+        if self.is_postgres:
+            self.exec(select(func.pg_advisory_xact_lock(func.hashtext(name))))
+
+
+class Database:
+    def __init__(self, url: str, lease: float) -> None:
+        self.url = make_url(url)
+        self.is_postgres = self.url.get_backend_name() == "postgresql"
+        self.engine = _postgres(url, lease) if self.is_postgres else _sqlite(url)
+        self.on_signal: Callable[[Signal], None] = lambda _: None
+        self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
+
+    async def transact(
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        loop = asyncio.get_running_loop()
+
+        def whole() -> T:
+            with Transaction(self.engine) as tx:
+                result = operation(tx, *args, **kwargs)
+                if self.is_postgres:
+                    for signal in tx.signals:
+                        tx.exec(select(func.pg_notify(_NOTIFY_CHANNEL, signal.value)))
+                tx.commit()
+            # Sent from this thread, since whoever awaited the commit may have been cancelled.
+            for signal in tx.signals:
+                loop.call_soon_threadsafe(self.on_signal, signal)
+            return result
+
+        try:
+            return await loop.run_in_executor(self._threads, whole)
+        except DBAPIError as error:
+            if isinstance(error, OperationalError) or error.connection_invalidated:
+                raise self.unusable(error) from error
+            raise
+
+    async def listen(self) -> None:
+        """Pass on other replicas' signals until cancelled."""
+        if not self.is_postgres:
+            return
+        import psycopg
+
+        address = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(address, autocommit=True) as link:
+                    await link.execute(f"LISTEN {_NOTIFY_CHANNEL}")
+                    async for note in link.notifies():
+                        self.on_signal(Signal.REVOKED if note.payload == "revoked" else Signal.DUE)
+            except psycopg.Error as error:
+                log.warning("database notifications interrupted", error=str(error))
+                await asyncio.sleep(1)
+
+    def unusable(self, error: DBAPIError) -> StoreError:
+        place = self.url.render_as_string() if self.is_postgres else self.url.database
+        cause = str(error.orig).strip().partition("\n")[0]
+        return StoreError(f"Cannot use the database at {place}: {cause}")
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        self.engine.dispose()
+
+
+def _sqlite(url: str) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": 10}, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.isolation_level = None
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    return engine
+
+
+def _postgres(url: str, lease: float) -> Engine:
+    # A frozen replica must lose its row locks before its successor comes for them.
+    options = f"-c idle_in_transaction_session_timeout={int(lease * 500)}"
+    return create_engine(
+        url,
+        pool_size=_POSTGRES_CONNECTIONS,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        connect_args={"options": options, "connect_timeout": 5},
+    )

@@ -1,0 +1,75 @@
+"""Read-only views of the record, as plain values."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import col, select
+
+from sayso.store.database import Transaction
+from sayso.store.tables import Event, InboxItem, Run, Thread, Usage
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class LiveThread:
+    channel: str
+    root: str
+    since: str
+    """The ts of the message that brought the bot in. What came before it starts nothing."""
+    active_at: datetime
+
+
+def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[Report]:
+    """Newest first."""
+    runs = (
+        select(Run, Thread.channel)
+        .join(Thread)
+        .where(col(Run.id).startswith(id_prefix, autoescape=True))
+        .order_by(col(Run.started_at).desc())
+        .limit(limit)
+    )
+    shown = {"id", "thread_ts", "status", "turns", "stop_reason", "answer"}
+    shown |= {"starter", "requesters", "request", "started_at", "ended_at"}
+    return [
+        {"id": run.id, "channel": channel, **run.model_dump(mode="json", include=shown)}
+        for run, channel in tx.exec(runs)
+    ]
+
+
+def trace_run(tx: Transaction, run_id: str) -> Report:
+    events = tx.exec(select(Event).where(Event.run_id == run_id).order_by(col(Event.id))).all()
+    counters = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    usage = tx.exec(select(Usage).where(Usage.run_id == run_id)).all()
+    return {
+        "transitions": [event.data["name"] for event in events if event.kind == "transition"],
+        "usage": {name: sum(getattr(request, name) for request in usage) for name in counters},
+        "events": [
+            {"at": event.at.isoformat(), "kind": event.kind, "actor": event.actor, **event.data}
+            for event in events
+        ],
+    }
+
+
+def live_threads(tx: Transaction, before: datetime | None, limit: int) -> list[LiveThread]:
+    """Threads with an unfinished run, latest first."""
+    first_input = (
+        select(InboxItem.payload)
+        .where(InboxItem.thread_id == Thread.id)
+        .order_by(col(InboxItem.id))
+        .limit(1)
+        .scalar_subquery()
+    )
+    threads = (
+        select(Thread, Run.thread_ts, first_input)
+        .join(Run)
+        .where(col(Run.ended_at).is_(None), col(Thread.active_at) < (before or tx.now))
+        .order_by(col(Thread.active_at).desc())
+        .limit(limit)
+    )
+    return [
+        LiveThread(thread.channel, root, first["ts"], thread.active_at)
+        for thread, root, first in tx.exec(threads)
+        if root
+    ]

@@ -1,0 +1,59 @@
+"""Opening a database: one server per SQLite file, and a schema that is up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from filelock import FileLock, Timeout
+from sqlalchemy.exc import DBAPIError
+
+from sayso.store.database import Database, StoreError, Transaction
+
+
+def alembic_config() -> Config:
+    package = Path(__file__).parents[1]
+    shipped = package / "migrations"
+    folder = shipped if shipped.is_dir() else package.parents[1] / "alembic"
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+async def migrate(database: Database) -> None:
+    try:
+        await database.transact(_upgrade)
+    except DBAPIError as error:
+        raise database.unusable(error) from error
+
+
+def _upgrade(tx: Transaction) -> None:
+    tx.lock("migrations")
+    config = alembic_config()
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    current = MigrationContext.configure(tx.connection()).get_current_revision()
+    if current is not None and current not in known:
+        raise StoreError("The database was written by a newer release of Sayso. Upgrade Sayso.")
+    config.attributes["connection"] = tx.connection()
+    command.upgrade(config, "head")
+
+
+@contextmanager
+def sole_server(file: Path) -> Iterator[None]:
+    """Keep a second `sayso run` off a SQLite file. The lock ends with the process."""
+    lock = FileLock(f"{file.resolve()}.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StoreError(
+            f"Another `sayso run` is using {file}. Stop it first, or use PostgreSQL for replicas."
+        ) from None
+    except OSError as error:
+        raise StoreError(f"Cannot use the database at {file}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()

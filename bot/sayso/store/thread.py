@@ -1,0 +1,238 @@
+"""One thread's records, inside one transaction that holds the thread's lock."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from sqlmodel import SQLModel, col, func, select
+
+from sayso.inputs import Input, Message
+from sayso.notices import NOTICE, Notice, Post
+from sayso.store.database import Signal, Transaction
+from sayso.store.tables import (
+    Call,
+    Event,
+    InboxItem,
+    InboxState,
+    Lane,
+    LaneKind,
+    OutboxItem,
+    Prefix,
+    Revision,
+    Run,
+    Thread,
+    TranscriptMessage,
+    Wait,
+    new_id,
+)
+from sayso.transitions import CallState, WaitKind, WaitState
+
+Row = TypeVar("Row", bound=SQLModel)
+
+
+class ThreadState:
+    """Rows that are handed out here are saved, with any changes, when the transaction ends."""
+
+    def __init__(self, tx: Transaction, thread_id: str, leased: LaneKind | None = None) -> None:
+        self.row = tx.get_one(Thread, thread_id, with_for_update=True)
+        self.id = thread_id
+        self.channel = self.row.channel
+        self.now = tx.now
+        self._tx = tx
+        self._leased = leased
+        self._lanes: dict[LaneKind, Lane] = {}
+
+    def add(self, row: Row) -> Row:
+        self._tx.add(row)
+        self._tx.flush()  # Keeps inserts in the order that foreign keys need.
+        return row
+
+    def get(self, table: type[Row], key: object) -> Row:
+        return self._tx.get_one(table, key)
+
+    # Lanes
+
+    def lane(self, kind: LaneKind) -> Lane:
+        if kind not in self._lanes:
+            lane = self._tx.get(Lane, (self.id, kind), with_for_update=True)
+            self._lanes[kind] = lane or self.add(Lane(thread_id=self.id, kind=kind))
+        return self._lanes[kind]
+
+    def wake(self, kind: LaneKind) -> None:
+        # An owner looks for more work in the transaction that releases, so it needs no waking.
+        lane = self.lane(kind)
+        if lane.owner is None:
+            lane.due_at = min(lane.due_at or self.now, self.now)
+            self._tx.signals.add(Signal.DUE)
+
+    def release(self, until: datetime | None = None) -> None:
+        """Give up the lease, until the lane is woken or the time comes."""
+        assert self._leased is not None
+        lane = self.lane(self._leased)
+        lane.owner, lane.due_at, lane.fence = None, until, lane.fence + 1
+        if until:
+            self._tx.signals.add(Signal.DUE)
+
+    def revoke(self, kind: LaneKind) -> None:
+        """Fence off whoever works on a lane, and have their work cancelled."""
+        lane = self.lane(kind)
+        lane.owner, lane.due_at, lane.fence = None, None, lane.fence + 1
+        self._tx.signals.add(Signal.REVOKED)
+
+    # Inbox
+
+    def receive(self, key: str, item: Input) -> InboxItem | None:
+        """Store an input, unless a copy of it was stored before."""
+        if self._tx.exec(select(InboxItem.id).where(InboxItem.key == key)).first():
+            return None
+        self.wake(LaneKind.INTAKE)
+        sent_at = self.now
+        if isinstance(item, Message):
+            sent_at = datetime.fromtimestamp(float(item.ts), UTC)
+        return self.add(
+            InboxItem(
+                thread_id=self.id,
+                key=key,
+                user=getattr(item, "user", None),
+                payload=item.model_dump(mode="json"),
+                sent_at=sent_at,
+            )
+        )
+
+    def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
+        return self._tx.exec(
+            select(InboxItem)
+            .where(InboxItem.thread_id == self.id, col(InboxItem.state).in_(states))
+            .order_by(col(InboxItem.id))
+            .limit(limit)
+        ).all()
+
+    def times_heard(self, user: str, since: datetime) -> int:
+        """In any thread."""
+        recent = (InboxItem.user == user, col(InboxItem.heard_at) > since)
+        return self._tx.exec(select(func.count()).select_from(InboxItem).where(*recent)).one()
+
+    # Runs, calls and waits
+
+    @cached_property
+    def live_run(self) -> Run | None:
+        live = select(Run).where(Run.thread_id == self.id, col(Run.ended_at).is_(None))
+        return self._tx.exec(live).first()
+
+    @property
+    def run(self) -> Run:
+        assert self.live_run is not None
+        return self.live_run
+
+    def latest_run(self) -> Run | None:
+        runs = select(Run).where(Run.thread_id == self.id).order_by(col(Run.started_at).desc())
+        return self._tx.exec(runs.limit(1)).first()
+
+    def batch(self) -> Sequence[Call]:
+        """The calls whose results the model has yet to get, in its order."""
+        return self._calls(~col(Call.reported))
+
+    def calls(self, states: Collection[CallState]) -> Sequence[Call]:
+        return self._calls(col(Call.state).in_(states))
+
+    def _calls(self, condition: Any) -> Sequence[Call]:
+        calls = select(Call).where(Call.thread_id == self.id, condition)
+        return self._tx.exec(calls.order_by(col(Call.position))).all()
+
+    def revision(self, call: Call) -> Revision:
+        return self.get(Revision, (call.id, call.revision))
+
+    def wait_for(self, call: Call) -> Wait | None:
+        waits = select(Wait).where(Wait.call_id == call.id, Wait.revision == call.revision)
+        return self._tx.exec(waits).first()
+
+    def open_wait(self, kind: WaitKind) -> Wait | None:
+        waits = select(Wait).where(
+            Wait.thread_id == self.id, Wait.state == WaitState.OPEN, Wait.kind == kind
+        )
+        return self._tx.exec(waits).first()
+
+    # Transcript
+
+    def transcript(self) -> Sequence[TranscriptMessage]:
+        messages = select(TranscriptMessage).where(TranscriptMessage.thread_id == self.id)
+        return self._tx.exec(messages.order_by(col(TranscriptMessage.id))).all()
+
+    def append(self, role: str, content: list[dict[str, Any]]) -> TranscriptMessage:
+        return self.add(
+            TranscriptMessage(
+                thread_id=self.id, epoch=self.row.epoch, role=role, content=content, at=self.now
+            )
+        )
+
+    def begin_epoch(self, prefix: Prefix) -> None:
+        if self._tx.get(Prefix, prefix.digest) is None:
+            self._tx.lock(prefix.digest)  # Another thread may be storing the same one.
+            self._tx.merge(prefix)
+            self._tx.flush()
+        self.row.prefix = prefix.digest
+        self.row.epoch += 1
+
+    # Events
+
+    def record(
+        self, kind: str, *, call: Call | None = None, actor: str | None = None, **data: Any
+    ) -> None:
+        event = Event(
+            thread_id=self.id,
+            run_id=self.live_run.id if self.live_run else None,
+            call_id=call.id if call else None,
+            kind=kind,
+            actor=actor,
+            data=data,
+            at=self.now,
+        )
+        self._tx.add(event)
+
+    def events(self, kind: str) -> Sequence[Event]:
+        events = select(Event).where(Event.run_id == self.run.id, Event.kind == kind)
+        return self._tx.exec(events.order_by(col(Event.id))).all()
+
+    # Outbox
+
+    def send(self, notice: Notice, thread_ts: str | None, key: str | None = None) -> None:
+        """Queue a notice. One that was sent under the same key is replaced where it stands."""
+        copies = self._copies(key) if key else []
+        for copy in copies:
+            self._replace(copy, notice)
+        if not copies:
+            lane = LaneKind.POSTS if isinstance(notice, Post) else LaneKind.EXTRAS
+            item = OutboxItem(
+                thread_id=self.id,
+                key=key or new_id(),
+                channel=self.channel,
+                thread_ts=thread_ts,
+                notice=notice.model_dump(mode="json"),
+                lane=lane,
+                not_before=self.now,
+            )
+            self.add(item)
+            self.wake(lane)
+
+    def amend(self, key: str, **changes: Any) -> None:
+        """Change part of a notice, if it was sent."""
+        for copy in self._copies(key):
+            self._replace(copy, NOTICE.validate_python(copy.notice).model_copy(update=changes))
+
+    def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
+        items = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.lane == lane)
+        return self._tx.exec(items.order_by(col(OutboxItem.id))).all()
+
+    def _copies(self, key: str) -> Sequence[OutboxItem]:
+        copies = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.key == key)
+        return self._tx.exec(copies).all()
+
+    def _replace(self, item: OutboxItem, notice: Notice) -> None:
+        payload = notice.model_dump(mode="json")
+        if payload == item.notice or item.error is not None:
+            return
+        item.notice, item.version = payload, item.version + 1
+        if item.lane is not LaneKind.POSTS:
+            item.lane, item.not_before = LaneKind.EXTRAS, self.now
+            self.wake(LaneKind.EXTRAS)

@@ -1,0 +1,115 @@
+"""Every state that a run, a call or a wait can be in, and the legal moves between them.
+
+Three invariants carry the promises:
+
+- A call reaches RUNNING only from PENDING, and that move is committed before the tool runs.
+- A settled call and a finished run never change again.
+- A wait leaves OPEN once, so the first decision wins.
+
+The values are stored, so they never change. Nothing here does I/O.
+"""
+
+from collections.abc import Mapping, Set
+from enum import StrEnum, auto
+from typing import TypeVar
+
+
+class Transition(StrEnum):
+    """How a pass of the loop ended."""
+
+    CONTINUE = "CONTINUE"
+    PATCH = "PATCH"
+    REPLAN = "REPLAN"
+    ASK = "ASK"
+    CONFIRM = "CONFIRM"
+    ACCEPT = "ACCEPT"
+    ESCALATE = "ESCALATE"
+    STOP = "STOP"
+
+
+class StopReason(StrEnum):
+    DONE = auto()
+    ESCALATED = auto()
+    TURN_CAP = auto()
+    NO_PROGRESS = auto()
+    BUDGET = auto()
+    LOW_CONFIDENCE = auto()
+    POLICY = auto()
+    REFUSED = auto()
+    STOPPED = auto()
+    EXPIRED = auto()
+    FAILED = auto()
+
+
+class RunStatus(StrEnum):
+    WORKING = auto()
+    WAITING = auto()
+    FINISHED = auto()
+
+
+class CallState(StrEnum):
+    PENDING = auto()
+    HELD = auto()  # A message overtook it. Its card stands until the model's next action.
+    RUNNING = auto()
+
+    SUCCEEDED = auto()
+    FAILED = auto()  # It ran and changed nothing.
+    UNKNOWN = auto()  # It started, and nobody saw how it ended.
+
+    REFUSED = auto()  # By policy, or for its arguments.
+    SKIPPED = auto()
+    DENIED = auto()
+    WITHDRAWN = auto()
+    EXPIRED = auto()
+    UNDELIVERED = auto()
+
+
+class WaitKind(StrEnum):
+    QUESTION = auto()
+    APPROVAL = auto()
+    CONTINUE = auto()
+
+
+class WaitState(StrEnum):
+    OPEN = auto()
+    ANSWERED = auto()
+    APPROVED = auto()
+    DENIED = auto()
+    WITHDRAWN = auto()
+    EXPIRED = auto()
+    UNDELIVERED = auto()
+
+
+UNSETTLED = frozenset({CallState.PENDING, CallState.HELD, CallState.RUNNING})
+RAN = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.UNKNOWN})
+NOT_RUN = frozenset(CallState) - UNSETTLED - RAN
+
+_MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
+    RunStatus: {
+        RunStatus.WORKING: {RunStatus.WAITING, RunStatus.FINISHED},
+        RunStatus.WAITING: {RunStatus.WORKING, RunStatus.FINISHED},
+    },
+    CallState: {
+        # The loop's own tools succeed within one transaction, so they are never RUNNING.
+        CallState.PENDING: {CallState.HELD, CallState.RUNNING} | RAN | NOT_RUN,
+        CallState.HELD: {CallState.PENDING} | NOT_RUN,
+        # Back to PENDING: an interrupted read or idempotent call, to be authorised afresh.
+        CallState.RUNNING: {CallState.PENDING, CallState.REFUSED} | RAN,
+    },
+    WaitState: {
+        WaitState.OPEN: set(WaitState) - {WaitState.OPEN},
+        WaitState.APPROVED: {WaitState.WITHDRAWN},
+    },
+}
+
+State = TypeVar("State", RunStatus, CallState, WaitState)
+
+
+class IllegalMove(Exception):
+    pass
+
+
+def move(current: State, target: State) -> State:
+    if target not in _MOVES[type(current)].get(current, ()):
+        raise IllegalMove(f"{type(current).__name__} cannot go from {current} to {target}")
+    return target

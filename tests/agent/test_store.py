@@ -1,0 +1,73 @@
+import time
+from datetime import timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlmodel import SQLModel
+
+from sayso.inputs import Message
+from sayso.store.database import Database
+from sayso.store.leases import LeaseLost, Leases
+from sayso.store.routing import file_message
+from sayso.store.schema import migrate
+from sayso.store.tables import LaneKind, Root, Thread
+
+INTAKE = {LaneKind.INTAKE: 10}
+
+
+@pytest.fixture
+async def database(database_url):
+    database = Database(database_url, lease=15)
+    await migrate(database)
+    yield database
+    database.close()
+
+
+async def dm(database):
+    message = Message(channel="D1", ts=f"{time.time():.6f}", user="U1", text="hi")
+    await database.transact(file_message, message)
+    return await database.transact(lambda tx: tx.get_one(Root, ("D1", message.ts)).thread_id)
+
+
+async def test_migrations_make_the_declared_tables(database):
+    def differences(tx):
+        return compare_metadata(MigrationContext.configure(tx.connection()), SQLModel.metadata)
+
+    assert await database.transact(differences) == []
+
+
+async def test_a_lease_keeps_others_out(database):
+    await dm(database)
+    first, second = (Leases(database, name, timedelta(hours=1)) for name in "ab")
+    [lease], _ = await database.transact(first.claim, INTAKE)
+    await dm(database)
+    assert (await database.transact(second.claim, INTAKE))[0] == []
+    assert await database.transact(first.renew, {lease}) == set()
+
+
+async def test_the_holder_of_a_lapsed_lease_is_fenced_off(database):
+    thread_id = await dm(database)
+    frozen, successor = Leases(database, "a", timedelta(0)), Leases(database, "b", timedelta(1))
+    [old], _ = await database.transact(frozen.claim, INTAKE)
+    [new], _ = await database.transact(successor.claim, INTAKE)
+
+    def bump(thread):
+        thread.row.epoch += 1
+
+    with pytest.raises(LeaseLost):
+        await old.change(bump)
+    await new.change(bump)
+    assert await database.transact(lambda tx: tx.get_one(Thread, thread_id).epoch) == 1
+    assert await database.transact(frozen.renew, {old}) == {old}
+
+
+@pytest.mark.parametrize(("minutes", "continues"), [(59, True), (61, False)])
+async def test_a_dm_conversation_stays_open_for_an_hour(database, minutes, continues):
+    thread_id = await dm(database)
+
+    def age(tx):
+        tx.get_one(Thread, thread_id).active_at -= timedelta(minutes=minutes)
+
+    await database.transact(age)
+    assert (await dm(database) == thread_id) is continues
