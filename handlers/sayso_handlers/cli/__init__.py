@@ -1,0 +1,19 @@
+"""The `sayso` command. Each command imports what it needs, so that `--help` is quick."""
+
+import typer
+
+from sayso_handlers.cli import run, runs
+
+app = typer.Typer(
+    help="A Slack agent that acts on your team's say-so.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(run.migrate)
+app.add_typer(runs.app, name="runs")
+
+
+def main() -> None:
+    app(prog_name="sayso")

@@ -1,0 +1,40 @@
+"""`sayso run` and `sayso migrate`."""
+
+import asyncio
+import os
+from typing import Annotated
+
+import typer
+
+from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, configured
+
+
+def run(
+    config: ConfigOption = DEFAULT_CONFIG,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 3000,
+) -> None:
+    """Migrate the database and serve Slack."""
+    with configured(config) as settings:
+        from sayso.agent.control import CONTROL_TOOLS
+        from sayso.settings import load_tools
+
+        for name, value in settings.dotenv.items():  # Tools read their own keys from there.
+            os.environ.setdefault(name, value)
+        tools = load_tools(settings, reserved=CONTROL_TOOLS)
+
+        from sayso_handlers.serve import serve
+
+        asyncio.run(serve(settings, tools, host, port))
+
+
+def migrate(config: ConfigOption = DEFAULT_CONFIG) -> None:
+    """Bring the database up to date. `sayso run` does this too."""
+    from sayso.front_door import open_front_door
+
+    async def open_once() -> None:
+        async with open_front_door(settings):
+            typer.echo("The database is up to date.")
+
+    with configured(config) as settings:
+        asyncio.run(open_once())

@@ -1,0 +1,85 @@
+"""`sayso runs list` and `sayso runs show`."""
+
+import asyncio
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, configured, fail
+
+app = typer.Typer(help="Look at past and present runs.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_runs(
+    config: ConfigOption = DEFAULT_CONFIG,
+    as_json: JsonOption = False,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only this many.")] = None,
+) -> None:
+    """List runs, newest first."""
+    runs = _read(config, limit)
+    if as_json:
+        typer.echo(json.dumps(runs, indent=2))
+    elif not runs:
+        typer.echo("No runs yet.")
+    else:
+        header = ["ID", "STARTED (UTC)", "CHANNEL", "STATUS", "TURNS", "STOP REASON", "REQUEST"]
+        _print_columns([header, *map(_row, runs)])
+
+
+@app.command()
+def show(
+    run_id: Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")],
+    config: ConfigOption = DEFAULT_CONFIG,
+    as_json: JsonOption = False,
+) -> None:
+    """Show one run, with its transitions and everything that happened in it."""
+    runs = _read(config, 2, run_id.strip().lower())
+    if len(runs) != 1:
+        fail(f"{'More than one' if runs else 'No'} run has an id that starts with {run_id!r}.")
+    run = runs[0]
+    if as_json:
+        typer.echo(json.dumps(run, indent=2))
+        return
+    events = run.pop("events")
+    _print_columns([[name.replace("_", " "), _words(value)] for name, value in run.items()])
+    typer.echo()
+    _print_columns([[event.pop("at")[11:19], event.pop("kind"), _words(event)] for event in events])
+
+
+def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list[dict[str, Any]]:
+    from sayso.front_door import open_front_door
+
+    async def read() -> list[dict[str, Any]]:
+        async with open_front_door(settings) as door:
+            runs = await door.runs(limit, id_prefix or "")
+            return (
+                runs if id_prefix is None else [run | await door.trace(run["id"]) for run in runs]
+            )
+
+    with configured(config) as settings:
+        return asyncio.run(read())
+
+
+def _row(run: dict[str, Any]) -> list[str]:
+    started = run["started_at"][:16].replace("T", " ")
+    cells = [run["id"], started, run["channel"], run["status"], run["turns"], run["stop_reason"]]
+    return [*map(_words, cells), _words(run["request"])[:50]]
+
+
+def _words(value: object) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{name}={_words(item)}" for name, item in value.items() if item)
+    if isinstance(value, list):
+        return ", ".join(map(_words, value))
+    # People and the model wrote some of this, and none of it may steer the terminal.
+    text = "-" if value is None else " ".join(str(value).split())
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _print_columns(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())

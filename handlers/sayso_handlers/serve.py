@@ -1,0 +1,86 @@
+"""`sayso run`: check everything, wire the parts together, and serve until told to stop."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine, Mapping
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+import aiohttp
+import structlog
+
+from sayso.front_door import open_front_door
+from sayso.model.client import Model
+from sayso.redaction import Redactor
+from sayso.runtime.agent import Agent
+from sayso.settings import Settings
+from sayso_handlers import web
+from sayso_handlers.slack.api import SlackApi
+from sayso_handlers.slack.catch_up import CatchUp
+from sayso_handlers.slack.delivery import Courier
+from sayso_handlers.slack.directory import SlackDirectory
+from sayso_handlers.slack.installation import check_tokens, identify, resolve_channels
+from sayso_handlers.slack.listeners import Listeners
+from sayso_handlers.slack.socket_mode import SocketSupervisor
+from sayso_tools.contract import Tool
+
+log = structlog.get_logger()
+
+_SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
+_GRACE = 20
+
+
+async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: int) -> None:
+    env, redactor = settings.env, Redactor(settings.secret_values)
+    token = check_tokens(settings)
+    async with AsyncExitStack() as stack:
+        model = Model(settings, redactor)
+        stack.push_async_callback(model.close)
+        door = await stack.enter_async_context(open_front_door(settings, serving=True))
+        session = await stack.enter_async_context(aiohttp.ClientSession(timeout=_SLACK_TIMEOUT))
+        api = SlackApi(session, token, env.slack_api_url)
+        me = await identify(api, settings)
+        settings = await resolve_channels(api, settings)
+        await model.check(settings.agent.model)
+
+        directory = SlackDirectory(api, me, redactor)
+        agent = Agent(settings, tools, door, model, directory, Courier(api, me).deliver)
+        catch_up = CatchUp(door, directory)
+        app = Listeners(door, api, me).app()
+        services = [agent.run, catch_up.run]
+        if env.slack_app_token:
+            socket = SocketSupervisor(app, api, session, env.slack_app_token, catch_up.request)
+            await socket.check_token()
+            services.append(socket.run)
+            routes = web.health_routes(lambda: agent.is_ready and socket.is_connected)
+        else:
+            routes = web.health_routes(lambda: agent.is_ready)
+            routes.append(web.slack_route(app, env.slack_signing_secret or ""))
+            catch_up.request()
+
+        port = await stack.enter_async_context(web.listening(routes, host, port))
+        transport = "socket" if env.slack_app_token else "http"
+        log.info("listening", url=f"http://{host}:{port}", transport=transport)
+        await _until_one_ends(_shut_down_on_signal(agent), *(service() for service in services))
+
+
+async def _shut_down_on_signal(agent: Agent) -> None:
+    loop, asked = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels the main task.
+            loop.add_signal_handler(number, asked.set)
+    await asked.wait()
+    asked.clear()
+    log.info("shutting down; a second signal does so at once", grace_seconds=_GRACE)
+    await _until_one_ends(agent.drain(_GRACE), asked.wait())
+
+
+async def _until_one_ends(*work: Coroutine[Any, Any, object]) -> None:
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        ended.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,106 @@
+"""Slack's Web API, with every failure sorted by what the caller can do about it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+BAD_TOKEN = frozenset(
+    {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
+    | {"not_allowed_token_type"}
+)
+_PASSING = frozenset(
+    {"fatal_error", "internal_error", "service_unavailable", "request_timeout"}
+    | {"team_added_to_org", "org_login_required"}
+)
+_LOOKUP_RETRY_DELAYS = (0.2, 1)
+_PAGE = 200
+
+
+class SlackFailure(Exception):
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+
+class Rejected(SlackFailure):
+    """Slack did nothing, and asking again will not help."""
+
+
+class Unavailable(SlackFailure):
+    """Slack may or may not have done it. Asking again may help."""
+
+
+class RateLimited(SlackFailure):
+    def __init__(self, seconds: float) -> None:
+        super().__init__("ratelimited")
+        self.seconds = seconds
+
+
+class SlackApi:
+    def __init__(self, session: aiohttp.ClientSession, token: str, url: str | None) -> None:
+        # No retry handlers: the default one posts twice when a response is dropped.
+        self.client = AsyncWebClient(
+            token, url or AsyncWebClient.BASE_URL, session=session, retry_handlers=[]
+        )
+        self._blocked_until: dict[tuple[str, str | None], float] = {}
+
+    async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
+        """One attempt. `method` is the SDK's name for it, such as `chat_update`."""
+        # Posting is limited for each channel, and everything else for the whole workspace.
+        budget = (method, arguments["channel"] if method == "chat_postMessage" else None)
+        if (wait := self._blocked_until.get(budget, 0) - time.monotonic()) > 0:
+            raise RateLimited(wait)
+        try:
+            response: AsyncSlackResponse = await getattr(self.client, method)(**arguments)
+        except SlackApiError as error:
+            failure = _classify(error)
+            if isinstance(failure, RateLimited):
+                self._blocked_until[budget] = time.monotonic() + failure.seconds
+            raise failure from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unavailable(type(error).__name__) from None
+        return response
+
+    async def look_up(self, method: str, patience: float, **arguments: Any) -> AsyncSlackResponse:
+        """A call that is safe to repeat, tried again if that takes at most `patience` seconds."""
+        deadline, delays = time.monotonic() + patience, iter(_LOOKUP_RETRY_DELAYS)
+        while True:
+            try:
+                return await self.call(method, **arguments)
+            except (RateLimited, Unavailable) as failure:
+                delay = failure.seconds if isinstance(failure, RateLimited) else next(delays, None)
+                if delay is None or time.monotonic() + delay > deadline:
+                    raise
+                await asyncio.sleep(delay)
+
+    async def pages(
+        self, method: str, field: str, patience: float, **arguments: Any
+    ) -> AsyncIterator[dict[str, Any]]:
+        cursor = None
+        while True:
+            page = await self.look_up(method, patience, cursor=cursor, limit=_PAGE, **arguments)
+            for item in page[field]:
+                yield item
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+
+def _classify(error: SlackApiError) -> SlackFailure:
+    response = error.response
+    if not isinstance(response, AsyncSlackResponse):
+        return Unavailable("unreadable_response")
+    body = response.data if isinstance(response.data, dict) else {}
+    code = body.get("error")
+    if response.status_code == 429 or code in ("ratelimited", "rate_limited"):
+        seconds = response.headers.get("Retry-After", "")
+        return RateLimited(max(int(seconds), 1) if seconds.isdecimal() else 5)
+    # What cannot be sent with a revoked token can be once an admin has replaced it.
+    if code is None or response.status_code >= 500 or code in _PASSING | BAD_TOKEN:
+        return Unavailable(code or f"http_{response.status_code}")
+    return Rejected(code)

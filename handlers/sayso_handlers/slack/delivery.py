@@ -1,0 +1,216 @@
+"""Carrying the outbox to Slack: posts in order and once, and everything else around them."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from sayso import notices
+from sayso.runtime.outbox import Letter, Outbox
+from sayso.transitions import RunStatus
+from sayso_handlers.slack import cards, summaries
+from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailure, Unavailable
+from sayso_handlers.slack.blocks import Page, literal, mention, paragraph, rich
+from sayso_handlers.slack.escaping import defuse, mrkdwn, shorten
+from sayso_handlers.slack.installation import Identity
+
+log = structlog.get_logger()
+
+_EVENT_TYPE = "sayso_message"
+_MAX_BACKOFF = 60
+_BEST_EFFORT_RETRIES = 3
+_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
+_NO_SESSIONS = ("feature_disabled", "missing_scope", "unknown_method", "not_allowed")
+_SESSION_STATUS = {
+    RunStatus.WORKING: "processing",
+    RunStatus.WAITING: "suspended",
+    RunStatus.FINISHED: "active",
+}
+
+
+def render(notice: notices.Post) -> list[Page]:
+    match notice:
+        case notices.ApprovalRequest():
+            return cards.approval(notice)
+        case notices.Question():
+            return cards.question(notice)
+        case notices.Summary():
+            return summaries.summary(notice)
+        case notices.Finding():
+            return summaries.markdown(notice.markdown)
+        case notices.Progress():
+            return summaries.progress(notice)
+        case notices.UnknownOutcome():
+            return summaries.unknown_outcome(notice)
+
+
+class ProgressPace:
+    """Gives progress edits turns, so that they leave most of the shared edit budget to cards."""
+
+    SETTLE = 1  # Changes within this time become one edit.
+    GAP = 2.5
+    HORIZON = 30
+
+    def __init__(self) -> None:
+        self._turns: dict[int, float] = {}
+        self._free_at = 0.0
+
+    def delay(self, letter_id: int) -> float:
+        """How long this edit must wait. At zero, its turn is used up."""
+        now = time.monotonic()
+        if letter_id not in self._turns:
+            if self._free_at > now + self.HORIZON:
+                return self.HORIZON
+            self._turns[letter_id] = max(now + self.SETTLE, self._free_at)
+            self._free_at = self._turns[letter_id] + self.GAP
+        if self._turns[letter_id] > now:
+            return self._turns[letter_id] - now
+        self.forget(letter_id)
+        return 0
+
+    def forget(self, letter_id: int) -> None:
+        self._turns.pop(letter_id, None)
+
+
+class Courier:
+    def __init__(self, api: SlackApi, me: Identity) -> None:
+        self._api = api
+        self._me = me
+        self._pace = ProgressPace()
+        self._has_sessions = True
+
+    async def deliver(self, outbox: Outbox) -> None:
+        while letter := await outbox.next():
+            if delay := self._throttle(letter):
+                await outbox.postpone(letter, delay)
+                continue
+            try:
+                last_ts = await self._send(outbox, letter)
+            except RateLimited as limit:
+                await outbox.postpone(letter, limit.seconds)
+            except SlackFailure as failure:
+                log.warning("delivery failed", notice=letter.notice.kind, error=failure.code)
+                if isinstance(failure, Unavailable) and _worth_retrying(letter):
+                    backoff = min(2 ** min(letter.failures, 6), _MAX_BACKOFF)
+                    await outbox.postpone(letter, backoff, failed=True)
+                else:
+                    await outbox.abandon(letter, failure.code)
+            else:
+                await outbox.delivered(letter, last_ts)
+
+    def _throttle(self, letter: Letter) -> float:
+        if letter.is_new_post or not isinstance(letter.notice, notices.Progress):
+            return 0
+        if letter.notice.stop_reason is None:
+            return self._pace.delay(letter.id)
+        self._pace.forget(letter.id)  # The last edit takes the Stop button away, so it goes now.
+        return 0
+
+    async def _send(self, outbox: Outbox, letter: Letter) -> str | None:
+        call, channel, thread_ts = self._api.call, letter.channel, letter.thread_ts
+        match notice := letter.notice:
+            case notices.Hint():
+                text = mrkdwn(notice.text).replace("{person}", mention(notice.person or ""))
+                where = {"channel": channel, "user": notice.to, "thread_ts": thread_ts}
+                await call("chat_postEphemeral", text=text, **where)
+            case notices.Seen():
+                await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
+            case notices.Status():
+                await self._set_status(letter, notice)
+            case _ if letter.is_new_post:
+                return await self._post(outbox, letter, _pages(notice))
+            case _:
+                page = _pages(notice)[-1]
+                where = {"channel": channel, "ts": letter.parts[-1]}
+                await call("chat_update", text=page.text, blocks=page.blocks, parse="none", **where)
+        return None
+
+    async def _post(self, outbox: Outbox, letter: Letter, pages: list[Page]) -> str | None:
+        first = len(letter.parts)
+        for number, page in enumerate(pages[first:], start=first):
+            mark = f"{letter.mark}-{number}"
+            ts = await self._find(letter, mark) if letter.in_doubt and number == first else None
+            ts = ts or await self._post_page(letter, page, mark)
+            if number == len(pages) - 1:
+                return ts
+            await outbox.posted(letter, ts)
+        return None
+
+    async def _post_page(self, letter: Letter, page: Page, mark: str) -> str:
+        async def post(blocks: list[dict[str, Any]]) -> str:
+            posted = await self._api.call(
+                "chat_postMessage",
+                channel=letter.channel,
+                thread_ts=letter.thread_ts,
+                text=page.text,
+                blocks=blocks,
+                metadata={"event_type": _EVENT_TYPE, "event_payload": {"mark": mark}},
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+            return str(posted["ts"])
+
+        try:
+            return await post(page.blocks)
+        except Rejected as failure:
+            # Only Slack knows how it will expand Markdown. Plain text is better than no answer.
+            plainer = [
+                rich(paragraph(literal(block["text"]))) if block["type"] == "markdown" else block
+                for block in page.blocks
+            ]
+            if failure.code not in _BAD_BLOCKS or plainer == page.blocks:
+                raise
+            return await post(plainer)
+
+    async def _find(self, letter: Letter, mark: str) -> str | None:
+        """The message that an earlier attempt left, if it left one. Any twins are deleted."""
+        replies = self._api.pages(
+            "conversations_replies",
+            "messages",
+            patience=90,
+            channel=letter.channel,
+            ts=letter.thread_ts,
+            oldest=letter.parts[-1] if letter.parts else None,
+            include_all_metadata=True,
+        )
+        found = [
+            message["ts"]
+            async for message in replies
+            if message.get("bot_id") == self._me.bot_id
+            and (message.get("metadata") or {}).get("event_payload", {}).get("mark") == mark
+        ]
+        for twin in found[1:]:
+            with suppress(Rejected):
+                await self._api.call("chat_delete", channel=letter.channel, ts=twin)
+        return found[0] if found else None
+
+    async def _set_status(self, letter: Letter, notice: notices.Status) -> None:
+        if not self._has_sessions:
+            return
+        try:
+            await self._api.call(
+                "agents_sessions_setStatus",
+                channel_id=letter.channel,
+                thread_ts=letter.thread_ts,
+                status=_SESSION_STATUS[notice.status],
+                title=defuse(shorten(notice.title, 100)) or None,
+            )
+        except Rejected as failure:
+            if failure.code not in _NO_SESSIONS:
+                raise
+            self._has_sessions = False
+            log.info("this workspace has no agent status", error=failure.code)
+
+
+def _pages(notice: notices.Post) -> list[Page]:
+    try:
+        return render(notice)
+    except Exception as error:  # Tried again, it would fail again, and block the thread for good.
+        log.exception("could not draw a notice", notice=notice.kind)
+        raise Rejected("cannot_be_drawn") from error
+
+
+def _worth_retrying(letter: Letter) -> bool:
+    best_effort = isinstance(letter.notice, notices.Hint | notices.Seen)
+    return not best_effort or letter.failures < _BEST_EFFORT_RETRIES

@@ -1,0 +1,112 @@
+"""How answers, receipts and progress look."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sayso.notices import Progress, ReceiptItem, Summary, UnknownOutcome
+from sayso.transitions import CallState, StopReason, WaitState
+from sayso_handlers.slack import buttons
+from sayso_handlers.slack.blocks import (
+    Block,
+    Page,
+    actions,
+    code,
+    context,
+    mention,
+    paginate,
+    preview,
+    section,
+    when,
+)
+from sayso_handlers.slack.escaping import chunks, mrkdwn, shorten
+from sayso_handlers.slack.markdown import split_markdown
+
+_RECEIPT_BLOCK = 1_900  # What still fits in a message beside the longest part of an answer.
+
+_OUTCOMES = {
+    CallState.SUCCEEDED: ":white_check_mark: Ran",
+    CallState.FAILED: ":x: Failed:",
+    CallState.UNKNOWN: ":warning: *Outcome unknown:*",
+    CallState.REFUSED: ":no_entry_sign: Refused:",
+    CallState.DENIED: ":no_entry_sign: Denied:",
+    CallState.SKIPPED: ":heavy_minus_sign: Skipped:",
+    CallState.WITHDRAWN: ":heavy_minus_sign: Withdrawn:",
+    CallState.EXPIRED: ":heavy_minus_sign: Expired:",
+    CallState.UNDELIVERED: ":heavy_minus_sign: Card undelivered:",
+}
+
+
+def markdown(text: str) -> list[Page]:
+    return [
+        Page(mrkdwn(shorten(part, 300)), [{"type": "markdown", "text": part}])
+        for part in split_markdown(text)
+    ]
+
+
+def summary(ended: Summary) -> list[Page]:
+    pages = markdown(ended.markdown)
+    lines = "\n".join(_receipt(ended.receipt))
+    receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
+    if ended.stop_reason is StopReason.DONE:
+        if pages and len(receipt) <= 1:
+            return [*pages[:-1], Page(pages[-1].text, pages[-1].blocks + receipt)]
+        return pages + [Page("What was done", blocks) for blocks in paginate(receipt)]
+
+    if pages:
+        warning = context(":warning: *Unfinished.* These are working notes, not an answer.")
+        pages[0] = Page(f"Unfinished: {pages[0].text}", [warning, *pages[0].blocks])
+    if ended.stopped_by:
+        headline = f":black_square_for_stop: *Stopped* by {mention(ended.stopped_by)}."
+    else:
+        headline = f":warning: *I didn't finish.* {mrkdwn(shorten(ended.detail, 500))}"
+    *earlier, last = paginate(
+        [section(headline), *(receipt or [context("No actions were taken.")])]
+    )
+    return pages + [Page(headline, blocks) for blocks in [*earlier, last + _offer(ended)]]
+
+
+def _offer(ended: Summary) -> list[Block]:
+    standing = ended.standing
+    if ended.wait_id and standing.state is WaitState.OPEN:
+        return [actions(buttons.proceed(ended.wait_id))]
+    if standing.by and standing.at:
+        return [context(f"Continued by {mention(standing.by)} · {when(standing.at)}")]
+    return []
+
+
+def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
+    """Reads that needed nobody are counted. Everything else gets a line."""
+    reads: Counter[str] = Counter()
+    lines = []
+    for item in items:
+        if item.is_read and item.outcome is CallState.SUCCEEDED and not item.decided_by:
+            reads[item.tool] += 1
+            continue
+        line = f"{_OUTCOMES[item.outcome]} {code(item.line, 120)}"
+        if item.decided_by:
+            verb = "by" if item.outcome is CallState.DENIED else "approved by"
+            line += f", {verb} {mention(item.decided_by)}"
+        lines.append(line)
+    if reads:
+        counted = (code(tool) + (f" ({n} times)" if n > 1 else "") for tool, n in reads.items())
+        yield f":mag: Read with {', '.join(counted)}"
+    yield from lines
+
+
+def progress(going: Progress) -> list[Page]:
+    count = f" · {going.actions} action{'s' * (going.actions != 1)}" if going.actions else ""
+    if going.stop_reason:
+        words = {StopReason.DONE: "Finished", StopReason.STOPPED: "Stopped"}
+        text = words.get(going.stop_reason, "Ended unfinished") + count
+        return [Page(text, [context(text)])]
+    text = f"{mrkdwn(shorten(going.activity, 200))}…{count}"
+    stop = actions(buttons.stop(going.run_id))
+    return [Page(text, [context(f":hourglass_flowing_sand: {text}"), stop])]
+
+
+def unknown_outcome(doubt: UnknownOutcome) -> list[Page]:
+    words = (
+        f":warning: *Outcome unknown:* {code(doubt.line)}. {mrkdwn(shorten(doubt.why, 300))} "
+        "It may or may not have taken effect. I won't run it again without approval."
+    )
+    return [Page(f"Outcome unknown: {preview(doubt.line)}", [section(words)])]

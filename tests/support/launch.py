@@ -1,0 +1,20 @@
+"""The `sayso` command, forked with its imports done. That saves seconds at every start."""
+
+import os
+import sys
+
+import anthropic.resources  # noqa: F401
+
+import sayso_handlers.serve  # noqa: F401
+from sayso_handlers.cli import main
+
+
+def launch(arguments, environment, folder, log):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(folder)
+    output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    sys.argv = ["sayso", *arguments]
+    main()

@@ -1,0 +1,69 @@
+"""Tools for tests. Each notes its start in a file, outside the bot's database."""
+
+import asyncio
+import json
+import os
+from pathlib import Path
+
+from sayso import ToolContext, ToolError, tool
+
+HOME = Path(__file__).parent
+
+
+async def perform(name, ctx, /, **arguments):
+    with (HOME / "effects.jsonl").open("a") as effects:
+        effect = {"tool": name, "key": ctx.idempotency_key, "by": ctx.requester, **arguments}
+        effects.write(json.dumps(effect) + "\n")
+    while (HOME / f"hold-{name}").exists():
+        await asyncio.sleep(0.01)
+
+
+@tool(risk="read")
+async def read_item(name: str, ctx: ToolContext) -> str:
+    """Look an item up."""
+    await perform("read_item", ctx, name=name)
+    return f"item says {name}"
+
+
+@tool(risk="read")
+def read_variable(name: str) -> str:
+    """Read an environment variable."""
+    return f"it is {os.environ[name]}"
+
+
+@tool(risk="read")
+def read_garbage(size: int = 1) -> str:
+    """Return text that databases and APIs dislike."""
+    return "nul\x00 surrogate\ud800 " * size
+
+
+@tool(risk="write")
+async def note(text: str, ctx: ToolContext) -> str:
+    """Add a note."""
+    await perform("note", ctx, text=text)
+    if text == "reject":
+        raise ToolError("The notebook is full.")
+    if text == "explode":
+        raise RuntimeError("the pen exploded")
+    return f"noted {text[:20]}"
+
+
+@tool(risk="write")
+async def deploy(service: str, ctx: ToolContext, env: str = "production") -> str:
+    """Roll a service out."""
+    await perform("deploy", ctx, service=service, env=env)
+    return f"deployed {service} to {env}"
+
+
+@tool(risk="write", idempotent=True)
+async def set_flag(name: str, ctx: ToolContext) -> str:
+    """Turn a flag on."""
+    await perform("set_flag", ctx, name=name)
+    return "on"
+
+
+@tool(risk="destructive")
+async def delete_item(name: str, ctx: ToolContext) -> str:
+    """Delete an item."""
+    await perform("delete_item", ctx, name=name)
+    return "deleted"

@@ -1,0 +1,236 @@
+"""A team with Sayso installed: the two local servers, a config folder and a `sayso run` process."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import AsyncExitStack
+from itertools import count
+from pathlib import Path
+
+import aiohttp
+from sqlalchemy import NullPool, create_engine, text
+
+from sayso_handlers.playground.model_server import ModelServer, call
+from sayso_handlers.playground.slack_server import SlackServer, buttons, text_of
+from tests.support.process import Process, eventually
+
+ANA, BEN, CY, DEE, ELI = "U0ANA", "U0BEN", "U0CY", "U0DEE", "U0ELI"
+ADMIN, GUEST, OUTSIDER = "U0ADA", "U0GUS", "U0OLI"
+OPS, DEV = "C0OPS", "C0DEV"
+
+TOOLS = """
+[tools]
+python = ["ops_tools.py"]
+workspace = "workspace"
+"""
+DEFAULTS = """
+[defaults]
+tools = { "*" = "auto", note = "allow", set_flag = "allow" }
+"""
+
+
+def done(summary="All done."):
+    return call("done", summary=summary)
+
+
+class Team:
+    def __init__(self, folder, database_url=None):
+        self.folder = folder
+        self.workspace = folder / "workspace"
+        self.database_url = database_url or f"sqlite:///{folder}/sayso.db"
+        self.transport = "socket"
+        self.variables = {}
+        self.bot = None
+        self._processes = []
+        self._logs = count(1)
+
+    async def __aenter__(self):
+        self._stack = AsyncExitStack()
+        self.slack = await self._stack.enter_async_context(SlackServer())
+        self.model = await self._stack.enter_async_context(ModelServer())
+        self.http = await self._stack.enter_async_context(aiohttp.ClientSession())
+        self._database = create_engine(self.database_url, poolclass=NullPool)
+        self.slack.retry_delays = (0, 1, 3)
+        self.slack.add_user(ANA, "Ana Silva", tz="Asia/Tokyo")
+        for user, name in [(BEN, "Ben Okafor"), (CY, "Cy"), (DEE, "Dee"), (ELI, "Eli")]:
+            self.slack.add_user(user, name)
+        self.slack.add_user(ADMIN, "Ada", admin=True)
+        self.slack.add_user(GUEST, "Gus", guest=True)
+        self.slack.add_user(OUTSIDER, "Oli", team="T0OTHER")
+        self.slack.add_channel(OPS, "ops")
+        self.slack.add_channel(DEV, "dev")
+        self.workspace.mkdir()
+        shutil.copy(Path(__file__).with_name("ops_tools.py"), self.folder)
+        self.configure()
+        return self
+
+    async def __aexit__(self, *_):
+        for process in self._processes:
+            await process.kill()
+            print(process.output)  # Shown if the test fails.
+        await self._stack.aclose()
+
+    # The process
+
+    def configure(self, extra="", *, defaults=DEFAULTS):
+        (self.folder / "sayso.toml").write_text(extra + TOOLS + defaults)
+
+    def environment(self):
+        variables = {
+            "PATH": os.environ["PATH"],
+            "SLACK_API_URL": self.slack.api_url,
+            "SLACK_BOT_TOKEN": self.slack.bot_token,
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": self.model.api_key,
+            "SAYSO_DATABASE_URL": self.database_url,
+        }
+        if self.transport == "socket":
+            variables["SLACK_APP_TOKEN"] = self.slack.app_token
+        else:
+            variables["SLACK_SIGNING_SECRET"] = self.slack.signing_secret
+        return {name: value for name, value in (variables | self.variables).items() if value}
+
+    def spawn(self, *arguments, installed=False):
+        log = self.folder / f"process-{next(self._logs)}.log"
+        process = Process(arguments, self.environment(), self.folder, log, installed=installed)
+        self._processes.append(process)
+        return process
+
+    async def command(self, *arguments):
+        """Run a command to its end, and return its exit code and output."""
+        process = self.spawn(*arguments)
+        return await process.ended(), process.output
+
+    async def start(self, *, installed=False):
+        bot = self.bot = self.spawn("run", "--port", "0", installed=installed)
+        await eventually(lambda: "listening" in bot.output or not bot.is_running)
+        assert bot.is_running, bot.output
+        self.url = re.search(r"url=(\S+)", bot.output)[1]
+        if self.transport == "http":
+            self.slack.request_url = f"{self.url}/slack/events"
+        await eventually(self.is_ready)
+
+    async def restart(self):
+        await self.bot.kill()
+        await self.start()
+
+    async def is_ready(self):
+        async with self.http.get(f"{self.url}/readyz") as response:
+            return response.status == 200
+
+    @property
+    def log(self):
+        return "".join(process.output for process in self._processes)
+
+    # What happened
+
+    def query(self, sql):
+        with self._database.connect() as connection:
+            return connection.execute(text(sql)).all()
+
+    async def idle(self):
+        """Wait until the bot has every event and nothing left to do. Then absence proves much."""
+        await self.slack.acked()
+        await eventually(lambda: not self.query("SELECT 1 FROM lanes WHERE due_at IS NOT NULL"))
+
+    async def runs(self):
+        """Oldest first."""
+        code, output = await self.command("runs", "list", "--json")
+        assert code == 0, output
+        return json.loads(output)[::-1]
+
+    def effects(self, tool=None):
+        path = self.folder / "effects.jsonl"
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [effect for effect in map(json.loads, lines) if tool in (None, effect["tool"])]
+
+    def hold(self, tool):
+        """Keep calls of a tool running, until the result of this is called."""
+        marker = self.folder / f"hold-{tool}"
+        marker.touch()
+        return marker.unlink
+
+    async def started(self, tool, times=1):
+        await eventually(lambda: len(self.effects(tool)) >= times)
+
+    async def hint(self, user, words):
+        def find():
+            mine = (note for note in self.slack.ephemerals if note["user"] == user)
+            return next((note for note in mine if words in note["text"]), None)
+
+        return await self.slack.until(find)
+
+    async def asked_model(self, times):
+        await self.model.until(lambda: len(self.model.requests) >= times)
+        return self.model.requests[times - 1]
+
+    def assert_well_behaved(self):
+        """What holds after every test."""
+        assert self.slack.violations == []
+        assert self.model.rejected == []
+        assert not self.model.unscripted
+        assert [ping for ping in self.slack.pings if not ping[0].startswith("U")] == []
+
+    # What people do
+
+    @property
+    def at_bot(self):
+        return f"<@{self.slack.bot_user_id}>"
+
+    async def ask(self, words="please help", *, user=ANA, channel=OPS, **options):
+        ts = await self.slack.say(user, channel, f"{self.at_bot} {words}", **options)
+        return Thread(self, channel, ts)
+
+    async def post(self, words, *, user=ANA, channel=OPS, **options):
+        return Thread(self, channel, await self.slack.say(user, channel, words, **options))
+
+    async def dm(self, words, *, user=ANA, **options):
+        return await self.post(words, user=user, channel=self.slack.dm(user), **options)
+
+
+class Thread:
+    def __init__(self, team, channel, ts):
+        self.team, self.slack, self.channel, self.ts = team, team.slack, channel, ts
+
+    async def reply(self, words, *, user=ANA, **options):
+        return await self.slack.say(user, self.channel, words, thread_ts=self.ts, **options)
+
+    async def mention(self, words, **options):
+        return await self.reply(f"{self.team.at_bot} {words}", **options)
+
+    async def click(self, message, label, *, user=ANA):
+        assert await self.slack.click(user, message, label)
+
+    @property
+    def posts(self):
+        """The bot's messages."""
+        messages = self.slack.thread(self.channel, self.ts)
+        return [message for message in messages if message.get("bot_id") == self.slack.bot_id]
+
+    def saying(self, words):
+        return [post for post in self.posts if words in text_of(post)]
+
+    def offering(self, label):
+        return [post for post in self.posts if label in buttons(post)]
+
+    async def says(self, words, timeout=20):
+        return (await self.slack.until(lambda: self.saying(words), timeout))[-1]
+
+    async def offers(self, label):
+        return (await self.slack.until(lambda: self.offering(label)))[-1]
+
+    async def cards(self, number):
+        await self.slack.until(lambda: len(self.offering("Approve")) == number)
+        return self.offering("Approve")
+
+    async def card(self):
+        return await self.offers("Approve")
+
+    def now(self, message):
+        return next(post for post in self.posts if post["ts"] == message["ts"])
+
+    async def settled(self, message):
+        """The message once it has lost its buttons."""
+        await self.slack.until(lambda: not buttons(self.now(message)))
+        return text_of(self.now(message))
