@@ -1,8 +1,5 @@
 """Config takes effect, or start-up stops with one clear message."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from sayso_handlers.playground.model_server import call
@@ -77,21 +74,23 @@ async def test_a_missing_scope_is_named(office):
     assert "reinstall" in message
 
 
-async def test_a_second_server_is_kept_off_the_database_but_other_commands_work(team):
-    assert "Another `sayso run`" in await refusal(team)
-    assert await team.runs() == []
-    assert await team.command("migrate") == (0, "The database is up to date.\n")
-    code, output = await team.command("runs", "show", "nothing")
+async def test_a_second_server_is_kept_off_the_database_but_other_commands_work(office):
+    office.variables["SAYSO_DATABASE_URL"] = "sqlite:///sayso.db"
+    await office.start()
+    assert "Another `sayso run`" in await refusal(office)
+    assert await office.runs() == []
+    assert await office.command("migrate") == (0, "The database is up to date.\n")
+    code, output = await office.command("runs", "show", "nothing")
     assert (code, output) == (1, "sayso: No run has an id that starts with 'nothing'.\n")
 
 
 async def test_a_file_that_is_no_database_is_named(office):
+    office.variables["SAYSO_DATABASE_URL"] = "sqlite:///sayso.db"
     (office.folder / "sayso.db").write_text("These are my notes. " * 100)
     assert "sayso.db: file is not a database" in await refusal(office)
 
 
 async def test_a_database_from_a_newer_release_is_left_alone(office):
     await office.command("migrate")
-    with closing(sqlite3.connect(office.folder / "sayso.db", isolation_level=None)) as database:
-        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    office.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "newer release" in await refusal(office)

@@ -1,7 +1,5 @@
 import json
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 from slack_sdk.signature import SignatureVerifier
@@ -79,11 +77,10 @@ async def test_what_cannot_be_stored_is_not_acked(office, transport):
     office.slack.retry_delays = (0, 2, 4)
     office.model.script(done())
     await office.start()
-    with closing(sqlite3.connect(office.folder / "sayso.db", isolation_level=None)) as database:
-        database.execute("ALTER TABLE inbox RENAME TO away")
-        thread = await office.ask(events=("app_mention",))
-        await eventually(lambda: "no such table" in office.log)
-        database.execute("ALTER TABLE away RENAME TO inbox")
+    office.execute("ALTER TABLE inbox RENAME TO away")
+    thread = await office.ask(events=("app_mention",))
+    await eventually(lambda: "inbox" in office.log)
+    office.execute("ALTER TABLE away RENAME TO inbox")
     await thread.says("All done.")
     assert len(office.model.requests) == 1
 

@@ -129,6 +129,10 @@ class Team:
         with self._database.connect() as connection:
             return connection.execute(text(sql)).all()
 
+    def execute(self, sql):
+        with self._database.begin() as connection:
+            connection.execute(text(sql))
+
     async def idle(self):
         """Wait until the bot has every event and nothing left to do. Then absence proves much."""
         await self.slack.acked()

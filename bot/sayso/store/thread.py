@@ -110,6 +110,7 @@ class ThreadState:
 
     def times_heard(self, user: str, since: datetime) -> int:
         """In any thread."""
+        self._tx.lock(user)  # Another thread may be about to hear them too.
         recent = (InboxItem.user == user, col(InboxItem.heard_at) > since)
         return self._tx.exec(select(func.count()).select_from(InboxItem).where(*recent)).one()
 
