@@ -40,7 +40,7 @@ async def test_redelivery_starts_nothing_even_after_a_restart(office, transport)
 
 
 async def test_a_retry_that_is_the_only_copy_is_heard_with_the_replies_it_missed(office):
-    office.slack.retry_delays = (0, 4, 8)
+    office.slack.retry_delays = (0, *[4] * 10)
     thread = await office.ask("first")
     await thread.reply("second", events=())
     await office.start()

@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -235,7 +236,7 @@ class Promises(RuleBasedStateMachine):
         self.nothing_is_invalid_or_pings()
 
 
-TestPromises = Promises.TestCase
+TestPromises = pytest.mark.timeout(540)(Promises.TestCase)
 TestPromises.settings = settings(
     max_examples=10,
     stateful_step_count=25,

@@ -74,7 +74,6 @@ async def test_a_refresh_of_the_link_loses_nothing(team):
 @pytest.mark.parametrize("transport", ["socket", "http"])
 async def test_what_cannot_be_stored_is_not_acked(office, transport):
     office.transport = transport
-    office.slack.retry_delays = (0, 2, 4)
     office.model.script(done())
     await office.start()
     office.execute("ALTER TABLE inbox RENAME TO away")

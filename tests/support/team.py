@@ -51,7 +51,7 @@ class Team:
         self.model = await self._stack.enter_async_context(ModelServer())
         self.http = await self._stack.enter_async_context(aiohttp.ClientSession())
         self._database = create_engine(self.database_url, poolclass=NullPool)
-        self.slack.retry_delays = (0, 1, 3)
+        self.slack.retry_delays = (0, *[1] * 60)  # As in Slack, retries outlast a restart.
         self.slack.add_user(ANA, "Ana Silva", tz="Asia/Tokyo")
         for user, name in [(BEN, "Ben Okafor"), (CY, "Cy"), (DEE, "Dee"), (ELI, "Eli")]:
             self.slack.add_user(user, name)
