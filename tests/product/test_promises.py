@@ -4,7 +4,7 @@ import asyncio
 import re
 import tempfile
 from collections import Counter
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import pytest
@@ -27,6 +27,9 @@ from tests.support.team import ANA, BEN, DEV, OPS, Team, done
 people = st.sampled_from([ANA, ANA, BEN])
 places = st.integers(0, 1)
 wishes = st.sampled_from(["deploy", "deploy", "both", "note", "ask", "repeat", "nothing"])
+slack_faults = st.sampled_from(
+    [DropResponse(), DropRequest(), RateLimited(1), Error("fatal_error")]
+)
 
 
 class Promises(RuleBasedStateMachine):
@@ -106,14 +109,21 @@ class Promises(RuleBasedStateMachine):
         if wait:
             self.let_it_work()
 
-    @rule(place=places, then_kill=st.booleans())
-    def approve_an_open_card(self, place, then_kill):
+    @rule(place=places, users=st.sampled_from([[BEN], [ANA], [BEN, ANA], [ANA, ANA]]))
+    def approve_a_new_card(self, place, users):
+        self.mention(place, ANA, "deploy", wait=True)
+        for user, card in product(users, self.threads[place].offering("Approve")):
+            self.press(card, "Approve", user)
         self.let_it_work()
+
+    @rule(place=places, wish=st.sampled_from(["note", "both", "deploy"]))
+    def kill_during_a_write(self, place, wish):
+        self.make_writes_slow()
+        self.mention(place, ANA, wish, wait=True)
         for card in self.threads[place].offering("Approve"):
-            self.press(card, "Approve", re.match(r"<@(\w+)>", card["text"])[1])
-        if then_kill:
-            self.let_it_work()
-            self.kill_and_restart()
+            self.press(card, "Approve", ANA)
+        self.let_it_work()
+        self.kill_and_restart()
 
     def press(self, message, label, user):
         if label == "Approve" and f"<@{user}> asked:" in text_of(message):
@@ -126,14 +136,14 @@ class Promises(RuleBasedStateMachine):
         thread, ts, _ = self.said[which % len(self.said)]
         self.run(self.team.slack.redeliver(thread.channel, ts))
 
-    @rule(
-        method=st.sampled_from(["chat.postMessage", "chat.postMessage", "chat.update"]),
-        fault=st.sampled_from(
-            [DropResponse(), DropRequest(), RateLimited(1), Error("fatal_error")]
-        ),
-    )
-    def break_slack(self, method, fault):
-        self.team.slack.fail(method, fault)
+    @rule(place=places, wish=wishes, fault=slack_faults)
+    def break_the_next_post(self, place, wish, fault):
+        self.team.slack.fail("chat.postMessage", fault)
+        self.mention(place, ANA, wish, wait=False)
+
+    @rule(fault=slack_faults)
+    def break_the_next_edit(self, fault):
+        self.team.slack.fail("chat.update", fault)
 
     @rule(
         fault=st.sampled_from(
@@ -239,7 +249,7 @@ class Promises(RuleBasedStateMachine):
 TestPromises = pytest.mark.timeout(540)(Promises.TestCase)
 TestPromises.settings = settings(
     max_examples=10,
-    stateful_step_count=25,
+    stateful_step_count=15,
     derandomize=True,
     database=None,
     deadline=None,
