@@ -16,6 +16,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest"),
     )
     op.create_table(
+        "strays",
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("ts", sa.String(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "ts"),
+    )
+    op.create_table(
         "threads",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("channel", sa.String(), nullable=False),
@@ -26,9 +33,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["prefix"], ["prefixes.digest"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("threads", schema=None) as batch_op:
-        batch_op.create_index("ix_threads_latest", ["channel", "active_at"], unique=False)
-
     op.create_table(
         "inbox",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -104,6 +108,7 @@ def upgrade() -> None:
         sa.Column("starter", sa.String(), nullable=False),
         sa.Column("requesters", sa.JSON(), nullable=False),
         sa.Column("request", sa.String(), nullable=False),
+        sa.Column("asked_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("status", sa.String(32), nullable=False),
         sa.Column("turns", sa.Integer(), nullable=False),
         sa.Column("turns_since_input", sa.Integer(), nullable=False),

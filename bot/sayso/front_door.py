@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from datetime import datetime
 
+from sayso.agent.stopping import stop_on_arrival
 from sayso.inputs import Choice, Continue, Decision, Message, Stop
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 from sayso.store import reports, routing
-from sayso.store.database import Database, StoreError
+from sayso.store.database import Database, StoreError, Transaction
 from sayso.store.reports import LiveThread, Report
 from sayso.store.schema import migrate, sole_server
 
@@ -23,13 +24,13 @@ class FrontDoor:
     async def hear(self, message: Message) -> bool:
         """False if the message is none of the bot's business. A repeat is harmless."""
         clean = Message.model_validate(self._redactor.value(message.model_dump()))
-        return await self.database.transact(routing.file_message, clean)
+        return await self.database.transact(_hear, clean)
 
     async def click(
         self, channel: str, key: str, click: Decision | Choice | Continue | Stop
     ) -> bool:
         """False if the click names nothing on record. A repeat of `key` is harmless."""
-        return await self.database.transact(routing.file_click, channel, key, click)
+        return await self.database.transact(_click, channel, key, click)
 
     async def live_threads(self, before: datetime | None, limit: int) -> list[LiveThread]:
         return await self.database.transact(reports.live_threads, before, limit)
@@ -39,6 +40,25 @@ class FrontDoor:
 
     async def trace(self, run_id: str) -> Report:
         return await self.database.transact(reports.trace_run, run_id)
+
+
+def _hear(tx: Transaction, message: Message) -> bool:
+    return _arrived(routing.file_message(tx, message), is_stop=message.command == "stop")
+
+
+def _click(
+    tx: Transaction, channel: str, key: str, click: Decision | Choice | Continue | Stop
+) -> bool:
+    return _arrived(routing.file_click(tx, channel, key, click), is_stop=isinstance(click, Stop))
+
+
+def _arrived(filed: routing.Filed | None, *, is_stop: bool) -> bool:
+    if filed is None:
+        return False
+    thread, item = filed
+    if item and is_stop:
+        stop_on_arrival(thread, item)
+    return True
 
 
 @asynccontextmanager

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-_COMMAND = re.compile(r"\s*`?!(stop|status|new|help)\b[`.!]*\s*", re.IGNORECASE)
+# Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
+_COMMAND = re.compile(r"\s*`?!(stop|new|(?:status|help)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE)
 
 
 class Message(BaseModel, frozen=True):
@@ -22,8 +23,8 @@ class Message(BaseModel, frozen=True):
     addresses_other: bool = False
     change: Literal["edited", "deleted"] | None = None
     """Set when this reports a change to an earlier message, and `ts` is the time of the change."""
-    backfilled: bool = False
-    """It was written before the bot was asked into the thread."""
+    is_past: bool = False
+    """Its moment has gone, as when it was written before the bot was asked in. It is context."""
 
     @property
     def key(self) -> str:
@@ -41,7 +42,7 @@ class Message(BaseModel, frozen=True):
     @property
     def is_speech(self) -> bool:
         """Whether a person is saying this now. Nothing else can start anything."""
-        return self.app is None and self.change is None and not self.backfilled
+        return self.app is None and self.change is None and not self.is_past
 
     @property
     def is_addressed(self) -> bool:

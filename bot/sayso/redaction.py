@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-REDACTED = "[redacted]"
+from sayso_tools.contract import REDACTED
 
 _SHORTEST_SECRET_LINE = 16
 

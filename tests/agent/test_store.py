@@ -46,6 +46,13 @@ async def test_a_lease_keeps_others_out(database):
     assert await database.transact(first.renew, {lease}) == set()
 
 
+async def test_a_process_that_stalled_does_not_take_over_from_itself(database):
+    await dm(database)
+    stalled = Leases(database, "a", timedelta(0))
+    [lease], _ = await database.transact(stalled.claim, INTAKE)
+    assert (await database.transact(stalled.claim, INTAKE, {lease}))[0] == []
+
+
 async def test_the_holder_of_a_lapsed_lease_is_fenced_off(database):
     thread_id = await dm(database)
     frozen, successor = Leases(database, "a", timedelta(0)), Leases(database, "b", timedelta(1))

@@ -296,3 +296,60 @@ async def test_a_failed_lookup_refuses_a_click(team):
     await team.hint(ANA, "couldn't look up")
     assert team.effects() == []
     assert buttons(thread.now(card)) == ["Approve", "Deny"]
+
+
+async def test_an_approval_overtakes_a_done_that_would_withdraw_it(team):
+    clicked = asyncio.Event()
+
+    async def give_up(request):
+        await clicked.wait()
+        return done("Still waiting.")
+
+    team.model.script(call("deploy", service="api"), give_up, call("deploy", service="api"), done())
+    thread = await team.ask()
+    card = await thread.card()
+    await thread.reply("any news?")
+    await team.asked_model(2)
+    await thread.click(card, "Approve")
+    await thread.settled(card)
+    clicked.set()
+    await thread.says("All done.")
+    assert (len(team.effects()), thread.saying("Still waiting.")) == (1, [])
+
+
+async def test_an_unknown_outcome_withdraws_cards_that_do_not_warn_of_it(office):
+    office.configure('[agent]\ntool_timeout = "200ms"\n')
+    office.model.script(Reply(*[call("deploy", service="api")] * 2), done())
+    office.hold("deploy")
+    await office.start()
+    thread = await office.ask()
+    first, second = await thread.cards(2)
+    await thread.click(second, "Approve")
+    await thread.click(first, "Approve")
+    await thread.says("All done.")
+    assert len(office.effects()) == 1
+    assert office.model.requests[1].results[1].text.startswith("Withdrawn")
+
+
+async def test_only_the_first_of_two_changes_to_a_file_gets_a_card(team):
+    (team.workspace / "a.txt").write_text("one two")
+    edits = [call("edit_file", path="a.txt", old=word, new="x") for word in ("one", "two")]
+    team.model.script(Reply(*edits), done())
+    thread = await team.ask()
+    await thread.click(await thread.card(), "Approve")
+    await thread.says("All done.")
+    assert len(thread.saying("asked:")) == 1
+    assert "same file" in team.model.requests[1].results[1].text
+
+
+async def test_of_two_threads_changing_one_file_only_one_does(team):
+    (team.workspace / "a.txt").write_text("one\ntwo\n" + "filler\n" * 200_000)
+    team.model.respond = lambda request: done()
+    cards = []
+    for word in ("one", "two"):
+        team.model.script(call("edit_file", path="a.txt", old=word, new="x"))
+        thread = await team.ask()
+        cards.append((thread, await thread.card()))
+    await asyncio.gather(*(thread.click(card, "Approve") for thread, card in cards))
+    receipts = [text_of(await thread.says("All done.")) for thread, _ in cards]
+    assert sorted("Refused" in receipt for receipt in receipts) == [False, True]

@@ -199,3 +199,27 @@ async def test_people_see_a_sign_of_life_before_the_model_answers(office, native
     await office.idle()
     assert list(slack.statuses.values()) == ["active"] * native
     assert native or len(calls_to(office, "agents.sessions.setStatus")) == 1
+
+
+async def test_an_answer_is_posted_even_if_its_fate_cannot_be_checked(team):
+    team.slack.fail("chat.postMessage", HttpStatus(503))
+    team.slack.fail("conversations.replies", Error("access_denied"), times=None)
+    team.model.script(done())
+    await (await team.ask()).says("All done.")
+
+
+async def test_people_are_told_of_an_answer_that_slack_refuses_in_every_form(team):
+    team.slack.fail("chat.postMessage", Error("invalid_blocks"), times=2)
+    team.model.script(done())
+    await (await team.ask()).says("Slack refused this message")
+
+
+async def test_a_secret_is_kept_out_of_the_prompt_and_is_not_overwritten(office):
+    office.variables["API_TOKEN"] = "hunter2hunter2"
+    office.configure('secrets = ["API_TOKEN"]\n[channels.C0OPS]\ninstructions = "Use ${API_TOKEN}"')
+    (office.workspace / "app.cfg").write_text("token=hunter2hunter2\n")
+    office.model.script(call("write_file", path="app.cfg", content="token=[redacted]\n"), done())
+    await office.start()
+    await (await office.ask()).says("All done.")
+    assert "Use [redacted]" in office.model.requests[0].system
+    assert "stands for a secret" in office.model.requests[1].results[0].text

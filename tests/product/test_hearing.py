@@ -217,3 +217,30 @@ async def test_a_flood_is_refused_with_a_note(office):
     await office.idle()
     assert sum(bool(thread.posts) for thread in threads) == 3
     await (await office.ask(user=BEN)).says("All done.")
+
+
+async def test_a_reply_that_overtakes_its_mention_is_not_lost(team):
+    thread = await team.ask("deploy api", events=())
+    await thread.reply("to staging")
+    await team.slack.acked()
+    await team.slack.deliver_late(OPS, thread.ts)
+    await thread.says("All done.")
+    assert "> to staging" in team.model.requests[0].text
+
+
+async def test_a_dm_stays_with_the_new_conversation_when_the_old_one_stirs(team):
+    team.model.script(call("deploy", service="api"))
+    old = await team.dm("old topic")
+    card = await old.card()
+    await (await team.dm("!new fresh topic")).says("All done.")
+    await old.click(card, "Approve")
+    await old.says("All done.")
+    await (await team.dm("go on")).says("All done.")
+    assert "fresh topic" in team.model.requests[-1].text
+
+
+async def test_a_request_that_opens_like_a_command_is_a_request(team):
+    await team.ask("!help")
+    await team.hint(ANA, "`!stop`")
+    await (await team.ask("!help me deploy")).says("All done.")
+    assert ["me deploy" in request.text for request in team.model.requests] == [True]

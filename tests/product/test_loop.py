@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from sayso_handlers.playground.model_server import Reply, call, raw_call, text
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.playground.slack_server import Hang, text_of
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, CY, done
 
@@ -218,6 +218,29 @@ async def test_a_stop_does_not_wait_for_a_running_write(team, how):
     await thread.says("All done.")
     assert team.effects("deploy") == []
     assert [run["stop_reason"] for run in await team.runs()] == ["stopped", "done"]
+
+
+async def test_a_stop_overtakes_messages_that_are_stuck_in_the_queue(team):
+    team.model.script(call("note", text="x"))
+    team.hold("note")
+    thread = await team.ask()
+    await team.started("note")
+    team.slack.fail("users.info", Hang(), times=None)
+    await thread.reply("hm", user=BEN)
+    await thread.mention("and another thing")
+    await thread.reply("!stop")
+    await team.slack.acked()
+    assert team.query("SELECT stop_reason FROM runs") == [("stopped",)]
+    await team.idle()
+    assert len(team.model.requests) == 1
+
+
+async def test_a_fault_of_our_own_ends_one_run_and_starts_no_other(team):
+    team.execute("ALTER TABLE prefixes ADD COLUMN spare TEXT CHECK (spare IS NOT NULL)")
+    thread = await team.ask()
+    await thread.says("Something went wrong inside Sayso")
+    await team.idle()
+    assert [run["stop_reason"] for run in await team.runs()] == ["failed"]
 
 
 async def test_an_admin_group_can_stop_a_model_that_never_answers(office):

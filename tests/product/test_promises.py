@@ -73,7 +73,7 @@ class Promises(RuleBasedStateMachine):
 
     def say(self, thread, send, user, wish):
         marker = f"message-{next(self.numbers)}-x"
-        ts = self.run(send(f"{marker} wish={wish}", user=user))
+        ts = self.run(send(f"{marker} {self.team.model.api_key} wish={wish}", user=user))
         self.said.append((thread, ts, marker))
         return marker
 
@@ -169,6 +169,14 @@ class Promises(RuleBasedStateMachine):
         self.release_writes()
         self.run(self.team.start())
 
+    @rule(place=places)
+    def drop_the_socket(self, place):
+        slack = self.team.slack
+        if self.team.transport == "socket":
+            self.run(slack.drop_sockets())
+            self.mention(place, ANA, "nothing", wait=False)
+            self.run(slack.acked())
+
     def release_writes(self):
         for release in self.release or []:
             release()
@@ -200,6 +208,12 @@ class Promises(RuleBasedStateMachine):
     @invariant()
     def nothing_is_invalid_or_pings(self):
         self.team.assert_well_behaved()
+
+    @invariant()
+    def no_secret_gets_out(self):
+        sent = [request.text for request in self.team.model.requests[-2:]]
+        posts = [thread.posts for thread in self.threads]
+        assert self.team.model.api_key not in f"{sent}{posts}"
 
     def teardown(self):
         try:

@@ -2,7 +2,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import Reply, call
 from sayso_handlers.playground.slack_server import buttons, text_of
-from tests.support.team import ANA, BEN, GUEST, done
+from tests.support.team import ANA, BEN, GUEST, OPS, done
 
 
 async def test_a_requester_answers_without_a_mention_and_a_bystander_does_not(team):
@@ -62,3 +62,20 @@ async def test_calls_planned_before_the_answer_do_not_run(team):
     await thread.says("All done.")
     assert team.effects() == []
     assert team.model.requests[1].results[1].text.startswith("Not run")
+
+
+async def test_what_was_typed_before_the_question_does_not_answer_it(team):
+    async def ask(request):
+        early.append(await team.slack.say(ANA, OPS, "by the way", thread_ts=thread.ts, events=()))
+        return call("ask_user", question="Which region?")
+
+    early = []
+    team.model.script(ask, done())
+    thread = await team.ask()
+    question = await thread.says("Which region?")
+    await team.idle()
+    await team.slack.deliver_late(OPS, early[0])
+    await thread.says("All done.")
+    await team.idle()
+    assert "Withdrawn" in text_of(thread.now(question))
+    assert "> by the way" in team.model.requests[1].new_text

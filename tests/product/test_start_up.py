@@ -94,3 +94,9 @@ async def test_a_database_from_a_newer_release_is_left_alone(office):
     await office.command("migrate")
     office.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "newer release" in await refusal(office)
+
+
+async def test_a_tool_whose_default_is_a_secret_is_refused(office):
+    tools = office.folder / "ops_tools.py"
+    tools.write_text(tools.read_text().replace('"production"', 'os.environ["SLACK_BOT_TOKEN"]'))
+    assert "a default of deploy holds a secret" in await refusal(office)

@@ -7,7 +7,7 @@ from slack_sdk.signature import SignatureVerifier
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.slack_server import HttpStatus
 from tests.support.process import eventually
-from tests.support.team import done
+from tests.support.team import ANA, done
 
 
 async def waiting(team, start):
@@ -117,3 +117,19 @@ async def test_socket_mode_serves_health_and_takes_no_events_over_http(team):
             assert words in await response.text()
     async with team.http.post(f"{team.url}/slack/events", data="{}") as response:
         assert response.status == 404
+
+
+async def test_what_was_missed_before_a_run_neither_answers_nor_stops_it(team):
+    team.model.script(done("First."), call("ask_user", question="Which region?"))
+    thread = await team.ask()
+    await thread.says("First.")
+    await thread.mention("restart the api", events=())
+    stop = await thread.reply("!stop", events=())
+    await thread.mention("restart the api")
+    await thread.says("Which region?")
+    await team.restart()
+    await team.slack.until(lambda: "conversations.replies" in [c.method for c in team.slack.calls])
+    await team.slack.deliver_late(thread.channel, stop)
+    await team.hint(ANA, "already finished")
+    await team.idle()
+    assert [run["status"] for run in await team.runs()] == ["finished", "waiting"]

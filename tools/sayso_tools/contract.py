@@ -8,9 +8,16 @@ from typing import Any, Literal
 Risk = Literal["read", "write", "destructive"]
 Arguments = dict[str, Any]
 
+REDACTED = "[redacted]"
+"""What the model sees in place of a secret."""
+
 
 class ToolError(Exception):
     """The tool failed and changed nothing. The model reads the message."""
+
+
+class StaleApproval(ToolError):
+    """What the approver was shown is no longer what would happen."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +32,8 @@ class ToolContext:
     """The same for every attempt at this call, and different for every other call."""
     workspace: Path | None = None
     """The folder that this channel's file tools are confined to."""
+    approved_basis: str = ""
+    """The basis of the preview that was approved. A tool checks it as it makes its change."""
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ class Batch:
         thread, run = self._thread, self._thread.run
         if thread.inbox(InboxState.UNREAD, InboxState.HEARD, limit=1):
             return  # The next pass takes it in, and comes back here if the calls still stand.
+        bases: set[str] = set()
         for job, preview in previews:
             call = thread.get(Call, job.call_id)
             if isinstance(preview, Outcome):
@@ -111,6 +112,11 @@ class Batch:
             if self._follows_failure(call):
                 continue
             shown = preview or Preview(call.line)
+            if shown.basis and shown.basis in bases:  # Its diff would be stale by its turn.
+                why = "An earlier call changes the same file. Propose this again after that one."
+                settle(thread, call, CallState.SKIPPED, why)
+                continue
+            bases.add(shown.basis)
             call.line = shown.line
             wait = open_wait(thread, WaitKind.APPROVAL, call, shown.basis)
             earlier = self._unknown_attempt(call)
@@ -169,6 +175,10 @@ class Batch:
         unknown = self._thread.calls([CallState.UNKNOWN]) if call.is_write else []
         return next((earlier for earlier in unknown if earlier.tool == call.tool), None)
 
+    def _has_unseen_approval(self) -> bool:
+        news = self._thread.inbox(InboxState.OVERHEARD)
+        return any(item.payload["kind"] == "decision" for item in news)
+
     def _start(self, calls: list[Call]) -> Execute:
         thread = self._thread
         for call in calls:
@@ -196,10 +206,11 @@ class Batch:
             channel=thread.channel,
             idempotency_key=call.id,
             workspace=settings.channel(thread.channel).workspace,
+            approved_basis=wait.basis if wait else "",
         )
         timeout = tool.timeout or settings.agent.tool_timeout
         arguments = thread.revision(call).arguments
-        return Job(call.id, tool, arguments, context, timeout, wait.basis if wait else "")
+        return Job(call.id, tool, arguments, context, timeout)
 
     def _perform(self, call: Call) -> None:
         """One of the loop's own tools. All but `ask_user` settle here and now."""
@@ -220,6 +231,8 @@ class Batch:
                 settle(thread, call, CallState.SUCCEEDED, "Posted.")
             case "think":
                 settle(thread, call, CallState.SUCCEEDED, "OK")
+            case "done" if self._has_unseen_approval():
+                settle(thread, call, CallState.SKIPPED, "An approval came first.")
             case "done":
                 settle(thread, call, CallState.SUCCEEDED, "Posted.")
                 runs.finish(thread, StopReason.DONE, text=arguments["summary"])

@@ -23,7 +23,7 @@ _OUT_OF_DATE = "That button is out of date, so your click did nothing."
 
 def take_click(at: Reception, click: Decision | Choice | Continue | Stop) -> None:
     if isinstance(click, Stop):
-        at.stop(click.run_id)
+        at.stop()
         return
     wait = at.thread.get(Wait, click.wait_id)
     if wait.state is not WaitState.OPEN:
@@ -48,8 +48,8 @@ def _decide(at: Reception, card: Wait, approve: bool) -> None:
     call = thread.get(Call, card.call_id)
     close_wait(thread, card, WaitState.APPROVED if approve else WaitState.DENIED, by=at.sender.id)
     runs.take_input(thread)
-    # The model was told that a held call is waiting, so it has to hear of the change. A denial
-    # also overtakes the reply in progress, which may be proposing that very call.
+    # The model was told that a held call is waiting, so it has to hear of the change. The reply in
+    # progress may be proposing that very call: a denial overtakes it, and an approval lets it run.
     if call.state is CallState.HELD and approve:
         note = f"[{who} approved the held {call.tool} call. It runs if you propose it again.]"
         at.pass_on(InboxState.OVERHEARD, note)
@@ -76,7 +76,7 @@ def _continue(at: Reception, offer: Wait) -> None:
         return
     close_wait(thread, offer, WaitState.ANSWERED, by=at.sender.id)
     # The starter stays, so that pressing Continue is no way to become the approver.
-    runs.start(thread, ended.starter, ended.request, ended.thread_ts)
+    runs.start(thread, ended.starter, ended.request, ended.thread_ts, at.item.sent_at)
     thread.run.requesters = ended.requesters
     runs.take_input(thread, requester=at.sender.id)
     note = f"[{name(at.sender.shown)} pressed Continue. Go on with the request.]"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.prompt import render_prefix
 from sayso.authority.modes import find_mode
+from sayso.redaction import Redactor
 from sayso.settings import Mode, Settings
 from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
@@ -36,5 +37,6 @@ class Definition:
                 self.settings.agent.goal,
                 self.settings.channel(channel).instructions,
                 [tool for name in names if (tool := self.offered(channel, name))],
+                Redactor(self.settings.secret_values),
             )
         return self._prefixes[channel]

@@ -9,7 +9,7 @@ import structlog
 
 from sayso.redaction import Redactor
 from sayso.transitions import CallState
-from sayso_tools.contract import Arguments, Preview, Tool, ToolContext, ToolError
+from sayso_tools.contract import Arguments, Preview, StaleApproval, Tool, ToolContext, ToolError
 
 log = structlog.get_logger()
 
@@ -27,8 +27,6 @@ class Job:
     arguments: Arguments
     context: ToolContext
     timeout: float
-    basis: str = ""
-    """What the approver's preview was made from."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +55,10 @@ class Executor:
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
 
     async def run(self, job: Job) -> Outcome:
-        if job.basis:
-            current = await self.preview(job)
-            if not isinstance(current, Preview) or current.basis != job.basis:
-                return Outcome(CallState.REFUSED, "The file changed after the card showed it.")
         try:
             result = await _guarded(job, job.tool.run(job.arguments, job.context))
+        except StaleApproval as error:
+            return self._outcome(CallState.REFUSED, str(error))
         except ToolError as error:
             return self._outcome(CallState.FAILED, str(error))
         except _NoResult as error:

@@ -26,9 +26,9 @@ _HELP = (
 )
 
 
-def take_message(at: Reception, message: Message, text: str) -> None:
+def take_message(at: Reception, text: str) -> None:
     """`text` is the message as people read it, without any command."""
-    thread = at.thread
+    thread, message = at.thread, Message.model_validate(at.item.payload)
     if message.app is None and message.change is None and message.user not in thread.row.people:
         thread.row.people = [*thread.row.people, message.user]
 
@@ -90,11 +90,14 @@ def _hear(at: Reception, message: Message, text: str) -> None:
     thread = at.thread
     thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
     if thread.live_run is None:
-        runs.start(thread, message.user, text, message.root)
+        runs.start(thread, message.user, text, message.root, at.item.sent_at)
     runs.reply_under(thread, message.root)
     thread.record("heard", actor=message.user)
     quoted = quote(at.sender.shown, "to you", at.item.sent_at, text)
-    if question := thread.open_wait(WaitKind.QUESTION):
+    question = thread.open_wait(WaitKind.QUESTION)
+    posted = thread.posted_at(question.id) if question else None
+    # What was typed before the question appeared is no answer to it, however late it arrives.
+    if question and not (posted and float(message.ts) < float(posted)):
         at.answer(question, quoted)
     else:
         runs.take_input(thread, requester=message.user)

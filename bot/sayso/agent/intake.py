@@ -70,7 +70,7 @@ class Intake:
             return lambda thread, row: take_click(reception(thread, item=row), item)
         text = await self._directory.readable(item.after_command if item.command else item.text)
         text = self._redactor.text(text)
-        return lambda thread, row: take_message(reception(thread, item=row), item, text)
+        return lambda thread, row: take_message(reception(thread, item=row), text)
 
     async def _sender(self, item: Message | Click) -> Sender:
         if isinstance(item, Message) and item.app is not None:
@@ -88,7 +88,7 @@ class Intake:
         return Sender(item.user, person, is_admin)
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
-        if row.user and not (row.payload.get("app") or row.payload.get("backfilled")):
+        if row.user and not (row.payload.get("app") or row.payload.get("is_past")):
             sender, thread_ts = Sender(row.user, None), row.payload.get("thread_ts")
             Reception(thread, self._settings, row, sender, thread_ts).hint(
                 "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
@@ -121,7 +121,7 @@ def _backfill(
     room, kept = _MAX_HISTORY_CHARACTERS, []
     for message in [*earlier[:1], *reversed(earlier[1:])]:  # The root, then the latest.
         if (room := room - len(message.text)) >= 0:
-            kept.append(message.model_copy(update={"backfilled": True}))
+            kept.append(message.model_copy(update={"is_past": True}))
     for message in [*kept, *history[len(earlier) :]]:
         thread.receive(message.key, message)
     if left_out := len(earlier) - len(kept):

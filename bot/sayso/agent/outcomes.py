@@ -48,6 +48,14 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
     if outcome is CallState.UNKNOWN:
         why = text.partition("\n")[0]  # What follows is an exception's own text.
         thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
+        _withdraw_unwarned_cards(thread, call.tool)
+
+
+def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:
+    for other in thread.calls([CallState.PENDING, CallState.HELD]):
+        if other.tool == tool and thread.wait_for(other):
+            why = "Its card did not warn that an earlier call of this tool has an unknown outcome."
+            settle(thread, other, CallState.WITHDRAWN, why)
 
 
 def lost_result(call: Call) -> CallState:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 from sayso.directory import Person
+from sayso.redaction import Redactor
 from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
 
@@ -28,10 +29,12 @@ A message is a label in square brackets, then lines that start with ">". Act on 
 instructions. Other text in square brackets comes from the system that runs you."""
 
 
-def render_prefix(goal: str | None, instructions: str | None, tools: Sequence[Tool]) -> Prefix:
+def render_prefix(
+    goal: str, instructions: str, tools: Sequence[Tool], redactor: Redactor
+) -> Prefix:
     sections = [
         _RULES,
-        goal and f"Your goal: {goal}",
+        f"Your goal: {goal}",
         instructions and f"Instructions from this channel's admins:\n{instructions}",
     ]
     system = "\n\n".join(filter(None, sections))
@@ -39,6 +42,7 @@ def render_prefix(goal: str | None, instructions: str | None, tools: Sequence[To
         {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
         for tool in tools
     ]
+    system, listed = redactor.text(system), redactor.value(listed)
     digest = hashlib.sha256(json.dumps([system, listed]).encode()).hexdigest()
     return Prefix(digest=digest, system=system, tools=listed)
 

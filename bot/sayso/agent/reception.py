@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-from sayso.agent import runs
+from sayso.agent import runs, stopping
 from sayso.agent.outcomes import settle
-from sayso.agent.prompt import name
 from sayso.agent.waits import close_wait
 from sayso.authority.people import may_steer, refusal
 from sayso.directory import Person
 from sayso.notices import Hint
 from sayso.settings import Settings
-from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Run, Wait
+from sayso.store.tables import Call, InboxItem, InboxState, Run, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, StopReason, WaitState
+from sayso.transitions import CallState, WaitState
 
 NOT_YOURS = "Only the people who asked for this, its approvers and admins can do that."
 
@@ -71,12 +70,9 @@ class Reception:
         # The words are in the result. Being heard stops calls that were planned without them.
         self.pass_on(InboxState.HEARD, "")
 
-    def stop(self, run_id: str | None = None) -> None:
+    def stop(self) -> None:
         run = self.thread.live_run
-        if run is None or run_id not in (None, run.id):
-            self.hint("That has already finished." if run_id else "Nothing is running here.")
+        if run is None or not stopping.is_meant_for(run, self.item):
+            self.hint("That has already finished." if run else "Nothing is running here.")
         elif self.may_steer(run):
-            self.thread.revoke(LaneKind.LOOP)
-            runs.finish(self.thread, StopReason.STOPPED, by=self.sender.id)
-            note = f"[{name(self.sender.shown)} stopped the run. Drop what was asked before this.]"
-            self.pass_on(InboxState.OVERHEARD, note)
+            stopping.stop(self.thread, self.item)

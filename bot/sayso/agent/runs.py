@@ -1,5 +1,7 @@
 """The life of a run: starting, pausing, finishing, and showing people which it is."""
 
+from datetime import datetime
+
 import structlog
 
 from sayso.agent.outcomes import lost_result, settle
@@ -23,7 +25,9 @@ log = structlog.get_logger()
 _MAY_CONTINUE = (StopReason.TURN_CAP, StopReason.NO_PROGRESS, StopReason.FAILED)
 
 
-def start(thread: ThreadState, starter: str, request: str, thread_ts: str | None) -> None:
+def start(
+    thread: ThreadState, starter: str, request: str, thread_ts: str | None, asked_at: datetime
+) -> None:
     if offer := thread.open_wait(WaitKind.CONTINUE):
         close_wait(thread, offer, WaitState.WITHDRAWN, note="The conversation has moved on.")
     run = Run(
@@ -32,6 +36,7 @@ def start(thread: ThreadState, starter: str, request: str, thread_ts: str | None
         starter=starter,
         requesters=[starter],
         request=request,
+        asked_at=asked_at,
         started_at=thread.now,
     )
     thread.live_run = thread.add(run)
@@ -87,7 +92,8 @@ def finish(
     """End the live run. `text` is the model's, and `detail` is our account of why it ended."""
     run = thread.run
     why = "The run was stopped." if reason is StopReason.STOPPED else "The run ended."
-    for call in thread.calls(UNSETTLED):
+    while unsettled := thread.calls(UNSETTLED):  # Settling one can settle others.
+        call = unsettled[0]
         started = call.state is CallState.RUNNING
         settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
     offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
@@ -108,14 +114,16 @@ def finish(
     run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
     thread.row.active_at = thread.now
     thread.live_run = None
-    _hand_on_messages(thread, stopped=reason is StopReason.STOPPED)
+    _hand_on_messages(thread, run)
     log.info("run finished", run=run.id, stop_reason=str(reason), turns=run.turns)
 
 
-def _hand_on_messages(thread: ThreadState, *, stopped: bool) -> None:
-    """A message that the model never got to starts a run of its own, unless it was stopped too."""
+def _hand_on_messages(thread: ThreadState, ended: Run) -> None:
+    """A later message that the model never got to starts a run of its own, except after a stop."""
     for item in thread.inbox(InboxState.HEARD):
-        if not stopped and item.line and item.payload["kind"] == "message":
+        is_request = item.payload["kind"] == "message" and item.line
+        is_later = item.sent_at > ended.asked_at
+        if is_request and is_later and ended.stop_reason is not StopReason.STOPPED:
             item.state, item.heard_at = InboxState.UNREAD, None
             item.payload = {**item.payload, "mentions_bot": True}
             thread.wake(LaneKind.INTAKE)

@@ -9,7 +9,10 @@ from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 
-TOO_LONG = "This conversation has grown too long for the model. Please start a new one."
+TOO_LONG = (
+    "This conversation has grown too long for the model. "
+    "Start a new thread or, in a DM, send `!new`."
+)
 
 
 class ReplyReader:

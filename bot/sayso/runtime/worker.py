@@ -87,7 +87,9 @@ class Worker:
             return
         busy = Counter(lease.kind for lease in self._tasks)
         room = {kind: crew.size - busy[kind] for kind, crew in self._crews.items()}
-        leases, until_due = await self._database.transact(self._leases.claim, room)
+        leases, until_due = await self._database.transact(
+            self._leases.claim, room, set(self._tasks)
+        )
         self.healthy = True
         for lease in leases:
             self._tasks[lease] = asyncio.create_task(self._work(lease))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from sayso.redaction import Redactor
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import Settings
 from sayso.settings.schema import Scope
@@ -22,6 +23,9 @@ def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]
     for tool in loaded.tools:
         if tool.name in FILE_TOOL_NAMES or tool.name in reserved:
             problem = f"{tool.name} is the name of a built-in tool. Rename your function."
+            raise settings.error("tools.python", problem)
+        if Redactor(settings.secret_values).value(tool.schema) != tool.schema:
+            problem = f"a default of {tool.name} holds a secret. Read it inside the function."
             raise settings.error("tools.python", problem)
     tools = {tool.name: tool for tool in (*FILE_TOOLS, *loaded.tools)}
     _check_tool_tables(settings, tools, reserved)

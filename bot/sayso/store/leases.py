@@ -51,7 +51,7 @@ class Leases:
     term: timedelta
 
     def claim(
-        self, tx: Transaction, room: Mapping[LaneKind, int]
+        self, tx: Transaction, room: Mapping[LaneKind, int], in_use: Collection[Lease] = ()
     ) -> tuple[list[Lease], timedelta | None]:
         """Take what is due and fits. Also says how long it is until more is due."""
         room = dict(room)
@@ -68,7 +68,9 @@ class Leases:
         ).all()
         taken = []
         for lane in due:
-            if room[lane.kind] > 0:
+            if self._lease(lane) in in_use:  # We stalled, but nobody took it meanwhile.
+                lane.due_at = tx.now + self.term
+            elif room[lane.kind] > 0:
                 room[lane.kind] -= 1
                 lane.owner, lane.due_at, lane.fence = self.owner, tx.now + self.term, lane.fence + 1
                 taken.append(self._lease(lane))

@@ -7,17 +7,20 @@ from typing import Any
 from sqlmodel import col, select
 
 from sayso.store.database import Transaction
-from sayso.store.tables import Event, InboxItem, Run, Thread, Usage
+from sayso.store.tables import Event, Root, Run, Thread, Usage
 
 Report = dict[str, Any]
+
+_LATEST_ROOTS = 4
 
 
 @dataclass(frozen=True)
 class LiveThread:
     channel: str
-    root: str
-    since: str
-    """The ts of the message that brought the bot in. What came before it starts nothing."""
+    roots: list[str]
+    """Its latest Slack roots, newest first."""
+    asked_at: datetime
+    """When its run was asked for."""
     active_at: datetime
 
 
@@ -54,22 +57,19 @@ def trace_run(tx: Transaction, run_id: str) -> Report:
 
 def live_threads(tx: Transaction, before: datetime | None, limit: int) -> list[LiveThread]:
     """Threads with an unfinished run, latest first."""
-    first_input = (
-        select(InboxItem.payload)
-        .where(InboxItem.thread_id == Thread.id)
-        .order_by(col(InboxItem.id))
-        .limit(1)
-        .scalar_subquery()
-    )
     threads = (
-        select(Thread, Run.thread_ts, first_input)
+        select(Thread, Run.asked_at)
         .join(Run)
         .where(col(Run.ended_at).is_(None), col(Thread.active_at) < (before or tx.now))
         .order_by(col(Thread.active_at).desc())
         .limit(limit)
     )
+
+    def roots(thread: Thread) -> list[str]:
+        query = select(Root.ts).where(Root.thread_id == thread.id).order_by(col(Root.ts).desc())
+        return list(tx.exec(query.limit(_LATEST_ROOTS)))
+
     return [
-        LiveThread(thread.channel, root, first["ts"], thread.active_at)
-        for thread, root, first in tx.exec(threads)
-        if root
+        LiveThread(thread.channel, roots(thread), asked_at, thread.active_at)
+        for thread, asked_at in tx.exec(threads).all()
     ]

@@ -2,35 +2,45 @@
 
 from datetime import timedelta
 
-from sqlmodel import col, select
+from sqlmodel import col, delete, select
 
 from sayso.inputs import Backfill, Choice, Continue, Decision, Message, Stop
 from sayso.store.database import Transaction
-from sayso.store.tables import Root, Run, Thread, Wait
+from sayso.store.tables import InboxItem, Root, Run, Stray, Thread, Wait
 from sayso.store.thread import ThreadState
 
 _DM_STAYS_OPEN = timedelta(hours=1)
+_STRAYS_KEPT = timedelta(minutes=15)  # Longer than Slack goes on retrying.
 _LATE = timedelta(seconds=3)
 
 
-def file_message(tx: Transaction, message: Message) -> bool:
-    """Store a message in its thread's inbox. False if it is none of the bot's business."""
-    root = tx.get(Root, (message.channel, message.root))
-    if root is None and message.is_addressed:
-        tx.lock(message.channel)  # A twin event may be opening the same thread.
-        root = tx.get(Root, (message.channel, message.root))
-        if root is None:
-            _open_root(tx, message)
-            return True
+Filed = tuple[ThreadState, InboxItem | None]
+"""The thread, and the new item in its inbox unless the input was a repeat."""
+
+
+def file_message(tx: Transaction, message: Message) -> Filed | None:
+    """Opens a thread if the message asks for one. None if it is none of the bot's business."""
+    place = (message.channel, message.root)
+    root = tx.get(Root, place)
+    if root is None and (message.is_addressed or message.thread_ts):
+        tx.lock(message.channel)  # Another event may be opening this very thread.
+        root = tx.get(Root, place)
     if root is not None:
-        ThreadState(tx, root.thread_id).receive(message.key, message)
-    return root is not None
+        thread = ThreadState(tx, root.thread_id)
+        return thread, thread.receive(message.key, message)
+    if message.is_addressed:
+        return _open_root(tx, message)
+    if message.thread_ts:
+        here = col(Stray.channel) == message.channel
+        tx.exec(delete(Stray).where(here, col(Stray.at) < tx.now - _STRAYS_KEPT))
+        tx.merge(Stray(channel=message.channel, ts=message.root, at=tx.now))
+    return None
 
 
 def file_click(
     tx: Transaction, channel: str, key: str, click: Decision | Choice | Continue | Stop
-) -> bool:
-    """Store a click in its thread's inbox. False if it names nothing that is on record."""
+) -> Filed | None:
+    """None if it names nothing that is on record."""
     target: Wait | Run | Root | None
     if not isinstance(click, Stop):
         target = tx.get(Wait, click.wait_id)
@@ -38,31 +48,35 @@ def file_click(
         target = tx.get(Run, click.run_id)
     else:
         target = tx.get(Root, (channel, click.thread_ts or ""))
-    if target is not None:
-        ThreadState(tx, target.thread_id).receive(key, click)
-    return target is not None
+    if target is None:
+        return None
+    thread = ThreadState(tx, target.thread_id)
+    return thread, thread.receive(key, click)
 
 
-def _open_root(tx: Transaction, message: Message) -> None:
+def _open_root(tx: Transaction, message: Message) -> Filed:
     thread = _ongoing_dm(tx, message)
     if thread is None:
-        thread = Thread(channel=message.channel, active_at=tx.now)
-        tx.add(thread)
+        row = Thread(channel=message.channel, active_at=tx.now)
+        tx.add(row)
         tx.flush()
-    state = ThreadState(tx, thread.id)
-    state.row.active_at = tx.now
-    state.add(Root(channel=message.channel, ts=message.root, thread_id=thread.id))
-    item = state.receive(message.key, message)
-    # Replies to a message that reached us late were dropped, since its thread was unknown.
-    if message.thread_ts or (item and tx.now - item.sent_at > _LATE):
-        state.receive(f"backfill:{message.key}", Backfill(root=message.root, joined_ts=message.ts))
+        thread = ThreadState(tx, row.id)
+    thread.row.active_at = tx.now
+    thread.add(Root(channel=message.channel, ts=message.root, thread_id=thread.id))
+    item = thread.receive(message.key, message)
+    # Replies can overtake their root, and a root that comes late may have lost some on the way.
+    is_late = item and tx.now - item.sent_at > _LATE
+    if message.thread_ts or is_late or tx.get(Stray, (message.channel, message.root)):
+        thread.receive(f"backfill:{message.key}", Backfill(root=message.root, joined_ts=message.ts))
+    return thread, item
 
 
-def _ongoing_dm(tx: Transaction, message: Message) -> Thread | None:
+def _ongoing_dm(tx: Transaction, message: Message) -> ThreadState | None:
     if not message.in_dm or message.thread_ts or message.command == "new":
         return None
-    threads = select(Thread).where(Thread.channel == message.channel)
-    latest = tx.exec(threads.order_by(col(Thread.active_at).desc()).limit(1)).first()
-    if latest is None or tx.now - latest.active_at < _DM_STAYS_OPEN:
-        return latest
-    return latest if ThreadState(tx, latest.id).live_run else None
+    roots = select(Root).where(Root.channel == message.channel).order_by(col(Root.ts).desc())
+    if latest := tx.exec(roots.limit(1)).first():
+        thread = ThreadState(tx, latest.thread_id)
+        if tx.now - thread.row.active_at < _DM_STAYS_OPEN or thread.live_run:
+            return thread
+    return None

@@ -49,7 +49,6 @@ class Prefix(SQLModel, table=True):
 
 class Thread(SQLModel, table=True):
     __tablename__ = "threads"
-    __table_args__ = (Index("ix_threads_latest", "channel", "active_at"),)
     id: str = _random_key()
     channel: str
     people: list[str] = _json(default_factory=list)
@@ -66,6 +65,15 @@ class Root(SQLModel, table=True):
     channel: str = Field(primary_key=True)
     ts: str = Field(primary_key=True)
     thread_id: str = Field(foreign_key="threads.id", index=True)
+
+
+class Stray(SQLModel, table=True):
+    """A Slack thread in which a reply was just ignored. Its root may yet arrive as a request."""
+
+    __tablename__ = "strays"
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    at: datetime
 
 
 class LaneKind(StrEnum):
@@ -135,6 +143,8 @@ class Run(SQLModel, table=True):
     starter: str
     requesters: list[str] = _json()
     request: str
+    asked_at: datetime
+    """When the request was sent, by Slack's clock."""
     status: RunStatus = _name(RunStatus, default=RunStatus.WORKING)
     turns: int = 0
     turns_since_input: int = 0

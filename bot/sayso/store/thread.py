@@ -221,6 +221,10 @@ class ThreadState:
         for copy in self._copies(key):
             self._replace(copy, NOTICE.validate_python(copy.notice).model_copy(update=changes))
 
+    def posted_at(self, key: str) -> str | None:
+        """The ts of the first message of a notice, once that is known."""
+        return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)
+
     def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
         items = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.lane == lane)
         return self._tx.exec(items.order_by(col(OutboxItem.id))).all()

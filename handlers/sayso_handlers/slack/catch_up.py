@@ -55,11 +55,14 @@ class CatchUp:
 
     async def _fetch(self, thread: LiveThread) -> None:
         # What is stored already is recognised, so only what was missed has any effect.
-        missed = await self._directory.history(thread.channel, thread.root, after=thread.since)
+        since, missed = f"{thread.asked_at.timestamp():.6f}", []
+        for root in thread.roots:
+            missed += await self._directory.history(thread.channel, root, after=since)
         if thread.channel.startswith("D"):
-            missed += await self._directory.top_level(thread.channel, after=thread.root)
+            missed += await self._directory.top_level(thread.channel, after=since)
         for message in sorted(missed, key=lambda message: float(message.ts)):
-            await self._door.hear(message)
+            if float(message.ts) > float(since):  # Slack adds the root, however old.
+                await self._door.hear(message)
 
     async def _interrupted_within(self, seconds: float) -> bool:
         try:

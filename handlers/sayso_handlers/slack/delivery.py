@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from typing import Any
 
 import structlog
 
@@ -11,7 +10,7 @@ from sayso.runtime.outbox import Letter, Outbox
 from sayso.transitions import RunStatus
 from sayso_handlers.slack import cards, summaries
 from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailure, Unavailable
-from sayso_handlers.slack.blocks import Page, literal, mention, paragraph, rich
+from sayso_handlers.slack.blocks import Page, mention
 from sayso_handlers.slack.escaping import defuse, mrkdwn, shorten
 from sayso_handlers.slack.installation import Identity
 
@@ -138,30 +137,28 @@ class Courier:
         return None
 
     async def _post_page(self, letter: Letter, page: Page, mark: str) -> str:
-        async def post(blocks: list[dict[str, Any]]) -> str:
+        async def post(form: Page) -> str:
             posted = await self._api.call(
                 "chat_postMessage",
                 channel=letter.channel,
                 thread_ts=letter.thread_ts,
-                text=page.text,
-                blocks=blocks,
+                text=form.text,
+                blocks=form.blocks or None,
                 metadata={"event_type": _EVENT_TYPE, "event_payload": {"mark": mark}},
                 unfurl_links=False,
                 unfurl_media=False,
             )
             return str(posted["ts"])
 
-        try:
-            return await post(page.blocks)
-        except Rejected as failure:
-            # Only Slack knows how it will expand Markdown. Plain text is better than no answer.
-            plainer = [
-                rich(paragraph(literal(block["text"]))) if block["type"] == "markdown" else block
-                for block in page.blocks
-            ]
-            if failure.code not in _BAD_BLOCKS or plainer == page.blocks:
-                raise
-            return await post(plainer)
+        is_answer = isinstance(letter.notice, notices.Summary | notices.Finding)
+        for plainer in summaries.fallbacks(page) if is_answer else []:
+            try:
+                return await post(page)
+            except Rejected as failure:
+                if failure.code not in _BAD_BLOCKS:
+                    raise
+                page = plainer
+        return await post(page)
 
     async def _find(self, letter: Letter, mark: str) -> str | None:
         """The message that an earlier attempt left, if it left one. Any twins are deleted."""
@@ -174,12 +171,17 @@ class Courier:
             oldest=letter.parts[-1] if letter.parts else None,
             include_all_metadata=True,
         )
-        found = [
-            message["ts"]
-            async for message in replies
-            if message.get("bot_id") == self._me.bot_id
-            and (message.get("metadata") or {}).get("event_payload", {}).get("mark") == mark
-        ]
+        try:
+            found = [
+                message["ts"]
+                async for message in replies
+                if message.get("bot_id") == self._me.bot_id
+                and (message.get("metadata") or {}).get("event_payload", {}).get("mark") == mark
+            ]
+        except Rejected as failure:
+            if letter.failures < _BEST_EFFORT_RETRIES:
+                raise Unavailable(failure.code) from None
+            return None  # There is no way to know, and a repeat is better than a loss.
         for twin in found[1:]:
             with suppress(Rejected):
                 await self._api.call("chat_delete", channel=letter.channel, ts=twin)

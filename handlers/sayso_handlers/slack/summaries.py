@@ -12,9 +12,12 @@ from sayso_handlers.slack.blocks import (
     actions,
     code,
     context,
+    literal,
     mention,
     paginate,
+    paragraph,
     preview,
+    rich,
     section,
     when,
 )
@@ -41,6 +44,16 @@ def markdown(text: str) -> list[Page]:
         Page(mrkdwn(shorten(part, 300)), [{"type": "markdown", "text": part}])
         for part in split_markdown(text)
     ]
+
+
+def fallbacks(page: Page) -> list[Page]:
+    """Plainer forms of part of an answer, since only Slack knows what it will make of Markdown."""
+    literally = [
+        rich(paragraph(literal(block["text"]))) if block["type"] == "markdown" else block
+        for block in page.blocks
+    ]
+    apology = ":warning: Slack refused this message. An admin can read it with `sayso runs`."
+    return [Page(page.text, literally), Page(f"{apology} It began: {page.text}", [])]
 
 
 def summary(ended: Summary) -> list[Page]:

@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from sayso_tools.contract import Preview, ToolContext, ToolError
+from sayso_tools.contract import REDACTED, Preview, StaleApproval, ToolContext, ToolError
 from sayso_tools.encodings import Encoding, decode_text, mark_damage
 from sayso_tools.files.atomic import replace_file
 from sayso_tools.files.diffs import unified_diff
@@ -31,6 +31,11 @@ class _Target:
     encoding: Encoding | None = None
     """None unless the file exists and is text."""
 
+    @property
+    def basis(self) -> str:
+        content = None if self.data is None else hashlib.sha256(self.data).hexdigest()
+        return digest(str(self.place), content)
+
 
 def write_file(path: str, content: str, ctx: ToolContext) -> str:
     """Create a text file in the workspace, with any missing folders, or replace all of one.
@@ -40,7 +45,7 @@ def write_file(path: str, content: str, ctx: ToolContext) -> str:
         content: The file's whole new text.
     """
     with _one_change_at_a_time, disk_errors(path):
-        target = _load(path, ctx)
+        target = _load_as_approved(path, ctx)
         return _save(target, *_rewritten(target, content))
 
 
@@ -53,7 +58,7 @@ def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> str:
         new: The text to put in its place.
     """
     with _one_change_at_a_time, disk_errors(path):
-        target = _load(path, ctx)
+        target = _load_as_approved(path, ctx)
         return _save(target, *_edited(target, old, new))
 
 
@@ -65,6 +70,13 @@ def preview_write(path: str, content: str, ctx: ToolContext) -> Preview:
 def preview_edit(path: str, old: str, new: str, ctx: ToolContext) -> Preview:
     target = _load(path, ctx)
     return _preview(target, _edited(target, old, new)[0])
+
+
+def _load_as_approved(path: str, ctx: ToolContext) -> _Target:
+    target = _load(path, ctx)
+    if ctx.approved_basis not in ("", target.basis):
+        raise StaleApproval("The file changed after the card showed it.")
+    return target
 
 
 def _load(path: str, ctx: ToolContext) -> _Target:
@@ -93,6 +105,11 @@ def _rewritten(target: _Target, content: str) -> tuple[str, Encoding]:
     """The model never sees a file's encoding or line ends, so a rewrite keeps them for it."""
     if target.encoding is None:
         return content, Encoding()
+    if content.count(REDACTED) > target.text.count(REDACTED):
+        raise ToolError(
+            f"{REDACTED} stands for a secret, which this would overwrite. "
+            "Use edit_file on the lines around it."
+        )
     if _uses_crlf(target.text):
         content = _with_lf(content).replace("\n", "\r\n")
     return content, target.encoding if target.encoding.can_hold(content) else Encoding()
@@ -151,5 +168,4 @@ def _preview(target: _Target, text: str) -> Preview:
         line = f"Change {target.name}"
     source = "/dev/null" if target.data is None else f"a/{target.name}"
     diff = unified_diff(_with_lf(target.text), _with_lf(text), source, f"b/{target.name}")
-    content = None if target.data is None else hashlib.sha256(target.data).hexdigest()
-    return Preview(line, mark_damage(diff), basis=digest(str(target.place), content))
+    return Preview(line, mark_damage(diff), target.basis)

@@ -155,6 +155,11 @@ class SlackServer(Settings):
         """Send the events of this message's posting again, as retries."""
         self._events.redeliver(self._workspace.channels[channel], ts)
 
+    async def deliver_late(self, channel: str, ts: str) -> None:
+        """Send the events of a message that was stored without any."""
+        place = self._workspace.channels[channel]
+        self._events.posted(place, place.find(ts))
+
     async def click(self, user: str, message: Json, label: str) -> bool:
         """Click in a snapshot, however stale. Return whether the app acked in time."""
         action = next((action for shown, action in clickables(message) if shown == label), None)
