@@ -1,9 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test check format lock migration
+.PHONY: install test check format lock migration playground
 
 install: .venv/installed
+
+playground: install
+	$(BIN)/sayso playground $(ARGS)
 
 test: install
 	$(BIN)/pytest -n 4 $(ARGS)

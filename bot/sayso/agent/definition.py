@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.prompt import render_prefix
-from sayso.authority.modes import find_mode
+from sayso.authority.modes import Setting, find_mode
 from sayso.redaction import Redactor
 from sayso.settings import Mode, Settings
 from sayso.store.tables import Prefix
@@ -19,11 +19,16 @@ class Definition:
     tools: Mapping[str, Tool]
     _prefixes: dict[str, Prefix] = field(default_factory=dict)
 
-    def mode(self, channel: str, tool: str) -> Mode:
+    def setting(self, channel: str, tool: str) -> Setting:
         here = self.settings.channel(channel)
-        if tool not in self.tools or (tool in FILE_TOOL_NAMES and here.workspace is None):
-            return Mode.OFF
-        return find_mode(here.tool_tables, tool).mode
+        if tool not in self.tools:
+            return Setting(Mode.OFF)
+        if tool in FILE_TOOL_NAMES and here.workspace is None:
+            return Setting(Mode.OFF, "no workspace")
+        return find_mode(here.tool_tables, tool)
+
+    def mode(self, channel: str, tool: str) -> Mode:
+        return self.setting(channel, tool).mode
 
     def offered(self, channel: str, name: str) -> Tool | None:
         if name in CONTROL_TOOLS:

@@ -1,0 +1,3 @@
+from sayso_handlers.cli import main
+
+main()
