@@ -1,0 +1,80 @@
+"""The playground's people, groups and channels: its own, and those that a config names."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from sayso.settings import Settings
+
+from .slack_server import SlackServer
+
+_CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}|(?i:[CGD]0[A-Z0-9]+)")
+
+
+@dataclass(frozen=True)
+class Persona:
+    id: str
+    name: str
+    role: str
+
+
+_REGULARS = (
+    Persona("U0ANA", "Ana", "requester"),
+    Persona("U0BEN", "Ben", "approver"),
+    Persona("U0CY", "Cy", "approver"),
+    Persona("U0ADA", "Ada", "admin"),
+    Persona("U0GUS", "Gus", "guest"),
+)
+_GROUP_MEMBERS = [person.id for person in _REGULARS if person.role == "approver"]
+
+
+class Cast:
+    """It only grows, since messages outlive the config that named their authors and channels."""
+
+    def __init__(self, slack: SlackServer) -> None:
+        self._slack = slack
+        self._people = {person.id: person for person in _REGULARS}
+        for person in _REGULARS:
+            is_admin, is_guest = person.role == "admin", person.role == "guest"
+            slack.add_user(person.id, person.name, admin=is_admin, guest=is_guest)
+
+    @property
+    def people(self) -> list[Persona]:
+        return list(self._people.values())
+
+    def add_channel(self, key: str) -> None:
+        self._slack.add_channel(channel_id(key), _channel_name(key))
+
+    def add_those_named_in(self, settings: Settings) -> None:
+        for key in settings.channels:
+            self.add_channel(key)
+        for member in sorted(settings.members - {person.id for person in _REGULARS}):
+            self._add_member(member, "admin" if member in settings.admins else "approver")
+
+    def _add_member(self, member: str, role: str) -> None:
+        if member.startswith("@"):
+            self._slack.add_group(_made_up_id("S", member[1:]), member[1:], _GROUP_MEMBERS)
+        elif member.startswith("S"):
+            self._slack.add_group(member, member.lower(), _GROUP_MEMBERS)
+        else:
+            email = member if "@" in member else None
+            person = Persona(_made_up_id("U", member) if email else member, member, role)
+            self._people[person.id] = person
+            # Not a workspace admin, so that it is the config that gives them their standing.
+            self._slack.add_user(person.id, person.name, email=email)
+
+
+def channel_id(key: str) -> str:
+    """The id of the channel that a config calls `key`."""
+    key = key.strip()
+    return key.upper() if _CHANNEL_ID.fullmatch(key) else _made_up_id("C", _channel_name(key))
+
+
+def _channel_name(key: str) -> str:
+    return key.strip().removeprefix("#").lower()
+
+
+def _made_up_id(kind: str, name: str) -> str:
+    """The same at every restart, and readable if the name allows."""
+    is_plain = name.isascii() and name.isalnum()
+    return f"{kind}0{name if is_plain else hashlib.sha256(name.encode()).hexdigest()[:9]}".upper()

@@ -1,0 +1,140 @@
+"""The requests that the scripted model knows how to carry out."""
+
+import re
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+
+from .script import Move, Script, ask, fenced, report
+from .transcript import Result
+
+ORDER_NUMBER = re.compile(r"(?:\border\s*#?|#|(?<![$\d.,])(?=\d{4}\b))(\d{1,9})\b", re.IGNORECASE)
+
+_NEVER_MIND = re.compile(r"\W*(no|none|nothing|cancel|never ?mind|don.?t|do not)\b", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r"(?<![\w.,-])(\d{1,9}(?:,\d{3})*(?:\.\d+)?|\.\d+)(?![\d,]*\d)\s*(%|cents?\b)?"
+)
+_COMMENT = re.compile(r"^(.+?):(\d+): .*?\bTODO\b\W*(.*)", re.MULTILINE)
+_FUNCTION = re.compile(r"\b(?:def|function)\s+(\w+)")
+_FILES_TO_READ = 3
+
+
+@dataclass(frozen=True)
+class Guide:
+    words: str
+    """A pattern that occurs in such a request."""
+    tools: tuple[str, ...]
+    script: Callable[[str], Script]
+    example: str
+
+
+def _which_order(words: str) -> Generator[Move, Result, int | None]:
+    while not (named := ORDER_NUMBER.search(words)):
+        asked = yield ask("Which order? Type its number, such as 1042.", [])
+        if _is_declined(asked):
+            return None
+        words = asked.answer
+    return int(named[1])
+
+
+def _is_declined(asked: Result) -> bool:
+    return asked.is_error or bool(_NEVER_MIND.match(asked.answer))
+
+
+def _refund(request: str) -> Script:
+    if (number := (yield from _which_order(request))) is None:
+        return "I refunded nothing."
+    order = yield Move("look_up_order", {"number": number})
+    balance = re.search(r"\$([\d.]+) left", order.text)
+    if order.is_error or not balance or not (left := float(balance[1])):
+        return f"I refunded nothing. {report(order)}"
+
+    question = f"{order.text}\nHow much should I refund? Pick one, or type an amount."
+    options = [f"All of it (${left:.2f})", f"Half (${left / 2:.2f})"]
+    stated = re.search(r"\$\s?[\d.,]+", request)
+    amount = _amount(stated[0], left) if stated else None
+    while amount is None:
+        asked = yield ask(question, options)
+        if _is_declined(asked):
+            return "I refunded nothing."
+        amount = _amount(asked.answer.replace(f"order {number}", ""), left)
+        question = "I am scripted, and found no amount in that. Pick one, or type one like 12.50."
+    reason = f"Order {number} has ${left:.2f} left to refund, and you chose ${amount:.2f}."
+    return report((yield Move("refund_order", {"number": number, "amount": amount}, reason)))
+
+
+def _amount(answer: str, left: float) -> float | None:
+    if written := _AMOUNT.search(answer):
+        unit = {None: 1, "%": left / 100}.get(written[2], 0.01)
+        return round(float(written[1].replace(",", "")) * unit, 2)
+    if re.search(r"(?i)\bhalf\b", answer):
+        return round(left / 2, 2)
+    return left if re.search(r"(?i)\b(all|full|whole|everything)\b", answer) else None
+
+
+def _look_up(request: str) -> Script:
+    if named := ORDER_NUMBER.search(request):
+        return report((yield Move("look_up_order", {"number": int(named[1])})))
+    return report((yield Move("list_orders", {})))
+
+
+def _track(request: str) -> Script:
+    if (number := (yield from _which_order(request))) is None:
+        return "I tracked nothing."
+    return report((yield Move("track_parcel", {"number": number})))
+
+
+def _list_tasks(_: str) -> Script:
+    found = yield Move("grep", {"pattern": r"\bTODO\b"})
+    if found.is_error or not (comments := _COMMENT.findall(found.text)):
+        return f"I have no tasks to list. {report(found)}"
+    sources = {}
+    for path in list(dict.fromkeys(path for path, _, _ in comments))[:_FILES_TO_READ]:
+        read = yield Move("read_file", {"path": path})
+        sources[path] = "" if read.is_error else read.text
+    tasks = "".join(_task(path, int(line), text, sources) for path, line, text in comments)
+
+    question = f"TODO comments found: {len(comments)}. Which file should the task list go in?"
+    while True:
+        asked = yield ask(question, ["TASKS.md", "docs/tasks.md"])
+        if named := re.search(r"[\w./-]*\w\.\w+", asked.answer):
+            break
+        if _is_declined(asked):
+            return f"I wrote nothing. {report(found)}"
+        question = "I am scripted, and found no file name in that. Pick one, or type your own."
+    arguments = {"path": named[0], "content": f"# Tasks\n\n{tasks}"}
+    written = yield Move("write_file", arguments, "This gathers the TODO comments in one list.")
+    return f"{report(written)}\nThe comments that I found:\n{fenced(found.text)}"
+
+
+def _task(path: str, line: int, text: str, sources: Mapping[str, str]) -> str:
+    functions = _FUNCTION.findall("\n".join(sources.get(path, "").split("\n")[:line]))
+    place = f"`{functions[-1]}` in " if functions else ""
+    return f"- [ ] {text[:1].upper()}{text[1:]} ({place}{path}:{line})\n"
+
+
+# The first that matches is the one.
+GUIDES = (
+    Guide(
+        r"\bto-?dos?\b|\btask ?list\b",
+        ("grep", "read_file", "write_file"),
+        _list_tasks,
+        "Find the TODO comments and write a task list",
+    ),
+    Guide(
+        r"\brefund\b|\breimburse\b|\bmoney back\b",
+        ("look_up_order", "refund_order"),
+        _refund,
+        "Refund order 1042",
+    ),
+    Guide(r"\btrack|\bparcel", ("track_parcel",), _track, "Track the parcel for order 1044"),
+    Guide(
+        r"\borders\b|\b(order|look ?up|show|check)\W+\d",
+        ("look_up_order", "list_orders"),
+        _look_up,
+        "Look up order 1041",
+    ),
+)
+
+
+def guide_for(text: str) -> Guide | None:
+    return next((guide for guide in GUIDES if re.search(guide.words, text, re.IGNORECASE)), None)

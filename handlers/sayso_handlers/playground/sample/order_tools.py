@@ -1,0 +1,102 @@
+"""The tea shop's tools. Each is a typed, documented function, as yours would be."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from sayso import ToolContext, ToolError, tool
+
+DATABASE = Path(__file__).with_name("orders.db")
+DELIVERY_DAYS = {"Swift": 2, "Overland": 5}
+
+
+@tool(risk="read")
+def look_up_order(number: int) -> str:
+    """Show an order, with what was paid and what can still be refunded.
+
+    Args:
+        number: The order's number, such as 1042.
+    """
+    with transaction() as database:
+        return describe(find_order(database, number))
+
+
+@tool(risk="read")
+def list_orders() -> str:
+    """List every order."""
+    with transaction() as database:
+        return "\n".join(map(describe, database.execute("SELECT * FROM orders ORDER BY number")))
+
+
+@tool(risk="write", idempotent=True)
+def refund_order(
+    number: int, amount: Annotated[float, Field(ge=0.01, le=1_000_000)], ctx: ToolContext
+) -> str:
+    """Give a customer back some or all of what they paid.
+
+    Args:
+        number: The order's number.
+        amount: In dollars.
+    """
+    cents = round(amount * 100)
+    with transaction() as database:
+        order = find_order(database, number)
+        # A retry after a crash comes with the same key, and so refunds nothing more.
+        is_first_attempt = database.execute(
+            "INSERT OR IGNORE INTO refunds VALUES (?, ?, ?, ?)",
+            (ctx.idempotency_key, number, cents, ctx.requester),
+        ).rowcount
+        if is_first_attempt:
+            if cents > (left := order["paid"] - order["refunded"]):
+                # A ToolError promises that nothing changed. It rolls the insert back.
+                raise ToolError(f"Only {dollars(left)} of order {number} is left to refund.")
+            database.execute(
+                "UPDATE orders SET refunded = refunded + ? WHERE number = ?", (cents, number)
+            )
+        return f"Refunded {dollars(cents)}.\n{describe(find_order(database, number))}"
+
+
+@tool(risk="read")
+def track_parcel(number: int) -> str:
+    """Say who carries an order, and how long they take.
+
+    Args:
+        number: The order's number.
+    """
+    with transaction() as database:
+        carrier = find_order(database, number)["carrier"]
+    # A bug, left in to show a traceback: order 1044 went with a carrier that is not listed.
+    days = DELIVERY_DAYS[carrier]
+    return f"Order {number} is with {carrier}, which delivers in {days} days."
+
+
+@contextmanager
+def transaction() -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(DATABASE)) as database, database:
+        database.row_factory = sqlite3.Row
+        database.execute("BEGIN IMMEDIATE")  # Two refunds at once must not see the same balance.
+        yield database
+
+
+def find_order(database: sqlite3.Connection, number: int) -> sqlite3.Row:
+    found = database.execute("SELECT * FROM orders WHERE number = ?", (str(number),))
+    order: sqlite3.Row | None = found.fetchone()
+    if order is None:
+        raise ToolError(f"There is no order {number}.")
+    return order
+
+
+def describe(order: sqlite3.Row) -> str:
+    paid, refunded = order["paid"], order["refunded"]
+    return (
+        f"Order {order['number']}: {order['item']}, for {order['customer']}.\n"
+        f"Paid {dollars(paid)}, refunded {dollars(refunded)}, {dollars(paid - refunded)} left."
+    )
+
+
+def dollars(cents: int) -> str:
+    return f"${cents / 100:.2f}"

@@ -1,0 +1,122 @@
+"""The model for people without a key.
+
+It keeps no state. At each turn it finds the request in hand in the transcript, and plays that
+request's script again from the top, over the results so far, to learn the next move.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sayso.agent.control import CONTROL_TOOLS
+
+from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
+from .model_server import ModelServer, Reply, Request, call, text
+from .model_server.catalog import CURRENT, MODELS
+from .script import Move, Script
+from .transcript import HeldCallDenied, Result, Said, Stopped, read_events
+from .typed_calls import CALL, list_tools, typed_call
+
+
+class ScriptedModel(ModelServer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.respond = self._respond
+
+    def answer_as(self, name: str) -> None:
+        MODELS.setdefault(name, CURRENT)
+
+    def _respond(self, request: Request) -> Reply:
+        # Only tests read these, and each request holds a whole conversation.
+        self.requests.clear()
+        self.replies.clear()
+        move = next_move(request)
+        reason = [text(move.reason)] if move.reason else []
+        return Reply(*reason, call(move.tool, **move.arguments))
+
+
+@dataclass
+class _Job:
+    """The request in hand."""
+
+    request: str = ""
+    results: list[Result] = field(default_factory=list)
+    held: Result | None = None
+    """A call that a message interrupted, and that has not been proposed again."""
+    inherited: bool = False
+    """Whether the held call belongs to an earlier request."""
+
+
+def next_move(request: Request) -> Move:
+    job = _job_in_hand(request)
+    tools = [tool for tool in request.tools if tool not in CONTROL_TOOLS]
+    # A tool that has been turned off since must not change the script's past.
+    used = [result.tool for result in [*job.results, job.held] if result]
+    if CALL.match(job.request):
+        return _play(typed_call(job.request, list(dict.fromkeys(tools + used))), job)
+    guide = guide_for(job.request)
+    missing = [tool for tool in guide.tools if tool not in tools] if guide else []
+    if guide and (job.results or not missing):
+        return _play(guide.script(job.request), job)
+    lack = f"That guided request needs `{missing[0]}`, which is not on here.\n\n" if missing else ""
+    return _finish(lack + _introduction(tools), job)
+
+
+def _job_in_hand(request: Request) -> _Job:
+    job = _Job()
+    for event in read_events(request):
+        match event:
+            case Stopped() | Result(tool="done", is_error=False):
+                job = _Job()
+            case Said(words) if _is_new_request(words, job):
+                job = _Job(words, held=job.held, inherited=job.held is not None)
+            case Result(answer=words) if CALL.match(words):
+                job = _Job(words)
+            case HeldCallDenied(why) if job.held:
+                if not job.inherited:
+                    denial = replace(job.held, text=f"Denied, not run: {why}", is_error=True)
+                    job.results.append(denial)
+                job.held = None
+            case Result(is_held=True):
+                job.held, job.inherited = event, False
+            case Result(was_overtaken=False) if event.tool != "done":
+                job.results.append(event)
+                if job.held and job.held.is_same_call(event):
+                    job.held = None
+    return job
+
+
+def _is_new_request(words: str, job: _Job) -> bool:
+    if CALL.match(words):
+        return True
+    guide = guide_for(words)
+    # "Why this refund?" is talk about the request in hand. "Refund order 1043" is another one.
+    is_under_way = job.held is not None or bool(job.results)
+    in_hand = guide_for(job.request.replace("_", " ")) if is_under_way else None
+    return guide is not None and (guide is not in_hand or bool(ORDER_NUMBER.search(words)))
+
+
+def _play(script: Script, job: _Job) -> Move:
+    try:
+        move = next(script)
+        for result in job.results:
+            move = script.send(result)
+    except StopIteration as end:
+        return _finish(end.value, job)
+    return move
+
+
+def _finish(summary: str, job: _Job) -> Move:
+    if job.held:
+        summary += f"\n\nYour new request withdrew the `{job.held.tool}` call, which did not run."
+    return Move("done", {"summary": summary})
+
+
+def _introduction(tools: Sequence[str]) -> str:
+    examples = [guide.example for guide in GUIDES if set(guide.tools) <= set(tools)]
+    offers = [*examples, "`call TOOL {json}`, to put any tool through the real loop"]
+    return (
+        "I am a scripted model, so I understand only a few requests. To talk to Claude, set "
+        "`ANTHROPIC_API_KEY` and start the playground again.\n\nHere you can try:\n"
+        + "".join(f"- {offer}\n" for offer in offers)
+        + f"\n{list_tools(tools)}"
+    )

@@ -1,0 +1,52 @@
+"""`call TOOL {json}`: any tool, through the real loop, with no model to persuade."""
+
+import json
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from .script import Move, Script, fenced, report
+
+CALL = re.compile(r"[\s`]*call\s+`?([\w-]+)(.*)", re.IGNORECASE | re.DOTALL)
+
+_STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e", '"""')
+
+
+def typed_call(text: str, tools: Sequence[str]) -> Script:
+    typed = CALL.match(text)
+    assert typed
+    tool, written = typed[1], typed[2].strip("` \n\t").removeprefix("json").strip()
+    if tool not in tools:
+        nearest = get_close_matches(tool.lower(), tools, n=1)
+        advice = f" Did you mean `{nearest[0]}`?" if nearest else ""
+        return f"There is no tool named `{tool}` in this channel.{advice} {list_tools(tools)}"
+    try:
+        arguments = _read_arguments(written or "{}")
+    except (ValueError, RecursionError) as error:
+        example = f'call {tool} {{"name": "text", "count": 2}}'
+        return (
+            f"I couldn't read those arguments, so I called nothing: {error}.\n"
+            f"Write one JSON object, with names and text in double quotes:\n{fenced(example)}"
+        )
+    return report((yield Move(tool, arguments, "You asked for exactly this call.")))
+
+
+def list_tools(tools: Sequence[str]) -> str:
+    if not tools:
+        return "No tool is on here. An admin turns one on by naming it in `sayso.toml`."
+    return f"The tools here are {', '.join(f'`{tool}`' for tool in tools)}."
+
+
+def _read_arguments(written: str) -> dict[str, Any]:
+    try:  # As typed first, since curly quotes inside a text are part of it.
+        arguments = json.loads(written, parse_constant=_refuse)
+    except ValueError:
+        arguments = json.loads(written.translate(_STRAIGHT_QUOTES), parse_constant=_refuse)
+    if not isinstance(arguments, dict):
+        raise ValueError("they are not in curly brackets")
+    return arguments
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
