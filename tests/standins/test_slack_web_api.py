@@ -159,9 +159,10 @@ async def test_a_deleted_root_leaves_a_tombstone_for_its_replies(slack, web):
 
 
 async def test_an_ephemeral_stays_out_of_the_channel(slack, web):
-    await web.chat_postEphemeral(channel="C0OPS", user="U0BEN", text="psst")
+    sent = await web.chat_postEphemeral(channel="C0OPS", user="U0BEN", text="psst")
     assert slack.ephemerals == [
         {"channel": "C0OPS", "user": "U0BEN", "text": "psst", "thread_ts": None, "blocks": []}
+        | {"ts": sent["message_ts"]}
     ]
     assert slack.messages("C0OPS") == []
     intrusion = web.chat_postEphemeral(channel=slack.dm("U0ANA"), user="U0BEN", text="psst")

@@ -4,7 +4,8 @@ from .faults import DropRequest, DropResponse, Error, Fault, Hang, HttpStatus, R
 from .pings import Ping
 from .reading import buttons, text_of
 from .server import SlackServer
-from .web_api import ApiCall, Violation
+from .web_api import ApiCall
+from .wire import Violation
 
 __all__ = [
     "ApiCall",

@@ -1,12 +1,13 @@
-"""The rules for a message's blocks taken together."""
+"""The rules for the blocks of a message or a view, taken together."""
 
+import json
 import secrets
 from copy import deepcopy
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from . import markdown
-from .block_schema import Layout
+from .block_schema import Home, Layout, Modal
 from .reading import controls, walk
 from .wire import Json, Malformed
 
@@ -16,27 +17,39 @@ MAX_BLOCK_TEXT = 13_200
 MAX_TABLE_ROWS = 100
 MAX_TABLE_COLUMNS = 20
 MAX_TABLE_TEXT = 10_000
+MAX_VIEW_BYTES = 250_000
 
 
 def accept_blocks(sent: list[Json]) -> list[Json]:
     """Check blocks and return them as Slack stores them, with missing ids made up."""
-    _check_shapes(sent)
+    check_shape(Layout, {"blocks": sent}, "invalid_blocks")
     blocks = deepcopy(sent)
     _check_size(blocks)
     _check_tables(blocks)
-    _settle_ids(blocks, "block_id")
-    for block in blocks:
-        _settle_ids(controls(block), "action_id")
+    _settle_controls(blocks, "message", "invalid_blocks")
     return blocks
 
 
-def _check_shapes(blocks: list[Json]) -> None:
+def accept_view(sent: object, type: str) -> Json:
+    """Check a "modal" or "home" view and return it with missing ids made up."""
+    if not isinstance(sent, dict):
+        raise Malformed("invalid_arguments", "view must be an object")
+    check_shape(Modal if type == "modal" else Home, sent, "invalid_arguments")
+    size = len(json.dumps(sent, ensure_ascii=False, separators=(",", ":")).encode())
+    if size > MAX_VIEW_BYTES:
+        raise Malformed("view_too_large", f"a view of {size} bytes")
+    view = deepcopy(sent)
+    _settle_controls(view["blocks"], type, "invalid_arguments")
+    return view
+
+
+def check_shape(shape: type[BaseModel], sent: Json, code: str) -> None:
     try:
-        Layout.model_validate({"blocks": blocks})
+        shape.model_validate(sent)
     except ValidationError as error:
         problem = error.errors()[0]
         pointer = "/".join(map(str, problem["loc"]))
-        raise Malformed("invalid_blocks", f"/{pointer}: {problem['msg']}") from None
+        raise Malformed(code, f"/{pointer}: {problem['msg']}") from None
 
 
 def _check_size(blocks: list[Json]) -> None:
@@ -62,10 +75,21 @@ def _check_tables(blocks: list[Json]) -> None:
             raise Malformed("invalid_blocks", f"a table of {size} characters")
 
 
-def _settle_ids(siblings: list[Json], key: str) -> None:
+def _settle_controls(blocks: list[Json], surface: str, code: str) -> None:
+    every = [control for block in blocks for control in controls(block)]
+    if surface != "modal" and any(control["type"] == "number_input" for control in every):
+        raise Malformed(code, "number_input works only in modals")
+    if sum(control.get("focus_on_load", False) for control in every) > 1:
+        raise Malformed(code, "only one element may have focus_on_load")
+    _settle_ids(blocks, "block_id", code)
+    for block in blocks:
+        _settle_ids(controls(block), "action_id", code)
+
+
+def _settle_ids(siblings: list[Json], key: str, code: str) -> None:
     ids = [sibling.setdefault(key, secrets.token_urlsafe(6)) for sibling in siblings]
     if len(set(ids)) < len(ids):
-        raise Malformed("invalid_blocks", f"each {key} must be unique: {ids}")
+        raise Malformed(code, f"each {key} must be unique: {ids}")
 
 
 def _markdown_sources(blocks: list[Json]) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import json
 import time
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -32,13 +33,12 @@ class Delivery:
         self.unacked.add(task)
         task.add_done_callback(self._settled)
 
-    async def send_interaction(self, payload: Json) -> bool:
-        """Interactions get one attempt. Return whether it was acked."""
-        if url := self._settings.request_url:
-            body = urlencode({"payload": json.dumps(payload)})
-            headers = {"content-type": "application/x-www-form-urlencoded"}
-            return await self._post(url, body, headers) is None
-        return await self._push({"type": "interactive", "payload": payload}) is None
+    async def send_interaction(self, payload: Json) -> Json | None:
+        """Interactions get one attempt. Return the ack's payload, or None without an ack."""
+        return await self._send_once("interactive", payload, {"payload": json.dumps(payload)})
+
+    async def send_command(self, payload: Json) -> Json | None:
+        return await self._send_once("slash_commands", payload, payload)
 
     async def close(self) -> None:
         for task in self.unacked:
@@ -49,17 +49,27 @@ class Delivery:
         self.unacked.remove(task)
         self._changes.announce()
 
+    async def _send_once(self, type: str, payload: Json, form: Json) -> Json | None:
+        if url := self._settings.request_url:
+            headers = {"content-type": "application/x-www-form-urlencoded"}
+            outcome = await self._post(url, urlencode(form), headers)
+        else:
+            answerable = payload.get("type") not in ("block_actions", "view_closed")
+            envelope = {"type": type, "payload": payload, "accepts_response_payload": answerable}
+            outcome = await self._push(envelope)
+        return None if isinstance(outcome, Failure) else outcome
+
     async def _send_until_acked(self, payload: Json, as_retry: bool) -> None:
         retry = int(as_retry)
         timeout = "http_timeout" if self._settings.request_url else "timeout"
         reason = timeout if as_retry else ""
-        while failure := await self._attempt(payload, retry, reason):
+        while isinstance(failure := await self._attempt(payload, retry, reason), Failure):
             if failure.final or retry >= len(self._settings.retry_delays):
                 return
             await asyncio.sleep(self._settings.retry_delays[retry])
             retry, reason = retry + 1, failure.reason
 
-    async def _attempt(self, payload: Json, retry: int, reason: str) -> Failure | None:
+    async def _attempt(self, payload: Json, retry: int, reason: str) -> Failure | Json:
         if url := self._settings.request_url:
             headers = {"content-type": "application/json"}
             if retry:
@@ -68,15 +78,14 @@ class Delivery:
         envelope = {"type": "events_api", "payload": payload}
         return await self._push(envelope | {"retry_attempt": retry, "retry_reason": reason})
 
-    async def _push(self, envelope: Json) -> Failure | None:
+    async def _push(self, envelope: Json) -> Failure | Json:
         try:
             async with asyncio.timeout(self._settings.ack_timeout):
-                await self._sockets.deliver(envelope)
+                return _as_payload(await self._sockets.deliver(envelope))
         except (TimeoutError, ConnectionError):
             return Failure("timeout")
-        return None
 
-    async def _post(self, url: str, body: str, headers: dict[str, str]) -> Failure | None:
+    async def _post(self, url: str, body: str, headers: dict[str, str]) -> Failure | Json:
         headers = headers | self._signature(body)
         try:
             # With a connection each, no event overtakes another by finding an open one.
@@ -85,7 +94,7 @@ class Delivery:
                 aiohttp.request("POST", url, data=body, headers=headers) as response,
             ):
                 if 200 <= response.status < 300:
-                    return None
+                    return await _read_ack(response)
                 return Failure("http_error", final=response.headers.get("x-slack-no-retry") == "1")
         except TimeoutError:
             return Failure("http_timeout")
@@ -97,3 +106,17 @@ class Delivery:
         secret = self._settings.signing_secret.encode()
         digest = hmac.new(secret, f"v0:{now}:{body}".encode(), "sha256").hexdigest()
         return {"x-slack-request-timestamp": now, "x-slack-signature": f"v0={digest}"}
+
+
+async def _read_ack(response: aiohttp.ClientResponse) -> Json:
+    body = await response.text(errors="replace")
+    if response.content_type == "application/json":
+        with suppress(ValueError):
+            return _as_payload(json.loads(body))
+    return _as_payload(body)
+
+
+def _as_payload(answer: object) -> Json:
+    if isinstance(answer, dict):
+        return answer
+    return {"text": str(answer)} if answer else {}

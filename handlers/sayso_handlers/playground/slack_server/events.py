@@ -53,35 +53,16 @@ class Events:
         }
         self._send(channel, event, "assistant:write")
 
-    async def clicked(self, user: Json, channel: Channel, message: Json, action: Json) -> bool:
-        container = {
-            "type": "message",
-            "channel_id": channel.id,
-            "message_ts": message["ts"],
-            "is_ephemeral": False,
+    def home_opened(self, user: str) -> None:
+        event: Json = {
+            "type": "app_home_opened",
+            "user": user,
+            "tab": "home",
+            "event_ts": self._workspace.next_ts(),
         }
-        if "thread_ts" in message:
-            container["thread_ts"] = message["thread_ts"]
-        values = {}
-        if "selected_option" in action:
-            selection = {key: action[key] for key in ("type", "selected_option")}
-            values = {action["block_id"]: {action["action_id"]: selection}}
-        payload = {
-            "type": "block_actions",
-            "api_app_id": self._settings.app_id,
-            "team": {"id": self._settings.team_id, "domain": "local"},
-            "enterprise": None,
-            "is_enterprise_install": False,
-            "user": {key: user[key] for key in ("id", "name", "team_id")}
-            | {"username": user["name"]},
-            "trigger_id": secrets.token_hex(12),
-            "container": container,
-            "channel": {"id": channel.id, "name": channel.name},
-            "message": {key: value for key, value in message.items() if key != "channel"},
-            "state": {"values": values},
-            "actions": [action | {"action_ts": self._workspace.next_ts()}],
-        }
-        return await self._delivery.send_interaction(payload)
+        if view := self._workspace.views.homes.get(user):
+            event["view"] = view
+        self._send(self._workspace.dm(user), event)
 
     def _send_mention(self, channel: Channel, message: Json) -> Json | None:
         mention = rf"<@{self._settings.bot_user_id}(\|[^>]*)?>"
@@ -100,8 +81,8 @@ class Events:
             channel, {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, **fields}
         )
 
-    def _send(self, channel: Channel, event: Json, scope: str) -> Json | None:
-        if not channel.bot_is_member or scope not in self._settings.scopes:
+    def _send(self, channel: Channel, event: Json, scope: str | None = None) -> Json | None:
+        if not channel.bot_is_member or (scope and scope not in self._settings.scopes):
             return None
         home_team = self._settings.team_id
         sender_team = event.get("user_team", home_team)

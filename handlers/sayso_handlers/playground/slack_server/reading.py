@@ -1,4 +1,4 @@
-"""A message as a person sees it."""
+"""A message, an ephemeral or a view as a person sees it."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,9 @@ from .wire import Json
 
 def text_of(message: Json) -> str:
     """The visible text, labels included. Mentions and emphasis keep their markup."""
+    if message.get("type") == "modal":
+        parts = [message["title"], *message["blocks"], message.get("close"), message.get("submit")]
+        return _lines([part for part in parts if part])
     if blocks := message.get("blocks"):
         return _lines(blocks)
     return _unescape(message.get("text", ""))
@@ -21,7 +24,7 @@ def buttons(message: Json) -> list[str]:
 def clickables(message: Json) -> Iterator[tuple[str, Json]]:
     """Each label, with the action that a click on it reports."""
     for block in message.get("blocks") or []:
-        for control in controls(block):
+        for control in controls(block) if dispatches(block) else []:
             action = {
                 "type": control["type"],
                 "block_id": block.get("block_id"),
@@ -38,7 +41,27 @@ def clickables(message: Json) -> Iterator[tuple[str, Json]]:
 def controls(block: Json) -> list[Json]:
     if block["type"] == "actions":
         return list(block["elements"])
-    return [block["accessory"]] if "accessory" in block else []
+    control = block.get("element") or block.get("accessory")
+    return [control] if control and control["type"] != "image" else []
+
+
+def dispatches(block: Json) -> bool:
+    """Whether the app hears at once when a control in this block is used."""
+    return block["type"] != "input" or bool(block.get("dispatch_action"))
+
+
+def find_control(surface: Json, block_id: str, action_id: str) -> tuple[Json, Json]:
+    """The block, and the control in it."""
+    for block in surface.get("blocks") or []:
+        for control in controls(block):
+            if (block.get("block_id"), control.get("action_id")) == (block_id, action_id):
+                return block, control
+    raise LookupError(f"There is no control {action_id!r} in a block {block_id!r}")
+
+
+def options_of(menu: Json) -> list[Json]:
+    groups = menu.get("option_groups", [menu])
+    return [option for group in groups for option in group.get("options", [])]
 
 
 def walk(value: object) -> Iterator[Json]:
@@ -81,8 +104,18 @@ def _shown(node: Json) -> str:
             return str(node.get("fallback", node["format"]))
         case "rich_text_section" | "rich_text_quote" | "rich_text_preformatted":
             return "".join(map(_shown, node["elements"]))
-        case "static_select":
-            return _lines([node.get("initial_option") or node.get("placeholder", {})])
+        case "image":
+            return str(node["alt_text"])
+        case "input":
+            return _lines([node["label"], node["element"], node.get("hint", {})])
+        case "plain_text_input" | "number_input" | "datepicker":
+            initial = node.get("initial_value") or node.get("initial_date")
+            return str(initial or _shown(node.get("placeholder", {})))
+        case str(type) if type.endswith("_select"):
+            chosen = node.get("initial_options") or [node.get("initial_option", {})]
+            return _lines(chosen) or _shown(node.get("placeholder", {}))
+        case "overflow":
+            return ""
     parts = [node.get("text"), node.get("description"), *node.get("fields", [])]
     parts += [*node.get("elements", []), *node.get("options", []), node.get("accessory")]
     return mention_markup(node) or _lines([part for part in parts if part])

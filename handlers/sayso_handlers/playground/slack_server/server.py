@@ -1,9 +1,10 @@
 """The server as tests and the playground use it: set up, act, look, break."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Self, TypeVar
 
 from aiohttp import web
@@ -12,8 +13,11 @@ from .changes import Changes
 from .delivery import Delivery
 from .events import TWINS, Events
 from .faults import Fault, PlannedFault
+from .forms import Plain, Values
+from .interactions import Interactions
 from .methods import METHODS
 from .reading import buttons, clickables
+from .responses import Responses
 from .settings import Settings
 from .sockets import Sockets
 from .web_api import WebApi
@@ -34,7 +38,17 @@ class SlackServer(Settings):
         self._delivery = Delivery(self, self._sockets, self._changes)
         self._events = Events(self, self._workspace, self._delivery)
         self._api = WebApi(self, self._workspace, self._events, self._sockets, self._changes)
+        self._responses = Responses(
+            self, self._workspace, self._events, self._changes, self._api.violations
+        )
+        self._interactions = Interactions(
+            self, self._workspace, self._delivery, self._responses, self._api.violations
+        )
 
+        self.users: Mapping[str, Json] = MappingProxyType(self._workspace.users)
+        self.groups: Mapping[str, Json] = MappingProxyType(self._workspace.groups)
+        self.channels: Mapping[str, Channel] = MappingProxyType(self._workspace.channels)
+        self.homes: Mapping[str, Json] = MappingProxyType(self._workspace.views.homes)
         self.calls = self._api.calls
         self.violations = self._api.violations
         self.ephemerals = self._workspace.ephemerals
@@ -45,12 +59,16 @@ class SlackServer(Settings):
         app = web.Application()
         app.router.add_route("*", "/api/{method}", self._api.serve)
         app.router.add_get("/link", self._sockets.serve)
+        app.router.add_post("/respond/{key}", self._responses.serve)
+        app.router.add_get("/files-pri/{team}-{id}/{name:.+}", self._workspace.files.serve)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.api_url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/api/"
+        origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._responses.origin = self._workspace.files.origin = origin
+        self.api_url = f"{origin}/api/"
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -70,6 +88,7 @@ class SlackServer(Settings):
         admin: bool = False,
         team: str | None = None,
         deleted: bool = False,
+        email: str | None = None,
     ) -> None:
         """Add or replace a person. With `team`, they belong to another organisation."""
         self._workspace.add_user(
@@ -81,13 +100,22 @@ class SlackServer(Settings):
             is_admin=admin,
             deleted=deleted,
         )
+        if email:
+            self._workspace.users[id]["profile"]["email"] = email
         self._changes.announce()
 
     def add_channel(
-        self, id: str, name: str, *, private: bool = False, bot_is_member: bool = True
+        self,
+        id: str,
+        name: str,
+        *,
+        private: bool = False,
+        bot_is_member: bool = True,
+        members: Iterable[str] | None = None,
     ) -> None:
-        """Add a channel, or change one and keep its messages."""
+        """Add a channel, or change one and keep its messages. By default everyone is in it."""
         channel = Channel(id, name, "group" if private else "channel", bot_is_member)
+        channel.members = None if members is None else tuple(members)
         if existing := self._workspace.channels.get(id):
             channel.messages = existing.messages
         self._workspace.channels[id] = channel
@@ -160,13 +188,70 @@ class SlackServer(Settings):
         place = self._workspace.channels[channel]
         self._events.posted(place, place.find(ts))
 
+    async def upload(
+        self,
+        user: str,
+        channel: str,
+        name: str,
+        data: bytes,
+        *,
+        text: str = "",
+        thread_ts: str | None = None,
+        mimetype: str | None = None,
+    ) -> str:
+        """Share a file as a person, and return the message's timestamp."""
+        file = self._workspace.files.add(user, channel, name, data, mimetype)
+        share: Json = {"subtype": "file_share", "files": [file], "upload": False}
+        return await self.say(user, channel, text, thread_ts=thread_ts, **share)
+
     async def click(self, user: str, message: Json, label: str) -> bool:
-        """Click in a snapshot, however stale. Return whether the app acked in time."""
+        """Click in a message, ephemeral or view, however stale. Return whether the app acked."""
         action = next((action for shown, action in clickables(message) if shown == label), None)
         if not action:
             raise LookupError(f"The message offers {buttons(message)}, not {label!r}")
-        channel = self._workspace.channels[message["channel"]]
-        return await self._events.clicked(self._workspace.users[user], channel, message, action)
+        value = action.get("selected_option", {}).get("value")
+        return await self.act(user, message, action["block_id"], action["action_id"], value)
+
+    async def act(
+        self,
+        user: str,
+        surface: Json,
+        block_id: str,
+        action_id: str,
+        value: Plain = None,
+        state: Values | None = None,
+    ) -> bool:
+        """Use any control. `state` holds the surface's other inputs, by block id."""
+        return await self._interactions.act(user, surface, block_id, action_id, value, state or {})
+
+    async def suggest(
+        self, user: str, surface: Json, block_id: str, action_id: str, query: str
+    ) -> list[Json]:
+        """Type in an external select. The person can then choose among the options returned."""
+        return await self._interactions.suggest(user, surface, block_id, action_id, query)
+
+    async def submit(self, user: str, values: Values) -> dict[str, str]:
+        """Submit the person's modal. Return errors by block id, with "" for the modal itself."""
+        errors = await self._interactions.submit(user, values)
+        self._changes.announce()
+        return errors
+
+    async def close_modal(self, user: str) -> None:
+        """Press the modal's close button, which uncovers the one below it."""
+        notice = self._interactions.close_modal(user)
+        self._changes.announce()
+        if notice:
+            await self._delivery.send_interaction(notice)
+
+    async def command(self, user: str, channel: str, text: str) -> bool:
+        """Type a slash command. Return whether it is the app's and was acked."""
+        acked = await self._interactions.command(user, self._workspace.channels[channel], text)
+        self._changes.announce()
+        return acked
+
+    async def open_home(self, user: str) -> None:
+        self._events.home_opened(user)
+        self._changes.announce()
 
     async def press_native_stop(self, user: str, channel: str, thread_ts: str) -> None:
         self._events.session_stopped(user, self._workspace.channels[channel], thread_ts)
@@ -187,6 +272,15 @@ class SlackServer(Settings):
         stored = self._workspace.channels[channel].messages.values()
         in_thread = (message for message in stored if message.get("thread_ts", message["ts"]) == ts)
         return [deepcopy(message) | {"channel": channel} for message in in_thread]
+
+    def modal(self, user: str) -> Json | None:
+        """A snapshot of the modal that this person sees."""
+        return deepcopy(self._workspace.views.top(user))
+
+    def file_data(self, file_id: str) -> tuple[str, str, bytes]:
+        """A file's name, media type and content."""
+        file = self._workspace.files.stored[file_id]
+        return file.info["name"], file.info["mimetype"], file.data
 
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` after every change. Call the result to unsubscribe."""

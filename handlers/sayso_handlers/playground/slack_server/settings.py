@@ -22,6 +22,7 @@ DEFAULT_SCOPES = (
     "reactions:write",
     "usergroups:read",
     "users:read",
+    "users:read.email",
 )
 
 
@@ -37,6 +38,7 @@ class Settings:
     signing_secret: str = "made-up-signing-secret"
 
     scopes: set[str] = field(default_factory=lambda: set(DEFAULT_SCOPES))
+    commands: set[str] = field(default_factory=lambda: {"/sayso"})
     agent_sessions: bool = True
     rate_limits: bool = True
     # The most items in one page, whatever limit the client asks for.
@@ -45,6 +47,8 @@ class Settings:
     # When set, events and clicks go here as signed HTTP instead of over Socket Mode.
     request_url: str | None = None
     ack_timeout: float = 3
+    trigger_lifetime: float = 3
+    response_url_lifetime: float = 30 * 60
     retry_delays: Sequence[float] = (0, 60, 300)
     # False imitates a dead link: sockets stay open, but nothing passes either way.
     answer_pings: bool = True

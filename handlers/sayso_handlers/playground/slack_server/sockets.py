@@ -25,7 +25,7 @@ class Sockets:
         self._settings = settings
         self._changes = changes
         self._tickets: set[str] = set()
-        self._acks: dict[str, asyncio.Event] = {}
+        self._acks: dict[str, asyncio.Future[object]] = {}
         self._links: deque[tuple[web.WebSocketResponse, web.Request]] = deque()
 
     @property
@@ -58,19 +58,19 @@ class Sockets:
             self._forget(socket)
         return socket
 
-    async def deliver(self, envelope: Json) -> None:
-        """Send to the next connection in turn, and wait for the ack however long it takes."""
+    async def deliver(self, envelope: Json) -> object:
+        """Send to the next connection in turn. Return the ack's payload, however long it takes."""
         if not self._links:
             raise ConnectionError("no socket is open")
         self._links.rotate()
         socket, _ = self._links[0]
         id = str(uuid.uuid4())
-        self._acks[id] = asyncio.Event()
+        self._acks[id] = asyncio.Future()
         try:
             await self._write(
                 socket, {"envelope_id": id, "accepts_response_payload": False, **envelope}
             )
-            await self._acks[id].wait()
+            return await self._acks[id]
         finally:
             del self._acks[id]
 
@@ -95,8 +95,9 @@ class Sockets:
                 await socket.pong(frame.data)
         elif frame.type is WSMsgType.TEXT:
             # Slack ignores whatever is not the ack of a waiting envelope.
-            with suppress(ValueError, TypeError, KeyError):
-                self._acks[frame.json()["envelope_id"]].set()
+            with suppress(ValueError, TypeError, KeyError, asyncio.InvalidStateError):
+                ack = frame.json()
+                self._acks[ack["envelope_id"]].set_result(ack.get("payload"))
 
     async def _write(self, socket: web.WebSocketResponse, frame: Json) -> None:
         if self._settings.answer_pings:

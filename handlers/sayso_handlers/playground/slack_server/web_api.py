@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from aiohttp import web
 
@@ -26,7 +25,7 @@ from .methods import METHODS, Invocation, Method
 from .rate_limits import RateLimiter
 from .settings import Settings
 from .sockets import Sockets, drop_connection
-from .wire import Json, Malformed, Refusal
+from .wire import Json, Malformed, Refusal, Violation, parse_object
 from .workspace import Workspace
 
 
@@ -37,12 +36,6 @@ class ApiCall:
     # Slack's error code, or "http_<status>", "dropped" or "hung" for a fault that has none.
     error: str | None = None
     time: float = field(default_factory=time.monotonic)
-
-
-class Violation(NamedTuple):
-    method: str
-    error: str
-    detail: str
 
 
 @dataclass
@@ -132,25 +125,13 @@ async def _read_arguments(request: web.Request) -> Json:
     if request.content_type != "application/json":
         args |= await request.post()
     elif body := await request.read():
-        args |= _parse_object(body)
+        args |= parse_object(body)
     # Structured arguments may also arrive as JSON inside a string.
-    for name in ("blocks", "metadata"):
+    for name in ("blocks", "metadata", "view"):
         if isinstance(args.get(name), str):
             with suppress(ValueError):
                 args[name] = json.loads(args[name])
     return args
-
-
-def _parse_object(body: bytes) -> Json:
-    try:
-        parsed = json.loads(body.decode())
-        # Python's parser lets lone surrogates and NaN through. Encoding again finds them.
-        json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
-    except ValueError as error:
-        raise Malformed("invalid_json", str(error)) from None
-    if not isinstance(parsed, dict):
-        raise Malformed("json_not_object")
-    return parsed
 
 
 def _error_code(fault: Fault) -> str:

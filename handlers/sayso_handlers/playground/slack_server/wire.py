@@ -1,6 +1,7 @@
 """What requests and refusals are made of."""
 
-from typing import Any
+import json
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 
@@ -17,6 +18,24 @@ class Refusal(Exception):
 
 class Malformed(Refusal):
     """A refusal that is the client's own fault, and so counts as a violation."""
+
+
+class Violation(NamedTuple):
+    method: str
+    error: str
+    detail: str
+
+
+def parse_object(body: bytes) -> Json:
+    try:
+        parsed = json.loads(body.decode())
+        # Python's parser lets lone surrogates and NaN through. Encoding again finds them.
+        json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError as error:
+        raise Malformed("invalid_json", str(error)) from None
+    if not isinstance(parsed, dict):
+        raise Malformed("json_not_object")
+    return parsed
 
 
 def optional(args: Json, name: str) -> str:

@@ -1,4 +1,4 @@
-"""What Slack remembers: people, groups, channels and their messages."""
+"""What Slack remembers: people, groups, channels, messages, views and files."""
 
 import time
 from dataclasses import dataclass, field
@@ -6,8 +6,10 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from .pings import Ping
+from .files import Files
+from .pings import Ping, ping_targets
 from .settings import Settings
+from .views import Views
 from .wire import Json, Refusal
 
 ChannelType = Literal["channel", "group", "im"]
@@ -24,6 +26,8 @@ class Channel:
     bot_is_member: bool = True
     # The person at the other end of a DM.
     user: str | None = None
+    # None is everyone.
+    members: tuple[str, ...] | None = None
     # By timestamp, oldest first, replies included.
     messages: dict[str, Json] = field(default_factory=dict)
 
@@ -94,6 +98,8 @@ class Workspace:
         self.ephemerals: list[Json] = []
         self.statuses: dict[tuple[str, str], str] = {}
         self.pings: list[Ping] = []
+        self.views = Views(settings)
+        self.files = Files(settings)
         self.own_bot = self._add_bot(
             settings.bot_id, settings.bot_name, settings.bot_user_id, settings.app_id
         )
@@ -166,12 +172,23 @@ class Workspace:
         return channel
 
     def members(self, channel: Channel) -> list[str]:
-        """Every active person is in every channel."""
         if channel.user:
             people = [channel.user]
+        elif channel.members is not None:
+            people = [id for id in channel.members if id != self._settings.bot_user_id]
         else:
             people = [id for id, u in self.users.items() if not (u["deleted"] or u["is_bot"])]
         return [*people, self._settings.bot_user_id] if channel.bot_is_member else people
+
+    def add_ephemeral(self, channel: Channel, user: str, content: Json, thread_ts: str) -> str:
+        ts = self.next_ts()
+        place = {"channel": channel.id, "user": user, "ts": ts, "thread_ts": thread_ts or None}
+        self.ephemerals.append({"text": "", "blocks": [], **content, **place})
+        return ts
+
+    def record_pings(self, channel: Channel, message: Json, *, link_names: bool = False) -> None:
+        targets = ping_targets(message, self.groups.values(), link_names=link_names)
+        self.pings += (Ping(target, channel.id, message["ts"]) for target in targets)
 
     def _add_bot(self, id: str, name: str, user_id: str, app_id: str) -> Json:
         self.add_user(user_id, name, is_bot=True)

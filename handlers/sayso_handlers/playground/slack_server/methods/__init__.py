@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..rate_limits import POSTING, TIER_2, TIER_3, TIER_4, Rate
 from ..wire import Json
-from . import app, chat, conversations, directory, reactions
+from . import app, chat, conversations, directory, files, reactions, views
 from .invocation import Invocation
 
 __all__ = ["METHODS", "Invocation", "Method"]
@@ -36,7 +36,13 @@ METHODS = {
     "conversations.members": Method(conversations.members, TIER_4),
     "conversations.open": Method(conversations.open_dm, TIER_3, "im:write"),
     "users.info": Method(directory.user_info, TIER_4, "users:read"),
+    "users.lookupByEmail": Method(directory.user_by_email, TIER_3, "users:read.email"),
     "bots.info": Method(directory.bot_info, TIER_3, "users:read"),
     "usergroups.list": Method(directory.list_groups, TIER_2, "usergroups:read"),
     "usergroups.users.list": Method(directory.group_members, TIER_2, "usergroups:read"),
+    "views.open": Method(views.open_modal, TIER_4),
+    "views.push": Method(views.push, TIER_4),
+    "views.update": Method(views.update, TIER_4),
+    "views.publish": Method(views.publish, TIER_4),
+    "files.info": Method(files.info, TIER_4, "files:read"),
 }

@@ -4,8 +4,7 @@ import json
 import re
 from copy import deepcopy
 
-from ..blocks import accept_blocks
-from ..pings import Ping, ping_targets
+from ..content import accept_content
 from ..wire import Json, Malformed, Refusal, flag, optional, required
 from ..workspace import Channel
 from .invocation import Invocation
@@ -22,7 +21,7 @@ def post_message(call: Invocation) -> Json:
     channel = (
         workspace.dm(target) if target in workspace.users else workspace.joined_channel(target)
     )
-    content = _content(call)
+    content = accept_content(call.args)
     if len(content.get("text", "")) > MAX_POSTED_TEXT:
         content["text"] = content["text"][:MAX_POSTED_TEXT]
         call.warnings["message_truncated"] = f"text is over {MAX_POSTED_TEXT} characters"
@@ -44,24 +43,16 @@ def post_ephemeral(call: Invocation) -> Json:
     user = required(call.args, "user")
     if user not in call.workspace.members(channel):
         raise Refusal("user_not_in_channel")
-    content = _content(call)
+    content = accept_content(call.args)
     if len(content.get("text", "")) > MAX_POSTED_TEXT:
         raise Malformed("msg_too_long", f"text is over {MAX_POSTED_TEXT} characters")
-    call.workspace.ephemerals.append(
-        {
-            "channel": channel.id,
-            "user": user,
-            "text": content.get("text", ""),
-            "thread_ts": optional(call.args, "thread_ts") or None,
-            "blocks": content.get("blocks", []),
-        }
-    )
-    return {"message_ts": call.workspace.next_ts()}
+    thread_ts = optional(call.args, "thread_ts")
+    return {"message_ts": call.workspace.add_ephemeral(channel, user, content, thread_ts)}
 
 
 def update(call: Invocation) -> Json:
     channel, message = _own_message(call, "cant_update_message")
-    content = _content(call)
+    content = accept_content(call.args)
     if len(content.get("text", "")) > MAX_UPDATED_TEXT:
         raise Malformed("msg_too_long", f"text is over {MAX_UPDATED_TEXT} characters")
     if "blocks" in content and _has_rich_text(message) and not _has_rich_text(content):
@@ -97,25 +88,6 @@ def _own_message(call: Invocation, refusal: str) -> tuple[Channel, Json]:
     return channel, message
 
 
-def _content(call: Invocation) -> Json:
-    """The text and the blocks, each only if it was sent."""
-    text, blocks = optional(call.args, "text"), call.args.get("blocks")
-    if call.args.get("attachments"):
-        raise Malformed("invalid_attachments", "this server does not take attachments from the bot")
-    if markdown := optional(call.args, "markdown_text"):
-        if text or blocks:
-            raise Malformed("markdown_text_conflict")
-        blocks = [{"type": "markdown", "text": markdown}]
-    if not isinstance(blocks, list | None):
-        raise Malformed("invalid_blocks_format", "blocks must be an array")
-    if not (text.strip() or blocks):
-        raise Malformed("no_text")
-    content: Json = {"text": text} if text else {}
-    if blocks:
-        content["blocks"] = accept_blocks(blocks)
-    return content
-
-
 def _metadata(call: Invocation) -> Json | None:
     if not (metadata := call.args.get("metadata")):
         return None
@@ -140,5 +112,4 @@ def _has_rich_text(message: Json) -> bool:
 
 def _record_pings(call: Invocation, channel: Channel, message: Json) -> None:
     link_names = flag(call.args, "link_names") or call.args.get("parse") == "full"
-    targets = ping_targets(message, call.workspace.groups.values(), link_names=link_names)
-    call.workspace.pings += (Ping(target, channel.id, message["ts"]) for target in targets)
+    call.workspace.record_pings(channel, message, link_names=link_names)

@@ -5,7 +5,19 @@ from .invocation import Invocation
 
 
 def user_info(call: Invocation) -> Json:
-    return {"user": call.workspace.user(required(call.args, "user"))}
+    user = call.workspace.user(required(call.args, "user"))
+    hidden = () if "users:read.email" in call.settings.scopes else ("email",)
+    profile = {key: value for key, value in user["profile"].items() if key not in hidden}
+    return {"user": user | {"profile": profile}}
+
+
+def user_by_email(call: Invocation) -> Json:
+    email = required(call.args, "email").lower()
+    for user in call.workspace.users.values():
+        is_colleague = user["team_id"] == call.settings.team_id and not user["deleted"]
+        if is_colleague and user["profile"].get("email", "").lower() == email:
+            return {"user": user}
+    raise Refusal("users_not_found")
 
 
 def bot_info(call: Invocation) -> Json:
