@@ -257,6 +257,7 @@ def upgrade() -> None:
         sa.Column("wait_id", sa.String(), nullable=False),
         sa.Column("user", sa.String(), nullable=False),
         sa.Column("choice", sa.String(32), nullable=False),
+        sa.Column("groups", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["wait_id"], ["waits.id"]),
         sa.PrimaryKeyConstraint("wait_id", "user"),

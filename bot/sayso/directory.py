@@ -27,7 +27,8 @@ class Directory(Protocol):
 
     async def person(self, user: str) -> Person: ...
 
-    async def is_among(self, user: str, people_and_groups: Collection[str]) -> bool: ...
+    async def groups_of(self, user: str, members: Collection[str]) -> set[str]:
+        """The groups among `members` that the person is in at this moment."""
 
     async def history(self, channel: str, root: str) -> list[Message]:
         """Everything that others wrote in a thread, oldest first."""

@@ -38,6 +38,10 @@ class FrontDoor:
     async def runs(self, limit: int | None, id_prefix: str = "") -> list[Report]:
         return await self.database.transact(reports.list_runs, limit, id_prefix)
 
+    async def run_in(self, channel: str, root_ts: str) -> Report | None:
+        """The latest run in a Slack thread, with its trace."""
+        return await self.database.transact(reports.run_in, channel, root_ts)
+
     async def trace(self, run_id: str) -> Report:
         return await self.database.transact(reports.trace_run, run_id)
 

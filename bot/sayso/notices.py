@@ -43,6 +43,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     request: str
     requester: str
     approvers: list[str]
+    quorum: int
+    signers: list[str] = []
     unknown_attempt: str | None
     """An earlier call of this tool in the thread that may or may not have taken effect."""
     standing: Standing = Standing()
@@ -72,7 +74,7 @@ class ReceiptItem(BaseModel, frozen=True):
     line: str
     is_read: bool
     outcome: CallState
-    decided_by: str | None
+    decided_by: list[str]
 
 
 class Summary(BaseModel, frozen=True):
@@ -89,12 +91,12 @@ class Summary(BaseModel, frozen=True):
 
 
 class Hint(BaseModel, frozen=True):
-    """A private note. `{person}` in the text stands for `person`."""
+    """A private note. `{people}` in the text stands for `people`."""
 
     kind: Literal["hint"] = "hint"
     to: str
     text: str
-    person: str | None = None
+    people: list[str]
 
 
 class Seen(BaseModel, frozen=True):

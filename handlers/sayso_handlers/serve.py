@@ -9,6 +9,7 @@ from typing import Any
 import aiohttp
 import structlog
 
+from sayso.agent.definition import Definition
 from sayso.front_door import open_front_door
 from sayso.model.client import Model
 from sayso.redaction import Redactor
@@ -19,8 +20,10 @@ from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.catch_up import CatchUp
 from sayso_handlers.slack.delivery import Courier
 from sayso_handlers.slack.directory import SlackDirectory
-from sayso_handlers.slack.installation import check_tokens, identify, resolve_channels
+from sayso_handlers.slack.home import Home
+from sayso_handlers.slack.installation import check_tokens, identify
 from sayso_handlers.slack.listeners import Listeners
+from sayso_handlers.slack.names import resolve_names
 from sayso_handlers.slack.socket_mode import SocketSupervisor
 from sayso_tools.contract import Tool
 
@@ -40,13 +43,13 @@ async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: 
         session = await stack.enter_async_context(aiohttp.ClientSession(timeout=_SLACK_TIMEOUT))
         api = SlackApi(session, token, env.slack_api_url)
         me = await identify(api, settings)
-        settings = await resolve_channels(api, settings)
+        settings = await resolve_names(api, settings)
         await model.check(settings.agent.model)
 
         directory = SlackDirectory(api, me, redactor)
         agent = Agent(settings, tools, door, model, directory, Courier(api, me).deliver)
         catch_up = CatchUp(door, directory)
-        app = Listeners(door, api, me).app()
+        app = Listeners(door, api, me).app(Home(api, Definition(settings, tools)))
         services = [agent.run, catch_up.run]
         if env.slack_app_token:
             socket = SocketSupervisor(app, api, session, env.slack_app_token, catch_up.request)

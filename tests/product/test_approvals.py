@@ -183,7 +183,7 @@ async def test_typed_consent_is_not_consent(team):
     for words in ["yes", "OK!", "Yes, please.", ":+1:"]:
         await thread.reply(words)
     await team.idle()
-    assert ["Press *Approve*" in note["text"] for note in team.slack.ephemerals] == [True] * 4
+    assert ["press *Approve*" in note["text"] for note in team.slack.ephemerals] == [True] * 4
     assert buttons(thread.now(card)) == ["Approve", "Deny"]
     assert (team.effects(), len(team.model.requests)) == ([], 1)
 

@@ -63,7 +63,7 @@ def test_a_doubtful_duration_is_refused(load, written):
         ("[dms]\ntools = ['deploy']", "dms.tools: expected a table"),
         ("[agent]\nmax_turns = true", "agent.max_turns: expected a whole number"),
         ("[agent]\nmax_turns = 0", "agent.max_turns: must be greater than or equal to 1"),
-        ("admins = ['U0ANA', 'steve']", "admins (item 2): expected the id of a user"),
+        ("admins = ['U0ANA', 'steve']", "admins (item 2): expected an id such as"),
         ("[agent]\nmodel = '${MODEL}'", "agent.model: MODEL is not set"),
         ("secrets = ['NOPE']", "secrets (item 1): NOPE is not set"),
         ("secrets = ['PIN']", "PIN is shorter than 8"),

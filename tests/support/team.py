@@ -41,6 +41,7 @@ class Team:
         self.database_url = database_url or f"sqlite:///{folder}/sayso.db"
         self.transport = "socket"
         self.variables = {}
+        self.approving_groups = set()  # The only groups that may be pinged.
         self.bot = None
         self._processes = []
         self._logs = count(1)
@@ -174,7 +175,8 @@ class Team:
         assert self.slack.violations == []
         assert self.model.rejected == []
         assert not self.model.unscripted
-        assert [ping for ping in self.slack.pings if not ping[0].startswith("U")] == []
+        pinged = {ping.target for ping in self.slack.pings if not ping.target.startswith("U")}
+        assert pinged <= self.approving_groups
 
     # What people do
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from sayso.agent import runs
+from sayso.agent.approvals import panel_for, signatures
 from sayso.agent.definition import Definition
 from sayso.agent.executor import Job, Outcome
 from sayso.agent.outcomes import lost_result, settle
 from sayso.agent.waits import open_wait
 from sayso.authority.modes import Gate, gate
-from sayso.authority.people import approvers
 from sayso.notices import ApprovalRequest, Finding, Question
 from sayso.store.tables import Attempt, Call, InboxState
 from sayso.store.thread import ThreadState
@@ -120,6 +120,7 @@ class Batch:
             call.line = shown.line
             wait = open_wait(thread, WaitKind.APPROVAL, call, shown.basis)
             earlier = self._unknown_attempt(call)
+            panel = panel_for(thread, self._definition.settings, call)
             card = ApprovalRequest(
                 wait_id=wait.id,
                 revision=call.revision,
@@ -132,7 +133,8 @@ class Batch:
                 reason=call.reason,
                 request=run.request,
                 requester=run.starter,
-                approvers=approvers(run.starter),
+                approvers=[member for member in panel.members if member not in panel.barred],
+                quorum=panel.quorum,
                 unknown_attempt=earlier.line if earlier else None,
             )
             thread.record("card_raised", call=call, line=call.line)
@@ -151,8 +153,11 @@ class Batch:
                 settle(thread, call, CallState.REFUSED, "The tool is no longer available here.")
             elif self._definition.tools[call.tool].fingerprint != thread.revision(call).fingerprint:
                 settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
-            elif thread.wait_for(call):
-                continue  # A person has the last word on it.
+            elif card := thread.wait_for(call):
+                panel = panel_for(thread, self._definition.settings, call)
+                signed = signatures(thread, card)
+                if card.state is WaitState.APPROVED and not panel.is_met_by(signed):
+                    settle(thread, call, CallState.REFUSED, "Its approvers have changed.")
             elif self._follows_failure(call):
                 settle(thread, call, CallState.SKIPPED, "An earlier write did not succeed.")
             elif verdict is Gate.ASK:

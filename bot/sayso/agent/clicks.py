@@ -1,19 +1,20 @@
 """What a click does. Every click changes a message or gets a private reply."""
 
 from sayso.agent import runs
+from sayso.agent.approvals import panel_for, signatures
 from sayso.agent.outcomes import settle
 from sayso.agent.prompt import name, quote
 from sayso.agent.reception import Reception
 from sayso.agent.waits import close_wait
-from sayso.authority.people import approvers
+from sayso.authority.signing import Panel
 from sayso.inputs import Choice, Continue, Decision, Stop
 from sayso.store.tables import Call, InboxState, Run, Wait
 from sayso.transitions import CallState, WaitKind, WaitState
 
 _TOO_LATE = {
-    WaitState.APPROVED: "{person} has already approved this.",
-    WaitState.DENIED: "{person} has already denied this.",
-    WaitState.ANSWERED: "{person} has already answered this.",
+    WaitState.APPROVED: "{people} has already approved this.",
+    WaitState.DENIED: "{people} has already denied this.",
+    WaitState.ANSWERED: "{people} has already answered this.",
     WaitState.WITHDRAWN: "This was withdrawn, so your click did nothing.",
     WaitState.EXPIRED: "This has expired, so your click did nothing.",
     WaitState.UNDELIVERED: "This was given up as undelivered, so your click did nothing.",
@@ -27,7 +28,7 @@ def take_click(at: Reception, click: Decision | Choice | Continue | Stop) -> Non
         return
     wait = at.thread.get(Wait, click.wait_id)
     if wait.state is not WaitState.OPEN:
-        at.refuse(_TOO_LATE[wait.state], wait.decided_by)
+        at.refuse(_TOO_LATE[wait.state], *filter(None, [wait.decided_by]))
     elif at.admit():
         match click, wait.kind:
             case Decision() as decision, WaitKind.APPROVAL if decision.revision == wait.revision:
@@ -42,10 +43,10 @@ def take_click(at: Reception, click: Decision | Choice | Continue | Stop) -> Non
 
 def _decide(at: Reception, card: Wait, approve: bool) -> None:
     thread, who = at.thread, name(at.sender.shown)
-    if at.sender.id not in approvers(thread.run.starter):
-        at.refuse("Only {person} can decide on this.", thread.run.starter)
-        return
     call = thread.get(Call, card.call_id)
+    panel = panel_for(thread, at.settings, call)
+    if not _may_decide(at, panel) or (approve and not _sign(at, card, panel)):
+        return
     close_wait(thread, card, WaitState.APPROVED if approve else WaitState.DENIED, by=at.sender.id)
     runs.take_input(thread)
     # The model was told that a held call is waiting, so it has to hear of the change. The reply in
@@ -57,6 +58,35 @@ def _decide(at: Reception, card: Wait, approve: bool) -> None:
         at.pass_on(InboxState.HEARD, f"[{who} denied the held {call.tool} call.]")
     if not approve:
         settle(thread, call, CallState.DENIED, f"{who} pressed Deny.")
+
+
+def _may_decide(at: Reception, panel: Panel) -> bool:
+    signature = at.sender.signature
+    if panel.admits(signature):
+        return True
+    if panel.includes(signature):
+        at.refuse("You took part in this request, so someone else has to decide on it.")
+    elif at.sender.groups is None:
+        at.refuse("I couldn't check whether you are an approver. Please try again.")
+    else:
+        at.refuse("Only {people} can decide on this.", *panel.members)
+    return False
+
+
+def _sign(at: Reception, card: Wait, panel: Panel) -> bool:
+    """Add the sender's signature, and say whether the card now has enough."""
+    thread, mine = at.thread, at.sender.signature
+    is_repeat = any(each.user == mine.user for each in signatures(thread, card))
+    thread.respond(card, mine.user, WaitState.APPROVED, mine.groups)
+    signed = [each for each in signatures(thread, card) if panel.admits(each)]
+    thread.amend(card.id, signers=[each.user for each in signed])
+    if panel.is_met_by(signed):
+        return True
+    if is_repeat:
+        at.refuse("You have already approved this. It needs someone else as well.")
+    else:
+        thread.record("signed", actor=mine.user)
+    return False
 
 
 def _choose(at: Reception, question: Wait, option: int) -> None:

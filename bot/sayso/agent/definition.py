@@ -35,13 +35,25 @@ class Definition:
             return CONTROL_TOOLS[name]
         return None if self.mode(channel, name) is Mode.OFF else self.tools[name]
 
+    def actions(self, channel: str) -> list[Tool]:
+        """The tools that are on in a channel, apart from the loop's own."""
+        return [tool for name in sorted(self.tools) if (tool := self.offered(channel, name))]
+
     def prefix(self, channel: str) -> Prefix:
         if channel not in self._prefixes:
-            names = [*CONTROL_TOOLS, *sorted(self.tools)]
             self._prefixes[channel] = render_prefix(
                 self.settings.agent.goal,
                 self.settings.channel(channel).instructions,
-                [tool for name in names if (tool := self.offered(channel, name))],
+                [*CONTROL_TOOLS.values(), *self.actions(channel)],
                 Redactor(self.settings.secret_values),
             )
         return self._prefixes[channel]
+
+
+def how_to_turn_tools_on(channel: str) -> str:
+    table = "dms" if channel.startswith("D") else f"channels.{channel}"
+    return (
+        "I have no tools here yet, so I can only talk. An admin can turn one on by adding "
+        f'`tools = {{ NAME = "auto" }}` under `[{table}]` in `sayso.toml` and restarting me. '
+        "`sayso tools` lists the names."
+    )

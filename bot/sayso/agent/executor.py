@@ -1,6 +1,7 @@
 """Running tool code, outside any transaction. Whatever a tool does, the result is an Outcome."""
 
 import asyncio
+import traceback
 from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -16,6 +17,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 MAX_RESULT_CHARACTERS = 30_000
+_TRACEBACK = 8_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Job:
 class Outcome:
     state: CallState
     text: str
+    traceback: str = ""
 
 
 class _NoResult(Exception):
@@ -63,7 +66,9 @@ class Executor:
             return self._outcome(CallState.FAILED, str(error))
         except _NoResult as error:
             is_read = job.tool.risk == "read"
-            return self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
+            outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
+            lines = traceback.format_exception(error.__cause__) if error.__cause__ else []
+            return replace(outcome, traceback=self._redactor.text("".join(lines))[-_TRACEBACK:])
         return self._outcome(CallState.SUCCEEDED, result)
 
     def _outcome(self, state: CallState, text: str) -> Outcome:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from sayso.agent import runs
 from sayso.agent.prompt import quote
 from sayso.agent.reception import Reception
-from sayso.authority.people import approvers
 from sayso.inputs import Message
 from sayso.notices import Seen
 from sayso.store.tables import InboxState
@@ -38,7 +37,7 @@ def take_message(at: Reception, text: str) -> None:
         manner = "overheard from an app" if message.app else "overheard"
         manner += f", {message.change} an earlier message" if message.change else ""
         at.pass_on(InboxState.OVERHEARD, quote(at.sender.shown, manner, at.item.sent_at, text))
-        if message.is_speech and thread.live_run and message.user in approvers(thread.run.starter):
+        if message.is_speech:
             _points_to_button(at, text)
     elif _within_rate(at) and at.admit():
         opens_dm = message.command == "new" and message.in_dm and not message.thread_ts
@@ -78,11 +77,7 @@ def _points_to_button(at: Reception, text: str) -> bool:
         return False
     if not thread.open_wait(WaitKind.APPROVAL):
         return False
-    if at.sender.id in approvers(thread.run.starter):
-        at.hint("Typed words don't approve anything. Press *Approve* on the card.")
-    else:
-        hint = "Typed words don't approve anything. {person} has to press *Approve* on the card."
-        at.hint(hint, thread.run.starter)
+    at.hint("Typed words don't approve anything. An approver has to press *Approve* on the card.")
     return True
 
 
@@ -122,4 +117,4 @@ def _obey(at: Reception, command: str, opens_dm: bool) -> None:
             asking = at.thread.open_wait(WaitKind.QUESTION)
             state = f"is waiting for {'an answer' if asking else 'approval'}"
         counts = f"Turns: {run.turns}. Actions: {run.actions}."
-        at.hint(f"Run `{run.id}`, started by {{person}}, {state}. {counts}", run.starter)
+        at.hint(f"Run `{run.id}`, started by {{people}}, {state}. {counts}", run.starter)

@@ -4,7 +4,6 @@ Each item is looked up outside a transaction and then applied in one.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 import structlog
@@ -15,7 +14,7 @@ from sayso.agent.outcomes import settle
 from sayso.agent.reception import Reception, Sender
 from sayso.agent.waits import close_wait
 from sayso.directory import Directory, LookupFailed, Person
-from sayso.inputs import INPUT, Backfill, Click, Continue, Input, Message, Stop, Undelivered
+from sayso.inputs import INPUT, Backfill, Click, Decision, Input, Message, Undelivered
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 from sayso.store.database import StoreError
@@ -63,7 +62,7 @@ class Intake:
         reception = partial(
             Reception,
             settings=self._settings,
-            sender=await self._sender(item),
+            sender=await self._sender(item, channel),
             thread_ts=item.thread_ts,
         )
         if isinstance(item, Click):
@@ -72,7 +71,7 @@ class Intake:
         text = self._redactor.text(text)
         return lambda thread, row: take_message(reception(thread, item=row), text)
 
-    async def _sender(self, item: Message | Click) -> Sender:
+    async def _sender(self, item: Message | Click, channel: str) -> Sender:
         if isinstance(item, Message) and item.app is not None:
             return Sender(item.user, Person(item.user, item.app))
         try:
@@ -80,12 +79,15 @@ class Intake:
         except LookupFailed as error:
             log.warning("could not look up a person", user=item.user, error=str(error))
             return Sender(item.user, None)
-        is_admin = person.is_admin
-        steers = isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command)
-        if steers and not is_admin:
-            with suppress(LookupFailed):
-                is_admin = await self._directory.is_among(item.user, self._settings.admins)
-        return Sender(item.user, person, is_admin)
+        if isinstance(item, Message) and not item.command:
+            return Sender(item.user, person)
+        named = [*self._settings.channel(channel).approvers]
+        named += [] if isinstance(item, Decision) else self._settings.admins
+        try:
+            return Sender(item.user, person, await self._directory.groups_of(item.user, named))
+        except LookupFailed as error:
+            log.warning("could not look up a group", error=str(error))
+            return Sender(item.user, person, groups=None)
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
         if row.user and not (row.payload.get("app") or row.payload.get("is_past")):

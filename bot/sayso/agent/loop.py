@@ -113,7 +113,10 @@ class Loop:
 
 def _record_outcomes(thread: ThreadState, jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
     for job, outcome in zip(jobs, outcomes, strict=True):
-        settle(thread, thread.get(Call, job.call_id), outcome.state, outcome.text)
+        call = thread.get(Call, job.call_id)
+        if outcome.traceback:
+            thread.record("tool_raised", call=call, tool=call.tool, traceback=outcome.traceback)
+        settle(thread, call, outcome.state, outcome.text)
     runs.show_progress(thread, "Working")
 
 

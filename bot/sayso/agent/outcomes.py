@@ -2,7 +2,7 @@
 
 from sayso.agent.waits import close_wait
 from sayso.notices import UnknownOutcome
-from sayso.store.tables import Call
+from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
 from sayso.transitions import NOT_RUN, CallState, WaitState, move
 
@@ -39,7 +39,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         thread.record(
             "call_settled",
             call=call,
-            actor=wait.decided_by if wait else None,
+            decided_by=_deciders(thread, wait) if wait else [],
             tool=call.tool,
             line=call.line,
             risk=call.risk,
@@ -49,6 +49,13 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         why = text.partition("\n")[0]  # What follows is an exception's own text.
         thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
         _withdraw_unwarned_cards(thread, call.tool)
+
+
+def _deciders(thread: ThreadState, card: Wait) -> list[str]:
+    """Who denied it, or else all who signed, if that was enough."""
+    decision = WaitState.DENIED if card.state is WaitState.DENIED else WaitState.APPROVED
+    responses = thread.responses(card) if card.decided_by else []
+    return [response.user for response in responses if response.choice is decision]
 
 
 def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:

@@ -1,11 +1,13 @@
 """What messages and clicks have in common: a person, their standing, and a private reply."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sayso.agent import runs, stopping
 from sayso.agent.outcomes import settle
 from sayso.agent.waits import close_wait
 from sayso.authority.people import may_steer, refusal
+from sayso.authority.signing import Signature
 from sayso.directory import Person
 from sayso.notices import Hint
 from sayso.settings import Settings
@@ -21,7 +23,12 @@ class Sender:
     id: str
     person: Person | None
     """None if the lookup failed."""
-    is_admin: bool = False
+    groups: Collection[str] | None = ()
+    """Those of the groups that matter here that they are in. None if that lookup failed."""
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.id, self.groups or ())
 
     @property
     def shown(self) -> Person:
@@ -38,12 +45,12 @@ class Reception:
     sender: Sender
     thread_ts: str | None
 
-    def hint(self, text: str, person: str | None = None, *, key: str | None = None) -> None:
-        self.thread.send(Hint(to=self.sender.id, text=text, person=person), self.thread_ts, key)
+    def hint(self, text: str, *people: str, key: str | None = None) -> None:
+        self.thread.send(Hint(to=self.sender.id, text=text, people=[*people]), self.thread_ts, key)
 
-    def refuse(self, text: str, person: str | None = None) -> None:
+    def refuse(self, text: str, *people: str) -> None:
         self.thread.record("refused", actor=self.sender.id, input=self.item.payload["kind"])
-        self.hint(text, person)
+        self.hint(text, *people)
 
     def admit(self) -> bool:
         """Whether the bot acts for the sender. If not, they are told why."""
@@ -54,7 +61,9 @@ class Reception:
 
     def may_steer(self, run: Run) -> bool:
         sender = self.sender
-        allowed = may_steer(sender.id, run.starter, run.requesters, is_admin=sender.is_admin)
+        overseers = {*self.settings.admins, *self.settings.channel(self.thread.channel).approvers}
+        oversees = sender.shown.is_admin or bool(overseers & {sender.id, *(sender.groups or ())})
+        allowed = may_steer(sender.id, run.requesters, oversees=oversees)
         if not allowed:
             self.refuse(NOT_YOURS)
         return allowed

@@ -138,7 +138,7 @@ def _receipt(thread: ThreadState) -> list[ReceiptItem]:
             line=event.data["line"],
             is_read=event.data["risk"] == "read",
             outcome=event.data["outcome"],
-            decided_by=event.actor,
+            decided_by=event.data["decided_by"],
         )
         for event in thread.events("call_settled")
     ]

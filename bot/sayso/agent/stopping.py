@@ -12,7 +12,7 @@ def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
     run = thread.live_run
     if run is None or request.user is None or not is_meant_for(run, request):
         return
-    if may_steer(request.user, run.starter, run.requesters, is_admin=False):
+    if may_steer(request.user, run.requesters, oversees=False):
         stop(thread, request)
         for item in thread.inbox(InboxState.UNREAD):  # What it overtook is stopped with the run.
             if item.payload["kind"] == "message" and item.sent_at < request.sent_at:

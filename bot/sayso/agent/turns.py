@@ -6,10 +6,11 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from sayso.agent import runs
-from sayso.agent.definition import Definition
+from sayso.agent.definition import Definition, how_to_turn_tools_on
 from sayso.agent.prompt import clock
 from sayso.agent.proposals import Proposal, store_proposals
 from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request, Tokens
+from sayso.notices import Finding
 from sayso.store.tables import InboxState, Prefix, Usage
 from sayso.store.thread import ThreadState
 from sayso.transitions import CallState, StopReason, Transition
@@ -26,6 +27,10 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
     """Append the results and messages that are new to the model, and return the whole request."""
     wanted = definition.prefix(thread.channel)
     if thread.row.prefix != wanted.digest:
+        if thread.row.prefix is None and not definition.actions(thread.channel):
+            thread.send(
+                Finding(markdown=how_to_turn_tools_on(thread.channel)), thread.run.thread_ts
+            )
         thread.begin_epoch(wanted)
     prefix = thread.get(Prefix, thread.row.prefix)
     transcript = list(thread.transcript())

@@ -1,7 +1,7 @@
 """Opening and closing waits. A wait's messages always show where it stands."""
 
 from sayso.notices import Standing
-from sayso.store.tables import Call, Response, Wait
+from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
 from sayso.transitions import WaitKind, WaitState, move
 
@@ -27,7 +27,8 @@ def close_wait(
     wait.state, wait.closed_at = move(wait.state, state), thread.now
     if by:
         wait.decided_by = by
-        thread.add(Response(wait_id=wait.id, user=by, choice=state, at=thread.now))
+        if state is not WaitState.APPROVED:  # An approval is on record as a signature already.
+            thread.respond(wait, by, state, groups=())
     thread.record("wait_closed", actor=by, wait=wait.kind, state=state)
     standing = Standing(state=state, by=wait.decided_by, at=thread.now, note=note)
     thread.amend(wait.id, standing=standing)

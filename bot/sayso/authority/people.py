@@ -19,10 +19,6 @@ def refusal(person: Person | None, *, allow_guests: bool) -> str | None:
     return None
 
 
-def approvers(starter: str) -> list[str]:
-    return [starter]
-
-
-def may_steer(user: str, starter: str, requesters: Collection[str], *, is_admin: bool) -> bool:
-    """Stop, Continue and `!` commands."""
-    return is_admin or user in requesters or user in approvers(starter)
+def may_steer(user: str, requesters: Collection[str], *, oversees: bool) -> bool:
+    """Stop, Continue and `!` commands. `oversees`: they are an admin, or an approver there."""
+    return oversees or user in requesters

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field
 
 from sayso.redaction import Redactor
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
+from sayso.settings.members import map_members
 from sayso.settings.schema import ConfigFile, Scope
 from sayso.settings.values import Mode
 
@@ -26,6 +27,10 @@ class ChannelSettings:
     allow_guests: bool
     tool_tables: tuple[tuple[str, Mapping[str, Mode]], ...]
     """Each table that names a tool, most specific first, labelled with its place in the config."""
+    approvers: tuple[str, ...] = ()
+    """People and groups. With none, whoever started a run decides in it."""
+    quorum: int = 1
+    self_approval: bool = True
 
 
 class Settings(ConfigFile):
@@ -42,14 +47,35 @@ class Settings(ConfigFile):
             scopes["dms"] = self.dms
         scopes["defaults"] = self.defaults
         instructions = [scope.instructions.strip() for scope in reversed(scopes.values())]
-        workspaces = [scope.workspace for scope in scopes.values() if scope.workspace]
-        guests = [scope.allow_guests for scope in scopes.values() if scope.allow_guests is not None]
+
+        def nearest(key: str, default: Any) -> Any:
+            values = (getattr(scope, key) for scope in scopes.values())
+            return next((value for value in values if value is not None), default)
+
         return ChannelSettings(
             instructions="\n\n".join(filter(None, instructions)),
-            workspace=workspaces[0] if workspaces else self.tools.workspace,
-            allow_guests=guests[0] if guests else False,
+            workspace=nearest("workspace", self.tools.workspace),
+            allow_guests=nearest("allow_guests", False),
+            approvers=nearest("approvers", ()),
+            quorum=nearest("quorum", 1),
+            self_approval=nearest("self_approval", True),
             tool_tables=tuple((name, scope.tools) for name, scope in scopes.items() if scope.tools),
         )
+
+    @property
+    def members(self) -> set[str]:
+        """Every person and group that the config names."""
+        return set(self.member_keys())
+
+    def member_keys(self) -> dict[str, str]:
+        """Each member, with a key that names it."""
+        keys: dict[str, str] = {}
+        map_members(self, lambda member, key: keys.setdefault(member, key) and member)
+        return keys
+
+    def with_member_ids(self, ids: Mapping[str, str]) -> Self:
+        """A copy with ids in place of emails and handles."""
+        return map_members(self, lambda member, _: ids.get(member, member))
 
     @property
     def needs_channel_list(self) -> bool:

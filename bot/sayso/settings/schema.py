@@ -10,7 +10,7 @@ from sayso.settings.values import (
     Count,
     CountFromZero,
     Folder,
-    MemberId,
+    Members,
     OneOrMore,
     Seconds,
     Text,
@@ -51,10 +51,13 @@ class Scope(Table):
     tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
     workspace: Folder | None = None
     allow_guests: bool | None = None
+    approvers: Members | None = None
+    quorum: Count | None = None
+    self_approval: bool | None = None
 
 
 class ConfigFile(Table):
-    admins: Annotated[tuple[MemberId, ...], OneOrMore] = ()
+    admins: Members = ()
     secrets: Annotated[tuple[VariableName, ...], OneOrMore] = ()
     agent: Agent = Agent()
     limits: Limits = Limits()

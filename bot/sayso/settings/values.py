@@ -33,15 +33,18 @@ def _mode(value: object) -> Mode:
         raise ValueError(f"{expected}. {did_you_mean(word, Mode)}") from None
 
 
-def _member_id(written: str) -> str:
-    member = written.strip().upper()
-    could_be_a_name = written.strip().isalpha() and not written.isupper() and len(member) < 9
-    if could_be_a_name or not re.fullmatch(r"[UWS][A-Z0-9]{2,}", member):
+def _member(written: str) -> str:
+    """An id in upper case, or an email or `@group` handle in lower case."""
+    member = written.strip()
+    if re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+|@[^@\s]+", member):
+        return member.lower()
+    could_be_a_name = member.isalpha() and not member.isupper() and len(member) < 9
+    if could_be_a_name or not re.fullmatch(r"[UWS][A-Z0-9]{2,}", member.upper()):
         raise ValueError(
-            'expected the id of a user or user group, such as "U012AB3CD". '
+            'expected an id such as "U012AB3CD", an email, or a group such as "@oncall". '
             'A profile in Slack has "Copy member ID" in its menu'
         )
-    return member
+    return member.upper()
 
 
 def _variable_name(name: str) -> str:
@@ -72,7 +75,7 @@ AnyCaseMode = Annotated[Mode, BeforeValidator(_mode)]
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_a_flag)]
 CountFromZero = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_not_a_flag)]
 Folder = Annotated[Path, BeforeValidator(_folder)]
-MemberId = Annotated[str, AfterValidator(_member_id)]
+Members = Annotated[tuple[Annotated[str, AfterValidator(_member)], ...], OneOrMore]
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 VariableName = Annotated[Text, AfterValidator(_variable_name)]

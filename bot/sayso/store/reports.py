@@ -41,6 +41,17 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
     ]
 
 
+def run_in(tx: Transaction, channel: str, root_ts: str) -> Report | None:
+    runs = (
+        select(Run.id)
+        .join(Root, col(Root.thread_id) == Run.thread_id)
+        .where(Root.channel == channel, Root.ts == root_ts)
+        .order_by(col(Run.started_at).desc())
+    )
+    run_id = tx.exec(runs.limit(1)).first()
+    return list_runs(tx, 1, run_id)[0] | trace_run(tx, run_id) if run_id else None
+
+
 def trace_run(tx: Transaction, run_id: str) -> Report:
     events = tx.exec(select(Event).where(Event.run_id == run_id).order_by(col(Event.id))).all()
     counters = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")

@@ -251,6 +251,8 @@ class Response(SQLModel, table=True):
     wait_id: str = Field(foreign_key="waits.id", primary_key=True)
     user: str = Field(primary_key=True)
     choice: WaitState = _name(WaitState)
+    groups: list[str] = _json(default_factory=list)
+    """The approving groups that they were in at the time."""
     at: datetime
 
 

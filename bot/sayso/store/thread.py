@@ -19,6 +19,7 @@ from sayso.store.tables import (
     LaneKind,
     OutboxItem,
     Prefix,
+    Response,
     Revision,
     Run,
     Thread,
@@ -130,6 +131,10 @@ class ThreadState:
         runs = select(Run).where(Run.thread_id == self.id).order_by(col(Run.started_at).desc())
         return self._tx.exec(runs.limit(1)).first()
 
+    def earlier_requesters(self) -> set[str]:
+        ended = select(Run).where(Run.thread_id == self.id, col(Run.ended_at).is_not(None))
+        return {user for run in self._tx.exec(ended) for user in run.requesters}
+
     def batch(self) -> Sequence[Call]:
         """The calls whose results the model has yet to get, in its order."""
         return self._calls(~col(Call.reported))
@@ -153,6 +158,17 @@ class ThreadState:
             Wait.thread_id == self.id, Wait.state == WaitState.OPEN, Wait.kind == kind
         )
         return self._tx.exec(waits).first()
+
+    def responses(self, wait: Wait) -> Sequence[Response]:
+        responses = select(Response).where(Response.wait_id == wait.id)
+        return self._tx.exec(responses.order_by(col(Response.at))).all()
+
+    def respond(self, wait: Wait, user: str, choice: WaitState, groups: Collection[str]) -> None:
+        """A person has one response to a wait: their latest."""
+        response = Response(
+            wait_id=wait.id, user=user, choice=choice, groups=[*groups], at=self.now
+        )
+        self._tx.merge(response)
 
     # Transcript
 

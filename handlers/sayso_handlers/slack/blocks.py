@@ -15,6 +15,7 @@ Block = dict[str, Any]
 # Under Slack's 13,200 characters and 50 blocks, with room for a footer that changes.
 _PAGE_CHARACTERS = 10_500
 _PAGE_BLOCKS = 40
+_MAX_MENTIONS = 20
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,11 @@ def preview(text: str, limit: int = 200) -> str:
     return mrkdwn(shorten(text, limit)).replace("://", f":{WORD_JOINER}//")
 
 
-def mention(*users: str) -> str:
-    return ", ".join(f"<@{user}>" for user in users)
+def mention(*members: str) -> str:
+    """People and groups, by id. Only the record and the config can name them, never a text."""
+    shown = [f"<!subteam^{m}>" if m.startswith("S") else f"<@{m}>" for m in members[:_MAX_MENTIONS]]
+    others = len(members) - len(shown)
+    return ", ".join(shown) + (f" and {others} more" if others else "")
 
 
 def when(at: datetime) -> str:

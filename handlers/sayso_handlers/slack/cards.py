@@ -5,7 +5,7 @@ Only the last message of a notice is ever edited, so all that can change stands 
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sayso.notices import ApprovalRequest, Question, Standing
 from sayso.transitions import WaitState
@@ -46,11 +46,15 @@ def approval(card: ApprovalRequest) -> list[Page]:
     ]
     if card.standing.state is not WaitState.OPEN:
         text = f"{card.standing.state.capitalize()}: {action}"
-        return [*pages, Page(text, [*last, context(_verdict(card.standing))])]
+        return [*pages, Page(text, [*last, context(_verdict(card.standing, card.signers))])]
     approvers = mention(*card.approvers)
     extent = f" This card is {total} messages long. Please read them all." if earlier else ""
+    if card.quorum > 1:
+        extent += f" It takes {card.quorum} of you."
+    signed = f":white_check_mark: Signed by {mention(*card.signers)}"
     foot = [
         section(f"{approvers}, do you approve?{extent}"),
+        *([context(signed)] if card.signers else []),
         actions(buttons.decision(card.wait_id, card.revision)),
     ]
     return [*pages, Page(f"{approvers}, approve this? {action}", last + foot)]
@@ -99,7 +103,7 @@ def _as_text(value: object) -> str:
 
 
 def question(asked: Question) -> list[Page]:
-    people = mention(*asked.people[:10])
+    people = mention(*asked.people)
     blocks = [rich(paragraph(literal(asked.text)))]
     if asked.standing.state is not WaitState.OPEN:
         return [Page(preview(asked.text), [*blocks, context(_verdict(asked.standing))])]
@@ -116,11 +120,11 @@ def question(asked: Question) -> list[Page]:
     return [Page(f"{people} {preview(asked.text)}", [*blocks, context(f"{people}, {how}.")])]
 
 
-def _verdict(standing: Standing) -> str:
+def _verdict(standing: Standing, signers: Sequence[str] = ()) -> str:
     who = mention(standing.by) if standing.by else ""
     match standing.state:
         case WaitState.APPROVED:
-            verdict = f":white_check_mark: *Approved* by {who}"
+            verdict = f":white_check_mark: *Approved* by {mention(*signers)}"
         case WaitState.DENIED:
             verdict = f":no_entry_sign: *Denied* by {who}"
         case WaitState.ANSWERED:

@@ -110,7 +110,7 @@ class Courier:
         call, channel, thread_ts = self._api.call, letter.channel, letter.thread_ts
         match notice := letter.notice:
             case notices.Hint():
-                text = mrkdwn(notice.text).replace("{person}", mention(notice.person or ""))
+                text = mrkdwn(notice.text).replace("{people}", mention(*notice.people))
                 where = {"channel": channel, "user": notice.to, "thread_ts": thread_ts}
                 await call("chat_postEphemeral", text=text, **where)
             case notices.Seen():

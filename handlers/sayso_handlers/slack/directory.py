@@ -38,15 +38,12 @@ class SlackDirectory:
             del self._people[next(iter(self._people))]  # The least recently used.
         return person
 
-    async def is_among(self, user: str, people_and_groups: Collection[str]) -> bool:
-        if user in people_and_groups:
-            return True
-        for group in people_and_groups:
-            if group.startswith("S"):
-                members = await self._look_up("usergroups_users_list", usergroup=group)
-                if user in members["users"]:
-                    return True
-        return False
+    async def groups_of(self, user: str, members: Collection[str]) -> set[str]:
+        groups = {member for member in members if member.startswith("S")}
+        return {group for group in groups if user in await self._people_in(group)}
+
+    async def _people_in(self, group: str) -> list[str]:
+        return list((await self._look_up("usergroups_users_list", usergroup=group))["users"])
 
     async def history(self, channel: str, root: str, after: str | None = None) -> list[Message]:
         return await self._read("conversations_replies", channel, ts=root, oldest=after)

@@ -17,6 +17,7 @@ from sayso.front_door import FrontDoor
 from sayso.inputs import Stop
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.buttons import read_click
+from sayso_handlers.slack.home import Home
 from sayso_handlers.slack.inbound import from_event
 from sayso_handlers.slack.installation import Identity
 
@@ -32,7 +33,7 @@ class Listeners:
         self._me = me
         self._hints: set[asyncio.Task[None]] = set()
 
-    def app(self) -> AsyncApp:
+    def app(self, home: Home) -> AsyncApp:
         me = self._me
 
         async def authorize() -> AuthorizeResult:
@@ -56,6 +57,7 @@ class Listeners:
             request_verification_enabled=False,  # The server does it, before anything is parsed.
             attaching_conversation_kwargs_enabled=False,
         )
+        home.register(app)
         app.event("message")(self._message)
         app.event("app_mention")(self._message)
         app.event("agent_session_stopped")(self._native_stop)

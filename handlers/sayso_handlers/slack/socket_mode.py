@@ -15,6 +15,7 @@ import aiohttp
 import structlog
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_bolt.response import BoltResponse
 
 from sayso.settings import ConfigError
 from sayso_handlers.slack.api import BAD_TOKEN, RateLimited, SlackApi, SlackFailure
@@ -129,7 +130,7 @@ class SocketSupervisor:
         response = await self._app.async_dispatch(request)
         if response.status == 200:
             with suppress(ConnectionError):  # Slack sends it again, and we know it by then.
-                await socket.send_json({"envelope_id": envelope["envelope_id"]})
+                await socket.send_json({"envelope_id": envelope["envelope_id"], **_reply(response)})
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -143,3 +144,11 @@ def _parse(frame: aiohttp.WSMessage) -> dict[str, Any]:
             if isinstance(envelope := json.loads(frame.data), dict):
                 return envelope
     return {}
+
+
+def _reply(response: BoltResponse) -> dict[str, Any]:
+    """What a command or a modal answers travels in the ack."""
+    if not response.body:
+        return {}
+    is_json = response.headers.get("content-type", [""])[0].startswith("application/json")
+    return {"payload": json.loads(response.body) if is_json else {"text": response.body}}

@@ -98,7 +98,7 @@ def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
         line = f"{_OUTCOMES[item.outcome]} {code(item.line, 120)}"
         if item.decided_by:
             verb = "by" if item.outcome is CallState.DENIED else "approved by"
-            line += f", {verb} {mention(item.decided_by)}"
+            line += f", {verb} {mention(*item.decided_by)}"
         lines.append(line)
     if reads:
         counted = (code(tool) + (f" ({n} times)" if n > 1 else "") for tool, n in reads.items())
