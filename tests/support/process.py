@@ -35,13 +35,14 @@ def _launch(*arguments):
 
 class Process:
     def __init__(self, arguments, environment, folder, log, *, installed=False):
-        """With `installed`, it is the console script itself, from a cold start."""
+        """With `installed`, it is the console script (ours, or at that path), from a cold start."""
         self._log = log
         log.touch()
         if installed:
+            script = SAYSO if installed is True else installed
             with log.open("ab") as output:
                 child = subprocess.Popen(
-                    [SAYSO, *arguments], env=environment, cwd=folder, stdout=output, stderr=output
+                    [script, *arguments], env=environment, cwd=folder, stdout=output, stderr=output
                 )
             self.exit_code = child.poll
         else:

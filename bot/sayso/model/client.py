@@ -32,14 +32,24 @@ class Model:
 
     async def check(self, model: str) -> None:
         """Refuse a rejected key. Anything else may pass, and is met in the thread if it lasts."""
+        if problem := await self.problem_with(model):
+            log.warning("could not confirm the model", model=model, problem=problem)
+
+    async def problem_with(self, model: str) -> str | None:
+        """Why the API does not confirm the model, if it does not. A rejected key is an error."""
         try:
             await self._client.models.retrieve(model, timeout=5)
         except anthropic.AuthenticationError:
             raise ConfigError(
                 "The model API rejected ANTHROPIC_API_KEY. Check the key, or make a new one."
             ) from None
-        except anthropic.APIError as error:
-            log.warning("could not confirm the model", model=model, error=str(error))
+        except anthropic.NotFoundError:
+            return f'The model API has no model "{model}" for this key. Correct `agent.model`.'
+        except anthropic.APIStatusError as error:
+            return f"The model API answered {error.status_code}. Check the account, or try again."
+        except anthropic.APIError:
+            return "Cannot reach the model API. Check the network, and ANTHROPIC_BASE_URL if set."
+        return None
 
     async def reply(self, request: Request) -> Reply | Failure:
         gathered = Gathered()

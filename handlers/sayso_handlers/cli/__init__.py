@@ -2,7 +2,7 @@
 
 import typer
 
-from sayso_handlers.cli import run, runs
+from sayso_handlers.cli import doctor, init, playground, run, runs, tools
 
 app = typer.Typer(
     help="A Slack agent that acts on your team's say-so.",
@@ -10,6 +10,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(playground.playground)
+app.command()(init.init)
+app.command()(init.manifest)
+app.command()(doctor.doctor)
+app.command()(tools.tools)
 app.command()(run.run)
 app.command()(run.migrate)
 app.add_typer(runs.app, name="runs")

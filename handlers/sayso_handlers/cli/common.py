@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,21 +22,35 @@ def fail(message: str) -> NoReturn:
     raise typer.Exit(1)
 
 
+def adopt(settings: "Settings") -> None:
+    """Keep these settings' secrets out of the log, and let tools read their keys from .env."""
+    from sayso.redaction import Redactor
+    from sayso_handlers.logs import configure_logging
+
+    configure_logging(Redactor(settings.secret_values))
+    for name, value in settings.dotenv.items():
+        os.environ.setdefault(name, value)
+
+
 @contextmanager
 def configured(path: Path) -> Iterator["Settings"]:
     """Load the settings. A problem that an admin can fix ends the command with a message."""
     from sayso.front_door import StoreError
     from sayso.redaction import Redactor
     from sayso.settings import ConfigError, load_settings
-    from sayso_handlers.logs import configure_logging
 
     try:
         settings = load_settings(path)
     except ConfigError as error:
         fail(str(error))
-    redactor = Redactor(settings.secret_values)
-    configure_logging(redactor)
+    adopt(settings)
     try:
         yield settings
     except (ConfigError, StoreError) as error:
-        fail(redactor.text(str(error)))
+        fail(Redactor(settings.secret_values).text(str(error)))
+
+
+def print_columns(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,7 +1,6 @@
 """`sayso run` and `sayso migrate`."""
 
 import asyncio
-import os
 from typing import Annotated
 
 import typer
@@ -19,8 +18,6 @@ def run(
         from sayso.agent.control import CONTROL_TOOLS
         from sayso.settings import load_tools
 
-        for name, value in settings.dotenv.items():  # Tools read their own keys from there.
-            os.environ.setdefault(name, value)
         tools = load_tools(settings, reserved=CONTROL_TOOLS)
 
         from sayso_handlers.serve import serve

@@ -7,7 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, configured, fail
+from sayso_handlers.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    JsonOption,
+    configured,
+    fail,
+    print_columns,
+)
 
 app = typer.Typer(help="Look at past and present runs.", no_args_is_help=True)
 
@@ -26,7 +33,7 @@ def list_runs(
         typer.echo("No runs yet.")
     else:
         header = ["ID", "STARTED (UTC)", "CHANNEL", "STATUS", "TURNS", "STOP REASON", "REQUEST"]
-        _print_columns([header, *map(_row, runs)])
+        print_columns([header, *map(_row, runs)])
 
 
 @app.command()
@@ -44,9 +51,9 @@ def show(
         typer.echo(json.dumps(run, indent=2))
         return
     events = run.pop("events")
-    _print_columns([[name.replace("_", " "), _words(value)] for name, value in run.items()])
+    print_columns([[name.replace("_", " "), _words(value)] for name, value in run.items()])
     typer.echo()
-    _print_columns([[event.pop("at")[11:19], event.pop("kind"), _words(event)] for event in events])
+    print_columns([[event.pop("at")[11:19], event.pop("kind"), _words(event)] for event in events])
 
 
 def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list[dict[str, Any]]:
@@ -77,9 +84,3 @@ def _words(value: object) -> str:
     # People and the model wrote some of this, and none of it may steer the terminal.
     text = "-" if value is None else " ".join(str(value).split())
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def _print_columns(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,50 @@
+"""For the tests of your own tools."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from sayso_tools.contract import ToolContext
+from sayso_tools.decorator import tool_of
+
+
+def call_tool(
+    function: Callable[..., Any],
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    requester: str = "U0TESTER",
+    channel: str = "C0TESTS",
+    workspace: Path | str | None = None,
+    idempotency_key: str | None = None,
+) -> str:
+    """Call a plain or async `@tool` as the agent would, and return its result as text.
+
+    `arguments` are JSON values, as the model sends them. Any that the agent would refuse raise
+    ToolError, and whatever the tool raises is passed on. No policy or timeout applies.
+    """
+    tool = tool_of(function)
+    if tool is None:
+        raise TypeError(f"{function!r} is not a tool. Pass a function that is marked with @tool.")
+    checked = tool.validate(json.loads(json.dumps(dict(arguments or {}))))
+    context = ToolContext(
+        requester=requester,
+        channel=channel,
+        idempotency_key=idempotency_key or uuid4().hex,
+        workspace=None if workspace is None else Path(workspace).resolve(),
+    )
+
+    async def run() -> str:
+        return await tool.run(checked, context)
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:  # An async test's own loop is busy with this call.
+            return thread.submit(asyncio.run, run()).result()
+    return asyncio.run(run())

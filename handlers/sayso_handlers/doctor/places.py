@@ -1,0 +1,75 @@
+"""The places that a config tells apart, each as something `Settings.channel` takes."""
+
+import re
+from contextlib import suppress
+
+from sayso.settings import ConfigError, Settings
+from sayso.settings.errors import key_path
+from sayso.settings.schema import Scope
+
+ANY_CHANNEL = "C*"
+"""A channel with no table of its own, such as one that someone has just made."""
+ANY_DM = "D*"
+
+
+def scopes_of(settings: Settings) -> dict[str, tuple[str, Scope]]:
+    """Each place, with the key and the contents of its own table."""
+    return {
+        ANY_CHANNEL: ("defaults", settings.defaults),
+        ANY_DM: ("dms", settings.dms),
+        **{key: (key_path("channels", key), scope) for key, scope in settings.channels.items()},
+    }
+
+
+def id_of(key: str, settings: Settings, names_by_id: dict[str, str]) -> str:
+    """The id of a channel as the config would write it. Raises ConfigError if there is none."""
+    alone = settings.model_copy(update={"channels": {key: Scope()}})
+    return next(iter(alone.with_channel_ids(names_by_id).channels))
+
+
+async def find_place(settings: Settings, channel: str | None) -> tuple[str, str | None]:
+    """The place that someone means, and any doubt about it. Slack is asked only if it must be."""
+    if channel is None:
+        return ANY_CHANNEL, None
+    if channel.strip().lower() in ("dm", "dms"):
+        return ANY_DM, None
+    for key in settings.channels:
+        if _plain(key) == _plain(channel):
+            return key, None
+    if _is_id(channel) and _plain(channel).startswith("d"):
+        return ANY_DM, None
+    if all(_is_id(key) == _is_id(channel) for key in settings.channels):
+        return ANY_CHANNEL, None
+    # Only Slack knows which name goes with which id.
+    names = await _channel_names(settings)
+    if names is None:
+        return ANY_CHANNEL, (
+            f"These are the defaults. Without Slack there is no telling whether {channel} is "
+            f"one of {', '.join(settings.channels)}."
+        )
+    for key in settings.channels:
+        with suppress(ConfigError):
+            if id_of(key, settings, names) == id_of(channel, settings, names):
+                return key, None
+    return ANY_CHANNEL, None
+
+
+def _plain(channel: str) -> str:
+    return channel.strip().removeprefix("#").lower()
+
+
+def _is_id(channel: str) -> bool:
+    return re.fullmatch(r"[CGD][A-Z0-9]{2,}|(?i:[CGD]0[A-Z0-9]+)", channel.strip()) is not None
+
+
+async def _channel_names(settings: Settings) -> dict[str, str] | None:
+    if not settings.env.slack_bot_token:
+        return None
+    from sayso_handlers.doctor.connection import channel_names, connect
+    from sayso_handlers.slack.api import SlackFailure
+
+    async with connect(settings) as api:
+        try:
+            return await channel_names(api)
+        except SlackFailure:
+            return None

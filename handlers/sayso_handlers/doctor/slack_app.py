@@ -1,0 +1,108 @@
+"""The Slack app: its tokens, its scopes and the channels it has been invited to."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from sayso.settings import ConfigError, Settings
+from sayso.settings.errors import key_path
+from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect
+from sayso_handlers.doctor.findings import Finding
+from sayso_handlers.doctor.people import check_people
+from sayso_handlers.doctor.places import id_of
+from sayso_handlers.slack.api import BAD_TOKEN, SlackApi, SlackFailure
+from sayso_handlers.slack.installation import (
+    NO_BOT_TOKEN,
+    NO_TRANSPORT,
+    advice_on_scopes,
+    authenticate,
+    needed_scopes,
+)
+from sayso_handlers.slack.manifest import SCOPES
+
+
+async def check_slack(settings: Settings) -> AsyncIterator[Finding]:
+    async with connect(settings) as api:
+        yield await _check_transport(api, settings)
+        try:
+            if not settings.env.slack_bot_token:
+                raise ConfigError(NO_BOT_TOKEN)
+            me, granted = await authenticate(api)
+        except ConfigError as error:
+            yield Finding("fail", "bot token", str(error))
+            yield Finding("skip", "slack", "Scopes, channels and approvers need the bot token.")
+            return
+        yield Finding("ok", "bot token", f"The bot is {me.user_id} in {me.team_id}")
+        for finding in _check_scopes(settings, granted):
+            yield finding
+        async for finding in _check_channels(api, settings):
+            yield finding
+        async for finding in check_people(api, me, settings):
+            yield finding
+
+
+async def _check_transport(api: SlackApi, settings: Settings) -> Finding:
+    if not (token := settings.env.slack_app_token):
+        if not settings.env.slack_signing_secret:
+            return Finding("fail", "transport", NO_TRANSPORT)
+        return Finding("ok", "transport", "HTTP. Only a request from Slack can prove the secret")
+    try:
+        await api.look_up("apps_connections_open", PATIENCE, app_token=token)
+    except SlackFailure as failure:
+        problem = f"Cannot reach Slack ({failure.code}) to try SLACK_APP_TOKEN. Check the network."
+        if failure.code in BAD_TOKEN | {"missing_scope"}:
+            problem = (
+                f"Slack rejected SLACK_APP_TOKEN ({failure.code}). Make an xapp- token with "
+                "connections:write on the app's Basic Information page."
+            )
+        return Finding("fail", "transport", problem)
+    return Finding("ok", "transport", "Socket Mode")
+
+
+def _check_scopes(settings: Settings, granted: set[str] | None) -> Iterator[Finding]:
+    if granted is None:
+        yield Finding("skip", "scopes", "Slack did not say which are granted.")
+        return
+    needed, missing = needed_scopes(settings), SCOPES.keys() - granted
+    if missing & needed:
+        yield Finding("fail", "scopes", advice_on_scopes(missing & needed))
+    if missing - needed:
+        advice = advice_on_scopes(missing - needed)
+        yield Finding("warn", "scopes", f"{advice} Sayso starts without that.")
+    if not missing:
+        yield Finding("ok", "scopes", f"All {len(SCOPES)} are granted")
+
+
+async def _check_channels(api: SlackApi, settings: Settings) -> AsyncIterator[Finding]:
+    try:
+        names = await channel_names(api) if settings.needs_channel_list else {}
+    except SlackFailure as failure:
+        problem = f"Slack would not list them ({failure.code}). Check the scopes, or use ids."
+        yield Finding("fail", "channels", problem)
+        return
+    keys_by_id: dict[str, str] = {}
+    for key in settings.channels:
+        try:
+            channel = id_of(key, settings, names)
+        except ConfigError as error:
+            yield Finding("fail", "channels", str(error))
+            continue
+        if (earlier := keys_by_id.setdefault(channel, key)) != key:
+            problem: str | None = f"{earlier} is the same channel. Merge the two entries."
+        else:
+            problem = await _why_absent(api, channel)
+        message = f"{key_path('channels', key)}: {problem or 'the bot is a member'}"
+        yield Finding("fail" if problem else "ok", "channels", message)
+
+
+async def _why_absent(api: SlackApi, channel: str) -> str | None:
+    try:
+        found = (await api.look_up("conversations_info", PATIENCE, channel=channel))["channel"]
+    except SlackFailure as failure:
+        return (
+            f"Slack would not show it ({failure.code}). Check the id, and if the channel is "
+            "private, type `/invite @sayso` in it."
+        )
+    if found.get("is_archived"):
+        return "it is archived. Unarchive it, or remove the entry."
+    if not (found.get("is_member") or found.get("is_im")):
+        return f"the bot is not a member. Type `/invite @sayso` in #{found.get('name', channel)}."
+    return None

@@ -1,0 +1,34 @@
+"""Each tool source by itself, then all of them together, then the policy over them."""
+
+from collections.abc import Iterator
+
+from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.definition import Definition
+from sayso.settings import ConfigError, Settings, load_tools
+from sayso_handlers.doctor.findings import Finding
+from sayso_handlers.doctor.policy import idle_patterns, idle_sources, risks
+from sayso_tools.contract import Tool
+from sayso_tools.files import FILE_TOOLS
+from sayso_tools.loader import ToolSourceError, load_python_tools
+
+
+def check_tools(settings: Settings) -> Iterator[Finding]:
+    sources: dict[str, list[Tool]] = {}
+    for entry in settings.tools.python:
+        try:
+            sources[entry] = load_python_tools([entry], settings.path.parent).tools
+        except ToolSourceError as error:
+            yield Finding("fail", "tools", f"Fix or remove this entry of tools.python: {error}")
+        else:
+            yield Finding("ok", "tools", f"{entry}: {', '.join(t.name for t in sources[entry])}")
+    tools = {tool.name: tool for source in (FILE_TOOLS, *sources.values()) for tool in source}
+    definition = Definition(settings, tools)
+    # With a source missing, a name or pattern that matches nothing may yet be right.
+    if all(entry in sources for entry in settings.tools.python):
+        try:
+            load_tools(settings, reserved=CONTROL_TOOLS)
+        except ConfigError as error:
+            yield Finding("fail", "tools", str(error))
+        yield from idle_patterns(definition)
+    yield from idle_sources(definition, sources)
+    yield from risks(definition)

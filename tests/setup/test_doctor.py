@@ -1,0 +1,150 @@
+import json
+
+import pytest
+
+from sayso_handlers.slack.manifest import SCOPES
+from tests.support.team import ANA, BEN, GUEST, OUTSIDER
+
+SAFE = '[defaults]\ntools = { read_item = "auto" }\n'
+
+
+@pytest.fixture(autouse=True)
+def installed_from_the_manifest(office):
+    office.slack.scopes = set(SCOPES)
+
+
+async def examine(office, config="", defaults=SAFE):
+    """The failures and the warnings."""
+    if config is not None:
+        office.configure(config, defaults=defaults)
+    code, output = await office.command("doctor", "--json")
+    findings = json.loads(output)
+    failures, warnings = (
+        [finding["message"] for finding in findings if finding["status"] == status]
+        for status in ("fail", "warn")
+    )
+    assert code == (1 if failures else 0)
+    return failures, warnings
+
+
+def assert_say(messages, *phrases):
+    assert len(messages) == len(phrases), messages
+    for phrase in phrases:
+        assert any(phrase in message for message in messages), (phrase, messages)
+
+
+async def test_a_sound_set_up_passes_every_check(office):
+    office.slack.add_group("S0ONCALL", "oncall", [ANA, BEN, GUEST])
+    channel = '[channels."#ops"]\napprovers = ["@oncall"]\nquorum = 2\ntools = { deploy = "ask" }\n'
+    office.configure(channel, defaults=SAFE)
+    code, output = await office.command("doctor")
+    assert (code, output.splitlines()[-1]) == (0, "Failures: 0. Warnings: 0.")
+    for words in ["deploy", "up to date", "Socket Mode", "is a member", "2 can approve", "claude-"]:
+        assert words in output
+
+
+async def test_every_failure_is_reported_in_one_go(office):
+    office.variables = {"SLACK_APP_TOKEN": "xapp-wrong-0001", "SAYSO_DATABASE_URL": "sqlite:///n"}
+    (office.folder / "n").write_text("These are my notes. " * 100)
+    (office.folder / "broken.py").write_text("import missing_library\n")
+    office.slack.scopes -= {"reactions:write", "files:read"}
+    office.slack.add_channel("C0FAR", "far", bot_is_member=False)
+    (office.folder / "sayso.toml").write_text(
+        '[agent]\nmodel = "claude-nothing"\n'
+        '[tools]\npython = ["broken.py", "gone.py", "ops_tools.py"]\n'
+        '[channels."#opps"]\n[channels."#far"]\n[channels.C0GONE]\n[channels.dev]\n'
+        '[channels.C0DEV]\ntools = { delete_item = "allow" }\n'
+    )
+    failures, warnings = await examine(office, None)
+    assert_say(
+        failures,
+        *("missing_library", "gone.py is not a file", "not a database", "rejected SLACK_APP_TOKEN"),
+        *("reactions:write", 'Did you mean "#ops"', "`/invite @sayso` in #far", "C0GONE"),
+        *("same channel", "`agent.model`"),
+    )
+    assert_say(warnings, "files:read", "delete_item is destructive")
+
+
+@pytest.mark.parametrize("value", ["", "wrong-value-0001"])
+async def test_each_missing_or_rejected_token_is_named_and_never_shown(office, value):
+    names = ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "ANTHROPIC_API_KEY"]
+    office.variables = dict.fromkeys(names, value)
+    assert_say((await examine(office))[0], *names)
+    assert "wrong-value" not in office.log
+
+
+async def test_a_config_that_does_not_load_is_a_failure(office):
+    assert_say((await examine(office, "[agent]\nmax_turn = 1\n"))[0], "max_turns")
+
+
+async def test_a_tool_that_does_not_exist_is_a_failure(office):
+    failures, _ = await examine(office, '[channels.C0OPS]\ntools = { deplyo = "ask" }\n')
+    assert_say(failures, 'Did you mean "deploy"')
+
+
+async def test_a_tool_reads_its_key_from_dotenv_and_cannot_leak_it(office):
+    (office.folder / ".env").write_text("DEPLOY_KEY=made-up-deploy-key\n")
+    (office.folder / "ops_tools.py").write_text("import os\nint(os.environ['DEPLOY_KEY'])\n")
+    assert_say((await examine(office, 'secrets = ["DEPLOY_KEY"]\n'))[0], "'[redacted]'")
+
+
+async def test_approvers_must_be_able_to_approve(office):
+    office.slack.add_user("U0LEFT", "Lee", deleted=True)
+    office.slack.add_group("S0GUESTS", "guests", [GUEST])
+    members = [ANA, GUEST, OUTSIDER, "U0LEFT", "U0SAYSO", "U0NOBODY", "S0GUESTS", "@gests"]
+    config = f"[channels.C0OPS]\napprovers = {json.dumps(members)}\nquorum = 2\n"
+    assert_say(
+        (await examine(office, config))[0],
+        *(f"{GUEST} is a guest", f"{OUTSIDER} is a guest", "U0LEFT is deactivated"),
+        *("U0SAYSO is a bot", "U0NOBODY is unknown", "S0GUESTS has no", 'mean "@guests"'),
+        "1 can approve, and the quorum is 2",
+    )
+
+
+async def test_a_person_named_twice_counts_once(office):
+    office.slack.add_user(ANA, "Ana", email="ana@example.com")
+    approvers = f'approvers = ["{ANA}", "Ana@example.com", "no@example.com"]\n'
+    failures, warnings = await examine(
+        office, f"[channels.C0OPS]\n{approvers}self_approval=false\n"
+    )
+    assert_say(failures, "no@example.com is unknown")
+    assert_say(warnings, "1 can approve, and the quorum is 1, so an approver's own request")
+
+
+@pytest.mark.parametrize(
+    ("config", "phrases"),
+    [
+        ("", ["No tool of ops_tools.py is enabled"]),
+        (SAFE + '[channels.C0OPS]\ntools = { "git_*" = "auto" }', ['tools."git_*" matches no']),
+        ('[channels.C0OPS]\ntools = { "del*" = "allow" }', ["delete_item is destructive"]),
+        ('[dms]\ntools = { note = "allow" }', ["In a DM, anyone can run note"]),
+        (
+            '[defaults]\ntools = { deploy = "auto" }',
+            ["DM, anyone can approve their own call of deploy", "own, anyone can approve"],
+        ),
+        (f'[defaults]\napprovers = ["{BEN}"]\ntools = {{ deploy = "auto" }}', []),
+    ],
+)
+async def test_risky_policy_is_a_warning(office, config, phrases):
+    failures, warnings = await examine(office, defaults=config)
+    assert failures == []
+    assert_say(warnings, *phrases)
+
+
+@pytest.mark.parametrize(
+    ("scope", "config"),
+    [
+        ("usergroups:read", 'admins = ["@oncall"]\n'),
+        ("usergroups:read", '[dms]\napprovers = ["S0ONCALL"]\n'),
+        ("users:read.email", 'admins = ["ana@example.com"]\n'),
+        ("im:write", f'[channels.C0OPS]\napprovers = ["{BEN}"]\n'),
+    ],
+)
+async def test_start_up_needs_a_scope_only_when_the_config_does(office, scope, config):
+    office.slack.scopes.discard(scope)
+    await office.start()
+    await office.bot.kill()
+    office.configure(config)
+    code, output = await office.command("run", "--port", "0")
+    assert code == 1
+    assert f"lacks {scope}" in output

@@ -1,0 +1,94 @@
+"""Sayso works when it is installed into a fresh environment, far from the checkout."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urljoin
+
+import pytest
+
+from tests.product.test_main_job import do_the_job, script_the_job
+from tests.support.process import eventually
+
+ROOT = Path(__file__).parents[2]
+UV = Path(sys.executable).with_name("uv")
+
+
+def run(*command, cwd):
+    # Inside a git hook, these would point git at the real repository.
+    inherited = {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}
+    environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def wheel(folder):
+    run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, cwd=ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """A repository of the tracked files as they are now, committed or not."""
+    repository = folder / "repository"
+    for name in run("git", "ls-files", "-z", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, repository / name)
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    run("git", "init", cwd=repository)
+    run("git", "add", ".", cwd=repository)
+    run("git", *author, "commit", "--no-gpg-sign", "--message", "Copy", cwd=repository)
+    return f"git+{repository.as_uri()}"
+
+
+@pytest.fixture(params=[wheel, git_url])
+def executable(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run(UV, "venv", "--python", sys.executable, "venv", cwd=folder)
+    pinned = ["--constraint", ROOT / "requirements.lock"]
+    run(UV, "pip", "install", "--python", "venv", *pinned, request.param(folder), cwd=folder)
+    return folder / "venv" / "bin" / "sayso"
+
+
+async def test_an_installed_copy_does_it_all(executable, office):
+    async def sayso(*arguments):
+        process = office.spawn(*arguments, installed=executable)
+        assert await process.ended() == 0, process.output
+        return process.output
+
+    config = ["--config", "starter/sayso.toml"]
+    await sayso("init", *config)
+    assert "who_is_on_call" in await sayso("doctor", *config)
+
+    office.variables = {name: "" for name in office.environment() if name != "PATH"}
+    for options in ([], config):
+        arguments = ["playground", "--port", "0", "--no-browser", *options]
+        await visit(office, office.spawn(*arguments, installed=executable))
+    office.variables = {}
+
+    script_the_job(office)
+    await office.start(installed=executable)
+    await do_the_job(office, office.idle)
+
+
+async def visit(office, playground):
+    def address():
+        assert playground.is_running, playground.output
+        return re.search(r"http://(?:127\.0\.0\.1|localhost):\d+\S*", playground.output)
+
+    try:
+        url = (await eventually(address, timeout=60))[0]
+        async with office.http.get(url, raise_for_status=True) as response:
+            files = re.findall(r'(?:src|href)="([^":]+\.(?:js|css))"', await response.text())
+        assert files
+        for file in files:
+            async with office.http.get(urljoin(url, file), raise_for_status=True) as response:
+                assert await response.read()
+    finally:
+        playground.signal(signal.SIGINT)  # So that it ends the bot that it started.
+        await playground.ended()
