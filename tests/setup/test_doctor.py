@@ -101,6 +101,12 @@ async def test_approvers_must_be_able_to_approve(office):
     )
 
 
+@pytest.mark.parametrize("terms", ["quorum = 2", "self_approval = false"])
+async def test_terms_that_the_starter_cannot_meet_need_approvers(office, terms):
+    failures, _ = await examine(office, f'[dms]\n{terms}\ntools = {{ deploy = "ask" }}\n')
+    assert_say(failures, "dms: nobody can approve deploy")
+
+
 async def test_a_person_named_twice_counts_once(office):
     office.slack.add_user(ANA, "Ana", email="ana@example.com")
     approvers = f'approvers = ["{ANA}", "Ana@example.com", "no@example.com"]\n'

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from sayso.agent.definition import Definition
+from sayso.settings import ChannelSettings
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Grant, grants_in
@@ -43,6 +44,20 @@ def risks(definition: Definition) -> Iterator[Finding]:
         yield from _open_to_all(definition, place, words)
 
 
+def dead_ends(definition: Definition) -> Iterator[Finding]:
+    """With no approvers, only whoever started a run decides, and some terms rule them out."""
+    for place, (key, _) in scopes_of(definition.settings).items():
+        here = definition.settings.channel(place)
+        asking = _names(grant for grant in grants_in(definition, place) if grant.effect == "asks")
+        if asking and not here.approvers and not _starter_suffices(here):
+            problem = f"{key}: nobody can approve {asking}. Name `approvers` there"
+            yield Finding("fail", "approvers", f"{problem}, or drop `quorum` and `self_approval`.")
+
+
+def _starter_suffices(here: ChannelSettings) -> bool:
+    return not here.approvers and here.self_approval and here.quorum == 1
+
+
 def _open_to_all(definition: Definition, place: str, words: str) -> Iterator[Finding]:
     """Anyone can DM the bot, or make a channel and invite it."""
     grants, here = grants_in(definition, place), definition.settings.channel(place)
@@ -53,7 +68,7 @@ def _open_to_all(definition: Definition, place: str, words: str) -> Iterator[Fin
     if changes := _names(grant for grant in running if grant.risk != "read"):
         yield _warning(f"In {words}, anyone can run {changes} without approval. {advice}.")
     asking = _names(grant for grant in grants if grant.effect == "asks")
-    if asking and here.self_approval and not here.approvers:
+    if asking and _starter_suffices(here):
         yield _warning(
             f"In {words}, anyone can approve their own call of {asking}. "
             f"{advice}, or name `approvers`."

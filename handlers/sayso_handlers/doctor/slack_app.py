@@ -75,8 +75,8 @@ async def _check_channels(api: SlackApi, settings: Settings) -> AsyncIterator[Fi
     try:
         names = await channel_names(api) if settings.needs_channel_list else {}
     except SlackFailure as failure:
-        problem = f"Slack would not list them ({failure.code}). Check the scopes, or use ids."
-        yield Finding("fail", "channels", problem)
+        advice = "Check the scopes, or name each channel by its id."
+        yield Finding("fail", "channels", f"Slack would not list them ({failure.code}). {advice}")
         return
     keys_by_id: dict[str, str] = {}
     for key in settings.channels:

@@ -6,7 +6,7 @@ from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.definition import Definition
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.policy import idle_patterns, idle_sources, risks
+from sayso_handlers.doctor.policy import dead_ends, idle_patterns, idle_sources, risks
 from sayso_tools.contract import Tool
 from sayso_tools.files import FILE_TOOLS
 from sayso_tools.loader import ToolSourceError, load_python_tools
@@ -32,3 +32,4 @@ def check_tools(settings: Settings) -> Iterator[Finding]:
         yield from idle_patterns(definition)
     yield from idle_sources(definition, sources)
     yield from risks(definition)
+    yield from dead_ends(definition)
