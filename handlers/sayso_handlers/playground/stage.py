@@ -135,6 +135,10 @@ class Stage:
             "SLACK_SIGNING_SECRET": self.slack.signing_secret,
             "SAYSO_DATABASE_URL": self._database_url,
         }
+        # A proxy could not reach the servers on this machine.
+        direct = environ.get("no_proxy") or environ.get("NO_PROXY")
+        if direct != "*":
+            environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
         settings = load_settings(self.config, environ)
         self._cast.add_those_named_in(settings)
         self.scripted = not settings.env.anthropic_api_key

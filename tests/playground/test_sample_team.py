@@ -1,0 +1,152 @@
+"""The sample team, with the scripted model. The tests share a stage, so each has its own order."""
+
+import pytest
+import pytest_asyncio
+
+from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.playground.stage import Stage
+from tests.playground.visitor import ANA, BEN, CY, DEV, FINANCE, GUS, SUPPORT, Visitor, press
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def visitor(no_real_keys):
+    async with Stage(None) as stage:
+        assert (stage.bot_state, stage.bot_error, stage.scripted) == ("ready", None, True)
+        yield Visitor(stage)
+        assert stage.slack.violations == []
+    assert not stage.config.exists()
+
+
+def suggested(visitor, words):
+    return next((s.channel, s.text) for s in visitor.stage.suggestions if words in s.text)
+
+
+async def test_a_refund_asks_takes_a_typed_answer_and_changes_the_order(visitor):
+    thread = await visitor.ask(*suggested(visitor, "1042"))
+    await thread.offers("Half ($24.00)")
+    await thread.reply("hmm")
+    await thread.says("found no amount")
+    await thread.reply("make it $12.50 please")
+    card = await thread.card()
+    assert await visitor.refunded(1042) == "$0.00"
+
+    await thread.click(card, "Approve")
+
+    await thread.says("Paid $48.00, refunded $12.50, $35.50 left.")
+    assert await visitor.refunded(1042) == "$12.50"
+    assert (await visitor.stage.run_in(thread.channel, thread.ts))["stop_reason"] == "done"
+
+
+async def test_a_refund_in_finance_needs_both_approvers(visitor):
+    thread = await visitor.ask(*suggested(visitor, "1043"))
+    await press(thread, "All of it ($240.00)")
+    await press(thread, "Approve", ANA)
+    await press(thread, "Approve", BEN)
+    await press(thread, "Approve", BEN)
+    hints = visitor.slack.ephemerals
+    await visitor.slack.until(lambda: {ANA, BEN} <= {hint["user"] for hint in hints})
+    assert (thread.channel, await visitor.refunded(1043)) == (FINANCE, "$0.00")
+
+    await press(thread, "Approve", CY)
+
+    await thread.says("Refunded $240.00.")
+    assert await visitor.refunded(1043) == "$240.00"
+
+
+async def test_the_task_list_is_made_from_the_comments_and_shown_as_a_diff(visitor):
+    thread = await visitor.ask(*suggested(visitor, "TODO"))
+    await press(thread, "TASKS.md")
+    task = "- [ ] Apply discount codes (`total` in src/cart.js:9)"
+    await thread.says(f"+{task}")
+    await press(thread, "Approve")
+
+    await thread.says("`write_file` returned")
+    _, files = await visitor.stage.data()
+    assert ["TASKS.md", "5"] in files.rows
+    assert task in (visitor.stage.config.parent / "repository/TASKS.md").read_text()
+
+
+async def test_a_tool_that_raises_is_reported_as_failed_with_its_traceback(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Track"))
+
+    assert "KeyError" in text_of(await thread.says("`track_parcel` failed"))
+    assert "DELIVERY_DAYS[carrier]" in str(await visitor.stage.run_in(thread.channel, thread.ts))
+
+
+async def test_an_over_refund_fails_and_changes_nothing(visitor):
+    thread = await visitor.ask(*suggested(visitor, "call refund_order"))
+    await press(thread, "Approve")
+
+    assert "Only $14.00 of order 1045" in text_of(await thread.says("`refund_order` failed"))
+    assert await visitor.refunded(1045) == "$0.00"
+
+
+async def test_a_held_card_stands_through_talk_and_a_denial_is_reported(visitor):
+    thread = await visitor.ask(SUPPORT, "please give $5 money back on #1044")
+    card = await thread.card()
+    turns = (await visitor.stage.run_in(SUPPORT, thread.ts))["turns"]
+    await thread.reply("wait, why this refund?")
+    await visitor.has_turns(thread, turns + 1)
+
+    await thread.click(card, "Deny")
+
+    assert "pressed Deny" in text_of(await thread.says("was denied, so it did not run"))
+    assert await visitor.refunded(1044) == "$0.00"
+
+
+async def test_a_new_request_withdraws_the_card(visitor):
+    thread = await visitor.ask(SUPPORT, "refund $1 of order 1044")
+    card = await thread.card()
+    await thread.reply("no, show me order 1041")
+
+    assert "Noor Haddad" in text_of(await thread.says("withdrew the `refund_order` call"))
+    assert "Withdrawn" in await thread.settled(card)
+
+
+async def test_a_stopped_request_is_dropped(visitor):
+    thread = await visitor.ask(SUPPORT, "refund $1 of order 1044")
+    card = await thread.card()
+    await thread.reply("!stop")
+    await thread.settled(card)
+    await thread.reply("hello")
+
+    await thread.says("I am a scripted model")
+
+
+@pytest.mark.parametrize(
+    ("channel", "words", "expected"),
+    [
+        (SUPPORT, "Look up order 1041", "Sencha, 250 g, for Noor Haddad"),
+        (SUPPORT, "what orders do we have?", "Kofi Mensah"),
+        (SUPPORT, "refund order 9999", "There is no order 9999."),
+        (SUPPORT, "I need a refund", "Which order?"),
+        (SUPPORT, "call list_orders", "Kofi Mensah"),
+        (SUPPORT, '`call track_parcel {"number": 1041}`', "delivers in 2 days"),
+        (SUPPORT, 'call `track_parcel` ```json\n{"number":\n\n1043}\n```', "in 5 days"),
+        (SUPPORT, "Call look_up_order {\u201cnumber\u201d: 1045}", "Matcha whisk"),
+        (SUPPORT, "call look_up_order {number: 1}", "Write one JSON object"),
+        (SUPPORT, "call look_up_order [1041]", "not in curly brackets"),
+        (SUPPORT, 'call look_up_order {"number": "x"}', "was refused, so it did not run"),
+        (SUPPORT, "call lookup_order", "Did you mean `look_up_order`?"),
+        (DEV, "call done", "There is no tool named `done`"),
+        (DEV, "refund order 1042", "needs `look_up_order`, which is not on here"),
+        (DEV, "write me a poem", "set `ANTHROPIC_API_KEY`"),
+    ],
+)
+async def test_what_is_typed_gets_a_fitting_answer(visitor, channel, words, expected):
+    await (await visitor.ask(channel, words)).says(expected)
+
+
+async def test_a_dm_has_only_read_tools(visitor):
+    thread = await visitor.ask(visitor.slack.dm(CY), "call refund_order", CY)
+
+    assert "`look_up_order`" in text_of(await thread.says("no tool named `refund_order`"))
+
+
+async def test_the_guest_is_turned_away(visitor):
+    thread = await visitor.ask(SUPPORT, "Look up order 1041", GUS)
+
+    await visitor.slack.until(lambda: any(h["user"] == GUS for h in visitor.slack.ephemerals))
+    assert await visitor.stage.run_in(SUPPORT, thread.ts) is None

@@ -1,0 +1,14 @@
+import runpy
+
+from sayso import ToolContext
+from sayso_handlers.playground.sample_team import SampleTeam
+
+
+def test_a_retried_refund_is_paid_once(tmp_path):
+    team = SampleTeam(tmp_path / "sample")
+    refund = runpy.run_path(str(team.config.with_name("order_tools.py")))["refund_order"]
+
+    for key in ("first", "first", "second"):
+        refund(1042, 20, ToolContext(requester="U0ANA", channel="C0SUPPORT", idempotency_key=key))
+
+    assert ["1042", "Maya Chen", "Glass teapot", "$48.00", "$40.00"] in team.tables()[0].rows

@@ -1,0 +1,39 @@
+"""Someone at the playground, who acts through its Slack alone."""
+
+import os
+
+from tests.support.process import eventually
+from tests.support.team import Thread
+
+ANA, BEN, CY, GUS = "U0ANA", "U0BEN", "U0CY", "U0GUS"
+SUPPORT, FINANCE, DEV, GENERAL = "C0SUPPORT", "C0FINANCE", "C0DEV", "C0GENERAL"
+
+
+def clear_variables(patch):
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "SLACK_", "SAYSO_")) or name.lower().endswith("_proxy"):
+            patch.delenv(name)
+
+
+class Visitor:
+    def __init__(self, stage):
+        self.stage, self.slack = stage, stage.slack
+        self.at_bot = f"<@{stage.slack.bot_user_id}>"
+        self.slack.rate_limits = False
+
+    async def ask(self, channel, words, user=ANA):
+        return Thread(self, channel, await self.slack.say(user, channel, f"{self.at_bot} {words}"))
+
+    async def has_turns(self, thread, turns):
+        async def reached():
+            return (await self.stage.run_in(thread.channel, thread.ts))["turns"] >= turns
+
+        await eventually(reached)
+
+    async def refunded(self, number):
+        orders, _ = await self.stage.data()
+        return next(row[-1] for row in orders.rows if row[0] == str(number))
+
+
+async def press(thread, label, user=ANA):
+    await thread.click(await thread.offers(label), label, user=user)
