@@ -83,6 +83,7 @@ async def visit(office, playground):
 
     try:
         url = (await eventually(address, timeout=60))[0]
+        assert "did not start" not in playground.output
         async with office.http.get(url, raise_for_status=True) as response:
             files = re.findall(r'(?:src|href)="([^":]+\.(?:js|css))"', await response.text())
         assert files
