@@ -133,3 +133,11 @@ async def test_what_was_missed_before_a_run_neither_answers_nor_stops_it(team):
     await team.hint(ANA, "already finished")
     await team.idle()
     assert [run["status"] for run in await team.runs()] == ["finished", "waiting"]
+
+
+async def test_no_proxy_is_honoured(office):
+    # The model server stands in for a proxy that would get Slack's calls nowhere.
+    office.variables |= {"HTTPS_PROXY": office.model.url, "NO_PROXY": "127.0.0.1"}
+    office.model.script(done())
+    await office.start()
+    await (await office.ask()).says("All done.")

@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -48,6 +50,8 @@ class SlackApi:
         self.client = AsyncWebClient(
             token, url or AsyncWebClient.BASE_URL, session=session, retry_handlers=[]
         )
+        if proxy_bypass(urlsplit(self.client.base_url).netloc):
+            self.client.proxy = None  # The SDK reads HTTPS_PROXY, but not NO_PROXY.
         self._blocked_until: dict[tuple[str, str | None], float] = {}
 
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
