@@ -1,0 +1,136 @@
+"""What a person can do on the page. A refusal's text is shown to them."""
+
+from abc import abstractmethod
+
+from aiohttp import web
+from pydantic import Base64Bytes, BaseModel
+
+from ..slack_server.forms import Plain
+from ..slack_server.wire import Json, Refusal
+from ..stage import Stage
+
+
+class Action(BaseModel):
+    user: str
+
+    @abstractmethod
+    async def perform(self, stage: Stage) -> Json | None: ...
+
+
+class InChannel(Action):
+    channel: str
+    thread: str = ""
+
+
+class OnControl(Action):
+    surface: Json
+    block_id: str
+    action_id: str
+
+
+class Say(InChannel):
+    text: str
+
+    async def perform(self, stage: Stage) -> Json:
+        ts = await stage.slack.say(self.user, self.channel, self.text, thread_ts=self.thread)
+        return {"ts": ts}
+
+
+class Upload(InChannel):
+    text: str
+    name: str
+    data: Base64Bytes
+
+    async def perform(self, stage: Stage) -> Json:
+        ts = await stage.slack.upload(
+            self.user, self.channel, self.name, self.data, text=self.text, thread_ts=self.thread
+        )
+        return {"ts": ts}
+
+
+class Command(InChannel):
+    text: str
+
+    async def perform(self, stage: Stage) -> None:
+        name = "".join(self.text.split()[:1])
+        if name not in stage.slack.commands:
+            raise web.HTTPBadRequest(text=f"{name} is not a valid command.")
+        if not await stage.slack.command(self.user, self.channel, self.text):
+            raise web.HTTPGatewayTimeout(text=f"{name} failed because the app did not respond.")
+
+
+class Stop(InChannel):
+    async def perform(self, stage: Stage) -> None:
+        await stage.slack.press_native_stop(self.user, self.channel, self.thread)
+
+
+class Act(OnControl):
+    value: Plain = None
+    state: dict[str, Plain]
+
+    async def perform(self, stage: Stage) -> None:
+        if not await stage.slack.act(
+            self.user, self.surface, self.block_id, self.action_id, self.value, self.state
+        ):
+            raise web.HTTPGatewayTimeout(text="The app did not respond in time. Please try again.")
+
+
+class Suggest(OnControl):
+    query: str
+
+    async def perform(self, stage: Stage) -> Json:
+        options = await stage.slack.suggest(
+            self.user, self.surface, self.block_id, self.action_id, self.query
+        )
+        return {"options": options}
+
+
+class Submit(Action):
+    values: dict[str, Plain]
+
+    async def perform(self, stage: Stage) -> Json:
+        return {"errors": await stage.slack.submit(self.user, self.values)}
+
+
+class CloseModal(Action):
+    async def perform(self, stage: Stage) -> None:
+        if stage.slack.modal(self.user):
+            await stage.slack.close_modal(self.user)
+
+
+class OpenHome(Action):
+    async def perform(self, stage: Stage) -> None:
+        await stage.slack.open_home(self.user)
+
+
+class Restart(Action):
+    async def perform(self, stage: Stage) -> None:
+        await stage.restart_bot()
+
+
+_ACTIONS: dict[str, type[Action]] = {
+    "say": Say,
+    "upload": Upload,
+    "command": Command,
+    "stop": Stop,
+    "act": Act,
+    "suggest": Suggest,
+    "submit": Submit,
+    "close_modal": CloseModal,
+    "open_home": OpenHome,
+    "restart": Restart,
+}
+
+
+async def perform(stage: Stage, request: web.Request) -> web.Response:
+    if not (kind := _ACTIONS.get(request.match_info["action"])):
+        raise web.HTTPNotFound
+    try:
+        action = kind.model_validate_json(await request.read())
+        if action.user not in stage.slack.users:
+            raise LookupError(f"There is no person {action.user!r}")
+        return web.json_response(await action.perform(stage) or {})
+    except Refusal as refusal:
+        raise web.HTTPBadRequest(text=f"Slack refused that: {refusal.code}") from None
+    except (LookupError, ValueError) as error:
+        raise web.HTTPBadRequest(text=f"That did not work: {error}") from None

@@ -1,0 +1,48 @@
+import { $, followEnd, h, setText, sync } from "../dom.js";
+import { HOME, go, me, placeName, samePlace, store } from "../store.js";
+import { composer } from "./composer.js";
+import { drawMessages } from "./messages.js";
+import { focusThread } from "./thread.js";
+import { isForBot } from "./wire.js";
+
+const pane = $("#channel");
+const jumpToEnd = followEnd($(".scroller", pane));
+const box = composer(pane, {
+  inThread: false,
+  onSent({ ts, text, from }) {
+    jumpToEnd();
+    const expectsReply = ts && (isForBot(text) || from.channel === me().dm);
+    if (expectsReply && samePlace(from, store.place)) openThread(ts);
+  },
+});
+let shown;
+
+function openThread(thread) {
+  go({ thread });
+  focusThread();
+}
+
+export function drawChannel({ place: { channel }, bot, messages, suggestions }) {
+  pane.hidden = channel === HOME;
+  if (pane.hidden) return;
+  const isDm = channel === me().dm;
+  setText($("h2", pane), placeName(channel));
+  box.describe(`Message ${placeName(channel)}`);
+
+  const advice = isDm
+    ? "Only you and the bot are here, so there is no need to mention it."
+    : `Mention @${bot.name} to ask for something. It answers in a thread.`;
+  const intro = () => h("div", h("h3", placeName(channel)), h("p.quiet", advice));
+  sync($(".intro", pane), [{ key: channel, draw: intro }]);
+  drawMessages($(".messages", pane), messages, openThread);
+
+  const offered = suggestions.map(({ text, note }) => {
+    const onclick = () => box.fill(isDm ? text : `@${bot.name} ${text}`);
+    const draw = () => h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
+    return { key: text, data: [channel, note], draw };
+  });
+  sync($(".suggestions", pane), offered);
+
+  if (shown !== channel) jumpToEnd();
+  shown = channel;
+}

@@ -1,0 +1,80 @@
+// The open thread's latest run, step by step.
+
+import { $, h, sync } from "../dom.js";
+import { nameOf } from "../store.js";
+
+const words = (name) => String(name).replaceAll("_", " ");
+const sentence = (name) => words(name).replace(/^./, (first) => first.toUpperCase());
+const by = (actor) => (actor ? ` by ${nameOf(actor)}` : "");
+
+// Each gives [title, detail, tone].
+const STEPS = {
+  run_started: ({ actor }) => [`Started${by(actor)}`],
+  heard: ({ actor }) => [`Heard ${nameOf(actor)}`],
+  turn: ({ number, calls }) => [`Model turn ${number}`, calls.join(", ")],
+  card_raised: ({ line }) => ["Asked for approval", line, "waiting"],
+  wait_closed: ({ wait, state, actor }) => [
+    `${sentence(state)}${by(actor)}`,
+    !actor && wait,
+    ["approved", "answered"].includes(state) ? "good" : "bad",
+  ],
+  call_started: ({ line, attempt }) => [attempt > 1 ? `Attempt ${attempt}` : "Tool started", line],
+  call_settled: ({ outcome, line }) => [`Tool ${outcome}`, line, outcome === "succeeded" ? "good" : "bad"],
+  tool_raised: ({ tool }) => ["Tool raised an exception", tool, "bad"],
+  refused: ({ actor, input }) => [`Refused ${nameOf(actor)}’s ${input}`, null, "bad"],
+  model_failed: ({ problem }) => ["The model failed", problem, "bad"],
+  run_finished: ({ stop_reason, detail, actor }) => [
+    `Finished${by(actor)}`,
+    detail,
+    stop_reason === "done" ? "good" : "bad",
+  ],
+};
+
+function anyStep({ kind, at, actor, traceback, ...rest }) {
+  const detail = Object.entries(rest).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return [`${sentence(kind)}${by(actor)}`, detail.join(" ")];
+}
+
+export function drawRun({ place, run }) {
+  const advice = place.thread ? "No run in this thread." : "Open a thread to follow its run here.";
+  sync($("#run"), [
+    { key: "title", data: run?.id, draw: () => h("h3", "Run ", run && h("small", run.id.slice(0, 8))) },
+    !run && { key: "advice", data: advice, draw: () => h("p.quiet", advice) },
+    run && { key: "facts", data: { ...run, events: null }, draw: () => facts(run) },
+    run && { key: run.id, draw: () => h("ol.steps"), update: (list) => sync(list, steps(run.events)) },
+  ]);
+}
+
+function facts({ status, stop_reason, turns, usage }) {
+  const ending = stop_reason === "done" ? "good" : "bad";
+  const tokens = Object.values(usage).reduce((sum, count) => sum + count, 0);
+  const fact = (name, value) => h("div", h("dt", name), h("dd", value));
+  return h(
+    "dl.facts",
+    fact("State", h(`span.pill.${status}`, status)),
+    fact("Stop reason", stop_reason ? h(`span.pill.${ending}`, words(stop_reason)) : "–"),
+    fact("Turns", turns),
+    fact("Tokens", tokens.toLocaleString()),
+  );
+}
+
+/** A transition is a label on the step that led to it, not a step of its own. */
+function steps(events) {
+  const rows = [];
+  for (const event of events) {
+    if (event.kind !== "transition") rows.push({ event, transitions: [] });
+    else rows.at(-1)?.transitions.push(event.name);
+  }
+  return rows.map((row, key) => ({ key, data: row, draw: () => step(row) }));
+}
+
+function step({ event, transitions }) {
+  const [title, detail, tone = "plain"] = (STEPS[event.kind] ?? anyStep)(event);
+  return h(
+    `li.${tone}`,
+    { title: new Date(event.at).toLocaleTimeString() },
+    h("div", h("span", title), transitions.map((name) => h("span.tag", name))),
+    detail ? h("small", detail) : null,
+    event.traceback && h("pre", { tabindex: 0 }, event.traceback),
+  );
+}
