@@ -79,10 +79,10 @@ async def test_an_installed_copy_does_it_all(executable, office):
 async def visit(office, playground):
     def address():
         assert playground.is_running, playground.output
-        return re.search(r"http://(?:127\.0\.0\.1|localhost):\d+\S*", playground.output)
+        return re.search(r"playground is at (\S+)", playground.output)
 
     try:
-        url = (await eventually(address, timeout=60))[0]
+        url = (await eventually(address, timeout=60))[1]
         assert "did not start" not in playground.output
         async with office.http.get(url, raise_for_status=True) as response:
             files = re.findall(r'(?:src|href)="([^":]+\.(?:js|css))"', await response.text())
