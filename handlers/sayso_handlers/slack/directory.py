@@ -81,16 +81,11 @@ class SlackDirectory:
     def _as_person(self, user: dict[str, Any]) -> Person:
         profile, me = user.get("profile") or {}, self._me
         name = user.get("real_name") or profile.get("real_name") or profile.get("display_name")
-        organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
-        is_ours = user.get("team_id") == me.team_id or (
-            me.enterprise_id is not None and me.enterprise_id in (organisation, user.get("team_id"))
-        )
-        limited = ("is_restricted", "is_ultra_restricted", "is_stranger")
         return Person(
             id=user["id"],
             name=self._redactor.text(name or user.get("name") or user["id"]),
             timezone=user.get("tz") or "UTC",
-            is_guest=not is_ours or any(map(user.get, limited)),
-            is_admin=is_ours and bool(user.get("is_admin") or user.get("is_owner")),
+            is_guest=me.is_guest(user),
+            is_admin=me.is_ours(user) and bool(user.get("is_admin") or user.get("is_owner")),
             is_active=not user.get("deleted"),
         )
