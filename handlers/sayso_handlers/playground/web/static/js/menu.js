@@ -63,7 +63,7 @@ export function menu(owner, onPick) {
   owner.setAttribute("aria-controls", node.id);
   owner.addEventListener("blur", hide);
   owner.addEventListener("keydown", (event) => {
-    if (!items.length || !keys[event.key] || event.isComposing) return;
+    if (!items.length || !keys[event.key] || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     event.stopImmediatePropagation();
     keys[event.key]();

@@ -1,0 +1,77 @@
+"""One browser and one playground serve every test, so the tests share an event loop."""
+
+import os
+import shutil
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright, expect
+
+from tests.browser.chat import Chat
+from tests.browser.playground import run_playground
+from tests.browser.workshop import open_workshop
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+PATIENCE_MS = 15_000
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("The browser tests need `chromium` on PATH.")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        await browser.close()
+
+
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def playground(tmp_path_factory):
+    """The sample team's URL. Its data is shared, so each test refunds an order of its own."""
+    async with run_playground(tmp_path_factory.mktemp("playground")) as url:
+        yield url
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def open_chat(browser):
+    """Opens a URL. A script error, or a breach of the page's own policy, fails the test."""
+    context = await browser.new_context(
+        viewport={"width": 1440, "height": 900}, locale="en-US", timezone_id="UTC"
+    )
+    context.set_default_timeout(PATIENCE_MS)
+    errors = []
+    context.on("weberror", lambda raised: errors.append(raised.error.stack))
+    context.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+
+    async def open_chat(url):
+        chat = Chat(await context.new_page())
+        await chat.page.goto(url)
+        await chat.settled()
+        return chat
+
+    yield open_chat
+    await context.close()
+    assert not errors
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def chat(open_chat, playground):
+    """The sample team's page, as Ana."""
+    return await open_chat(playground)
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def shop(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("SLACK_")]:
+        monkeypatch.delenv(name)
+    async with open_workshop() as shop:
+        yield shop
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def shop_chat(open_chat, shop):
+    """The workshop's page, as Ana."""
+    return await open_chat(shop.url)
