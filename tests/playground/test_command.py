@@ -80,4 +80,4 @@ async def test_a_taken_port_ends_the_command(tmp_path):
         port = str(taken.getsockname()[1])
         async with playground(tmp_path, "--port", port, "--config", "sayso.toml") as process:
             assert await process.ended() == 1
-            assert "Cannot listen on" in process.output
+            assert "is in use" in process.output

@@ -174,6 +174,9 @@ async def test_an_exception_leaves_a_write_unknown_and_stays_out_of_slack(team):
     assert "Outcome unknown" in text_of(await thread.says("It all went well."))
     assert "the pen exploded" in team.model.requests[1].results[0].text
     assert not thread.saying("the pen exploded")
+    [(event,)] = team.query("SELECT data FROM events WHERE kind = 'tool_raised'")
+    assert "ops_tools.py" in str(event)
+    assert "decorator.py" not in str(event)
 
 
 async def test_a_message_keeps_unstarted_calls_from_starting(team):

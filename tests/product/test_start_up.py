@@ -100,3 +100,10 @@ async def test_a_tool_whose_default_is_a_secret_is_refused(office):
     tools = office.folder / "ops_tools.py"
     tools.write_text(tools.read_text().replace('"production"', 'os.environ["SLACK_BOT_TOKEN"]'))
     assert "a default of deploy holds a secret" in await refusal(office)
+
+
+async def test_swapped_tokens_and_a_mistyped_channel_are_pointed_out(office):
+    office.configure('[channels."#ops"]\n')
+    assert 'Did you mean "#ops"?' in (await office.command("tools", "--channel", "#opz"))[1]
+    office.variables["SLACK_BOT_TOKEN"] = office.slack.app_token
+    assert "Swap the two" in await refusal(office)

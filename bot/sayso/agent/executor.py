@@ -67,8 +67,8 @@ class Executor:
         except _NoResult as error:
             is_read = job.tool.risk == "read"
             outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
-            lines = traceback.format_exception(error.__cause__) if error.__cause__ else []
-            return replace(outcome, traceback=self._redactor.text("".join(lines))[-_TRACEBACK:])
+            trace = _traceback(error.__cause__) if error.__cause__ else ""
+            return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
         return self._outcome(CallState.SUCCEEDED, result)
 
     def _outcome(self, state: CallState, text: str) -> Outcome:
@@ -94,3 +94,15 @@ async def _guarded(job: Job, work: Awaitable[T]) -> T:
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)
         raise _NoResult(f"It raised {type(error).__name__}.\n{error}".strip()) from error
+
+
+def _traceback(error: BaseException) -> str:
+    """From the tool's own code down. How Sayso called it is of no help to its author."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_ours(frames.tb_frame.f_globals.get("__name__", "")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
+
+
+def _is_ours(module: str) -> bool:
+    return module == __name__ or module in ("sayso_tools.decorator", "sayso_tools.calling")

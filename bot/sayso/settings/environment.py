@@ -40,6 +40,8 @@ def read_environment(variables: Mapping[str, str], folder: Path) -> Environment:
             raise _error(name, "it has a curly quote or an invisible character. Paste it again.")
         if name in _ADDRESSES and value and not re.match(r"(?i)https?://[^/\s]", value):
             raise _error(name, "expected an address that starts with https:// or http://.")
+    if values["SLACK_BOT_TOKEN"].startswith("xapp-"):
+        raise _error("SLACK_BOT_TOKEN", "an xapp- token belongs in SLACK_APP_TOKEN. Swap the two.")
     url, file = _database(_tidy(variables.get(_DATABASE, "")) or "sqlite:///sayso.db", folder)
     fields = {name.lower(): value or None for name, value in values.items()}
     return Environment(**fields, database_url=url, database_file=file)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from sayso.settings import ConfigError, Settings
-from sayso.settings.errors import key_path
+from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.schema import Scope
 
 ANY_CHANNEL = "C*"
@@ -39,7 +39,7 @@ async def find_place(settings: Settings, channel: str | None) -> tuple[str, str 
     if _is_id(channel) and _plain(channel).startswith("d"):
         return ANY_DM, None
     if all(_is_id(key) == _is_id(channel) for key in settings.channels):
-        return ANY_CHANNEL, None
+        return ANY_CHANNEL, _without_table(channel, settings)
     # Only Slack knows which name goes with which id.
     names = await _channel_names(settings)
     if names is None:
@@ -51,7 +51,15 @@ async def find_place(settings: Settings, channel: str | None) -> tuple[str, str 
         with suppress(ConfigError):
             if id_of(key, settings, names) == id_of(channel, settings, names):
                 return key, None
-    return ANY_CHANNEL, None
+    return ANY_CHANNEL, _without_table(channel, settings)
+
+
+def _without_table(channel: str, settings: Settings) -> str | None:
+    """A note only if it looks like a slip, since most channels rightly have no table."""
+    guess = did_you_mean(channel, settings.channels)
+    return (
+        f"{channel} has no table of its own, so these are the defaults. {guess}" if guess else None
+    )
 
 
 def _plain(channel: str) -> str:

@@ -43,7 +43,11 @@ def _calls(config: Path) -> Iterator[Suggestion]:
     definition = Definition(settings, load_tools(settings, reserved=CONTROL_TOOLS))
     keys = {channel_id(key): key for key in ("#general", *settings.channels)}
     for channel, key in keys.items():
-        own_first = sorted(definition.actions(key), key=lambda tool: tool.name in FILE_TOOL_NAMES)
+        # The team's own tools come first, and then those that show a card.
+        own_first = sorted(
+            definition.actions(key),
+            key=lambda tool: (tool.name in FILE_TOOL_NAMES, tool.risk == "read"),
+        )
         for tool in own_first[:_PER_CHANNEL]:
             arguments = json.dumps(_example(tool.schema, tool.schema), ensure_ascii=False)
             purpose = tool.description.strip().partition("\n")[0]
