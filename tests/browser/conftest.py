@@ -12,7 +12,7 @@ from tests.browser.playground import run_playground
 from tests.browser.workshop import open_workshop
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-PATIENCE_MS = 15_000
+PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -172,11 +172,10 @@ async def test_a_modal_shows_errors_in_place_and_submits_every_kind_of_input(sho
     async def save(ack, view):
         for block, controls in view["state"]["values"].items():
             [saved[block]] = (value for key, value in controls["it"].items() if key != "type")
-        await (
-            ack(errors={"Name": "Taken."}, response_action="errors")
-            if saved["Name"] == "Bo"
-            else ack()
-        )
+        if saved["Name"] == "Bo":
+            await ack(response_action="errors", errors={"Name": "Taken."})
+        else:
+            await ack()
 
     await chat.say("/sayso")
     await chat.click("Save", modal)
@@ -219,3 +218,26 @@ async def test_a_modal_shows_errors_in_place_and_submits_every_kind_of_input(sho
         "Packers": ["U0BEN", "U0GUS"],
         "Tell": CHANNEL,
     }
+
+
+async def test_a_covered_modal_keeps_what_was_typed(shop, shop_chat):
+    chat, modal = shop_chat, shop_chat.modal
+    form = FORM | {"blocks": [field("Name", "plain_text_input"), actions(button("Help"))]}
+
+    @shop.app.command("/sayso")
+    async def open_form(ack, command):
+        await ack()
+        await shop.app.client.views_open(trigger_id=command["trigger_id"], view=form)
+
+    @shop.app.action("help")
+    async def cover(ack, body):
+        await ack()
+        view = {"type": "modal", "title": plain("Advice"), "blocks": [{"type": "divider"}]}
+        await shop.app.client.views_push(trigger_id=body["trigger_id"], view=view)
+
+    await chat.say("/sayso")
+    await modal.get_by_label("Name").fill("Jo")
+    await chat.click("Help", modal)
+    await expect(modal).to_have_accessible_name("Advice")
+    await chat.click("Close", modal)
+    await expect(modal.get_by_label("Name")).to_have_value("Jo")

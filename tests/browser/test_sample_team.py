@@ -29,7 +29,7 @@ async def test_a_request_goes_from_question_to_approval_to_changed_data(chat):
         re.compile(r"12\.50.*approved by @Ana", re.S)
     )
     await expect(chat.button("Approve")).to_have_count(0)
-    await expect(chat.run).to_contain_text(re.compile("finished.*done.*Approved by Ana"))
+    await expect(chat.run).to_contain_text(re.compile("finished.*done.*Approved by Ana", re.S))
     request = chat.message("Refund order 1042", chat.channel)
     await expect(request).to_contain_text(re.compile(r"👀 1.*\d replies"))
 

@@ -15,10 +15,17 @@ export const BLOCKS = {
   header: ({ text }) => h("h3.heading", textObject(text)),
   divider: () => h("hr"),
   context: ({ elements }) =>
-    h("div.context", elements.map((element) => drawWith({ ...TEXTS, image }, element))),
+    h(
+      "div.context",
+      elements.map((element) => drawWith({ ...TEXTS, image }, element)),
+    ),
   actions: ({ elements }, host) =>
-    h("div.actions", elements.map((element) => drawElement(element, host))),
-  image: (block) => h("figure", block.title && h("figcaption", textObject(block.title)), image(block)),
+    h(
+      "div.actions",
+      elements.map((element) => drawElement(element, host)),
+    ),
+  image: (block) =>
+    h("figure", block.title && h("figcaption", textObject(block.title)), image(block)),
 };
 
 function section({ text, fields, accessory }, host) {

@@ -15,7 +15,11 @@ export function confirmed({ title, text, confirm, deny, style = "primary" }) {
       h(`button.button.${style}`, { value: "yes" }, textObject(confirm)),
     ),
   );
-  const dialog = h("dialog.confirm", { role: "alertdialog", "aria-label": heading.textContent }, form);
+  const dialog = h(
+    "dialog.confirm",
+    { role: "alertdialog", "aria-label": heading.textContent },
+    form,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) =>

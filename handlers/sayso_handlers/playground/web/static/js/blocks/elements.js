@@ -89,7 +89,11 @@ function ticks(type, element, host) {
 
 function field(tag, attributes, element, host) {
   const placeholder = element.placeholder?.text;
-  const node = h(`${tag}.field`, { ...attributes, placeholder, "aria-label": host.label ?? placeholder });
+  const node = h(`${tag}.field`, {
+    ...attributes,
+    placeholder,
+    "aria-label": host.label ?? placeholder,
+  });
   node.value = element.initial_value ?? element.initial_date ?? "";
   node.read = () => node.value || null;
   return node;
@@ -102,7 +106,8 @@ function typed(attributes, element, host) {
   const send = (trigger) => triggers.includes(trigger) && host.send(element, node.read());
   node.addEventListener("input", () => send("on_character_entered"));
   node.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && !event.shiftKey && send("on_enter_pressed")) event.preventDefault();
+    if (event.key === "Enter" && !event.shiftKey && send("on_enter_pressed"))
+      event.preventDefault();
   });
   return node;
 }

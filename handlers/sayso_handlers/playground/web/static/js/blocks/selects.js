@@ -22,7 +22,8 @@ function matching(items, query) {
 }
 
 const asPerson = (id) => ({ value: id, label: nameOf(id) });
-const asConversation = (id) => (/^[UW]/.test(id) ? asPerson(id) : { value: id, label: placeName(id) });
+const asConversation = (id) =>
+  /^[UW]/.test(id) ? asPerson(id) : { value: id, label: placeName(id) };
 
 // Where the choices come from, and what is chosen at first.
 const STATIC = {
@@ -34,7 +35,11 @@ const EXTERNAL = {
   search: async (query, element, host) => offered(await host.suggest(element, query)),
 };
 const USERS = {
-  search: (query) => matching(store.seen.users.map(({ id }) => asPerson(id)), query),
+  search: (query) =>
+    matching(
+      store.seen.users.map(({ id }) => asPerson(id)),
+      query,
+    ),
   initial: (element) => initial(element, "user").map(asPerson),
 };
 const CONVERSATIONS = {
@@ -105,7 +110,9 @@ function select(source) {
     box.addEventListener("input", () => search(box.value));
     box.addEventListener("click", () => (box.select(), search("")));
     box.addEventListener("keydown", ({ key }) => key === "ArrowDown" && search(""));
-    box.addEventListener("blur", () => (!many && !box.value && chosen.length ? choose([]) : show(chosen)));
+    box.addEventListener("blur", () =>
+      !many && !box.value && chosen.length ? choose([]) : show(chosen),
+    );
     show(source.initial(element));
     return Object.assign(h("div.field.select", chips, box, options.node), { read });
   };

@@ -6,7 +6,8 @@ import { withEmoji } from "./emoji.js";
 import { drawToken } from "./mrkdwn.js";
 import { BARE_URL, codeBlock, link, scan } from "./pieces.js";
 
-const MENTION_OR_URL = new RegExp(`<([@#!][\\w^]+)>|${BARE_URL.source}`, "gu");
+const MENTION = /<(@[UW][A-Z0-9]+|#[CG][A-Z0-9]+|!(?:here|channel|everyone|subteam\^\w+))>/;
+const MENTION_OR_URL = new RegExp(`${MENTION.source}|${BARE_URL.source}`, "gu");
 
 export function markdown({ text }) {
   return h("div.markdown", store.seen.markdown[text].map(draw));

@@ -4,13 +4,21 @@ import { h } from "../dom.js";
 import { formatDate } from "./dates.js";
 import { withEmoji } from "./emoji.js";
 import {
-  BARE_URL, broadcast, channelMention, drawWith, groupMention, link, scan, userMention,
+  BARE_URL,
+  broadcast,
+  channelMention,
+  drawWith,
+  groupMention,
+  link,
+  scan,
+  userMention,
 } from "./pieces.js";
 
 const FENCE = /\n?```\n?([^]+?)\n?```\n?/g;
 const QUOTE = /(?:^(?:>|&gt;).*\n?)+/gm;
 const TOKEN = /<([^<>\n]+)>/g;
-const EMPHASIS = /(?<![\p{L}\p{N}])(?<mark>[*_~])(?!\s|\k<mark>)(?<inner>.+?)(?<!\s)\k<mark>(?![\p{L}\p{N}])/u;
+const EMPHASIS =
+  /(?<![\p{L}\p{N}])(?<mark>[*_~])(?!\s|\k<mark>)(?<inner>.+?)(?<!\s)\k<mark>(?![\p{L}\p{N}])/u;
 const INLINE = new RegExp(
   [
     "`(?<code>[^`\\n]+)`",

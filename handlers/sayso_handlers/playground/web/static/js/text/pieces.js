@@ -39,7 +39,10 @@ const DIFF_LINES = { "+": "span.added", "-": "span.removed", "@": "span.quiet" }
 export function codeBlock(text, language) {
   if (language !== "diff") return h("pre", text);
   const lines = text.replace(/\n$/, "").split("\n");
-  return h("pre.diff", lines.map((line) => h(DIFF_LINES[line[0]] ?? "span", `${line}\n`)));
+  return h(
+    "pre.diff",
+    lines.map((line) => h(DIFF_LINES[line[0]] ?? "span", `${line}\n`)),
+  );
 }
 
 /** Split text at a global pattern's matches, and draw the matches and what lies between. */

@@ -4,7 +4,13 @@ import { h } from "../dom.js";
 import { formatDate } from "./dates.js";
 import { emoji } from "./emoji.js";
 import {
-  broadcast, channelMention, codeBlock, drawWith, groupMention, link, userMention,
+  broadcast,
+  channelMention,
+  codeBlock,
+  drawWith,
+  groupMention,
+  link,
+  userMention,
 } from "./pieces.js";
 
 const STYLES = { code: "code", bold: "b", italic: "i", strike: "s", underline: "u" };

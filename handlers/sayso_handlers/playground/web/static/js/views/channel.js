@@ -38,7 +38,8 @@ export function drawChannel({ place: { channel }, bot, messages, suggestions }) 
 
   const offered = suggestions.map(({ text, note }) => {
     const onclick = () => box.fill(isDm ? text : `@${bot.name} ${text}`);
-    const draw = () => h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
+    const draw = () =>
+      h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
     return { key: text, data: [channel, note], draw };
   });
   sync($(".suggestions", pane), offered);

@@ -10,8 +10,16 @@ const MOST_BYTES = 20_000_000;
 export function composer(pane, { inThread, onSent }) {
   const box = h("textarea", { rows: 1 });
   const completions = menu(box, complete);
-  const chooser = h("input", { type: "file", hidden: true, onchange: () => attach(chooser.files[0]) });
-  const attachment = h("button.chip", { type: "button", hidden: true, onclick: () => attach(null) });
+  const chooser = h("input", {
+    type: "file",
+    hidden: true,
+    onchange: () => attach(chooser.files[0]),
+  });
+  const attachment = h("button.chip", {
+    type: "button",
+    hidden: true,
+    onclick: () => attach(null),
+  });
   const problem = h("p.problem", { role: "alert" });
   const pick = () => chooser.click();
   const form = h(
@@ -21,7 +29,11 @@ export function composer(pane, { inThread, onSent }) {
     attachment,
     h(
       "div.box",
-      h("button.icon", { type: "button", "aria-label": "Attach a file", title: "Attach a file", onclick: pick }, "+"),
+      h(
+        "button.icon",
+        { type: "button", "aria-label": "Attach a file", title: "Attach a file", onclick: pick },
+        "+",
+      ),
       box,
       h("button.icon.send", { "aria-label": "Send", title: "Send (Enter)" }, "↑"),
     ),

@@ -16,7 +16,13 @@ export function drawData({ tables }) {
 }
 
 function frame({ title, columns }) {
-  const head = h("thead", h("tr", columns.map((column) => h("th", column))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      columns.map((column) => h("th", column)),
+    ),
+  );
   const table = h("table", { "aria-label": title }, head, h("tbody"));
   return h("div", h("h3", title), h("div.table", { tabindex: 0 }, table));
 }

@@ -48,15 +48,22 @@ function content(message, openThread) {
           draw: () => h("div.text", mrkdwn(text ?? ""), edited && h("small", " (edited)")),
         },
     files && { key: "files", data: files, draw: () => h("div.row", files.map(file)) },
-    reactions && { key: "reactions", data: reactions, draw: () => h("div.row", reactions.map(reaction)) },
-    openThread && !message.ephemeral && {
-      key: "thread",
-      draw: () => h("button.replies", { onclick: () => openThread(message.ts) }),
-      update(node) {
-        node.classList.toggle("none", !reply_count);
-        sync(node, [{ key: "label", data: [reply_count, reply_users], draw: () => replies(message) }]);
-      },
+    reactions && {
+      key: "reactions",
+      data: reactions,
+      draw: () => h("div.row", reactions.map(reaction)),
     },
+    openThread &&
+      !message.ephemeral && {
+        key: "thread",
+        draw: () => h("button.replies", { onclick: () => openThread(message.ts) }),
+        update(node) {
+          node.classList.toggle("none", !reply_count);
+          sync(node, [
+            { key: "label", data: [reply_count, reply_users], draw: () => replies(message) },
+          ]);
+        },
+      },
   ];
 }
 

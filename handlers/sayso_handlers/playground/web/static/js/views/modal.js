@@ -1,19 +1,27 @@
 import { drawSurface, inputValues } from "../blocks/surface.js";
 import { perform } from "../connection.js";
-import { $, setText } from "../dom.js";
+import { $, h, setText } from "../dom.js";
 import { toast } from "./toast.js";
 
 const dialog = $("#modal");
-const blocks = $(".blocks", dialog);
 const problem = $("form > .problem", dialog);
 const [closer, submitter] = dialog.querySelectorAll("footer button");
-let shownId;
+// By view id, so that a view which another covers keeps what was typed in it.
+const stack = new Map();
+let blocks;
 
 export function drawModal({ modal }) {
-  drawSurface(blocks, modal ?? { blocks: [] });
-  if (modal?.id !== shownId) problem.textContent = "";
-  shownId = modal?.id;
-  if (!modal) return dialog.close();
+  if (!modal) {
+    stack.clear();
+    return dialog.close();
+  }
+  if (!stack.has(modal.id)) stack.set(modal.id, h("div.blocks"));
+  blocks = stack.get(modal.id);
+  if (!blocks.isConnected) {
+    $(".scroller", dialog).replaceChildren(blocks);
+    problem.textContent = "";
+  }
+  drawSurface(blocks, modal);
   setText($("h2", dialog), modal.title.text);
   setText(closer, modal.close?.text ?? (modal.submit ? "Cancel" : "Close"));
   setText(submitter, modal.submit?.text ?? "");

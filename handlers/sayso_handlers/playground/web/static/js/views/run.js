@@ -1,6 +1,6 @@
 // The open thread's latest run, step by step.
 
-import { $, h, sync } from "../dom.js";
+import { $, followEnd, h, sync } from "../dom.js";
 import { nameOf } from "../store.js";
 
 const words = (name) => String(name).replaceAll("_", " ");
@@ -19,7 +19,11 @@ const STEPS = {
     ["approved", "answered"].includes(state) ? "good" : "bad",
   ],
   call_started: ({ line, attempt }) => [attempt > 1 ? `Attempt ${attempt}` : "Tool started", line],
-  call_settled: ({ outcome, line }) => [`Tool ${outcome}`, line, outcome === "succeeded" ? "good" : "bad"],
+  call_settled: ({ outcome, line }) => [
+    `Tool ${outcome}`,
+    line,
+    outcome === "succeeded" ? "good" : "bad",
+  ],
   tool_raised: ({ tool }) => ["Tool raised an exception", tool, "bad"],
   refused: ({ actor, input }) => [`Refused ${nameOf(actor)}’s ${input}`, null, "bad"],
   model_failed: ({ problem }) => ["The model failed", problem, "bad"],
@@ -35,14 +39,23 @@ function anyStep({ kind, at, actor, traceback, ...rest }) {
   return [`${sentence(kind)}${by(actor)}`, detail.join(" ")];
 }
 
+const jumpToEnd = followEnd($("#run .scroller"));
+let shownId;
+
 export function drawRun({ place, run }) {
   const advice = place.thread ? "No run in this thread." : "Open a thread to follow its run here.";
-  sync($("#run"), [
-    { key: "title", data: run?.id, draw: () => h("h3", "Run ", run && h("small", run.id.slice(0, 8))) },
+  sync($("#run .summary"), [
+    {
+      key: "title",
+      data: run?.id,
+      draw: () => h("h3", "Run ", run && h("small", run.id.slice(0, 8))),
+    },
     !run && { key: "advice", data: advice, draw: () => h("p.quiet", advice) },
     run && { key: "facts", data: { ...run, events: null }, draw: () => facts(run) },
-    run && { key: run.id, draw: () => h("ol.steps"), update: (list) => sync(list, steps(run.events)) },
   ]);
+  sync($("#run .steps"), steps(run?.events ?? []));
+  if (shownId !== run?.id) jumpToEnd();
+  shownId = run?.id;
 }
 
 function facts({ status, stop_reason, turns, usage }) {
@@ -58,10 +71,13 @@ function facts({ status, stop_reason, turns, usage }) {
   );
 }
 
-/** A transition is a label on the step that led to it, not a step of its own. */
+/** A transition is a label on the step that led to it, and a call's end replaces its start. */
 function steps(events) {
   const rows = [];
   for (const event of events) {
+    const last = rows.at(-1)?.event;
+    if (event.kind === "call_settled" && last?.kind === "call_started" && last.line === event.line)
+      rows.pop();
     if (event.kind !== "transition") rows.push({ event, transitions: [] });
     else rows.at(-1)?.transitions.push(event.name);
   }
@@ -73,7 +89,11 @@ function step({ event, transitions }) {
   return h(
     `li.${tone}`,
     { title: new Date(event.at).toLocaleTimeString() },
-    h("div", h("span", title), transitions.map((name) => h("span.tag", name))),
+    h(
+      "div",
+      h("span", title),
+      transitions.map((name) => h("span.tag", name)),
+    ),
     detail ? h("small", detail) : null,
     event.traceback && h("pre", { tabindex: 0 }, event.traceback),
   );

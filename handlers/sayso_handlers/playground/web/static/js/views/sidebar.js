@@ -15,7 +15,12 @@ export function drawSidebar({ bot, latest }) {
     data: [sign, name],
     draw() {
       const onclick = () => go({ channel: id, thread: "" });
-      return h("button.place", { onclick }, h("i", { "aria-hidden": "true" }, sign), h("span", name));
+      return h(
+        "button.place",
+        { onclick },
+        h("i", { "aria-hidden": "true" }, sign),
+        h("span", name),
+      );
     },
     update(node) {
       node.ariaCurrent = id === current;
@@ -23,6 +28,9 @@ export function drawSidebar({ bot, latest }) {
     },
   });
   const sign = (channel) => (channel.private ? "🔒" : "#");
-  sync($("#channels"), myChannels().map((one) => entry(one.id, sign(one), one.name)));
+  sync(
+    $("#channels"),
+    myChannels().map((one) => entry(one.id, sign(one), one.name)),
+  );
   sync($("#app-places"), [entry(me().dm, "@", bot.name), entry(HOME, "⌂", "Home")]);
 }

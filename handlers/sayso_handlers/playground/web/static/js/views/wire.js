@@ -14,7 +14,11 @@ export function mentionables() {
       note: "group",
       markup: `<!subteam^${id}|@${handle}>`,
     })),
-    ...["here", "channel"].map((all) => ({ label: `@${all}`, note: "everyone", markup: `<!${all}>` })),
+    ...["here", "channel"].map((all) => ({
+      label: `@${all}`,
+      note: "everyone",
+      markup: `<!${all}>`,
+    })),
     ...myChannels().map(({ id, name }) => ({ label: `#${name}`, markup: `<#${id}|${name}>` })),
   ];
 }
