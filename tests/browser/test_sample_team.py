@@ -11,6 +11,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 
 async def test_a_request_goes_from_question_to_approval_to_changed_data(chat):
+    await chat.page.set_viewport_size({"width": 1366, "height": 768})
     await expect(chat.page.get_by_text("The model is scripted")).to_be_visible()
     await chat.visit("support")
     await chat.channel.get_by_role("button", name="Refund order 1042").click()
@@ -28,6 +29,8 @@ async def test_a_request_goes_from_question_to_approval_to_changed_data(chat):
     await expect(chat.message("✅ Ran")).to_contain_text(
         re.compile(r"12\.50.*approved by @Ana", re.S)
     )
+    await expect(chat.message("✅ Ran")).to_be_in_viewport()
+    await expect(chat.refunded(1042)).to_be_in_viewport()
     await expect(chat.button("Approve")).to_have_count(0)
     await expect(chat.run).to_contain_text(re.compile("finished.*done.*Approved by Ana", re.S))
     request = chat.message("Refund order 1042", chat.channel)
@@ -145,3 +148,11 @@ async def test_a_bot_that_will_not_start_says_why_until_it_is_mended(open_chat, 
         await expect(chat.inspector.get_by_role("alert")).to_be_hidden()
         await chat.visit("mended")
     await expect(chat.page.get_by_text("The playground is not answering")).to_be_visible()
+
+
+async def test_the_page_follows_the_systems_dark_mode(chat):
+    background = "getComputedStyle(document.body).backgroundColor"
+    await chat.page.emulate_media(color_scheme="light")
+    light = await chat.page.evaluate(background)
+    await chat.page.emulate_media(color_scheme="dark")
+    await expect(chat.page.locator("body")).not_to_have_css("background-color", light)

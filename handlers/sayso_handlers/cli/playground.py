@@ -40,10 +40,7 @@ async def _serve(config: Path | None, port: int, *, open_browser: bool) -> None:
 
     _cancel_on_signal()
     async with Stage(config) as stage, AsyncExitStack() as stack:
-        try:
-            url = await stack.enter_async_context(serve_page(stage, port))
-        except OSError as error:
-            raise _cannot_listen(port, error) from None
+        url = await stack.enter_async_context(serve_page(stage, port))
         if stage.bot_error:
             problem = " ".join(stage.bot_error.split())
             typer.echo(f"The playground is at {url} but the bot did not start: {problem}")
@@ -52,12 +49,6 @@ async def _serve(config: Path | None, port: int, *, open_browser: bool) -> None:
         if open_browser:  # Some browsers keep their caller waiting until they close.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         await asyncio.Event().wait()
-
-
-def _cannot_listen(port: int, error: OSError) -> Exception:
-    from sayso.settings import ConfigError
-
-    return ConfigError(f"Cannot listen on port {port}: {error.strerror}. Try another --port.")
 
 
 def _cancel_on_signal() -> None:

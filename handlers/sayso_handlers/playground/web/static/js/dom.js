@@ -65,14 +65,17 @@ function focusables(node) {
 export function followEnd(scroller) {
   let following = true;
   let lastTop = 0;
+  let lastHeight = 0;
   const follow = () => {
     if (following) scroller.scrollTop = scroller.scrollHeight;
-    lastTop = scroller.scrollTop;
+    [lastTop, lastHeight] = [scroller.scrollTop, scroller.scrollHeight];
   };
   scroller.addEventListener("scroll", () => {
     const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
-    following = atEnd || (following && scroller.scrollTop >= lastTop);
-    lastTop = scroller.scrollTop;
+    // A card that loses its buttons also moves the top up, and that is not the reader's doing.
+    const byReader = scroller.scrollTop < lastTop && scroller.scrollHeight === lastHeight;
+    following = atEnd || (following && !byReader);
+    [lastTop, lastHeight] = [scroller.scrollTop, scroller.scrollHeight];
   });
   const resizes = new ResizeObserver(follow);
   for (const node of [scroller, ...scroller.children]) resizes.observe(node);
