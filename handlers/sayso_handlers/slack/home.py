@@ -56,9 +56,8 @@ class Home:
         for tool in self._definition.actions(channel):
             mode = self._definition.mode(channel, tool.name)
             asks = gate(mode, tool.risk, after_unknown=False) is Gate.ASK
-            lines.append(
-                f"{code(tool.name)} · {tool.risk} · {'asks first' if asks else 'runs without asking'}"
-            )
+            effect = "asks first" if asks else "runs without asking"
+            lines.append(f"{code(tool.name)} · {tool.risk} · {effect}")
         parts = chunks("\n".join(lines) or mrkdwn(how_to_turn_tools_on(channel)), 2_900)
         more = [section("There are more. `sayso tools` lists all.")] * (len(parts) > _MAX_SECTIONS)
         return [section(part) for part in parts[:_MAX_SECTIONS]] + more
