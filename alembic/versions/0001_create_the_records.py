@@ -9,11 +9,31 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "channel_changes",
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("changed_by", sa.String(), nullable=False),
+        sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("channel"),
+    )
+    op.create_table(
         "prefixes",
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("system", sa.String(), nullable=False),
         sa.Column("tools", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "seals",
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("event_id", sa.BigInteger(), nullable=False),
+        sa.Column("salt", sa.String(), nullable=True),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("link", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("event_id"),
     )
     op.create_table(
         "strays",
@@ -33,6 +53,23 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["prefix"], ["prefixes.digest"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "grants",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("holder", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("tool", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("thread_id", sa.String(), nullable=True),
+        sa.Column("given_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    with op.batch_alter_table("grants", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_grants_holder"), ["holder"], unique=False)
+
     op.create_table(
         "inbox",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -166,6 +203,9 @@ def upgrade() -> None:
         sa.Column("requesters", sa.JSON(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("pauses", sa.Integer(), nullable=False),
+        sa.Column("answers", sa.JSON(), nullable=False),
+        sa.Column("granted_by", sa.String(), nullable=True),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("result", sa.String(), nullable=False),
         sa.Column("reported", sa.Boolean(), nullable=False),
@@ -181,19 +221,23 @@ def upgrade() -> None:
     op.create_table(
         "events",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("thread_id", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=True),
+        sa.Column("thread_id", sa.String(), nullable=True),
         sa.Column("run_id", sa.String(), nullable=True),
         sa.Column("call_id", sa.String(), nullable=True),
+        sa.Column("tool", sa.String(), nullable=True),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("actor", sa.String(), nullable=True),
         sa.Column("data", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sealed", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_events_run_id"), ["run_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_events_sealed"), ["sealed"], unique=False)
 
     op.create_table(
         "usage",
@@ -226,6 +270,9 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("arguments", sa.JSON(), nullable=False),
         sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("editor", sa.String(), nullable=True),
+        sa.Column("editor_groups", sa.JSON(), nullable=False),
+        sa.Column("confirmation", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
@@ -241,6 +288,11 @@ def upgrade() -> None:
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("decided_by", sa.String(), nullable=True),
         sa.Column("opened_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("awaiting", sa.JSON(), nullable=False),
+        sa.Column("barred", sa.JSON(), nullable=False),
+        sa.Column("escalated", sa.Boolean(), nullable=False),
+        sa.Column("remind_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("escalate_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
@@ -250,6 +302,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("waits", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_waits_call_id"), ["call_id"], unique=False)
+        batch_op.create_index("ix_waits_open", ["state", "kind", "opened_at"], unique=False)
         batch_op.create_index("ix_waits_state", ["thread_id", "state"], unique=False)
 
     op.create_table(

@@ -27,11 +27,25 @@ class Directory(Protocol):
 
     async def person(self, user: str) -> Person: ...
 
-    async def groups_of(self, user: str, members: Collection[str]) -> set[str]:
-        """The groups among `members` that the person is in at this moment."""
+    async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
+        """Unless `fresh`, the answer may be a minute old."""
+
+    async def members_of(self, channel: str) -> Collection[str]: ...
 
     async def history(self, channel: str, root: str) -> list[Message]:
         """Everything that others wrote in a thread, oldest first."""
 
     async def readable(self, text: str) -> str:
         """A message's text as a person would read it."""
+
+
+def is_group(member: str) -> bool:
+    return member.startswith("S")
+
+
+async def groups_of(
+    directory: Directory, user: str, members: Collection[str], *, fresh: bool = False
+) -> frozenset[str]:
+    """The groups among `members` that the person is in."""
+    groups = filter(is_group, set(members))
+    return frozenset([g for g in groups if user in await directory.people_in(g, fresh=fresh)])

@@ -5,13 +5,16 @@ from contextlib import ExitStack, asynccontextmanager
 from datetime import datetime
 
 from sayso.agent.stopping import stop_on_arrival
-from sayso.inputs import Choice, Continue, Decision, Message, Stop
+from sayso.inputs import AnyClick, Message, Stop
+from sayso.notices import Notice
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 from sayso.store import reports, routing
 from sayso.store.database import Database, StoreError, Transaction
 from sayso.store.reports import LiveThread, Report
 from sayso.store.schema import migrate, sole_server
+from sayso.store.tables import Wait
+from sayso.store.thread import ThreadState
 
 __all__ = ["FrontDoor", "LiveThread", "Report", "StoreError", "open_front_door"]
 
@@ -26,11 +29,14 @@ class FrontDoor:
         clean = Message.model_validate(self._redactor.value(message.model_dump()))
         return await self.database.transact(_hear, clean)
 
-    async def click(
-        self, channel: str, key: str, click: Decision | Choice | Continue | Stop
-    ) -> bool:
+    async def click(self, channel: str, key: str, click: AnyClick) -> bool:
         """False if the click names nothing on record. A repeat of `key` is harmless."""
-        return await self.database.transact(_click, channel, key, click)
+        clean = type(click).model_validate(self._redactor.value(click.model_dump()))
+        return await self.database.transact(_click, channel, key, clean)
+
+    async def notice_of(self, wait_id: str) -> Notice | None:
+        """A wait's card or question as it stands now, to build a modal from."""
+        return await self.database.transact(_notice_of, wait_id)
 
     async def live_threads(self, before: datetime | None, limit: int) -> list[LiveThread]:
         return await self.database.transact(reports.live_threads, before, limit)
@@ -50,10 +56,13 @@ def _hear(tx: Transaction, message: Message) -> bool:
     return _arrived(routing.file_message(tx, message), is_stop=message.command == "stop")
 
 
-def _click(
-    tx: Transaction, channel: str, key: str, click: Decision | Choice | Continue | Stop
-) -> bool:
+def _click(tx: Transaction, channel: str, key: str, click: AnyClick) -> bool:
     return _arrived(routing.file_click(tx, channel, key, click), is_stop=isinstance(click, Stop))
+
+
+def _notice_of(tx: Transaction, wait_id: str) -> Notice | None:
+    wait = tx.get(Wait, wait_id)
+    return ThreadState(tx, wait.thread_id).notice(wait_id) if wait else None
 
 
 def _arrived(filed: routing.Filed | None, *, is_stop: bool) -> bool:

@@ -1,7 +1,7 @@
 """What can arrive in a thread's inbox. These are stored: add fields only with defaults."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -63,6 +63,8 @@ class Click(BaseModel, frozen=True):
     user: str
     thread_ts: str | None
     """Where the person is looking, so that a private reply can be shown there."""
+    channel: str | None = None
+    """The channel of `thread_ts`, if not the thread's own. A person's id stands for their DM."""
 
 
 class Decision(Click, frozen=True):
@@ -70,6 +72,27 @@ class Decision(Click, frozen=True):
     wait_id: str
     revision: int
     approve: bool
+    reason: str = ""
+    grant: Literal["thread", "hour"] | None = None
+    in_bulk: bool = False
+    """It came from Approve all or Deny all, which pass over settled cards in silence."""
+
+
+class Edit(Click, frozen=True):
+    kind: Literal["edit"] = "edit"
+    wait_id: str
+    revision: int
+    arguments: dict[str, Any]
+
+
+class Form(Click, frozen=True):
+    """The answer to a question with several choices or fields."""
+
+    kind: Literal["form"] = "form"
+    wait_id: str
+    options: list[int] = []
+    values: dict[str, str] = {}
+    """By field name. A person is their id, and a date is YYYY-MM-DD."""
 
 
 class Choice(Click, frozen=True):
@@ -105,5 +128,6 @@ class Undelivered(BaseModel, frozen=True):
     why: str
 
 
-Input = Message | Decision | Choice | Continue | Stop | Backfill | Undelivered
+AnyClick = Decision | Edit | Choice | Form | Continue | Stop
+Input = Message | AnyClick | Backfill | Undelivered
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

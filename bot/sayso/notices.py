@@ -20,12 +20,22 @@ class Standing(BaseModel, frozen=True):
     note: str = ""
 
 
+class FormField(BaseModel, frozen=True):
+    name: Annotated[str, Field(min_length=1, max_length=60)]
+    type: Literal["text", "number", "date", "person", "select"] = "text"
+    options: Annotated[
+        list[Annotated[str, Field(min_length=1, max_length=70)]], Field(max_length=100)
+    ] = []
+
+
 class Question(BaseModel, frozen=True):
     kind: Literal["question"] = "question"
     wait_id: str
     text: str
     options: list[str]
     people: list[str]
+    multiple: bool = False
+    fields: list[FormField] = []
     standing: Standing = Standing()
 
 
@@ -42,12 +52,47 @@ class ApprovalRequest(BaseModel, frozen=True):
     reason: str
     request: str
     requester: str
+    channel: str
+    """Where the request was made, for copies that are sent elsewhere."""
     approvers: list[str]
-    quorum: int
+    """Everyone, and every group, who may decide."""
+    panels: list[tuple[list[str], int]]
+    """Whom it takes: so many different people from each list."""
     signers: list[str] = []
+    grantable: bool = False
+    editor: str | None = None
+    confirmation: str = ""
+    """What the tool itself wants confirmed."""
+    due_at: datetime
     unknown_attempt: str | None
     """An earlier call of this tool in the thread that may or may not have taken effect."""
     standing: Standing = Standing()
+
+
+class CardGroup(BaseModel, frozen=True):
+    """Approve all and Deny all, after the cards of one reply."""
+
+    kind: Literal["card_group"] = "card_group"
+    cards: list[tuple[str, int]]
+    """The wait and revision of each."""
+    is_open: bool = True
+
+
+class Nudge(BaseModel, frozen=True):
+    kind: Literal["nudge"] = "nudge"
+    why: Literal["reminder", "escalation", "nobody_can_approve"]
+    line: str
+    people: list[str]
+
+
+class Announcement(BaseModel, frozen=True):
+    """An admin's change, posted at the top level of a channel."""
+
+    kind: Literal["announcement"] = "announcement"
+    by: str
+    text: str
+    """Follows their name. `{people}` in it stands for `people`."""
+    people: list[str] = []
 
 
 class Progress(BaseModel, frozen=True):
@@ -75,6 +120,8 @@ class ReceiptItem(BaseModel, frozen=True):
     is_read: bool
     outcome: CallState
     decided_by: list[str]
+    by_grant: bool = False
+    edited_by: str | None = None
 
 
 class Summary(BaseModel, frozen=True):
@@ -86,7 +133,8 @@ class Summary(BaseModel, frozen=True):
     stopped_by: str | None
     receipt: list[ReceiptItem]
     wait_id: str | None
-    """Set if Continue is offered."""
+    """Set if Continue, or after an expiry Ask again, is offered."""
+    starter: str
     standing: Standing = Standing()
 
 
@@ -110,7 +158,17 @@ class Status(BaseModel, frozen=True):
     title: str
 
 
-Post = Question | ApprovalRequest | Progress | Finding | UnknownOutcome | Summary
+Post = (
+    Question
+    | ApprovalRequest
+    | CardGroup
+    | Nudge
+    | Announcement
+    | Progress
+    | Finding
+    | UnknownOutcome
+    | Summary
+)
 """Notices that become messages in the thread, in order."""
 
 Notice = Post | Hint | Seen | Status

@@ -5,7 +5,7 @@ import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
@@ -28,6 +28,12 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
         raise _ordinary(error) from error
+
+
+async def call_with_any_of(function: Callable[..., Any], offered: Mapping[str, Any]) -> Any:
+    """Pass a function just the arguments that it names."""
+    wanted = inspect.signature(function).parameters
+    return await call(function, **{name: offered[name] for name in wanted if name in offered})
 
 
 async def in_own_thread(work: Callable[[], T]) -> T:

@@ -1,6 +1,6 @@
 """What every tool is, whatever its source."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +20,18 @@ class StaleApproval(ToolError):
     """What the approver was shown is no longer what would happen."""
 
 
+class NeedsInput(Exception):
+    """Raise before any effect. The tool is called again with the answer in `ctx.answers`."""
+
+    def __init__(self, question: str, options: Sequence[str] = ()) -> None:
+        super().__init__(question)
+        self.options = list(options)
+
+
+class NeedsConfirmation(Exception):
+    """Raise before any effect. After approval, the tool is called again with `ctx.confirmed`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ToolContext:
     """Who asked for a call, and where."""
@@ -32,6 +44,10 @@ class ToolContext:
     """The same for every attempt at this call, and different for every other call."""
     workspace: Path | None = None
     """The folder that this channel's file tools are confined to."""
+    answers: tuple[str, ...] = ()
+    """The answer to each NeedsInput that this call has raised, in order."""
+    confirmed: bool = False
+    """Whether this call raised NeedsConfirmation, and that was approved."""
     approved_basis: str = ""
     """The basis of the preview that was approved. A tool checks it as it makes its change."""
 
@@ -41,7 +57,9 @@ class Preview:
     """What a call would do, for its approval card."""
 
     line: str
+    """If empty, the card makes one from the arguments."""
     diff: str = ""
+    """A diff, or any other text that shows the effect."""
     basis: str = ""
     """A digest of the state that was previewed. If it changes, the approval no longer holds."""
 

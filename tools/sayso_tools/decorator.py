@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 
 import docstring_parser
 
-from sayso_tools.calling import as_text, call
+from sayso_tools.calling import as_text, call, call_with_any_of
 from sayso_tools.contract import Arguments, Preview, Risk, Tool, ToolContext
 from sayso_tools.durations import parse_duration
 from sayso_tools.fingerprints import code_of, digest
@@ -29,6 +29,8 @@ def tool(
     risk: Risk | None = None,
     idempotent: bool = False,
     timeout: float | str | None = None,
+    describe: Callable[..., Any] | None = None,
+    preview: Callable[..., Any] | None = None,
 ) -> Callable[[F], F]:
     """Offer a function to the agent. It stays callable as a plain function.
 
@@ -37,16 +39,35 @@ def tool(
             cannot be undone.
         idempotent: Whether running a call twice has the effect of running it once.
         timeout: Seconds, or text such as "5m". The default is `agent.tool_timeout`.
+        describe: Returns the card's one line. It takes any of the tool's parameters, by name.
+        preview: Returns longer text for the card, such as a diff, in the same way.
     """
     if misplaced or risk is None:
         raise ToolDefinitionError(f"A tool must state its risk: {_RISK_HELP}")
 
     def mark(function: F) -> F:
-        made = make_tool(function, risk=risk, idempotent=idempotent, timeout=timeout)
+        shown = _previewer(function, describe, preview) if describe or preview else None
+        made = make_tool(function, risk=risk, idempotent=idempotent, timeout=timeout, preview=shown)
         setattr(function, _MARK, (function, made))
         return function
 
     return mark
+
+
+def _previewer(
+    function: Callable[..., Any], *parts: Callable[..., Any] | None
+) -> Callable[..., Any]:
+    signature = inspect.signature(function)
+    for part in filter(None, parts):
+        if unknown := set(inspect.signature(part).parameters) - set(signature.parameters):
+            raise ToolDefinitionError(f"Tool {function.__name__} has no parameter {min(unknown)}")
+
+    async def preview(*args: Any, **kwargs: Any) -> Preview:
+        given = signature.bind(*args, **kwargs).arguments
+        texts = [str(await call_with_any_of(part, given)) if part else "" for part in parts]
+        return Preview(*texts)
+
+    return preview
 
 
 def tool_of(value: object) -> Tool | None:

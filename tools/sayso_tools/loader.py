@@ -1,12 +1,14 @@
 """Find the tools in the files, folders and modules that the config names."""
 
 import importlib
+import inspect
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from sayso_tools.contract import Tool
 from sayso_tools.decorator import ToolDefinitionError, tool_of
@@ -51,6 +53,23 @@ def load_python_tools(entries: Sequence[str], base: Path) -> LoadedTools:
             if not any(source.is_relative_to(known) for known in paths):
                 paths.append(source)
     return LoadedTools([tool for tool, _ in found.values()], paths)
+
+
+def load_function(reference: str, base: Path) -> Callable[..., Any]:
+    """A function named as `file.py:name` or `module:name`."""
+    entry, _, name = reference.rpartition(":")
+    if not entry:
+        raise ToolSourceError('expected a file and a function, such as "people.py:manager"')
+    try:
+        modules, _ = _import_entry(entry, base.resolve())
+    except ToolSourceError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ToolSourceError(f"{entry}: {_describe(error, base.resolve())}") from error
+    for module in modules:
+        if inspect.isfunction(function := getattr(module, name, None)):
+            return function
+    raise ToolSourceError(f"{entry} has no function named {name}")
 
 
 def _import_entry(entry: str, base: Path) -> tuple[list[ModuleType], list[Path]]:

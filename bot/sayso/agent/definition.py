@@ -5,55 +5,57 @@ from dataclasses import dataclass, field
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.prompt import render_prefix
-from sayso.authority.modes import Setting, find_mode
+from sayso.authority.modes import Gate, Setting
+from sayso.authority.terms import Case, Terms, terms_for
 from sayso.redaction import Redactor
-from sayso.settings import Mode, Settings
+from sayso.settings import Changes, Mode, Settings
 from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
-from sayso_tools.files import FILE_TOOL_NAMES
 
 
 @dataclass(frozen=True)
 class Definition:
+    """Wherever it is taken, `changes` is what admins have set for that channel in Slack."""
+
     settings: Settings
     tools: Mapping[str, Tool]
-    _prefixes: dict[str, Prefix] = field(default_factory=dict)
+    _prefixes: dict[str, tuple[Changes | None, Prefix]] = field(default_factory=dict)
 
-    def setting(self, channel: str, tool: str) -> Setting:
-        here = self.settings.channel(channel)
+    def terms(
+        self, channel: str, tool: str, changes: Changes | None = None, case: Case | None = None
+    ) -> Terms:
         if tool not in self.tools:
-            return Setting(Mode.OFF)
-        if tool in FILE_TOOL_NAMES and here.workspace is None:
-            return Setting(Mode.OFF, "no workspace")
-        return find_mode(here.tool_tables, tool)
+            return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="The tool no longer exists.")
+        return terms_for(self.settings.channel(channel, changes), tool, self.tools[tool].risk, case)
 
-    def mode(self, channel: str, tool: str) -> Mode:
-        return self.setting(channel, tool).mode
-
-    def offered(self, channel: str, name: str) -> Tool | None:
+    def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
         if name in CONTROL_TOOLS:
             return CONTROL_TOOLS[name]
-        return None if self.mode(channel, name) is Mode.OFF else self.tools[name]
+        return None if self.terms(channel, name, changes).gate is Gate.REFUSE else self.tools[name]
 
-    def actions(self, channel: str) -> list[Tool]:
+    def actions(self, channel: str, changes: Changes | None = None) -> list[Tool]:
         """The tools that are on in a channel, apart from the loop's own."""
-        return [tool for name in sorted(self.tools) if (tool := self.offered(channel, name))]
+        return [
+            tool for name in sorted(self.tools) if (tool := self.offered(channel, name, changes))
+        ]
 
-    def prefix(self, channel: str) -> Prefix:
-        if channel not in self._prefixes:
-            self._prefixes[channel] = render_prefix(
+    def prefix(self, channel: str, changes: Changes | None) -> Prefix:
+        made_for, prefix = self._prefixes.get(channel, (None, None))
+        if prefix is None or made_for != changes:
+            prefix = render_prefix(
                 self.settings.agent.goal,
-                self.settings.channel(channel).instructions,
-                [*CONTROL_TOOLS.values(), *self.actions(channel)],
+                self.settings.channel(channel, changes).instructions,
+                [*CONTROL_TOOLS.values(), *self.actions(channel, changes)],
                 Redactor(self.settings.secret_values),
             )
-        return self._prefixes[channel]
+            self._prefixes[channel] = changes, prefix
+        return prefix
 
 
 def how_to_turn_tools_on(channel: str) -> str:
     table = "dms" if channel.startswith("D") else f"channels.{channel}"
     return (
-        "I have no tools here yet, so I can only talk. An admin can turn one on by adding "
-        f'`tools = {{ NAME = "auto" }}` under `[{table}]` in `sayso.toml` and restarting me. '
-        "`sayso tools` lists the names."
+        "I have no tools here yet, so I can only talk. An admin can turn one on with "
+        f'`/sayso tool NAME auto`, or with `tools = {{ NAME = "auto" }}` under `[{table}]` in '
+        "`sayso.toml`. `/sayso tools` lists the names."
     )

@@ -46,6 +46,10 @@ def _best_entry(table: Mapping[str, Mode], tool: str) -> str | None:
     )
 
 
+def strictest(*modes: Mode) -> Mode:
+    return min(modes, key=_STRICTEST_FIRST.index)
+
+
 def gate(mode: Mode, risk: str, *, after_unknown: bool) -> Gate:
     """`after_unknown`: an earlier call of the tool in this thread has an unknown outcome."""
     if mode is Mode.OFF:

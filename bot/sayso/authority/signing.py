@@ -1,6 +1,6 @@
 """Who may sign a card, and when it has signatures enough."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 
@@ -8,7 +8,10 @@ from dataclasses import dataclass
 class Signature:
     user: str
     groups: Collection[str] = ()
-    """Those of the approving groups that they were in when they clicked."""
+    """Those of the groups that matter that they were in when they clicked."""
+
+    def is_among(self, members: Collection[str]) -> bool:
+        return any(member in members for member in (self.user, *self.groups))
 
 
 @dataclass(frozen=True)
@@ -16,15 +19,53 @@ class Panel:
     """It takes `quorum` different people from among `members`."""
 
     members: tuple[str, ...]
-    quorum: int
-    barred: frozenset[str]
-    """Those who may not approve what they asked for."""
+    quorum: int = 1
 
-    def includes(self, signature: Signature) -> bool:
-        return any(member in self.members for member in (signature.user, *signature.groups))
 
-    def admits(self, signature: Signature) -> bool:
-        return self.includes(signature) and signature.user not in self.barred
+Demand = tuple[Panel, ...]
+"""Panels that nobody may serve on twice."""
 
-    def is_met_by(self, signatures: Collection[Signature]) -> bool:
-        return len({each.user for each in signatures if self.admits(each)}) >= self.quorum
+
+@dataclass(frozen=True)
+class Approvers:
+    demands: tuple[Demand, ...] = ()
+    """All must be met. One signature can count toward each."""
+    barred: frozenset[str] = frozenset()
+    """Those who may not approve, since they took part in asking."""
+
+    @property
+    def panels(self) -> list[Panel]:
+        return [panel for demand in self.demands for panel in demand]
+
+    @property
+    def members(self) -> list[str]:
+        named = (member for panel in self.panels for member in panel.members)
+        return [member for member in dict.fromkeys(named) if member not in self.barred]
+
+    def include(self, signature: Signature) -> bool:
+        return any(signature.is_among(panel.members) for panel in self.panels)
+
+    def admit(self, signature: Signature) -> bool:
+        return self.include(signature) and signature.user not in self.barred
+
+    def are_satisfied_by(self, signatures: Collection[Signature]) -> bool:
+        signers = list({each.user: each for each in signatures if self.admit(each)}.values())
+        return bool(self.demands) and all(_can_seat(demand, signers) for demand in self.demands)
+
+
+def _can_seat(demand: Demand, signers: Sequence[Signature]) -> bool:
+    """A bipartite matching: someone who fits two panels moves over if that makes room."""
+    if sum(panel.quorum for panel in demand) > len(signers):
+        return False
+    seated: dict[str, Panel] = {}
+
+    def fill(panel: Panel, tried: set[str]) -> bool:
+        for signer in signers:
+            if signer.user not in tried and signer.is_among(panel.members):
+                tried.add(signer.user)
+                if signer.user not in seated or fill(seated[signer.user], tried):
+                    seated[signer.user] = panel
+                    return True
+        return False
+
+    return all(fill(panel, set()) for panel in demand for _ in range(panel.quorum))

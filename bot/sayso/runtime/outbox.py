@@ -73,8 +73,9 @@ class Outbox:
             if letter.is_new_post:
                 item.lane, item.error = None, why
                 thread.record("undelivered", notice=letter.notice.kind, why=why)
-                if isinstance(letter.notice, ApprovalRequest | Question):
-                    report = Undelivered(wait_id=letter.notice.wait_id, why=why)
+                asks = isinstance(letter.notice, ApprovalRequest | Question)
+                if asks and thread.is_undeliverable(item.key):
+                    report = Undelivered(wait_id=item.key, why=why)
                     thread.receive(f"undelivered:{letter.mark}", report)
             elif item.version == letter.version:
                 item.lane = None

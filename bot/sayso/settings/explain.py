@@ -32,12 +32,14 @@ def explain(error: ValidationError) -> str:
 
 def _advice_on_unknown(location: Sequence[str | int]) -> str:
     key = str(location[-1])
+    valid = _keys_of(_table_at(location[:-1]))
+    if "rules" in location or location[0] == "ceiling":
+        return did_you_mean(key, valid, f"The keys here are {', '.join(valid)}.")
     for name, field in ConfigFile.model_fields.items():
         if key in _keys_of(field.annotation):
             return f"It belongs under [{name}]."
     if key in ConfigFile.model_fields:
         return "It belongs at the top of the file, above the first [header]."
-    valid = _keys_of(_table_at(location[:-1]))
     return did_you_mean(key, valid, f"The keys here are {', '.join(valid)}.")
 
 

@@ -8,7 +8,7 @@ from sayso.settings.schema import Table
 
 T = TypeVar("T", bound=Table)
 
-_MEMBER_KEYS = ("admins", "approvers")
+_MEMBER_KEYS = ("admins", "approvers", "require", "users", "escalate_to")
 
 
 def map_members(config: T, change: Callable[[str, str], str]) -> T:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +12,19 @@ from sayso.redaction import Redactor
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.members import map_members
-from sayso.settings.schema import ConfigFile, Scope
+from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, Scope
 from sayso.settings.values import Mode
+
+SET_IN_SLACK = "Slack"
+"""The source of a mode that an admin set there."""
 
 _CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}")
 # No one would choose such a name, so it is an id even if the bot cannot list its channel.
 _UNMISTAKABLE_ID = re.compile(r"[CGD]0[A-Z0-9]+", re.IGNORECASE)
+_INHERITED = (
+    *("workspace", "allow_guests", "users", "quorum", "self_approval", "notify"),
+    *("approval_timeout", "remind_after", "escalate_after", "escalate_to"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,9 +35,20 @@ class ChannelSettings:
     tool_tables: tuple[tuple[str, Mapping[str, Mode]], ...]
     """Each table that names a tool, most specific first, labelled with its place in the config."""
     approvers: tuple[str, ...] = ()
-    """People and groups. With none, whoever started a run decides in it."""
+    """People and groups. If nothing names any, whoever started a run decides in it."""
+    approvers_from: str | None = None
+    require: tuple[tuple[str, ...], ...] = ()
     quorum: int = 1
     self_approval: bool = True
+    users: tuple[str, ...] | None = None
+    rules: tuple[tuple[str, Rule], ...] = ()
+    """In the order that they are tried, each labelled with its place in the config."""
+    ceiling: Mapping[str, Ceiling] = field(default_factory=dict)
+    notify: str = "thread"
+    approval_timeout: float = 24 * 3600
+    remind_after: float | None = None
+    escalate_after: float | None = None
+    escalate_to: tuple[str, ...] = ()
 
 
 class Settings(ConfigFile):
@@ -39,27 +57,41 @@ class Settings(ConfigFile):
     secret_values: tuple[str, ...] = Field(default=(), repr=False)
     dotenv: Mapping[str, str] = Field(default_factory=dict, repr=False)
 
-    def channel(self, channel_id: str) -> ChannelSettings:
+    def channel(self, channel_id: str, changes: Changes | None = None) -> ChannelSettings:
         scopes: dict[str, Scope] = {}
         if channel_id in self.channels:
             scopes[key_path("channels", channel_id)] = self.channels[channel_id]
         if channel_id.startswith("D") and channel_id.isupper():  # Not a name, such as "Deploys".
             scopes["dms"] = self.dms
         scopes["defaults"] = self.defaults
-        instructions = [scope.instructions.strip() for scope in reversed(scopes.values())]
-
-        def nearest(key: str, default: Any) -> Any:
-            values = (getattr(scope, key) for scope in scopes.values())
-            return next((value for value in values if value is not None), default)
-
+        deciders = next((scope for scope in scopes.values() if scope.names_deciders), Scope())
+        if changes:
+            scopes = {SET_IN_SLACK: Scope(tools=changes.tools, quorum=changes.quorum), **scopes}
+            if changes.approvers is not None:  # Any `require` stands.
+                deciders = Scope(approvers=changes.approvers, require=deciders.require)
+        instructions = [scope.instructions for scope in reversed(scopes.values())]
+        if changes and changes.instructions is not None:
+            instructions = [self.defaults.instructions, changes.instructions]
+        nearest = {
+            key: value
+            for scope in reversed(scopes.values())
+            for key in _INHERITED
+            if (value := getattr(scope, key)) is not None
+        }
+        unset: dict[str, Any] = {"workspace": self.tools.workspace, "allow_guests": False}
         return ChannelSettings(
-            instructions="\n\n".join(filter(None, instructions)),
-            workspace=nearest("workspace", self.tools.workspace),
-            allow_guests=nearest("allow_guests", False),
-            approvers=nearest("approvers", ()),
-            quorum=nearest("quorum", 1),
-            self_approval=nearest("self_approval", True),
+            instructions="\n\n".join(filter(None, map(str.strip, instructions))),
             tool_tables=tuple((name, scope.tools) for name, scope in scopes.items() if scope.tools),
+            approvers=deciders.approvers or (),
+            approvers_from=deciders.approvers_from,
+            require=deciders.require or (),
+            rules=tuple(
+                (f"{name}.{key_path('rules', index)}", rule)
+                for name, scope in scopes.items()
+                for index, rule in enumerate(scope.rules)
+            ),
+            ceiling=self.ceiling,
+            **(unset | nearest),
         )
 
     @property

@@ -1,16 +1,18 @@
 """Every key of sayso.toml, with its default. A new key needs only a field here."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sayso.settings.values import (
     AnyCaseMode,
+    Condition,
     Count,
     CountFromZero,
     Folder,
     Members,
+    Mode,
     OneOrMore,
     Seconds,
     Text,
@@ -44,16 +46,60 @@ class Tools(Table):
     workspace: Folder | None = None
 
 
-class Scope(Table):
+class Signing(Table):
+    """Who decides on a card."""
+
+    approvers: Members | None = None
+    approvers_from: Text | None = None
+    require: tuple[Annotated[Members, Field(min_length=1)], ...] | None = None
+    quorum: Count | None = None
+    self_approval: bool | None = None
+
+    @property
+    def names_deciders(self) -> bool:
+        return (self.approvers, self.approvers_from, self.require) != (None, None, None)
+
+
+class Rule(Signing):
+    tool: Text
+    when: Condition | None = None
+    mode: AnyCaseMode | None = None
+    users: Members | None = None
+    approval_timeout: Seconds | None = None
+
+
+class Ceiling(Signing):
+    mode: AnyCaseMode = Mode.ASK
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_mode_alone(cls, value: object) -> object:
+        return {"mode": value} if isinstance(value, str) else value
+
+
+class Scope(Signing):
     """[defaults], [dms] or one of [channels]. None leaves the choice to the wider scope."""
 
     instructions: str = ""
     tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
     workspace: Folder | None = None
     allow_guests: bool | None = None
+    users: Members | None = None
+    rules: tuple[Rule, ...] = ()
+    notify: Literal["thread", "dm"] | None = None
+    approval_timeout: Seconds | None = None
+    remind_after: Seconds | None = None
+    escalate_after: Seconds | None = None
+    escalate_to: Members | None = None
+
+
+class Changes(Table):
+    """What admins have set for one channel from inside Slack. It is stored in the database."""
+
+    tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
     approvers: Members | None = None
     quorum: Count | None = None
-    self_approval: bool | None = None
+    instructions: str | None = None
 
 
 class ConfigFile(Table):
@@ -62,6 +108,7 @@ class ConfigFile(Table):
     agent: Agent = Agent()
     limits: Limits = Limits()
     tools: Tools = Tools()
+    ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     defaults: Scope = Scope()
     dms: Scope = Scope()
     channels: Mapping[str, Scope] = Field(default_factory=dict)

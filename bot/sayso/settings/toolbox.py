@@ -1,17 +1,21 @@
 """Load the tools, and check that the config's use of them is sound."""
 
+import inspect
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from sayso.redaction import Redactor
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import Settings
-from sayso.settings.schema import Scope
+from sayso.settings.schema import Scope, Signing
 from sayso.settings.values import Mode
 from sayso_tools.contract import Tool
 from sayso_tools.files import FILE_TOOL_NAMES, FILE_TOOLS
-from sayso_tools.loader import ToolSourceError, load_python_tools
+from sayso_tools.loader import ToolSourceError, load_function, load_python_tools
+
+_APPROVER_FACTS = {"requester", "channel", "tool", "arguments"}
 
 
 def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]:
@@ -29,8 +33,39 @@ def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]
             raise settings.error("tools.python", problem)
     tools = {tool.name: tool for tool in (*FILE_TOOLS, *loaded.tools)}
     _check_tool_tables(settings, tools, reserved)
-    _check_workspaces(settings, loaded.paths)
+    _check_rules(settings, tools)
+    code = [Path(inspect.getfile(each)) for each in load_approver_functions(settings).values()]
+    _check_workspaces(settings, [*loaded.paths, *code])
     return tools
+
+
+def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]:
+    """Each `approvers_from`, by its text."""
+    tables: dict[str, Signing] = {key_path("ceiling", k): v for k, v in settings.ceiling.items()}
+    for key, scope, _ in _scopes(settings):
+        tables[key] = scope
+        tables |= {f"{key}.{key_path('rules', n)}": rule for n, rule in enumerate(scope.rules)}
+    functions = {}
+    for key, table in tables.items():
+        if reference := table.approvers_from:
+            try:
+                functions[reference] = load_function(reference, settings.path.parent)
+            except ToolSourceError as error:
+                raise settings.error(f"{key}.approvers_from", str(error)) from None
+            if extra := set(inspect.signature(functions[reference]).parameters) - _APPROVER_FACTS:
+                problem = f"it takes {min(extra)}. Use any of {', '.join(sorted(_APPROVER_FACTS))}."
+                raise settings.error(f"{key}.approvers_from", problem)
+    return functions
+
+
+def _check_rules(settings: Settings, names: Collection[str]) -> None:
+    """A misspelt rule or ceiling would guard nothing."""
+    named = {key_path("ceiling", name): name for name in settings.ceiling}
+    for key, scope, _ in _scopes(settings):
+        named |= {f"{key}.{key_path('rules', n)}": rule.tool for n, rule in enumerate(scope.rules)}
+    for key, name in named.items():
+        if name not in names and not any(wildcard in name for wildcard in "*?["):
+            raise settings.error(key, f"there is no tool {name}. {did_you_mean(name, names)}")
 
 
 def _scopes(settings: Settings) -> Iterator[tuple[str, Scope, Path | None]]:

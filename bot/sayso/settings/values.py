@@ -11,6 +11,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationInfo
 
+from sayso.settings.conditions import check_condition
 from sayso.settings.errors import did_you_mean
 from sayso_tools.durations import parse_duration
 
@@ -72,6 +73,7 @@ def _not_a_flag(value: object) -> object:
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 AnyCaseMode = Annotated[Mode, BeforeValidator(_mode)]
+Condition = Annotated[str, AfterValidator(check_condition)]
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_a_flag)]
 CountFromZero = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_not_a_flag)]
 Folder = Annotated[Path, BeforeValidator(_folder)]

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, select
 
-from sayso.inputs import Backfill, Choice, Continue, Decision, Message, Stop
+from sayso.inputs import AnyClick, Backfill, Message, Stop
 from sayso.store.database import Transaction
 from sayso.store.tables import InboxItem, Root, Run, Stray, Thread, Wait
 from sayso.store.thread import ThreadState
@@ -37,9 +37,7 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
     return None
 
 
-def file_click(
-    tx: Transaction, channel: str, key: str, click: Decision | Choice | Continue | Stop
-) -> Filed | None:
+def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> Filed | None:
     """None if it names nothing that is on record."""
     target: Wait | Run | Root | None
     if not isinstance(click, Stop):

@@ -192,6 +192,11 @@ class Call(SQLModel, table=True):
     requesters: list[str] = _json()
     revision: int = 1
     attempts: int = 0
+    pauses: int = 0
+    """How many of its attempts ended, without effect, in a request for input or confirmation."""
+    answers: list[str] = _json(default_factory=list)
+    granted_by: str | None = None
+    """Whose standing grant let it run without a card."""
     state: CallState = _name(CallState, default=CallState.PENDING)
     result: str = ""
     reported: bool = False
@@ -200,6 +205,11 @@ class Call(SQLModel, table=True):
     @property
     def is_action(self) -> bool:
         return self.risk is not None
+
+    @property
+    def tries(self) -> int:
+        """The attempts that may have had an effect."""
+        return self.attempts - self.pauses
 
     @property
     def is_write(self) -> bool:
@@ -214,6 +224,10 @@ class Revision(SQLModel, table=True):
     number: int = Field(primary_key=True)
     arguments: dict[str, Any] = _json()
     fingerprint: str
+    editor: str | None = None
+    editor_groups: list[str] = _json(default_factory=list)
+    confirmation: str = ""
+    """What the tool itself wants confirmed."""
 
 
 class Attempt(SQLModel, table=True):
@@ -230,7 +244,10 @@ class Wait(SQLModel, table=True):
     """A pause. Its copies in Slack are the outbox items whose key is its id."""
 
     __tablename__ = "waits"
-    __table_args__ = (Index("ix_waits_state", "thread_id", "state"),)
+    __table_args__ = (
+        Index("ix_waits_state", "thread_id", "state"),
+        Index("ix_waits_open", "state", "kind", "opened_at"),
+    )
     id: str = _random_key()
     thread_id: str = Field(foreign_key="threads.id")
     run_id: str = Field(foreign_key="runs.id")
@@ -242,6 +259,12 @@ class Wait(SQLModel, table=True):
     state: WaitState = _name(WaitState, default=WaitState.OPEN)
     decided_by: str | None = None
     opened_at: datetime
+    awaiting: list[str] = _json(default_factory=list)
+    """The people and groups who may decide, as of the latest look at the terms."""
+    barred: list[str] = _json(default_factory=list)
+    escalated: bool = False
+    remind_at: datetime | None = None
+    escalate_at: datetime | None = None
     due_at: datetime | None = None
     closed_at: datetime | None = None
 
@@ -295,15 +318,63 @@ class Usage(SQLModel, table=True):
     at: datetime
 
 
+class Grant(SQLModel, table=True):
+    """A person's standing approval of their own calls of one tool in one channel."""
+
+    __tablename__ = "grants"
+    id: str = _random_key()
+    holder: str = Field(index=True)
+    channel: str
+    tool: str
+    fingerprint: str
+    thread_id: str | None = Field(default=None, foreign_key="threads.id")
+    """The one thread that it covers. Without one, it has an end instead."""
+    given_at: datetime
+    expires_at: datetime | None = None
+    revoked_at: datetime | None = None
+
+
+EVERYWHERE = "*"
+
+
+class ChannelChange(SQLModel, table=True):
+    """A channel's `settings.Changes`. The row for EVERYWHERE holds only the kill switch."""
+
+    __tablename__ = "channel_changes"
+    channel: str = Field(primary_key=True)
+    version: int = 0
+    changes: dict[str, Any] = _json(default_factory=dict)
+    paused: bool = False
+    changed_by: str
+    changed_at: datetime
+
+
 class Event(SQLModel, table=True):
-    """Append-only. Receipts and traces are read from here."""
+    """Append-only. Receipts, traces and the audit log are read from here."""
 
     __tablename__ = "events"
     id: int | None = _serial_key()
-    thread_id: str = Field(foreign_key="threads.id")
-    run_id: str | None = Field(foreign_key="runs.id", index=True)
-    call_id: str | None
+    channel: str | None
+    thread_id: str | None = Field(default=None, foreign_key="threads.id")
+    run_id: str | None = Field(default=None, foreign_key="runs.id", index=True)
+    call_id: str | None = None
+    tool: str | None = None
     kind: str
     actor: str | None
     data: dict[str, Any] = _json()
     at: datetime
+    sealed: bool = Field(default=False, index=True)
+
+
+class Seal(SQLModel, table=True):
+    """One link of the audit chain. It outlasts its event."""
+
+    __tablename__ = "seals"
+    number: int = Field(
+        primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False}
+    )
+    event_id: int = Field(unique=True, sa_type=BigInteger)
+    salt: str | None
+    """None once the event is purged, so that its digest gives nothing away."""
+    digest: str
+    link: str

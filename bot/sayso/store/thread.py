@@ -9,10 +9,14 @@ from sqlmodel import SQLModel, col, func, select
 
 from sayso.inputs import Input, Message
 from sayso.notices import NOTICE, Notice, Post
+from sayso.settings import Changes
 from sayso.store.database import Signal, Transaction
 from sayso.store.tables import (
+    EVERYWHERE,
     Call,
+    ChannelChange,
     Event,
+    Grant,
     InboxItem,
     InboxState,
     Lane,
@@ -52,6 +56,18 @@ class ThreadState:
     def get(self, table: type[Row], key: object) -> Row:
         return self._tx.get_one(table, key)
 
+    # What admins have set in Slack
+
+    @cached_property
+    def changes(self) -> Changes | None:
+        row = self._tx.get(ChannelChange, self.channel)
+        return Changes.model_validate(row.changes) if row else None
+
+    @property
+    def is_paused(self) -> bool:
+        switch = self._tx.get(ChannelChange, EVERYWHERE)
+        return switch is not None and switch.paused
+
     # Lanes
 
     def lane(self, kind: LaneKind) -> Lane:
@@ -60,11 +76,11 @@ class ThreadState:
             self._lanes[kind] = lane or self.add(Lane(thread_id=self.id, kind=kind))
         return self._lanes[kind]
 
-    def wake(self, kind: LaneKind) -> None:
+    def wake(self, kind: LaneKind, at: datetime | None = None) -> None:
         # An owner looks for more work in the transaction that releases, so it needs no waking.
         lane = self.lane(kind)
         if lane.owner is None:
-            lane.due_at = min(lane.due_at or self.now, self.now)
+            lane.due_at = min(filter(None, [lane.due_at, at or self.now]))
             self._tx.signals.add(Signal.DUE)
 
     def release(self, until: datetime | None = None) -> None:
@@ -150,14 +166,28 @@ class ThreadState:
         return self.get(Revision, (call.id, call.revision))
 
     def wait_for(self, call: Call) -> Wait | None:
-        waits = select(Wait).where(Wait.call_id == call.id, Wait.revision == call.revision)
-        return self._tx.exec(waits).first()
+        """The card of an action's latest revision, or the question that `ask_user` put."""
+        kind = WaitKind.APPROVAL if call.is_action else WaitKind.QUESTION
+        mine = (Wait.call_id == call.id, Wait.revision == call.revision, Wait.kind == kind)
+        return self._tx.exec(select(Wait).where(*mine)).first()
+
+    def open_waits(self) -> Sequence[Wait]:
+        waits = select(Wait).where(Wait.thread_id == self.id, Wait.state == WaitState.OPEN)
+        return self._tx.exec(waits.order_by(col(Wait.opened_at))).all()
 
     def open_wait(self, kind: WaitKind) -> Wait | None:
-        waits = select(Wait).where(
-            Wait.thread_id == self.id, Wait.state == WaitState.OPEN, Wait.kind == kind
+        return next((wait for wait in self.open_waits() if wait.kind is kind), None)
+
+    def has_grant(self, holder: str, tool: str, fingerprint: str) -> bool:
+        grants = select(Grant.id).where(
+            Grant.holder == holder,
+            Grant.channel == self.channel,
+            Grant.tool == tool,
+            Grant.fingerprint == fingerprint,
+            col(Grant.revoked_at).is_(None),
+            (col(Grant.thread_id) == self.id) | (col(Grant.expires_at) > self.now),
         )
-        return self._tx.exec(waits).first()
+        return self._tx.exec(grants).first() is not None
 
     def responses(self, wait: Wait) -> Sequence[Response]:
         responses = select(Response).where(Response.wait_id == wait.id)
@@ -197,6 +227,8 @@ class ThreadState:
         self, kind: str, *, call: Call | None = None, actor: str | None = None, **data: Any
     ) -> None:
         event = Event(
+            channel=self.channel,
+            tool=call.tool if call else None,
             thread_id=self.id,
             run_id=self.live_run.id if self.live_run else None,
             call_id=call.id if call else None,
@@ -213,9 +245,20 @@ class ThreadState:
 
     # Outbox
 
-    def send(self, notice: Notice, thread_ts: str | None, key: str | None = None) -> None:
-        """Queue a notice. One that was sent under the same key is replaced where it stands."""
-        copies = self._copies(key) if key else []
+    def send(
+        self,
+        notice: Notice,
+        thread_ts: str | None,
+        key: str | None = None,
+        *,
+        channel: str | None = None,
+    ) -> None:
+        """Queue a notice. One that was sent there under the same key is replaced where it stands.
+
+        It goes to the thread's channel, or to `channel`, where a person's id stands for their DM.
+        """
+        channel = channel or self.channel
+        copies = [copy for copy in self._copies(key) if copy.channel == channel] if key else []
         for copy in copies:
             self._replace(copy, notice)
         if not copies:
@@ -223,7 +266,7 @@ class ThreadState:
             item = OutboxItem(
                 thread_id=self.id,
                 key=key or new_id(),
-                channel=self.channel,
+                channel=channel,
                 thread_ts=thread_ts,
                 notice=notice.model_dump(mode="json"),
                 lane=lane,
@@ -231,6 +274,12 @@ class ThreadState:
             )
             self.add(item)
             self.wake(lane)
+
+    def notice(self, key: str) -> Notice | None:
+        return next((NOTICE.validate_python(copy.notice) for copy in self._copies(key)), None)
+
+    def is_undeliverable(self, key: str) -> bool:
+        return all(copy.error for copy in self._copies(key))
 
     def amend(self, key: str, **changes: Any) -> None:
         """Change part of a notice, if it was sent."""

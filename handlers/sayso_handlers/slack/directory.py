@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +17,7 @@ from sayso_handlers.slack.wire import mentioned_ids, readable
 _PATIENCE = 5  # Someone is waiting, perhaps to stop a run.
 _HISTORY_PATIENCE = 90
 _FRESH_FOR = 300
+_ROSTER_FRESH_FOR = 60
 _MAX_CACHED = 10_000
 _MAX_NAMES = 20  # For one message, so that a roll call does not use up the rate limit.
 
@@ -27,6 +28,7 @@ class SlackDirectory:
         self._me = me
         self._redactor = redactor
         self._people: dict[str, tuple[float, Person]] = {}
+        self._rosters: dict[str, tuple[float, list[str]]] = {}
 
     async def person(self, user: str) -> Person:
         expires, person = self._people.pop(user, (0, None))
@@ -38,12 +40,32 @@ class SlackDirectory:
             del self._people[next(iter(self._people))]  # The least recently used.
         return person
 
-    async def groups_of(self, user: str, members: Collection[str]) -> set[str]:
-        groups = {member for member in members if member.startswith("S")}
-        return {group for group in groups if user in await self._people_in(group)}
+    async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
+        async def fetch() -> list[str]:
+            return list((await self._look_up("usergroups_users_list", usergroup=group))["users"])
 
-    async def _people_in(self, group: str) -> list[str]:
-        return list((await self._look_up("usergroups_users_list", usergroup=group))["users"])
+        return await self._roster(group, fetch, fresh)
+
+    async def members_of(self, channel: str) -> Collection[str]:
+        async def fetch() -> list[Any]:
+            pages = self._api.pages("conversations_members", "members", _PATIENCE, channel=channel)
+            try:
+                return [member async for member in pages]
+            except SlackFailure as failure:
+                raise LookupFailed(f"conversations_members: {failure.code}") from None
+
+        return await self._roster(channel, fetch, fresh=False)
+
+    async def _roster(
+        self, key: str, fetch: Callable[[], Awaitable[list[str]]], fresh: bool
+    ) -> list[str]:
+        now = time.monotonic()
+        self._rosters = {k: entry for k, entry in self._rosters.items() if entry[0] > now}
+        if not fresh and key in self._rosters:
+            return self._rosters[key][1]
+        people = await fetch()
+        self._rosters[key] = now + _ROSTER_FRESH_FOR, people
+        return people
 
     async def history(self, channel: str, root: str, after: str | None = None) -> list[Message]:
         return await self._read("conversations_replies", channel, ts=root, oldest=after)

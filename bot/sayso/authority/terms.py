@@ -1,0 +1,194 @@
+"""The one function that says on what terms a call may run.
+
+The loop, the doctor and the admin views all ask it. It does no I/O: whatever had to be looked up
+comes in as a Case.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from sayso.authority.modes import Gate, Setting, find_mode, gate, strictest
+from sayso.authority.signing import Approvers, Demand, Panel, Signature
+from sayso.directory import Person
+from sayso.settings import ChannelSettings, Mode
+from sayso.settings.conditions import BrokenCondition, holds
+from sayso.settings.model import SET_IN_SLACK
+from sayso.settings.schema import Ceiling, Rule, Signing
+from sayso_tools.files import FILE_TOOL_NAMES
+
+STARTER = "the starter"
+"""Stands among the approvers for whoever starts a run, when there is no particular call."""
+
+
+@dataclass(frozen=True)
+class Requester:
+    person: Person
+    groups: frozenset[str] = frozenset()
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.person.id, self.groups)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One call, and the facts about it."""
+
+    channel: str
+    arguments: Mapping[str, Any]
+    starter: str
+    requesters: Sequence[Requester]
+    earlier_requesters: frozenset[str] = frozenset()
+    named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What each `approvers_from` returned."""
+    must_ask: bool = False
+    """The tool itself asked for confirmation, or an earlier call has an unknown outcome."""
+    escalated: bool = False
+
+
+@dataclass(frozen=True)
+class Terms:
+    gate: Gate
+    setting: Setting
+    refusal: str = ""
+    approvers: Approvers = field(default_factory=Approvers)
+    timeout: float = 0
+    grantable: bool = False
+    """Whether a standing grant of its requester's may take the place of a card."""
+    depends_on_call: bool = False
+    """Without a Case: a rule's condition could give other terms."""
+
+
+class _Refused(Exception):
+    pass
+
+
+def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = None) -> Terms:
+    ceilings = ceilings_for(here, tool)
+    base = find_mode(here.tool_tables, tool)
+    if tool in FILE_TOOL_NAMES and here.workspace is None:
+        base = Setting(Mode.OFF, "no workspace")
+    try:
+        # Requesters may match different rules. The call has to satisfy them all.
+        rules = [] if base.mode is Mode.OFF else _matching_rules(here, tool, case)
+        settings = [_under_rule(base, rule) for rule in rules] or [base]
+        settings += [Setting(each.mode, "ceiling", entry) for entry, each in ceilings.items()]
+        mode = strictest(*(setting.mode for setting in settings))
+        setting = next(setting for setting in settings if setting.mode is mode)
+        verdict = gate(mode, risk, after_unknown=bool(case and case.must_ask))
+        if verdict is Gate.REFUSE:
+            return Terms(verdict, setting, refusal="The tool is turned off here.")
+        matched = [rule[1] if rule else None for rule in rules]
+        approvers = _approvers(here, matched, list(ceilings.values()), case)
+    except _Refused as refused:
+        return Terms(Gate.REFUSE, base, refusal=str(refused))
+    grantable = (
+        case is not None
+        and len(case.requesters) == 1
+        and not case.must_ask
+        and risk != "destructive"
+        and not any(matched)
+        and all(gate(c.mode, risk, after_unknown=False) is Gate.RUN for c in ceilings.values())
+        and approvers.are_satisfied_by([case.requesters[0].signature])
+    )
+    return Terms(
+        verdict,
+        setting,
+        approvers=approvers,
+        timeout=min((rule and rule.approval_timeout) or here.approval_timeout for rule in matched),
+        grantable=grantable,
+        depends_on_call=case is None and any(rule.when for _, rule in rules_for(here, tool)),
+    )
+
+
+def rules_for(here: ChannelSettings, tool: str) -> list[tuple[str, Rule]]:
+    return [(key, rule) for key, rule in here.rules if fnmatchcase(tool, rule.tool)]
+
+
+def ceilings_for(here: ChannelSettings, tool: str) -> dict[str, Ceiling]:
+    """Every entry that matches applies, so that no entry can lift another."""
+    return {entry: each for entry, each in here.ceiling.items() if fnmatchcase(tool, entry)}
+
+
+def _matching_rules(
+    here: ChannelSettings, tool: str, case: Case | None
+) -> list[tuple[str, Rule] | None]:
+    candidates = rules_for(here, tool)
+    if case is None:
+        return [candidates[0] if candidates and not candidates[0][1].when else None]
+    matches = []
+    for requester in case.requesters:
+        match = next((each for each in candidates if _applies(*each, case, requester)), None)
+        for users in (here.users, match and match[1].users):
+            if users is not None and not requester.signature.is_among(users):
+                raise _Refused(f"{requester.person.name} may not use this tool here.")
+        matches.append(match)
+    return matches
+
+
+def _applies(key: str, rule: Rule, case: Case, requester: Requester) -> bool:
+    person = requester.person
+    user = {"id": person.id, "is_admin": person.is_admin, "is_guest": person.is_guest}
+    channel = {"id": case.channel, "is_dm": case.channel.startswith("D")}
+    try:
+        variables = {"args": case.arguments, "user": user, "channel": channel}
+        return rule.when is None or holds(rule.when, variables)
+    except BrokenCondition as error:
+        raise _Refused(f"The rule {key} could not be evaluated: {error}.") from None
+
+
+def _under_rule(base: Setting, match: tuple[str, Rule] | None) -> Setting:
+    if match is None or (mode := match[1].mode) is None:
+        return base
+    if base.source == SET_IN_SLACK and strictest(base.mode, mode) is base.mode:
+        return base
+    return Setting(mode, match[0])
+
+
+def _approvers(
+    here: ChannelSettings,
+    rules: Sequence[Rule | None],
+    ceilings: Sequence[Ceiling],
+    case: Case | None,
+) -> Approvers:
+    imposed = [ceiling for ceiling in ceilings if _names_anyone(ceiling)]
+    floor = max([1, *(each.quorum or 1 for each in ceilings if each not in imposed)])
+    demands = [d for each in imposed for d in _demands(each, max(each.quorum or 1, floor), case)]
+    self_approval = all(ceiling.self_approval is not False for ceiling in ceilings)
+    for rule in rules:
+        who = rule if rule and rule.names_deciders else here
+        quorum = max((rule and rule.quorum) or here.quorum, floor)
+        own_choice = rule.self_approval if rule else None
+        self_approval &= here.self_approval if own_choice is None else own_choice
+        if _names_anyone(who):
+            own = _demands(who, quorum, case)
+        elif imposed:  # The ceiling's approvers take the starter's place.
+            own = [demand for each in imposed for demand in _demands(each, quorum, case)]
+        else:
+            own = [(Panel((case.starter if case else STARTER,), quorum),)]
+        extra = here.escalate_to if case and case.escalated else ()
+        demands += [tuple(replace(p, members=p.members + extra) for p in each) for each in own]
+    barred = {STARTER}
+    if case:  # Earlier runs count, or one could ask and have a colleague say "go on".
+        barred = {each.person.id for each in case.requesters} | case.earlier_requesters
+    return Approvers(tuple(dict.fromkeys(demands)), frozenset(() if self_approval else barred))
+
+
+def _names_anyone(who: Signing | ChannelSettings) -> bool:
+    return bool(who.approvers or who.approvers_from or who.require)
+
+
+def _demands(who: Signing | ChannelSettings, quorum: int, case: Case | None) -> list[Demand]:
+    lists, pool = who.require or (), who.approvers or ()
+    demands = [tuple(map(Panel, lists))] if lists else []
+    if function := who.approvers_from:
+        if case and function not in case.named:
+            raise _Refused(f"{function} could not name the approvers.")
+        pool += case.named[function] if case else (function,)
+    elif not pool and quorum <= len(lists):
+        return demands
+    elif not pool:
+        pool = tuple(member for members in lists for member in members)
+    return [*demands, (Panel(pool, quorum),)]
