@@ -59,8 +59,9 @@ def quoted(text: str) -> Block:
     return {"type": "rich_text_quote", "elements": [literal(text)]}
 
 
-def preformatted(text: str) -> Block:
-    return {"type": "rich_text_preformatted", "elements": [literal(text)]}
+def preformatted(text: str, language: str | None = None) -> Block:
+    block = {"type": "rich_text_preformatted", "elements": [literal(text)]}
+    return block | ({"language": language} if language else {})
 
 
 def literal(text: str, **style: bool) -> Block:
@@ -77,11 +78,16 @@ def preview(text: str, limit: int = 200) -> str:
     return mrkdwn(shorten(text, limit)).replace("://", f":{WORD_JOINER}//")
 
 
-def mention(*members: str) -> str:
+def mention(*members: str, limit: int = _MAX_MENTIONS) -> str:
     """People and groups, by id. Only the record and the config can name them, never a text."""
-    shown = [f"<!subteam^{m}>" if m.startswith("S") else f"<@{m}>" for m in members[:_MAX_MENTIONS]]
+    shown = [f"<!subteam^{m}>" if m.startswith("S") else f"<@{m}>" for m in members[:limit]]
     others = len(members) - len(shown)
     return ", ".join(shown) + (f" and {others} more" if others else "")
+
+
+def naming(text: str, people: Iterable[str]) -> str:
+    """Markup for a text in which `{people}` stands for mentions of them."""
+    return mrkdwn(text).replace("{people}", mention(*people))
 
 
 def when(at: datetime) -> str:

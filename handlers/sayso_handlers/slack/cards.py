@@ -1,13 +1,13 @@
-"""How approval cards and questions look.
+"""How approval cards look.
 
 Only the last message of a notice is ever edited, so all that can change stands at its foot.
 """
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from sayso.notices import ApprovalRequest, Question, Standing
+from sayso.notices import ApprovalRequest, CardGroup
 from sayso.transitions import WaitState
 from sayso_handlers.slack import buttons
 from sayso_handlers.slack.blocks import (
@@ -27,43 +27,66 @@ from sayso_handlers.slack.blocks import (
     section,
     when,
 )
-from sayso_handlers.slack.escaping import chunks, defuse, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.escaping import chunks, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.verdicts import verdict, was_edited
 
 _CHUNK = 2_500
 _INLINE = 80
-_BUTTON_LABEL = 30  # Slack takes 75, but shows about this much.
-_RADIO_LABEL = 75
+_PANELS_SHOWN = 6
+_MENTIONS_PER_PANEL = 6
+_DIFF = re.compile(r"^(--- .*\n\+\+\+ |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)", re.MULTILINE)
 # Text that would pass for another type, or whose edges could not be seen.
 _AMBIGUOUS = re.compile(r'|null|true|false|-?\d+(\.\d+)?|\s+|[ \t].*|.*[ \t]|".*"')
 
 
-def approval(card: ApprovalRequest) -> list[Page]:
-    *earlier, last = paginate(_describe(card))
+def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[Page]:
+    """A copy is one that is read away from its thread."""
+    *earlier, last = paginate(_describe(card, is_copy))
     total, action = len(earlier) + 1, preview(reveal(card.line))
     pages = [
         Page(f"{action} (part {number} of {total})", blocks)
         for number, blocks in enumerate(earlier, start=1)
     ]
     if card.standing.state is not WaitState.OPEN:
-        text = f"{card.standing.state.capitalize()}: {action}"
-        return [*pages, Page(text, [*last, context(_verdict(card.standing, card.signers))])]
-    approvers = mention(*card.approvers)
+        state = "Edited" if was_edited(card.standing) else card.standing.state.capitalize()
+        return [*pages, Page(f"{state}: {action}", [*last, verdict(card.standing, card.signers)])]
+    approvers = mention(*card.approvers) or "Approvers"
     extent = f" This card is {total} messages long. Please read them all." if earlier else ""
-    if card.quorum > 1:
-        extent += f" It takes {card.quorum} of you."
     signed = f":white_check_mark: Signed by {mention(*card.signers)}"
     foot = [
-        section(f"{approvers}, do you approve?{extent}"),
+        section(f"{approvers}, do you approve?{extent}{_whom_it_takes(card.panels)}"),
         *([context(signed)] if card.signers else []),
-        actions(buttons.decision(card.wait_id, card.revision)),
+        actions(buttons.card(card.wait_id, card.revision, grantable=card.grantable)),
+        context(f"Expires {when(card.due_at)}"),
     ]
     return [*pages, Page(f"{approvers}, approve this? {action}", last + foot)]
 
 
-def _describe(card: ApprovalRequest) -> Iterator[Block]:
-    yield rich(paragraph(literal(shorten(reveal(card.line), 300), bold=True)))
+def _whom_it_takes(panels: list[tuple[list[str], int]]) -> str:
+    if len(panels) <= 1:
+        return "".join(f" It takes {count} of you." for _, count in panels if count > 1)
+    lines = [
+        f"• {count} of {mention(*members, limit=_MENTIONS_PER_PANEL) or 'an empty list'}"
+        for members, count in panels[:_PANELS_SHOWN]
+    ]
+    if more := panels[_PANELS_SHOWN:]:
+        lines.append(f"• {sum(count for _, count in more)} more from other lists")
+    return "\n".join([" It takes different people:", *lines])
+
+
+def headline(card: ApprovalRequest) -> Block:
+    return rich(paragraph(literal(shorten(reveal(card.line), 300), bold=True)))
+
+
+def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
+    yield headline(card)
     risk = "*cannot be undone*" if card.risk == "destructive" else f"a {card.risk}"
     yield context(f"{code(card.tool)} · {risk} · {mrkdwn(shorten(card.purpose, 200))}")
+    if is_copy:
+        place = "a DM" if card.channel.startswith("D") else f"<#{card.channel}>"
+        yield context(f"Requested in {place}")
+    if card.editor:
+        yield context(f":pencil2: Edited by {mention(card.editor)}")
     if card.unknown_attempt:
         yield section(
             f":warning: *An earlier attempt may have taken effect.* The outcome of "
@@ -75,8 +98,12 @@ def _describe(card: ApprovalRequest) -> Iterator[Block]:
         yield rich(
             paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
         )
-    if card.diff:
-        yield from _in_full("Changes", reveal(card.diff))
+    if card.confirmation:
+        yield from _in_full("The tool asks you to confirm", reveal(card.confirmation))
+    if _DIFF.search(card.diff):
+        yield from _in_full("Changes", reveal(card.diff), language="diff")
+    elif card.diff:
+        yield from _in_full("Preview", reveal(card.diff))
     for name, value in card.arguments.items():
         label, shown = shorten(reveal(name), 100), reveal(_as_text(value))
         if width(shown) <= _INLINE and "\n" not in shown:
@@ -89,10 +116,10 @@ def _excerpt(text: str) -> Block:
     return quoted(shorten(reveal(text), 600))
 
 
-def _in_full(label: str, text: str) -> Iterator[Block]:
+def _in_full(label: str, text: str, language: str | None = None) -> Iterator[Block]:
     for number, chunk in enumerate(chunks(text, _CHUNK)):
         heading = f"{label}, continued" if number else label
-        yield rich(paragraph(literal(heading, bold=True)), preformatted(chunk))
+        yield rich(paragraph(literal(heading, bold=True)), preformatted(chunk, language))
 
 
 def _as_text(value: object) -> str:
@@ -102,35 +129,15 @@ def _as_text(value: object) -> str:
     return compact if len(compact) <= _INLINE else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def question(asked: Question) -> list[Page]:
-    people = mention(*asked.people)
-    blocks = [rich(paragraph(literal(asked.text)))]
-    if asked.standing.state is not WaitState.OPEN:
-        return [Page(preview(asked.text), [*blocks, context(_verdict(asked.standing))])]
-    labels = [" ".join(option.split()) for option in asked.options]
-    longest = max((width(defuse(label)) for label in labels), default=0)
-    if longest > _RADIO_LABEL:
-        numbered = [f"{number}. {label}" for number, label in enumerate(labels, start=1)]
-        blocks.append(rich(paragraph(literal("\n".join(numbered)))))
-        labels = [shorten(defuse(label), _RADIO_LABEL - 1) for label in numbered]
-    if labels:
-        offer = buttons.choices if longest <= _BUTTON_LABEL else buttons.radios
-        blocks.append(actions(offer(asked.wait_id, labels)))
-    how = "pick one, or reply in this thread" if labels else "please reply in this thread"
-    return [Page(f"{people} {preview(asked.text)}", [*blocks, context(f"{people}, {how}.")])]
-
-
-def _verdict(standing: Standing, signers: Sequence[str] = ()) -> str:
-    who = mention(standing.by) if standing.by else ""
-    match standing.state:
-        case WaitState.APPROVED:
-            verdict = f":white_check_mark: *Approved* by {mention(*signers)}"
-        case WaitState.DENIED:
-            verdict = f":no_entry_sign: *Denied* by {who}"
-        case WaitState.ANSWERED:
-            verdict = f"Answered by {who}" + (f": {code(standing.note)}" if standing.note else "")
-        case state:
-            verdict = f"*{state.capitalize()}.* {mrkdwn(shorten(standing.note, 200))}".strip()
-            if who:
-                verdict += f" {who} had approved it, but it did not run."
-    return f"{verdict} · {when(standing.at)}" if standing.at else verdict
+def group(notice: CardGroup) -> list[Page]:
+    cards, step = notice.cards, buttons.CARDS_PER_BUTTON
+    if not notice.is_open:
+        text = f"The {len(cards)} requests above can no longer be decided together."
+        return [Page(text, [context(text)])]
+    text = f"Decide the {len(cards)} requests above one by one, or together."
+    rows = []
+    for start in range(0, len(cards), step):
+        some = cards[start : start + step]
+        which = "all" if some == cards else f"{start + 1} to {start + len(some)}"
+        rows.append(actions(buttons.bulk(some, which)))
+    return [Page(text, [section(text), *rows])]

@@ -1,17 +1,21 @@
 """Carrying the outbox to Slack: posts in order and once, and everything else around them."""
 
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import structlog
 
 from sayso import notices
 from sayso.runtime.outbox import Letter, Outbox
 from sayso.transitions import RunStatus
-from sayso_handlers.slack import cards, summaries
+from sayso_handlers.slack import cards, nudges, questions, summaries
+from sayso_handlers.slack.addresses import Addresses, is_person
 from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailure, Unavailable
-from sayso_handlers.slack.blocks import Page, mention
-from sayso_handlers.slack.escaping import defuse, mrkdwn, shorten
+from sayso_handlers.slack.blocks import Page, naming
+from sayso_handlers.slack.escaping import defuse, shorten
 from sayso_handlers.slack.installation import Identity
 
 log = structlog.get_logger()
@@ -19,6 +23,7 @@ log = structlog.get_logger()
 _EVENT_TYPE = "sayso_message"
 _MAX_BACKOFF = 60
 _BEST_EFFORT_RETRIES = 3
+_HISTORY_SEARCHED = 1_000  # A channel's history may be endless, and a post in doubt is recent.
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
 _NO_SESSIONS = ("feature_disabled", "missing_scope", "unknown_method", "not_allowed")
 _SESSION_STATUS = {
@@ -28,12 +33,18 @@ _SESSION_STATUS = {
 }
 
 
-def render(notice: notices.Post) -> list[Page]:
+def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
     match notice:
         case notices.ApprovalRequest():
-            return cards.approval(notice)
+            return cards.approval(notice, is_copy=is_copy)
+        case notices.CardGroup():
+            return cards.group(notice)
+        case notices.Nudge():
+            return nudges.nudge(notice)
+        case notices.Announcement():
+            return nudges.announcement(notice)
         case notices.Question():
-            return cards.question(notice)
+            return questions.question(notice)
         case notices.Summary():
             return summaries.summary(notice)
         case notices.Finding():
@@ -76,6 +87,7 @@ class Courier:
     def __init__(self, api: SlackApi, me: Identity) -> None:
         self._api = api
         self._me = me
+        self._addresses = Addresses(api)
         self._pace = ProgressPace()
         self._has_sessions = True
 
@@ -107,20 +119,21 @@ class Courier:
         return 0
 
     async def _send(self, outbox: Outbox, letter: Letter) -> str | None:
-        call, channel, thread_ts = self._api.call, letter.channel, letter.thread_ts
+        call, is_copy = self._api.call, is_person(letter.channel)
+        channel = await self._addresses.channel(letter.channel)
+        letter = replace(letter, channel=channel)
         match notice := letter.notice:
             case notices.Hint():
-                text = mrkdwn(notice.text).replace("{people}", mention(*notice.people))
-                where = {"channel": channel, "user": notice.to, "thread_ts": thread_ts}
-                await call("chat_postEphemeral", text=text, **where)
+                markup = naming(notice.text, notice.people)
+                await self._addresses.whisper(channel, letter.thread_ts, notice.to, markup)
             case notices.Seen():
                 await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
             case notices.Status():
                 await self._set_status(letter, notice)
             case _ if letter.is_new_post:
-                return await self._post(outbox, letter, _pages(notice))
+                return await self._post(outbox, letter, _pages(notice, is_copy))
             case _:
-                page = _pages(notice)[-1]
+                page = _pages(notice, is_copy)[-1]
                 where = {"channel": channel, "ts": letter.parts[-1]}
                 await call("chat_update", text=page.text, blocks=page.blocks, parse="none", **where)
         return None
@@ -162,19 +175,10 @@ class Courier:
 
     async def _find(self, letter: Letter, mark: str) -> str | None:
         """The message that an earlier attempt left, if it left one. Any twins are deleted."""
-        replies = self._api.pages(
-            "conversations_replies",
-            "messages",
-            patience=90,
-            channel=letter.channel,
-            ts=letter.thread_ts,
-            oldest=letter.parts[-1] if letter.parts else None,
-            include_all_metadata=True,
-        )
         try:
             found = [
                 message["ts"]
-                async for message in replies
+                async for message in self._neighbours(letter)
                 if message.get("bot_id") == self._me.bot_id
                 and (message.get("metadata") or {}).get("event_payload", {}).get("mark") == mark
             ]
@@ -182,10 +186,28 @@ class Courier:
             if letter.failures < _BEST_EFFORT_RETRIES:
                 raise Unavailable(failure.code) from None
             return None  # There is no way to know, and a repeat is better than a loss.
+        found.sort()
         for twin in found[1:]:
             with suppress(Rejected):
                 await self._api.call("chat_delete", channel=letter.channel, ts=twin)
         return found[0] if found else None
+
+    async def _neighbours(self, letter: Letter) -> AsyncIterator[dict[str, Any]]:
+        """The messages among which the letter's next part would be."""
+        where: dict[str, Any] = {
+            "channel": letter.channel,
+            "oldest": letter.parts[-1] if letter.parts else None,
+            "include_all_metadata": True,
+        }
+        if letter.thread_ts:
+            where["ts"] = letter.thread_ts
+        method = "conversations_replies" if letter.thread_ts else "conversations_history"
+        count = 0
+        async for message in self._api.pages(method, "messages", patience=90, **where):
+            yield message
+            count += 1
+            if count == _HISTORY_SEARCHED and not letter.thread_ts:
+                return
 
     async def _set_status(self, letter: Letter, notice: notices.Status) -> None:
         if not self._has_sessions:
@@ -205,9 +227,9 @@ class Courier:
             log.info("this workspace has no agent status", error=failure.code)
 
 
-def _pages(notice: notices.Post) -> list[Page]:
+def _pages(notice: notices.Post, is_copy: bool) -> list[Page]:
     try:
-        return render(notice)
+        return render(notice, is_copy=is_copy)
     except Exception as error:  # Tried again, it would fail again, and block the thread for good.
         log.exception("could not draw a notice", notice=notice.kind)
         raise Rejected("cannot_be_drawn") from error

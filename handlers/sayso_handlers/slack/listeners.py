@@ -13,24 +13,34 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
+from sayso.agent.definition import Definition
 from sayso.front_door import FrontDoor
-from sayso.inputs import Stop
+from sayso.inputs import AnyClick, Click, Form, Stop
+from sayso_handlers.slack.addresses import Addresses
 from sayso_handlers.slack.api import SlackApi, SlackFailure
-from sayso_handlers.slack.buttons import read_click
+from sayso_handlers.slack.blocks import section
+from sayso_handlers.slack.buttons import TICK, Opener, read_clicks, read_opener
+from sayso_handlers.slack.controls import Mistakes, modal
 from sayso_handlers.slack.home import Home
 from sayso_handlers.slack.inbound import from_event
 from sayso_handlers.slack.installation import Identity
+from sayso_handlers.slack.modals import CALLBACK_ID, NO_RECORD, Modals, Refused
 
 log = structlog.get_logger()
 
-_NO_RECORD = "I have no record of that, so your click did nothing."
+_NOT_OPENED = "Slack would not open the form. Please click again."
+_NOTHING_TICKED = "Tick at least one option first, or reply in the thread."
 
 
 class Listeners:
-    def __init__(self, door: FrontDoor, api: SlackApi, me: Identity) -> None:
+    def __init__(
+        self, door: FrontDoor, api: SlackApi, me: Identity, definition: Definition
+    ) -> None:
         self._door = door
         self._api = api
         self._me = me
+        self._modals = Modals(door, definition)
+        self._addresses = Addresses(api)
         self._hints: set[asyncio.Task[None]] = set()
 
     def app(self, home: Home) -> AsyncApp:
@@ -62,7 +72,22 @@ class Listeners:
         app.event("app_mention")(self._message)
         app.event("agent_session_stopped")(self._native_stop)
         app.event(re.compile(".*"))(self._other)  # Without an ack, Slack would send it again.
-        app.action(re.compile(".*"))(self._click)
+
+        @app.action(re.compile(".*"))
+        async def clicked(ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
+            clicker = _clicker(body)
+            try:
+                if opener := read_opener(action):
+                    await self._open(opener, clicker, body["trigger_id"])
+                elif action.get("action_id") != TICK:
+                    await self._store(read_clicks(action, body.get("state") or {}, clicker))
+                    if clicker.channel == clicker.user:
+                        home.refresh_soon(clicker.user)
+            except Refused as refusal:
+                self._tell(clicker, str(refusal))
+            await ack()
+
+        app.view(CALLBACK_ID)(self._submitted)
         return app
 
     async def _message(self, event: dict[str, Any]) -> None:
@@ -78,20 +103,51 @@ class Listeners:
     async def _other(self, event: dict[str, Any]) -> None:
         log.debug("event ignored", type=event.get("type"))
 
-    async def _click(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
-        user, container = body["user"]["id"], body.get("container") or {}
-        channel = container.get("channel_id") or (body.get("channel") or {}).get("id") or ""
-        thread_ts = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts")
-        click = read_click(action, user, thread_ts)
-        # Slack never sends a click twice, and a second one on a button finds it settled.
-        if click is None or not await self._door.click(channel, secrets.token_hex(16), click):
-            hint = asyncio.create_task(self._no_record(channel, user, thread_ts))
-            self._hints.add(hint)
-            hint.add_done_callback(self._hints.discard)
-        await ack()
+    async def _open(self, opener: Opener, clicker: Click, trigger_id: str) -> None:
+        view = await self._modals.view(opener, clicker)
+        try:
+            await self._api.call("views_open", trigger_id=trigger_id, view=view)
+        except SlackFailure as failure:
+            log.warning("could not open a modal", modal=opener.modal, error=failure.code)
+            raise Refused(_NOT_OPENED) from None
 
-    async def _no_record(self, channel: str, user: str, thread_ts: str | None) -> None:
-        """There is no thread whose outbox could carry this."""
-        where = {"channel": channel, "user": user, "thread_ts": thread_ts}
-        with suppress(SlackFailure):
-            await self._api.look_up("chat_postEphemeral", 30, text=_NO_RECORD, **where)
+    async def _submitted(self, ack: AsyncAck, body: dict[str, Any], view: dict[str, Any]) -> None:
+        try:
+            await self._store([await self._modals.read(view, body["user"]["id"])])
+        except Mistakes as mistakes:
+            await ack(response_action="errors", errors=mistakes.by_block)
+        except Refused as refusal:
+            await ack(response_action="update", view=modal("Not sent", [section(str(refusal))]))
+        else:
+            await ack()
+
+    async def _store(self, clicks: list[AnyClick]) -> None:
+        is_on_record = False
+        for click in clicks:
+            if isinstance(click, Form) and not (click.options or click.values):
+                raise Refused(_NOTHING_TICKED)
+            # Slack never sends a click twice, and a second one on a button finds it settled.
+            key = secrets.token_hex(16)
+            is_on_record |= await self._door.click(click.channel or "", key, click)
+        if not is_on_record:
+            raise Refused(NO_RECORD)
+
+    def _tell(self, clicker: Click, text: str) -> None:
+        """Nothing was stored, so no outbox carries this, and the ack does not wait for it."""
+
+        async def whisper() -> None:
+            with suppress(SlackFailure):
+                address = clicker.channel or clicker.user
+                await self._addresses.whisper(address, clicker.thread_ts, clicker.user, text)
+
+        hint = asyncio.create_task(whisper())
+        self._hints.add(hint)
+        hint.add_done_callback(self._hints.discard)
+
+
+def _clicker(body: dict[str, Any]) -> Click:
+    """App Home is in no channel, so a click there is answered in the person's DM."""
+    user, container = body["user"]["id"], body.get("container") or {}
+    channel = container.get("channel_id") or (body.get("channel") or {}).get("id") or user
+    thread_ts = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts")
+    return Click(user=user, channel=channel, thread_ts=thread_ts)

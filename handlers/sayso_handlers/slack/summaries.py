@@ -70,6 +70,9 @@ def summary(ended: Summary) -> list[Page]:
         pages[0] = Page(f"Unfinished: {pages[0].text}", [warning, *pages[0].blocks])
     if ended.stopped_by:
         headline = f":black_square_for_stop: *Stopped* by {mention(ended.stopped_by)}."
+    elif ended.stop_reason is StopReason.EXPIRED:
+        detail = mrkdwn(shorten(ended.detail, 500))
+        headline = f":hourglass: {mention(ended.starter)}, *I didn't finish.* {detail}"
     else:
         headline = f":warning: *I didn't finish.* {mrkdwn(shorten(ended.detail, 500))}"
     *earlier, last = paginate(
@@ -79,11 +82,12 @@ def summary(ended: Summary) -> list[Page]:
 
 
 def _offer(ended: Summary) -> list[Block]:
-    standing = ended.standing
+    standing, expired = ended.standing, ended.stop_reason is StopReason.EXPIRED
+    label, taken = ("Ask again", "Asked again") if expired else ("Continue", "Continued")
     if ended.wait_id and standing.state is WaitState.OPEN:
-        return [actions(buttons.proceed(ended.wait_id))]
+        return [actions(buttons.proceed(ended.wait_id, label))]
     if standing.by and standing.at:
-        return [context(f"Continued by {mention(standing.by)} · {when(standing.at)}")]
+        return [context(f"{taken} by {mention(standing.by)} · {when(standing.at)}")]
     return []
 
 
@@ -92,11 +96,17 @@ def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
     reads: Counter[str] = Counter()
     lines = []
     for item in items:
-        if item.is_read and item.outcome is CallState.SUCCEEDED and not item.decided_by:
+        needed_someone = item.decided_by or item.by_grant or item.edited_by
+        if item.is_read and item.outcome is CallState.SUCCEEDED and not needed_someone:
             reads[item.tool] += 1
             continue
         line = f"{_OUTCOMES[item.outcome]} {code(item.line, 120)}"
-        if item.decided_by:
+        if item.edited_by:
+            line += f", edited by {mention(item.edited_by)}"
+        if item.by_grant:
+            line += ", under a grant"
+            line += f" from {mention(*item.decided_by)}" if item.decided_by else ""
+        elif item.decided_by:
             verb = "by" if item.outcome is CallState.DENIED else "approved by"
             line += f", {verb} {mention(*item.decided_by)}"
         lines.append(line)

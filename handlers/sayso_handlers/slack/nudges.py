@@ -1,0 +1,26 @@
+"""How reminders and announcements look."""
+
+from sayso.notices import Announcement, Nudge
+from sayso_handlers.slack.blocks import Page, code, mention, naming, preview, section
+from sayso_handlers.slack.escaping import reveal, shorten
+
+_NUDGES = {
+    "reminder": (":bell:", "this is still waiting for your decision"),
+    "escalation": (":rotating_light:", "this has waited too long, so you may now decide it"),
+    "nobody_can_approve": (":warning:", "nobody can approve this as things stand"),
+}
+
+
+def nudge(notice: Nudge) -> list[Page]:
+    icon, words = _NUDGES[notice.why]
+    is_addressed = notice.people and notice.why != "nobody_can_approve"
+    lead = f"{mention(*notice.people)}, {words}" if is_addressed else words.capitalize()
+    markup = f"{icon} {lead}: {code(notice.line)}"
+    if notice.why == "nobody_can_approve":
+        markup += ". Deny it, or ask an admin to change who approves."
+    return [Page(f"{lead}: {preview(reveal(notice.line))}", [section(markup)])]
+
+
+def announcement(notice: Announcement) -> list[Page]:
+    markup = f"{mention(notice.by)} {naming(shorten(notice.text, 450), notice.people)}"
+    return [Page(markup, [section(f":gear: {markup}")])]
