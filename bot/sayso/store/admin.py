@@ -1,0 +1,138 @@
+"""What admins change from Slack. A change, its record and its announcement commit together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import col, select
+
+from sayso.notices import Announcement
+from sayso.settings import Changes
+from sayso.store.database import Transaction
+from sayso.store.tables import EVERYWHERE, ChannelChange, Event, Grant, LaneKind, Run, Thread
+from sayso.store.thread import ThreadState
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One channel's changes, as of one version."""
+
+    changes: Changes = field(default_factory=Changes)
+    version: int = 0
+    changed_by: str | None = None
+    changed_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Edit:
+    channel: str
+    apply: Callable[[Changes], Changes]
+    announcement: Announcement
+    version: int | None
+    """The version that the admin was looking at, if they were looking at any."""
+    tool: str | None = None
+
+
+class Conflict(Exception):
+    """The channel's settings changed after the admin last saw them."""
+
+    def __init__(self, current: Stored) -> None:
+        self.current = current
+
+
+def read(tx: Transaction, channel: str) -> Stored:
+    if (row := tx.get(ChannelChange, channel)) is None:
+        return Stored()
+    return Stored(Changes.model_validate(row.changes), row.version, row.changed_by, row.changed_at)
+
+
+def change(tx: Transaction, edit: Edit) -> bool:
+    """False if it was so already."""
+    tx.lock(f"changes:{edit.channel}")  # There may be no row to lock yet.
+    current = read(tx, edit.channel)
+    if edit.version not in (None, current.version):
+        raise Conflict(current)
+    changes = edit.apply(current.changes)
+    if changes == current.changes:
+        return False
+    actor = edit.announcement.by
+    _next_version(tx, edit.channel, actor).changes = changes.model_dump(mode="json")
+    before, after = _difference(current.changes, changes, edit.tool)
+    record(tx, "setting_changed", edit.channel, actor, edit.tool, before=before, after=after)
+    _announce(tx, edit.channel, edit.announcement)
+    _wake_runs(tx, edit.channel)
+    return True
+
+
+def set_paused(tx: Transaction, paused: bool, channel: str, announcement: Announcement) -> bool:
+    """False if it was so already. `channel` is where the admin threw the switch."""
+    tx.lock(f"changes:{EVERYWHERE}")
+    switch = tx.get(ChannelChange, EVERYWHERE)
+    if paused == (switch is not None and switch.paused):
+        return False
+    _next_version(tx, EVERYWHERE, announcement.by).paused = paused
+    record(tx, "paused" if paused else "resumed", channel, announcement.by)
+    _announce(tx, channel, announcement)
+    if not paused:
+        _wake_runs(tx, None)
+    return True
+
+
+def find_grant(tx: Transaction, grant_id: str) -> Grant | None:
+    return tx.get(Grant, grant_id)
+
+
+def revoke(tx: Transaction, grant_id: str, actor: str, announcement: Announcement | None) -> None:
+    grant = tx.get_one(Grant, grant_id, with_for_update=True)
+    if grant.revoked_at is None:
+        grant.revoked_at = tx.now
+        about = {"grant": grant.id, "holder": grant.holder}
+        record(tx, "grant_revoked", grant.channel, actor, grant.tool, **about)
+        if announcement:
+            _announce(tx, grant.channel, announcement)
+        _wake_runs(tx, grant.channel)
+
+
+def record(
+    tx: Transaction,
+    kind: str,
+    channel: str | None,
+    actor: str,
+    tool: str | None = None,
+    **data: Any,
+) -> None:
+    tx.add(Event(kind=kind, channel=channel, actor=actor, tool=tool, data=data, at=tx.now))
+
+
+def _next_version(tx: Transaction, channel: str, actor: str) -> ChannelChange:
+    row = tx.get(ChannelChange, channel)
+    row = row or ChannelChange(channel=channel, changed_by=actor, changed_at=tx.now)
+    row.version, row.changed_by, row.changed_at = row.version + 1, actor, tx.now
+    tx.add(row)
+    return row
+
+
+def _difference(old: Changes, new: Changes, tool: str | None) -> list[dict[str, Any]]:
+    """What differs, before and after. None stands for whatever the config says."""
+    if tool:
+        return [{"mode": each.tools.get(tool)} for each in (old, new)]
+    keys = {key for key in Changes.model_fields if getattr(old, key) != getattr(new, key)}
+    return [each.model_dump(mode="json", include=keys) for each in (old, new)]
+
+
+def _announce(tx: Transaction, channel: str, announcement: Announcement) -> None:
+    # The outbox belongs to threads, so a post at the top level gets one that has no root.
+    thread = Thread(channel=channel, active_at=tx.now)
+    tx.add(thread)
+    tx.flush()
+    ThreadState(tx, thread.id).send(announcement, None)
+
+
+def _wake_runs(tx: Transaction, channel: str | None) -> None:
+    """A woken loop looks at the terms of its open cards again."""
+    threads = select(Thread.id).join(Run).where(col(Run.ended_at).is_(None))
+    if channel:
+        threads = threads.where(Thread.channel == channel)
+    for thread_id in tx.exec(threads.order_by(col(Thread.id))).all():  # One order, no deadlock.
+        ThreadState(tx, thread_id).wake(LaneKind.LOOP)

@@ -1,0 +1,130 @@
+"""What the admin modal's controls do. It is one view, which each step draws anew."""
+
+import re
+from typing import Any
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+
+from sayso.admin import Administration, Conflict, Refused, Stored
+from sayso.directory import is_group
+from sayso.front_door import StoreError
+from sayso.settings import Mode
+from sayso_handlers.slack.api import SlackApi
+from sayso_handlers.slack.blocks import Block, mention
+from sayso_handlers.slack.home import groups, modal_views
+from sayso_handlers.slack.home.modal_views import RESET, Position, Values
+from sayso_handlers.slack.home.pieces import NO_DATABASE
+
+_LOOKING = "see the settings"
+_ERROR_BLOCKS = {"": "search", "mode": "mode", "approvers": "quorum", "instructions": "text"}
+
+
+class Modals:
+    def __init__(self, api: SlackApi, admin: Administration) -> None:
+        self._api = api
+        self._admin = admin
+
+    def register(self, app: AsyncApp) -> None:
+        app.action("admin:open")(self._open)
+        app.action(re.compile("^admin:"))(self._step)
+        app.view("admin")(self._submit)
+
+    async def _open(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
+        view = await self._draw(body["user"]["id"], Position(channel=action.get("value", "")))
+        await self._api.call("views_open", trigger_id=body["trigger_id"], view=view)
+        await ack()
+
+    async def _step(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
+        at = Position.model_validate_json(body["view"]["private_metadata"])
+        match action["action_id"].split(":")[1]:
+            case "channel":
+                at = at.but(channel=action.get("selected_conversation") or "", page=0)
+            case "page":
+                at = at.but(page=int(action["value"]))
+            case "tool":
+                at = at.but(form="mode", tool=action["value"])
+            case "form":
+                at = at.but(form=action["value"])
+            case "back":
+                at = at.but(form="")
+        view = await self._draw(body["user"]["id"], at)
+        await self._api.call("views_update", view_id=body["view"]["id"], view=view)
+        await ack()
+
+    async def _draw(self, user: str, at: Position) -> Block:
+        try:
+            # Paging would use up the few fresh lookups of a group that Slack allows in a minute.
+            if not await self._admin.seems_admin(user):
+                return modal_views.refusal("I couldn't confirm that you are an admin.")
+            if not at.channel:
+                return modal_views.chooser()
+            stored = await self._admin.stored(at.channel)
+        except StoreError:
+            return modal_views.refusal(NO_DATABASE)
+        if at.form:
+            return modal_views.form(self._admin, at, stored, await self._first_values(at, stored))
+        return modal_views.settings(self._admin, at, stored)
+
+    async def _first_values(self, at: Position, stored: Stored) -> Values:
+        changes = stored.changes
+        if at.form == "mode":
+            return {"mode": changes.tools.get(at.tool, RESET)}
+        if at.form == "approvers":
+            members = changes.approvers or ()
+            return {
+                "people": [member for member in members if not is_group(member)],
+                "groups": await groups.as_text(self._api, list(filter(is_group, members))),
+                "quorum": str(changes.quorum or ""),
+            }
+        text = changes.instructions
+        if text is None:
+            text = self._admin.own_instructions(at.channel)
+        return {"text": text, RESET: False}
+
+    async def _submit(self, ack: AsyncAck, body: dict[str, Any], view: dict[str, Any]) -> None:
+        at = Position.model_validate_json(view["private_metadata"])
+        values = {
+            block: self._admin.redact(value) if isinstance(value, str) else value
+            for block, value in modal_views.entered(view).items()
+        }
+        try:
+            following = await self._take(body["user"]["id"], at, values)
+        except groups.UnknownGroup as unknown:
+            await ack(response_action="errors", errors={"groups": str(unknown)})
+        except (Refused, StoreError) as error:
+            problem = str(error) if isinstance(error, Refused) else NO_DATABASE
+            await ack(response_action="errors", errors={_ERROR_BLOCKS[at.form]: problem})
+        else:
+            await ack(response_action="update", view=following)
+
+    async def _take(self, user: str, at: Position, values: Values) -> Block:
+        """Act on a submission, and return the view that follows it."""
+        note = ""
+        if not at.form:
+            await self._admin.require_admin(user, _LOOKING, at.channel)
+            at = at.but(query=values["search"].strip(), page=0)
+        else:
+            try:
+                changed = await self._save(user, at, values)
+            except Conflict as conflict:
+                current = conflict.current
+                problem = (
+                    f"*Not saved.* {mention(current.changed_by or user)} changed this channel's "
+                    "settings while you had this open. See how they stand now, and save again "
+                    "if you still want your change."
+                )
+                return modal_views.form(self._admin, at, current, values, problem)
+            note = ":white_check_mark: Saved." if changed else "Nothing changed."
+        return modal_views.settings(self._admin, at, await self._admin.stored(at.channel), note)
+
+    async def _save(self, user: str, at: Position, values: Values) -> bool:
+        admin, channel, version = self._admin, at.channel, at.version
+        if at.form == "mode":
+            mode = None if values["mode"] == RESET else Mode(values["mode"])
+            return await admin.set_mode(user, channel, at.tool, mode, version)
+        if at.form == "approvers":
+            members = values["people"] + await groups.from_text(self._api, values["groups"])
+            quorum = int(values["quorum"]) if values["quorum"] else None
+            return await admin.set_approvers(user, channel, members, quorum, version)
+        text = None if values[RESET] else values["text"]
+        return await admin.set_instructions(user, channel, text, version)

@@ -1,0 +1,89 @@
+"""App Home: when it is drawn, and what its own buttons do."""
+
+import asyncio
+import re
+from typing import Any
+
+import structlog
+from slack_bolt.async_app import AsyncAck, AsyncApp
+
+from sayso.admin import Administration, Refused
+from sayso.front_door import StoreError
+from sayso_handlers.slack.api import SlackApi, SlackFailure
+from sayso_handlers.slack.escaping import mrkdwn
+from sayso_handlers.slack.home import tab_view, wording
+from sayso_handlers.slack.home.pieces import NO_DATABASE, modal
+
+log = structlog.get_logger()
+
+_ANY_DM = "D0"
+_PATIENCE = 10
+
+
+class Tab:
+    def __init__(self, api: SlackApi, admin: Administration) -> None:
+        self._api = api
+        self._admin = admin
+        self._drawing: dict[str, asyncio.Task[None]] = {}
+        self._dms: dict[str, str] = {}
+
+    def register(self, app: AsyncApp) -> None:
+        app.event("app_home_opened")(self._opened)
+        app.action("my_tools")(self._show_tools)
+        app.action("home:revoke")(self._revoke)
+        app.action(re.compile("^home:grants:"))(self._turn_page)
+
+    def redraw(
+        self, user: str, *, page: int = 0, problem: str = "", after_intake: bool = False
+    ) -> None:
+        """In the background, and in order, so that an older drawing never covers a newer one."""
+        earlier = self._drawing.get(user)
+
+        async def draw() -> None:
+            try:
+                if earlier:
+                    await asyncio.wait([earlier])
+                if after_intake:
+                    await self._admin.taken_in(user)
+                await self._publish(user, page, problem)
+            except (SlackFailure, StoreError) as error:  # It is drawn again at the next visit.
+                log.warning("home not drawn", user=user, error=str(error))
+            finally:
+                if self._drawing[user] is asyncio.current_task():
+                    del self._drawing[user]
+
+        self._drawing[user] = asyncio.create_task(draw())
+
+    async def _publish(self, user: str, page: int, problem: str) -> None:
+        is_admin = await self._admin.seems_admin(user)
+        overview = await self._admin.overview(user, all_grants=is_admin, grants_page=page)
+        view = tab_view.home(overview, is_admin=is_admin, problem=problem)
+        await self._api.look_up("views_publish", _PATIENCE, user_id=user, view=view)
+
+    async def _opened(self, event: dict[str, Any]) -> None:
+        if event.get("tab") == "home":
+            self._dms[event["user"]] = event.get("channel") or _ANY_DM
+            self.redraw(event["user"])
+
+    async def _turn_page(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
+        self.redraw(body["user"]["id"], page=int(action["value"]))
+        await ack()
+
+    async def _revoke(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
+        user, problem = body["user"]["id"], ""
+        try:
+            await self._admin.revoke(user, action["value"])
+        except Refused as refused:
+            problem = mrkdwn(str(refused))
+        except StoreError:
+            problem = NO_DATABASE
+        self.redraw(user, page=int(body["view"]["private_metadata"]), problem=problem)
+        await ack()
+
+    async def _show_tools(self, ack: AsyncAck, body: dict[str, Any]) -> None:
+        dm = self._dms.get(body["user"]["id"], _ANY_DM)
+        changes = (await self._admin.stored(dm)).changes
+        tools = wording.tool_list(self._admin.definition, dm, changes, is_admin=False)
+        view = modal("Tools in a DM", tools)
+        await self._api.call("views_open", trigger_id=body["trigger_id"], view=view)
+        await ack()

@@ -1,0 +1,113 @@
+"""How App Home looks."""
+
+import json
+from collections.abc import Iterator
+
+from sayso.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
+from sayso_handlers.slack import buttons, cards
+from sayso_handlers.slack.blocks import Block, actions, code, context, mention, section, when
+from sayso_handlers.slack.home import wording
+from sayso_handlers.slack.home.pieces import (
+    DIVIDER,
+    button,
+    header,
+    pager,
+    paused,
+    place,
+    row,
+    warning,
+)
+
+# What the cards may take of a view's 100 blocks and 250 kB.
+_CARD_BLOCKS = 55
+_CARD_BYTES = 120_000
+
+
+def home(overview: Overview, *, is_admin: bool, problem: str) -> Block:
+    blocks = [
+        *warning(problem),
+        *([section(paused(overview.pause))] if overview.pause else []),
+        header("Waiting for you"),
+        *_cards(overview),
+        *(_administration() if is_admin else []),
+        header("Your runs"),
+        *([section(_run(run)) for run in overview.runs] or [context("None yet.")]),
+        header("Everyone's grants" if is_admin else "Your grants"),
+        *(list(map(_grant, overview.grants.lines)) or [context("No standing approvals.")]),
+        *pager("home:grants", overview.grants.page, GRANTS_PER_PAGE, overview.grants.total),
+        header("About Sayso"),
+        section(wording.HELP),
+        actions([button("See my tools", "my_tools")]) | {"block_id": "about"},
+    ]
+    return {"type": "home", "blocks": blocks, "private_metadata": str(overview.grants.page)}
+
+
+def _cards(overview: Overview) -> Iterator[Block]:
+    shown: list[Block] = []
+    for card in overview.cards:
+        drawn = _in_full(card)
+        if not drawn or not _fits(shown + drawn):
+            drawn = [_pointer(card)]
+        shown += drawn
+    yield from shown or [context("Nothing needs your decision.")]
+    if more := overview.cards_total - len(overview.cards):
+        yield context(f"And {more} more, which show here as you decide these.")
+
+
+def _fits(blocks: list[Block]) -> bool:
+    return len(blocks) <= _CARD_BLOCKS and len(json.dumps(blocks)) <= _CARD_BYTES
+
+
+def _in_full(card: OpenCard) -> list[Block] | None:
+    """Nobody is offered a decision on part of a card."""
+    notice = card.notice
+    page, *more = cards.approval(notice)
+    if more:
+        return None
+    body = [
+        {key: value for key, value in block.items() if key != "block_id"}
+        for block in page.blocks
+        if block["type"] != "actions"
+    ]
+    decide = actions(buttons.decision(notice.wait_id, notice.revision))
+    where = context(f"In {place(notice.channel)} · {_whereabouts(card)}")
+    return [*body, decide | {"block_id": f"card:{notice.wait_id}"}, where, DIVIDER]
+
+
+def _pointer(card: OpenCard) -> Block:
+    notice = card.notice
+    return section(
+        f"{code(notice.line)}, for {mention(notice.requester)} in {place(notice.channel)}\n"
+        f"There is no room to show all of it here. To decide, {_whereabouts(card)}."
+    )
+
+
+def _whereabouts(card: OpenCard) -> str:
+    if card.is_in_their_dm:
+        return "see the copy in your DM with me"
+    return _link(card.notice.channel, card.thread_ts, "open the thread")
+
+
+def _link(channel: str, thread_ts: str | None, label: str) -> str:
+    message = f"/p{thread_ts.replace('.', '')}" if thread_ts else ""
+    return f"<https://slack.com/archives/{channel}{message}|{label}>"
+
+
+def _administration() -> list[Block]:
+    configure = actions([button("Configure a channel", "admin:open")]) | {"block_id": "admin"}
+    return [header("Administration"), section(wording.ADMIN_HELP), configure]
+
+
+def _run(run: RunLine) -> str:
+    state = (run.stop_reason or run.status).replace("_", " ").capitalize()
+    return (
+        f"*{state}* · {code(run.request or '(no text)', 100)}\n"
+        f"In {place(run.channel)} · {when(run.started_at)} · "
+        + _link(run.channel, run.thread_ts, "open the thread")
+    )
+
+
+def _grant(grant: GrantLine) -> Block:
+    extent = f"until {when(grant.expires_at)}" if grant.expires_at else "in one thread"
+    text = f"{code(grant.tool)} for {mention(grant.holder)} in {place(grant.channel)}, {extent}"
+    return row(f"grant:{grant.id}", text, button("Revoke", "home:revoke", grant.id))

@@ -1,0 +1,127 @@
+"""A channel's effective settings, and the source of each, in words."""
+
+from sayso.admin import Stored
+from sayso.agent.definition import Definition, how_to_turn_tools_on
+from sayso.authority.modes import Gate
+from sayso.authority.signing import Panel
+from sayso.authority.terms import Terms
+from sayso.settings import Changes
+from sayso.settings.model import SET_IN_SLACK
+from sayso_handlers.slack.blocks import Block, code, context, mention, section, when
+from sayso_handlers.slack.escaping import chunks, mrkdwn, shorten
+
+HELP = (
+    "Mention me in a channel or send me a DM. I ask when I lack a fact, and wait for approval "
+    "before I change anything.\n"
+    "• `/sayso tools` lists what I may do in a channel, and `/sayso status` what I am doing.\n"
+    "• In a thread, `!stop` stops me and `!status` says where I am.\n"
+    "• In a DM, `!new` starts afresh."
+)
+ADMIN_HELP = (
+    "• `/sayso config` shows a channel's settings, and where each comes from.\n"
+    "• `/sayso tool NAME MODE` sets a tool to `off`, `ask`, `auto` or `allow` there. "
+    "`reset` goes back to the config.\n"
+    "• `/sayso pause` and `/sayso resume` stop and start me in every channel."
+)
+
+_GATES = {Gate.REFUSE: "off", Gate.ASK: "asks first", Gate.RUN: "runs without asking"}
+_MAX_SECTIONS = 4  # As much text as one message holds.
+_MAX_PANELS = 4
+
+
+def matching(definition: Definition, query: str) -> list[str]:
+    return sorted(name for name in definition.tools if query.lower() in name.lower())
+
+
+def tool_list(
+    definition: Definition, channel: str, changes: Changes, query: str = "", *, is_admin: bool
+) -> list[Block]:
+    """Admins also get the sources, and the tools that are off."""
+    terms = {name: definition.terms(channel, name, changes) for name in matching(definition, query)}
+    on = [name for name in terms if terms[name].gate is not Gate.REFUSE]
+    off = [name for name in terms if terms[name].gate is Gate.REFUSE]
+    nothing = f"No tool that is on here matches {code(query)}."
+    lines = [] if on else [nothing if query else mrkdwn(how_to_turn_tools_on(channel))]
+    for name in on + off if is_admin else on:
+        source = f" · {_source(terms[name], changes, name)}" if is_admin else ""
+        lines.append(_headline(definition, name, terms[name]) + source)
+    parts = chunks("\n".join(lines), 2_900)
+    blocks = [section(part) for part in parts[:_MAX_SECTIONS]]
+    if left_out := "".join(parts[_MAX_SECTIONS:]).splitlines():
+        blocks.append(context(f"And {len(left_out)} more. `/sayso tools WORD` narrows the list."))
+    return blocks
+
+
+def tool_in_full(definition: Definition, channel: str, changes: Changes, name: str) -> str:
+    if name not in definition.tools:
+        return f"{code(name)} no longer exists."
+    terms = definition.terms(channel, name, changes)
+    text = f"{_headline(definition, name, terms)}\n{_source(terms, changes, name)}"
+    if terms.gate is Gate.ASK:
+        text += f" · decided by {_panels(terms.approvers.panels)}"
+    return text
+
+
+def approvers(definition: Definition, channel: str, changes: Changes) -> str:
+    here = definition.settings.channel(channel, changes)
+    pool = (*here.approvers, *filter(None, [here.approvers_from]))
+    panels = [Panel(members) for members in (pool, *here.require) if members]
+    who = _panels(panels) or "whoever starts a run"
+    return (
+        f"*Approvers:* {who} · {_origin(changes.approvers)}\n"
+        f"*Quorum:* {here.quorum} · {_origin(changes.quorum)}"
+        + ("" if here.self_approval else "\nNobody may approve what they asked for.")
+    )
+
+
+def instructions(changes: Changes, from_config: str) -> str:
+    text = from_config if changes.instructions is None else changes.instructions
+    return (
+        f"*Instructions:* {code(text, 300) if text else 'none'} · {_origin(changes.instructions)}"
+    )
+
+
+def last_change(stored: Stored) -> list[Block]:
+    if not (stored.changed_by and stored.changed_at):
+        return []
+    return [context(f"Last changed by {mention(stored.changed_by)}, {when(stored.changed_at)}.")]
+
+
+def _headline(definition: Definition, name: str, terms: Terms) -> str:
+    varies = ", unless a rule applies" if terms.depends_on_call else ""
+    return f"{code(name)} · {definition.tools[name].risk} · {_GATES[terms.gate]}{varies}"
+
+
+def _source(terms: Terms, changes: Changes, name: str) -> str:
+    setting, wanted = terms.setting, changes.tools.get(name)
+    if setting.source is None:
+        return "the config does not name it"
+    if setting.source == SET_IN_SLACK:
+        return f"*{setting.mode}*, set in Slack"
+    entry = f" ({code(setting.entry)})" if setting.entry not in (None, name) else ""
+    if setting.source == "ceiling":
+        text = f":lock: held at *{setting.mode}* by the ceiling{entry}"
+    elif setting.source == "no workspace":
+        text = ":lock: there is no workspace for it"
+    elif setting.entry is None:
+        text = f"*{setting.mode}*, by the rule {code(setting.source)}"
+    else:
+        text = f"*{setting.mode}*, from {code(setting.source)}{entry}"
+    return text + (f", though set to {wanted} in Slack" if wanted else "")
+
+
+def _origin(change: object) -> str:
+    return "from the config" if change is None else "set in Slack"
+
+
+def _panels(panels: list[Panel]) -> str:
+    shown = [_panel(panel) for panel in panels[:_MAX_PANELS]]
+    return "; and ".join(shown + ["others"] * (len(panels) > _MAX_PANELS))
+
+
+def _panel(panel: Panel) -> str:
+    # The starter and a function's name stand among the ids.
+    ids = [member for member in panel.members if member.isalnum() and member.isupper()]
+    others = [mrkdwn(shorten(member, 80)) for member in panel.members if member not in ids]
+    who = ", ".join(filter(None, [mention(*ids), *others]))
+    return who if panel.quorum == 1 else f"{panel.quorum} of {who}"
