@@ -128,6 +128,13 @@ class Undelivered(BaseModel, frozen=True):
     why: str
 
 
+class Escalation(BaseModel, frozen=True):
+    """A card has waited long enough for more people to be brought in."""
+
+    kind: Literal["escalation"] = "escalation"
+    wait_id: str
+
+
 AnyClick = Decision | Edit | Choice | Form | Continue | Stop
-Input = Message | AnyClick | Backfill | Undelivered
+Input = Message | AnyClick | Backfill | Undelivered | Escalation
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

@@ -10,6 +10,7 @@ import aiohttp
 import structlog
 
 from sayso.agent.definition import Definition
+from sayso.audit import Audit
 from sayso.front_door import open_front_door
 from sayso.model.client import Model
 from sayso.redaction import Redactor
@@ -47,10 +48,11 @@ async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: 
         await model.check(settings.agent.model)
 
         directory = SlackDirectory(api, me, redactor)
-        agent = Agent(settings, tools, door, model, directory, Courier(api, me).deliver)
+        definition = Definition(settings, tools)
+        agent = Agent(definition, door, model, directory, Courier(api, me).deliver)
         catch_up = CatchUp(door, directory)
-        app = Listeners(door, api, me).app(Home(api, Definition(settings, tools)))
-        services = [agent.run, catch_up.run]
+        app = Listeners(door, api, me, definition).app(Home(api, definition, door, directory))
+        services = [agent.run, catch_up.run, Audit(door).run]
         if env.slack_app_token:
             socket = SocketSupervisor(app, api, session, env.slack_app_token, catch_up.request)
             await socket.check_token()

@@ -105,7 +105,7 @@ class Promises(RuleBasedStateMachine):
         if not (newest_first := list(self.clickable.values())[::-1]):
             return
         message = newest_first[age % len(newest_first)]
-        self.press(message, buttons(message)[-last], user)
+        self.press(message, buttons(message)[:2][-last], user)
         if wait:
             self.let_it_work()
 
@@ -186,11 +186,11 @@ class Promises(RuleBasedStateMachine):
         """Until it has nothing to do right now, apart from any write that is being held."""
 
         def quiet():
-            busy = "SELECT kind FROM lanes WHERE due_at IS NOT NULL AND kind != 'extras'"
+            busy = [kind for (kind,) in self.team.busy_lanes() if kind != "extras"]
             running = self.team.query("SELECT id FROM calls WHERE state = 'running'")
             begun = {effect["key"] for effect in self.team.effects()}
             held = sum(key in begun for (key,) in running) if self.release else 0
-            return len(self.team.query(busy)) <= held
+            return len(busy) <= held
 
         self.run(self.team.slack.acked())
         self.run(eventually(quiet, timeout=90))

@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from sayso import ToolContext, ToolError, tool
+from sayso import NeedsConfirmation, NeedsInput, ToolContext, ToolError, tool
 
 HOME = Path(__file__).parent
 
@@ -67,3 +67,29 @@ async def delete_item(name: str, ctx: ToolContext) -> str:
     """Delete an item."""
     await perform("delete_item", ctx, name=name)
     return "deleted"
+
+
+@tool(
+    risk="write",
+    describe=lambda amount: f"Refund ${amount:.2f}",
+    preview=lambda amount: f"The balance goes down by {amount:g}.",
+)
+async def refund(amount: float, ctx: ToolContext) -> str:
+    """Give money back."""
+    await perform("refund", ctx, amount=amount)
+    return "refunded"
+
+
+@tool(risk="write")
+async def restart(ctx: ToolContext) -> str:
+    """Restart a host."""
+    if not ctx.answers:
+        raise NeedsInput("Which host?", ["web", "db"])
+    if ctx.answers[0] == "db" and not ctx.confirmed:
+        raise NeedsConfirmation("Twelve people are connected.")
+    await perform("restart", ctx, host=ctx.answers[0])
+    return "restarted"
+
+
+def manager(requester: str) -> str:
+    return {"U0ANA": "U0DEE"}[requester]

@@ -137,7 +137,14 @@ class Team:
     async def idle(self):
         """Wait until the bot has every event and nothing left to do. Then absence proves much."""
         await self.slack.acked()
-        await eventually(lambda: not self.query("SELECT 1 FROM lanes WHERE due_at IS NOT NULL"))
+        await eventually(lambda: not self.busy_lanes())
+
+    def busy_lanes(self):
+        """Not those that only wait for a card's or a question's timer."""
+        return self.query(
+            "SELECT kind FROM lanes WHERE due_at IS NOT NULL AND (kind != 'intake' OR owner IS NOT"
+            " NULL OR thread_id IN (SELECT thread_id FROM inbox WHERE state = 'unread'))"
+        )
 
     async def runs(self):
         """Oldest first."""

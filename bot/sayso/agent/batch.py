@@ -1,30 +1,26 @@
 """The calls of one reply: which may run, in what order, and which must wait for a person."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from sayso.agent import runs
-from sayso.agent.approvals import panel_for, signatures
+from sayso.agent.approvals import Known, inquiry_for, signatures, terms_of
+from sayso.agent.cards import follows_failure, review, revise
 from sayso.agent.definition import Definition
-from sayso.agent.executor import Job, Outcome
+from sayso.agent.executor import Job, Outcome, Pause
+from sayso.agent.facts import Inquiry
 from sayso.agent.outcomes import lost_result, settle
-from sayso.agent.waits import open_wait
-from sayso.authority.modes import Gate, gate
-from sayso.notices import ApprovalRequest, Finding, Question
+from sayso.agent.questions import ask, open_question
+from sayso.authority.modes import Gate
+from sayso.authority.terms import Terms
+from sayso.notices import Finding
+from sayso.settings import ChannelSettings
 from sayso.store.tables import Attempt, Call, InboxState
 from sayso.store.thread import ThreadState
-from sayso.transitions import (
-    UNSETTLED,
-    CallState,
-    StopReason,
-    Transition,
-    WaitKind,
-    WaitState,
-    move,
-)
-from sayso_tools.contract import Preview, ToolContext
+from sayso.transitions import CallState, StopReason, Transition, WaitState, move
+from sayso_tools.contract import ToolContext
 
+_MAX_PAUSES = 10
 _MAX_ATTEMPTS = 3
 _HELD = (
     "Held, not run: a new message came first. Read it. If this call is still right, propose it "
@@ -34,10 +30,18 @@ _HELD = (
 
 
 @dataclass(frozen=True)
+class LookUp:
+    """The terms of some calls depend on facts that are not to hand."""
+
+    inquiries: list[Inquiry]
+
+
+@dataclass(frozen=True)
 class Confirm:
     """These calls need cards."""
 
-    jobs: list[Job]
+    calls: list[tuple[Job, Terms]]
+    here: ChannelSettings
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,18 @@ class Batch:
     def pending(self) -> list[Call]:
         return [call for call in self._calls if call.state is CallState.PENDING]
 
+    @property
+    def has_expired(self) -> bool:
+        run = self._thread.run
+        return any(c.state is CallState.EXPIRED and c.run_id == run.id for c in self._calls)
+
     def recover(self) -> None:
         """A pass never begins while the loop has a call running, so any such call was cut off."""
         for call in self._calls:
             if call.state is CallState.RUNNING:
                 tool = self._definition.tools.get(call.tool)
                 repeatable = not call.is_write or (tool is not None and tool.idempotent)
-                if repeatable and call.attempts < _MAX_ATTEMPTS:
+                if repeatable and call.tries < _MAX_ATTEMPTS:
                     call.state = move(call.state, CallState.PENDING)
                 else:
                     settle(self._thread, call, lost_result(call), "Sayso went down while it ran.")
@@ -73,112 +82,95 @@ class Batch:
         if not self._thread.inbox(InboxState.HEARD, limit=1):
             return
         for call in self.pending:
-            if call.is_action and not call.attempts and self._thread.wait_for(call):
+            if (
+                call.is_action
+                and not call.tries
+                and not open_question(self._thread, call)
+                and self._thread.wait_for(call)
+            ):
                 call.state, call.result = move(call.state, CallState.HELD), _HELD
             else:
                 settle(self._thread, call, CallState.SKIPPED, "A new message came first.")
 
-    def advance(self) -> Confirm | Execute | None:
+    def advance(self, known: Known) -> LookUp | Confirm | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
+        thread, settings = self._thread, self._definition.settings
         while self.pending:
             call = self.pending[0]
             if not call.is_action:
                 self._perform(call)
                 if call.state is CallState.PENDING:
-                    runs.pause(self._thread, Transition.ASK)
+                    runs.pause(thread, Transition.ASK)
                     return None
                 continue
-            if unasked := self._authorise():
-                return Confirm([self._job(call) for call in unasked])
+            actions = [call for call in self.pending if call.is_action]
+            inquiries = [inquiry_for(thread, settings, call) for call in actions]
+            inquiries = [inquiry for inquiry in inquiries if inquiry.needs_look_up]
+            if any(inquiry not in known for inquiry in inquiries):
+                return LookUp(inquiries)
+            needs = [(call, self._authorise(call, known)) for call in actions]
+            if unasked := [(self._job(call), terms) for call, terms in needs if terms]:
+                return Confirm(unasked, settings.channel(thread.channel, thread.changes))
             if call.state is not CallState.PENDING:
                 continue
             if not self._is_cleared(call):
-                runs.pause(self._thread, Transition.CONFIRM)
+                runs.pause(
+                    thread, Transition.ASK if open_question(thread, call) else Transition.CONFIRM
+                )
                 return None
             reads = takewhile(lambda c: c.risk == "read" and self._is_cleared(c), self.pending)
             return self._start(list(reads) or [call])
         return None
 
-    def raise_cards(self, previews: Sequence[tuple[Job, Preview | Outcome | None]]) -> None:
-        thread, run = self._thread, self._thread.run
-        if thread.inbox(InboxState.UNREAD, InboxState.HEARD, limit=1):
-            return  # The next pass takes it in, and comes back here if the calls still stand.
-        bases: set[str] = set()
-        for job, preview in previews:
-            call = thread.get(Call, job.call_id)
-            if isinstance(preview, Outcome):
-                settle(thread, call, preview.state, preview.text)
-                continue
-            if self._follows_failure(call):
-                continue
-            shown = preview or Preview(call.line)
-            if shown.basis and shown.basis in bases:  # Its diff would be stale by its turn.
-                why = "An earlier call changes the same file. Propose this again after that one."
-                settle(thread, call, CallState.SKIPPED, why)
-                continue
-            bases.add(shown.basis)
-            call.line = shown.line
-            wait = open_wait(thread, WaitKind.APPROVAL, call, shown.basis)
-            earlier = self._unknown_attempt(call)
-            panel = panel_for(thread, self._definition.settings, call)
-            card = ApprovalRequest(
-                wait_id=wait.id,
-                revision=call.revision,
-                line=call.line,
-                tool=call.tool,
-                purpose=job.tool.description.strip().partition("\n")[0],
-                risk=job.tool.risk,
-                arguments=job.arguments,
-                diff=shown.diff,
-                reason=call.reason,
-                request=run.request,
-                requester=run.starter,
-                approvers=[member for member in panel.members if member not in panel.barred],
-                quorum=panel.quorum,
-                unknown_attempt=earlier.line if earlier else None,
-            )
-            thread.record("card_raised", call=call, line=call.line)
-            thread.send(card, run.thread_ts, wait.id)
+    def record(self, job: Job, outcome: Outcome | Pause) -> None:
+        thread, call = self._thread, self._thread.get(Call, job.call_id)
+        if isinstance(outcome, Outcome):
+            if outcome.traceback:
+                thread.record("tool_raised", call=call, tool=call.tool, traceback=outcome.traceback)
+            settle(thread, call, outcome.state, outcome.text)
+        elif call.pauses >= _MAX_PAUSES:
+            settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
+        else:
+            call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
+            if outcome.options is None:
+                revise(thread, call, "", confirmation=outcome.text)
+            else:
+                asked = {"question": outcome.text, "options": outcome.options}
+                ask(thread, self._definition.settings, call, asked)
 
-    def _authorise(self) -> list[Call]:
-        """Settle the actions that may not run, and return those that still need a card."""
-        thread, unasked = self._thread, []
-        for call in filter(lambda call: call.is_action, self.pending):
-            verdict = gate(
-                self._definition.mode(thread.channel, call.tool),
-                str(call.risk),
-                after_unknown=self._unknown_attempt(call) is not None,
-            )
-            if verdict is Gate.REFUSE:
-                settle(thread, call, CallState.REFUSED, "The tool is no longer available here.")
-            elif self._definition.tools[call.tool].fingerprint != thread.revision(call).fingerprint:
-                settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
-            elif card := thread.wait_for(call):
-                panel = panel_for(thread, self._definition.settings, call)
-                signed = signatures(thread, card)
-                if card.state is WaitState.APPROVED and not panel.is_met_by(signed):
-                    settle(thread, call, CallState.REFUSED, "Its approvers have changed.")
-            elif self._follows_failure(call):
-                settle(thread, call, CallState.SKIPPED, "An earlier write did not succeed.")
-            elif verdict is Gate.ASK:
-                unasked.append(call)
-        return unasked
+    def _authorise(self, call: Call, known: Known) -> Terms | None:
+        """Hold an action to its terms as they are now. Returns them if it still needs a card."""
+        if call.state is not CallState.PENDING:
+            return None
+        thread, fingerprint = self._thread, self._thread.revision(call).fingerprint
+        terms, card = terms_of(thread, self._definition, call, known), thread.wait_for(call)
+        call.granted_by = None
+        if terms.gate is Gate.REFUSE:
+            settle(thread, call, CallState.REFUSED, terms.refusal)
+        elif self._definition.tools[call.tool].fingerprint != fingerprint:
+            settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
+        elif card and card.state is WaitState.OPEN:
+            review(thread, card, terms)
+        elif card:
+            if not terms.approvers.are_satisfied_by(signatures(thread, card)):
+                confirmation = thread.revision(call).confirmation
+                revise(thread, call, "Its approvers have changed.", confirmation=confirmation)
+                return terms
+        elif follows_failure(thread, call):
+            settle(thread, call, CallState.SKIPPED, "An earlier write did not succeed.")
+        elif terms.gate is Gate.ASK:
+            if not (
+                terms.grantable and thread.has_grant(call.requesters[0], call.tool, fingerprint)
+            ):
+                return terms
+            call.granted_by = call.requesters[0]
+        return None
 
     def _is_cleared(self, call: Call) -> bool:
         """Only meaningful after `_authorise`, when every call that needs a card has one."""
-        wait = self._thread.wait_for(call)
-        return wait is None or wait.state is WaitState.APPROVED
-
-    def _follows_failure(self, call: Call) -> bool:
-        return call.is_write and any(
-            earlier.is_write and earlier.state not in UNSETTLED | {CallState.SUCCEEDED}
-            for earlier in self._calls
-            if earlier.position < call.position
-        )
-
-    def _unknown_attempt(self, call: Call) -> Call | None:
-        unknown = self._thread.calls([CallState.UNKNOWN]) if call.is_write else []
-        return next((earlier for earlier in unknown if earlier.tool == call.tool), None)
+        card = self._thread.wait_for(call)
+        is_approved = card is None or card.state is WaitState.APPROVED
+        return is_approved and not open_question(self._thread, call)
 
     def _has_unseen_approval(self) -> bool:
         news = self._thread.inbox(InboxState.OVERHEARD)
@@ -198,7 +190,16 @@ class Batch:
                     started_at=thread.now,
                 )
             )
-            thread.record("call_started", call=call, line=call.line, attempt=call.attempts)
+            thread.record(
+                "call_started",
+                call=call,
+                line=call.line,
+                attempt=call.attempts,
+                revision=call.revision,
+                arguments=thread.revision(call).arguments,
+                requesters=call.requesters,
+                granted_by=call.granted_by,
+            )
         runs.work(thread)
         runs.show_progress(thread, f"Running {', '.join(dict.fromkeys(c.tool for c in calls))}")
         return Execute([self._job(call) for call in calls])
@@ -211,6 +212,8 @@ class Batch:
             channel=thread.channel,
             idempotency_key=call.id,
             workspace=settings.channel(thread.channel).workspace,
+            answers=tuple(call.answers),
+            confirmed=bool(thread.revision(call).confirmation),
             approved_basis=wait.basis if wait else "",
         )
         timeout = tool.timeout or settings.agent.tool_timeout
@@ -223,14 +226,7 @@ class Batch:
         arguments = thread.revision(call).arguments
         match call.tool:
             case "ask_user" if not thread.wait_for(call):
-                wait = open_wait(thread, WaitKind.QUESTION, call)
-                question = Question(
-                    wait_id=wait.id,
-                    text=arguments["question"],
-                    options=arguments["options"] or [],
-                    people=run.requesters,
-                )
-                thread.send(question, run.thread_ts, wait.id)
+                ask(thread, self._definition.settings, call, arguments)
             case "tell":
                 thread.send(Finding(markdown=arguments["text"]), run.thread_ts)
                 settle(thread, call, CallState.SUCCEEDED, "Posted.")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from sayso.notices import FormField
 from sayso_tools.decorator import make_tool
 
 
@@ -22,9 +23,17 @@ def done(summary: Text) -> None:
 
 
 def ask_user(
-    question: Annotated[Text, Field(max_length=3000)], options: Options | None = None
+    question: Annotated[Text, Field(max_length=3000)],
+    options: Options | None = None,
+    multiple: bool = False,
+    fields: Annotated[list[FormField], Field(max_length=10)] | None = None,
 ) -> None:
-    """Ask a question, in plain text, and wait. People pick an option or type any answer."""
+    """Ask a question, in plain text, and wait. People may always type their own answer.
+
+    Args:
+        multiple: Several options may be picked.
+        fields: A form, for several facts at once.
+    """
 
 
 def tell(text: Text) -> None:

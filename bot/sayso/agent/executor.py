@@ -10,7 +10,16 @@ import structlog
 
 from sayso.redaction import Redactor
 from sayso.transitions import CallState
-from sayso_tools.contract import Arguments, Preview, StaleApproval, Tool, ToolContext, ToolError
+from sayso_tools.contract import (
+    Arguments,
+    NeedsConfirmation,
+    NeedsInput,
+    Preview,
+    StaleApproval,
+    Tool,
+    ToolContext,
+    ToolError,
+)
 
 log = structlog.get_logger()
 
@@ -38,6 +47,15 @@ class Outcome:
     traceback: str = ""
 
 
+@dataclass(frozen=True)
+class Pause:
+    """The tool did nothing, and wants an answer or a confirmation first."""
+
+    text: str
+    options: list[str] | None
+    """None for a confirmation."""
+
+
 class _NoResult(Exception):
     """The tool gave neither a result nor a ToolError, so nothing is known of its effect."""
 
@@ -52,14 +70,21 @@ class Executor:
             return None
         try:
             shown = await _guarded(job, job.tool.preview(job.arguments, job.context))
-        except (ToolError, _NoResult) as error:
+        except (ToolError, NeedsInput, NeedsConfirmation, _NoResult) as error:
             return self._outcome(CallState.FAILED, str(error))
         clean = self._redactor.text
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
 
-    async def run(self, job: Job) -> Outcome:
+    async def run(self, job: Job) -> Outcome | Pause:
         try:
             result = await _guarded(job, job.tool.run(job.arguments, job.context))
+        except (NeedsInput, NeedsConfirmation) as need:
+            clean = self._redactor.text
+            text = clean(str(need))[:3000].strip() or "Go on?"
+            if isinstance(need, NeedsConfirmation):
+                return Pause(text, None)
+            options = [clean(str(option))[:300].strip() for option in need.options[:10]]
+            return Pause(text, [option for option in options if option])
         except StaleApproval as error:
             return self._outcome(CallState.REFUSED, str(error))
         except ToolError as error:
@@ -89,7 +114,7 @@ async def _guarded(job: Job, work: Awaitable[T]) -> T:
         raise _NoResult(f"It did not finish within {job.timeout:g} seconds.")
     try:
         return task.result()
-    except ToolError:
+    except (ToolError, NeedsInput, NeedsConfirmation):
         raise
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)

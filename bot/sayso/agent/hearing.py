@@ -87,16 +87,17 @@ def _hear(at: Reception, message: Message, text: str) -> None:
     if thread.live_run is None:
         runs.start(thread, message.user, text, message.root, at.item.sent_at)
     runs.reply_under(thread, message.root)
-    thread.record("heard", actor=message.user)
-    quoted = quote(at.sender.shown, "to you", at.item.sent_at, text)
+    thread.record("heard", actor=message.user, text=text)
+    if thread.is_paused:
+        at.hint("An admin has paused me. I will get to this when they resume me.")
     question = thread.open_wait(WaitKind.QUESTION)
     posted = thread.posted_at(question.id) if question else None
     # What was typed before the question appeared is no answer to it, however late it arrives.
     if question and not (posted and float(message.ts) < float(posted)):
-        at.answer(question, quoted)
+        at.answer(question, text)
     else:
         runs.take_input(thread, requester=message.user)
-        at.pass_on(InboxState.HEARD, quoted)
+        at.pass_on(InboxState.HEARD, quote(at.sender.shown, "to you", at.item.sent_at, text))
 
 
 def _obey(at: Reception, command: str, opens_dm: bool) -> None:

@@ -3,20 +3,37 @@
 Each item is looked up outside a transaction and then applied in one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 
 import structlog
 
+from sayso.agent.approvals import inquiry_for
+from sayso.agent.backfill import backfill, without_history
 from sayso.agent.clicks import take_click
+from sayso.agent.definition import Definition
+from sayso.agent.facts import Inquiry, Researcher
 from sayso.agent.hearing import take_message
 from sayso.agent.outcomes import settle
-from sayso.agent.reception import Reception, Sender
+from sayso.agent.reception import Reception, Sender, overseers
+from sayso.agent.timers import escalate, expire, fire_timers
 from sayso.agent.waits import close_wait
-from sayso.directory import Directory, LookupFailed, Person
-from sayso.inputs import INPUT, Backfill, Click, Decision, Input, Message, Undelivered
+from sayso.directory import Directory, LookupFailed, Person, groups_of
+from sayso.inputs import (
+    INPUT,
+    AnyClick,
+    Backfill,
+    Continue,
+    Decision,
+    Edit,
+    Escalation,
+    Input,
+    Message,
+    Stop,
+    Undelivered,
+)
 from sayso.redaction import Redactor
-from sayso.settings import Settings
 from sayso.store.database import StoreError
 from sayso.store.leases import Lease, LeaseLost
 from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Wait
@@ -26,52 +43,107 @@ from sayso.transitions import CallState, WaitState
 log = structlog.get_logger()
 
 Apply = Callable[[ThreadState, InboxItem], None]
-Unread = tuple[InboxItem, str]
 
-_MAX_HISTORY_CHARACTERS = 400_000
+
+@dataclass(frozen=True)
+class Unread:
+    """An item, and what the record says must be looked up for it."""
+
+    id: int | None
+    input: Input
+    channel: str
+    starter: str = ""
+    members: Collection[str] = ()
+    """The sender's groups matter only among these."""
+    inquiry: Inquiry | None = None
 
 
 class Intake:
-    def __init__(self, settings: Settings, directory: Directory, redactor: Redactor) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        definition: Definition,
+        directory: Directory,
+        researcher: Researcher,
+        redactor: Redactor,
+    ) -> None:
+        self._definition = definition
+        self._settings = definition.settings
         self._directory = directory
+        self._researcher = researcher
         self._redactor = redactor
 
     async def run(self, lease: Lease) -> None:
-        unread = await lease.change(_next_unread)
+        unread = await lease.change(self._next_unread)
         while unread:
-            item, channel = unread
+            item_id = unread.id
             try:
-                apply = await self._look_up(INPUT.validate_python(item.payload), channel)
-                unread = await lease.change(_take, item.id, apply)
+                unread = await lease.change(self._take, item_id, await self._look_up(unread))
             except (LeaseLost, StoreError):
                 raise
             except Exception:  # One bad item must not block those behind it.
-                log.exception("could not take in an input", item=item.id)
-                unread = await lease.change(_take, item.id, self._apologise)
+                log.exception("could not take in an input", item=item_id)
+                unread = await lease.change(self._take, item_id, self._apologise)
 
-    async def _look_up(self, item: Input, channel: str) -> Apply:
+    def _next_unread(self, thread: ThreadState) -> Unread | None:
+        # What came in time is read before any timer that has fallen due since.
+        next_timer = None if thread.inbox(InboxState.UNREAD, limit=1) else fire_timers(thread)
+        for row in thread.inbox(InboxState.UNREAD, limit=1):
+            return self._prepare(thread, row)
+        if thread.live_run:
+            thread.wake(LaneKind.LOOP)
+        thread.release(until=next_timer)
+        return None
+
+    def _prepare(self, thread: ThreadState, row: InboxItem) -> Unread:
+        item = INPUT.validate_python(row.payload)
+        members = set(self._settings.channel(thread.channel).users or ())
+        inquiry = None
+        if isinstance(item, Decision | Edit):
+            card = thread.get(Wait, item.wait_id)
+            if card.state is WaitState.OPEN and card.call_id:
+                inquiry = inquiry_for(thread, self._settings, thread.get(Call, card.call_id))
+            members = set(inquiry.approver_groups) if inquiry else set()
+        elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
+            members |= overseers(thread, self._settings)
+        starter = thread.live_run.starter if thread.live_run else ""
+        return Unread(row.id, item, thread.channel, starter, members, inquiry)
+
+    def _take(self, thread: ThreadState, item_id: int | None, apply: Apply) -> Unread | None:
+        row = thread.get(InboxItem, item_id)
+        row.state = InboxState.CLOSED
+        expire(thread, by=row.sent_at)
+        apply(thread, row)
+        return self._next_unread(thread)
+
+    async def _look_up(self, unread: Unread) -> Apply:
+        item, channel = unread.input, unread.channel
         if isinstance(item, Undelivered):
             return partial(_undelivered, item)
+        if isinstance(item, Escalation):
+            people = self._settings.channel(channel).escalate_to
+            by_dm = await self._researcher.copies_for(people, channel, unread.starter)
+            return lambda thread, _: escalate(thread, thread.get(Wait, item.wait_id), people, by_dm)
         if isinstance(item, Backfill):
             try:
-                return partial(_backfill, item, await self._directory.history(channel, item.root))
+                return partial(backfill, item, await self._directory.history(channel, item.root))
             except LookupFailed as error:
                 log.warning("could not read the thread", error=str(error))
-                return _without_history
-        reception = partial(
-            Reception,
-            settings=self._settings,
-            sender=await self._sender(item, channel),
-            thread_ts=item.thread_ts,
-        )
-        if isinstance(item, Click):
-            return lambda thread, row: take_click(reception(thread, item=row), item)
-        text = await self._directory.readable(item.after_command if item.command else item.text)
-        text = self._redactor.text(text)
-        return lambda thread, row: take_message(reception(thread, item=row), text)
+                return without_history
+        known, members = {}, set(unread.members)
+        if unread.inquiry and unread.inquiry.needs_look_up:
+            facts = known[unread.inquiry] = await self._researcher.facts(unread.inquiry)
+            members.update(*facts.named.values())
+        sender = await self._sender(item, members)
 
-    async def _sender(self, item: Message | Click, channel: str) -> Sender:
+        def reception(thread: ThreadState, row: InboxItem) -> Reception:
+            return Reception(thread, self._definition, row, sender)
+
+        if not isinstance(item, Message):
+            return lambda thread, row: take_click(reception(thread, row), item, known)
+        text = await self._directory.readable(item.after_command if item.command else item.text)
+        return lambda thread, row: take_message(reception(thread, row), self._redactor.text(text))
+
+    async def _sender(self, item: Message | AnyClick, members: Collection[str]) -> Sender:
         if isinstance(item, Message) and item.app is not None:
             return Sender(item.user, Person(item.user, item.app))
         try:
@@ -79,61 +151,20 @@ class Intake:
         except LookupFailed as error:
             log.warning("could not look up a person", user=item.user, error=str(error))
             return Sender(item.user, None)
-        if isinstance(item, Message) and not item.command:
-            return Sender(item.user, person)
-        named = [*self._settings.channel(channel).approvers]
-        named += [] if isinstance(item, Decision) else self._settings.admins
         try:
-            return Sender(item.user, person, await self._directory.groups_of(item.user, named))
+            fresh = not isinstance(item, Message)
+            return Sender(
+                item.user, person, await groups_of(self._directory, item.user, members, fresh=fresh)
+            )
         except LookupFailed as error:
             log.warning("could not look up a group", error=str(error))
             return Sender(item.user, person, groups=None)
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
         if row.user and not (row.payload.get("app") or row.payload.get("is_past")):
-            sender, thread_ts = Sender(row.user, None), row.payload.get("thread_ts")
-            Reception(thread, self._settings, row, sender, thread_ts).hint(
+            Reception(thread, self._definition, row, Sender(row.user, None)).hint(
                 "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
             )
-
-
-def _next_unread(thread: ThreadState) -> Unread | None:
-    if unread := thread.inbox(InboxState.UNREAD, limit=1):
-        return unread[0], thread.channel
-    if thread.live_run:
-        thread.wake(LaneKind.LOOP)
-    thread.release()
-    return None
-
-
-def _take(thread: ThreadState, item_id: int | None, apply: Apply) -> Unread | None:
-    row = thread.get(InboxItem, item_id)
-    row.state = InboxState.CLOSED
-    apply(thread, row)
-    return _next_unread(thread)
-
-
-def _backfill(
-    joined: Backfill, history: Sequence[Message], thread: ThreadState, row: InboxItem
-) -> None:
-    earlier = [message for message in history if float(message.ts) < float(joined.joined_ts)]
-    # Replies that are already in the inbox come next, and must find everyone counted.
-    speakers = [message.user for message in earlier if message.app is None]
-    thread.row.people = list(dict.fromkeys([*thread.row.people, *speakers]))
-    room, kept = _MAX_HISTORY_CHARACTERS, []
-    for message in [*earlier[:1], *reversed(earlier[1:])]:  # The root, then the latest.
-        if (room := room - len(message.text)) >= 0:
-            kept.append(message.model_copy(update={"is_past": True}))
-    for message in [*kept, *history[len(earlier) :]]:
-        thread.receive(message.key, message)
-    if left_out := len(earlier) - len(kept):
-        row.state, row.line = InboxState.OVERHEARD, f"[{left_out} older messages are left out.]"
-
-
-def _without_history(thread: ThreadState, row: InboxItem) -> None:
-    thread.row.people = [*thread.row.people, "unknown"]  # So nobody counts as alone with the bot.
-    row.state = InboxState.OVERHEARD
-    row.line = "[The earlier messages of this thread could not be read.]"
 
 
 def _undelivered(report: Undelivered, thread: ThreadState, _: InboxItem) -> None:

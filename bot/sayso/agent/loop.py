@@ -12,17 +12,19 @@ from dataclasses import dataclass
 import structlog
 
 from sayso.agent import runs, turns
-from sayso.agent.batch import Batch, Confirm, Execute
+from sayso.agent.approvals import Known
+from sayso.agent.batch import Batch, Confirm, Execute, LookUp
+from sayso.agent.cards import Draft, raise_cards
 from sayso.agent.definition import Definition
-from sayso.agent.executor import Executor, Job, Outcome
-from sayso.agent.outcomes import settle
+from sayso.agent.executor import Executor, Job
+from sayso.agent.facts import Researcher
 from sayso.agent.proposals import read_proposals
 from sayso.model.client import Model
 from sayso.model.types import Failure, Request
 from sayso.redaction import Redactor
 from sayso.store.database import StoreError
 from sayso.store.leases import Lease, LeaseLost
-from sayso.store.tables import Call, InboxState
+from sayso.store.tables import InboxState
 from sayso.store.thread import ThreadState
 from sayso.transitions import StopReason
 
@@ -34,16 +36,18 @@ class Consult:
     """It is the model's turn."""
 
     request: Request
-    channel: str
 
 
-Step = Consult | Confirm | Execute
+Step = Consult | LookUp | Confirm | Execute
 
 
 class Loop:
-    def __init__(self, definition: Definition, model: Model, redactor: Redactor) -> None:
+    def __init__(
+        self, definition: Definition, model: Model, researcher: Researcher, redactor: Redactor
+    ) -> None:
         self._definition = definition
         self._model = model
+        self._researcher = researcher
         self._redactor = redactor
         self._executor = Executor(redactor)
         self.draining = False
@@ -51,33 +55,45 @@ class Loop:
 
     async def run(self, lease: Lease) -> None:
         """Work on a thread until its run finishes or has to wait."""
+        known: Known = {}
         try:
-            while not self.draining and (step := await lease.change(self._next_step)):
+            while not self.draining and (step := await lease.change(self._next_step, known)):
                 match step:
+                    case LookUp():
+                        known = {
+                            each: await self._researcher.facts(each) for each in step.inquiries
+                        }
+                        continue
                     case Consult():
                         await self._consult(lease, step)
                     case Confirm():
-                        await self._confirm(lease, step.jobs)
+                        await self._confirm(lease, step)
                     case Execute():
                         await self._execute(lease, step.jobs)
+                known = {}  # Time has passed, so they are looked up afresh.
         except (LeaseLost, StoreError):
             raise  # Whoever has the lease next goes on from the record.
         except Exception:
             log.exception("the loop failed")
             await lease.change(_give_up)
 
-    def _next_step(self, thread: ThreadState) -> Step | None:
+    def _next_step(self, thread: ThreadState, known: Known) -> Step | None:
         run, max_turns = thread.live_run, self._definition.settings.agent.max_turns
 
         # Unread input could be a stop, so nothing starts until intake has read it.
-        if run is None or thread.inbox(InboxState.UNREAD, limit=1):
+        if run is None or thread.is_paused or thread.inbox(InboxState.UNREAD, limit=1):
             thread.release()
             return None
 
         batch = Batch(thread, self._definition)
         batch.recover()
+        if batch.has_expired:
+            runs.finish(thread, StopReason.EXPIRED, detail="Nobody replied in time.")
+            thread.release()
+            return None
+
         batch.yield_to_messages()
-        if step := batch.advance():
+        if step := batch.advance(known):
             return step
 
         if batch.pending or run.stop_reason:
@@ -90,7 +106,7 @@ class Loop:
             thread.release(until=run.retry_at)
         else:
             runs.work(thread)
-            return Consult(turns.build_request(thread, self._definition), thread.channel)
+            return Consult(turns.build_request(thread, self._definition))
         return None
 
     async def _consult(self, lease: Lease, step: Consult) -> None:
@@ -99,25 +115,29 @@ class Loop:
             retries = self._definition.settings.limits.model_retries
             await lease.change(turns.record_failure, step.request.model, reply, retries)
         else:
-            proposals = read_proposals(reply, self._definition, self._redactor, step.channel)
+            offered = {tool["name"] for tool in step.request.tools}
+            proposals = read_proposals(reply, offered, self._definition, self._redactor)
             await lease.change(turns.record_reply, step.request.model, reply, proposals)
 
-    async def _confirm(self, lease: Lease, jobs: Sequence[Job]) -> None:
-        previews = [(job, await self._executor.preview(job)) for job in jobs]
-        await lease.change(lambda thread: Batch(thread, self._definition).raise_cards(previews))
+    async def _confirm(self, lease: Lease, step: Confirm) -> None:
+        drafts = []
+        for job, terms in step.calls:
+            preview, asked = await self._executor.preview(job), job.context
+            audience = await self._researcher.audience(
+                terms.approvers, asked.channel, asked.requester
+            )
+            drafts.append(Draft(job, terms, preview, audience))
+        await lease.change(raise_cards, step.here, drafts)
 
     async def _execute(self, lease: Lease, jobs: Sequence[Job]) -> None:
         outcomes = await asyncio.gather(*map(self._executor.run, jobs))
-        await lease.change(_record_outcomes, jobs, outcomes)
 
+        def record(thread: ThreadState) -> None:
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                Batch(thread, self._definition).record(job, outcome)
+            runs.show_progress(thread, "Working")
 
-def _record_outcomes(thread: ThreadState, jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
-    for job, outcome in zip(jobs, outcomes, strict=True):
-        call = thread.get(Call, job.call_id)
-        if outcome.traceback:
-            thread.record("tool_raised", call=call, tool=call.tool, traceback=outcome.traceback)
-        settle(thread, call, outcome.state, outcome.text)
-    runs.show_progress(thread, "Working")
+        await lease.change(record)
 
 
 def _give_up(thread: ThreadState) -> None:

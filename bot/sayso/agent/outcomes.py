@@ -1,8 +1,11 @@
 """Settling a call: its result for the model, its card, and its entry in the record."""
 
+import json
+
+from sayso.agent.questions import open_question
 from sayso.agent.waits import close_wait
 from sayso.notices import UnknownOutcome
-from sayso.store.tables import Call, Wait
+from sayso.store.tables import Call, Revision, Wait
 from sayso.store.thread import ThreadState
 from sayso.transitions import NOT_RUN, CallState, WaitState, move
 
@@ -24,7 +27,7 @@ _FOR_THE_MODEL = {
 
 def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
     """`text` is the result of a call that succeeded, and otherwise a sentence that says why not."""
-    interrupted = call.attempts > (call.state is CallState.RUNNING)
+    interrupted = call.tries > (call.state is CallState.RUNNING)
     if call.is_write and interrupted and outcome not in (CallState.SUCCEEDED, CallState.UNKNOWN):
         # Whatever became of the retry, the attempt before it may have had its effect.
         outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
@@ -33,13 +36,18 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         close_wait(thread, wait, WaitState.WITHDRAWN, note=text)
         if outcome is CallState.SKIPPED:
             outcome = CallState.WITHDRAWN
+    if question := open_question(thread, call):  # One that the tool itself put.
+        close_wait(thread, question, WaitState.WITHDRAWN, note=text)
     call.state = move(call.state, outcome)
-    call.result = _FOR_THE_MODEL[outcome].format(text)
+    editor, edits = _edits(thread, call)
+    call.result = _FOR_THE_MODEL[outcome].format(text) + edits
     if call.is_action:
         thread.record(
             "call_settled",
             call=call,
-            decided_by=_deciders(thread, wait) if wait else [],
+            decided_by=_deciders(thread, wait) if wait else [*filter(None, [call.granted_by])],
+            by_grant=call.granted_by is not None,
+            edited_by=editor,
             tool=call.tool,
             line=call.line,
             risk=call.risk,
@@ -49,6 +57,17 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         why = text.partition("\n")[0]  # What follows is an exception's own text.
         thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
         _withdraw_unwarned_cards(thread, call.tool)
+
+
+def _edits(thread: ThreadState, call: Call) -> tuple[str | None, str]:
+    """Who last edited a call, and what the model is to know of it."""
+    numbers = range(1, call.revision + 1) if call.revision > 1 else []
+    revisions = [thread.get(Revision, (call.id, number)) for number in numbers]
+    editor = next((each.editor for each in reversed(revisions) if each.editor), None)
+    if editor is None:
+        return None, ""
+    first, last = (json.dumps(revisions[n].arguments, ensure_ascii=False) for n in (0, -1))
+    return editor, f"\n[{editor} edited this call. You proposed {first}. It became {last}.]"
 
 
 def _deciders(thread: ThreadState, card: Wait) -> list[str]:

@@ -1,7 +1,7 @@
 """From the tool_use blocks of a reply to stored calls."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import structlog
@@ -34,17 +34,17 @@ class Proposal:
 
 
 def read_proposals(
-    reply: Reply, definition: Definition, redactor: Redactor, channel: str
+    reply: Reply, offered: Collection[str], definition: Definition, redactor: Redactor
 ) -> list[Proposal]:
     uses = [block for block in reply.blocks if block["type"] == "tool_use"]
     limit = definition.settings.limits.calls_per_reply
     acts = any(use["name"] not in CONTROL_TOOLS for use in uses)
 
     def checked(use: Block) -> Arguments:
-        tool = definition.offered(channel, use["name"])
+        tool = CONTROL_TOOLS.get(use["name"]) or definition.tools.get(use["name"])
         if len(uses) > limit:
             raise ToolError(f"A reply may hold at most {limit} calls.")
-        if tool is None:
+        if tool is None or tool.name not in offered:
             raise ToolError(f"There is no tool named {use['name']!r} in this channel.")
         if use["id"] in reply.bad_inputs:
             raise ToolError(reply.bad_inputs[use["id"]])
@@ -106,17 +106,35 @@ def store_proposals(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
             settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
 
 
+def propose_again(thread: ThreadState) -> None:
+    """Put the calls that an expiry cut short in place of their results, to be authorised anew."""
+    cut_short = (CallState.EXPIRED, CallState.WITHDRAWN, CallState.SKIPPED)
+    for call in thread.batch():
+        if call.state in cut_short:
+            call.reported, last = True, thread.revision(call)
+            again = Proposal(
+                call.tool_use_id,
+                call.tool,
+                call.risk,
+                last.arguments,
+                last.fingerprint,
+                call.reason,
+                None,
+            )
+            _store(thread, again, call.position)
+
+
 def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
     stored = thread.revision(call)
     return (
         proposal.problem is None
         and (call.tool, stored.fingerprint) == (proposal.tool, proposal.fingerprint)
         # As text, since in Python 1 == 1.0 == True.
-        and _canonical(stored.arguments) == _canonical(proposal.arguments)
+        and canonical(stored.arguments) == canonical(proposal.arguments)
     )
 
 
-def _canonical(arguments: Arguments) -> str:
+def canonical(arguments: Arguments) -> str:
     return json.dumps(arguments, sort_keys=True)
 
 
@@ -129,7 +147,7 @@ def _store(thread: ThreadState, proposal: Proposal, position: int) -> None:
             position=position,
             tool=proposal.tool,
             risk=proposal.risk,
-            line=_line(proposal),
+            line=one_line(proposal.tool, proposal.arguments),
             reason=proposal.reason,
             requesters=thread.run.requesters,
         )
@@ -146,7 +164,7 @@ def _store(thread: ThreadState, proposal: Proposal, position: int) -> None:
         settle(thread, call, CallState.REFUSED, proposal.problem)
 
 
-def _line(proposal: Proposal) -> str:
+def one_line(tool: str, arguments: Arguments) -> str:
     """The call at a glance, such as `deploy(service="api")`."""
 
     def clip(text: str, width: int) -> str:
@@ -154,6 +172,6 @@ def _line(proposal: Proposal) -> str:
 
     pairs = ", ".join(
         f"{name}={clip(json.dumps(value, ensure_ascii=False), _VALUE_WIDTH)}"
-        for name, value in proposal.arguments.items()
+        for name, value in arguments.items()
     )
-    return f"{clip(proposal.tool, _LINE_WIDTH)}({clip(pairs, _LINE_WIDTH)})"
+    return f"{clip(tool, _LINE_WIDTH)}({clip(pairs, _LINE_WIDTH)})"

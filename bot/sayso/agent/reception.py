@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from sayso.agent import runs, stopping
+from sayso.agent.definition import Definition
 from sayso.agent.outcomes import settle
+from sayso.agent.prompt import quote
 from sayso.agent.waits import close_wait
 from sayso.authority.people import may_steer, refusal
 from sayso.authority.signing import Signature
@@ -40,30 +42,43 @@ class Reception:
     """One inbox item being taken in. Unless something passes it on, the model never sees it."""
 
     thread: ThreadState
-    settings: Settings
+    definition: Definition
     item: InboxItem
     sender: Sender
-    thread_ts: str | None
+
+    @property
+    def settings(self) -> Settings:
+        return self.definition.settings
 
     def hint(self, text: str, *people: str, key: str | None = None) -> None:
-        self.thread.send(Hint(to=self.sender.id, text=text, people=[*people]), self.thread_ts, key)
+        hint, where = Hint(to=self.sender.id, text=text, people=[*people]), self.item.payload
+        self.thread.send(hint, where.get("thread_ts"), key, channel=where.get("channel"))
 
     def refuse(self, text: str, *people: str) -> None:
-        self.thread.record("refused", actor=self.sender.id, input=self.item.payload["kind"])
+        given = self.item.payload
+        wait = self.thread.get(Wait, given["wait_id"]) if "wait_id" in given else None
+        call = self.thread.get(Call, wait.call_id) if wait and wait.call_id else None
+        why = text.replace("{people}", ", ".join(people))
+        self.thread.record("refused", call=call, actor=self.sender.id, input=given["kind"], why=why)
         self.hint(text, *people)
 
-    def admit(self) -> bool:
+    def admit(self, *, as_user: bool = True) -> bool:
         """Whether the bot acts for the sender. If not, they are told why."""
-        allow_guests = self.settings.channel(self.thread.channel).allow_guests
-        if why := refusal(self.sender.person, allow_guests=allow_guests):
+        here = self.settings.channel(self.thread.channel)
+        why = refusal(self.sender.person, allow_guests=here.allow_guests)
+        limited = as_user and here.users is not None
+        if not why and limited and not self.sender.signature.is_among(here.users or ()):
+            why = "You are not among the people who may use me here. An admin can add you."
+            if self.sender.groups is None:
+                why = "I couldn't check whether you may use me here. Please try again."
+        if why:
             self.refuse(why)
         return why is None
 
     def may_steer(self, run: Run) -> bool:
         sender = self.sender
-        overseers = {*self.settings.admins, *self.settings.channel(self.thread.channel).approvers}
-        oversees = sender.shown.is_admin or bool(overseers & {sender.id, *(sender.groups or ())})
-        allowed = may_steer(sender.id, run.requesters, oversees=oversees)
+        is_named = sender.signature.is_among(overseers(self.thread, self.settings))
+        allowed = may_steer(sender.id, run.requesters, oversees=sender.shown.is_admin or is_named)
         if not allowed:
             self.refuse(NOT_YOURS)
         return allowed
@@ -71,13 +86,20 @@ class Reception:
     def pass_on(self, state: InboxState, line: str) -> None:
         self.item.state, self.item.line = state, line
 
-    def answer(self, question: Wait, quoted: str, shown: str = "") -> None:
-        thread = self.thread
-        close_wait(thread, question, WaitState.ANSWERED, by=self.sender.id, note=shown)
-        settle(thread, thread.get(Call, question.call_id), CallState.SUCCEEDED, quoted)
-        runs.take_input(thread, requester=self.sender.id)
-        # The words are in the result. Being heard stops calls that were planned without them.
-        self.pass_on(InboxState.HEARD, "")
+    def answer(self, question: Wait, text: str, shown: str = "") -> None:
+        thread, user = self.thread, self.sender.id
+        call = thread.get(Call, question.call_id)
+        quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
+        close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
+        runs.take_input(thread, requester=user)
+        if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
+            call.answers = [*call.answers, text]
+            call.requesters = [*dict.fromkeys([*call.requesters, user])]
+            self.pass_on(InboxState.OVERHEARD, f"[An answer to {call.tool}'s question:]\n{quoted}")
+        else:
+            settle(thread, call, CallState.SUCCEEDED, quoted)
+            # The words are in the result. Being heard stops calls that were planned without them.
+            self.pass_on(InboxState.HEARD, "")
 
     def stop(self) -> None:
         run = self.thread.live_run
@@ -85,3 +107,11 @@ class Reception:
             self.hint("That has already finished." if run else "Nothing is running here.")
         elif self.may_steer(run):
             stopping.stop(self.thread, self.item)
+
+
+def overseers(thread: ThreadState, settings: Settings) -> set[str]:
+    """The admins, the channel's approvers, and those of any open card."""
+    here = settings.channel(thread.channel, thread.changes)
+    lists = [settings.admins, here.approvers, *here.require]
+    lists += [tuple(wait.awaiting) for wait in thread.open_waits()]
+    return {member for members in lists for member in members}

@@ -22,7 +22,7 @@ from sayso.transitions import (
 
 log = structlog.get_logger()
 
-_MAY_CONTINUE = (StopReason.TURN_CAP, StopReason.NO_PROGRESS, StopReason.FAILED)
+_MAY_CONTINUE = (StopReason.TURN_CAP, StopReason.NO_PROGRESS, StopReason.FAILED, StopReason.EXPIRED)
 
 
 def start(
@@ -40,7 +40,7 @@ def start(
         started_at=thread.now,
     )
     thread.live_run = thread.add(run)
-    thread.record("run_started", actor=starter)
+    thread.record("run_started", actor=starter, request=request)
     _show_status(thread, run.status)
 
 
@@ -102,6 +102,7 @@ def finish(
         markdown=text,
         detail=detail,
         stopped_by=by,
+        starter=run.starter,
         receipt=_receipt(thread),
         wait_id=offer.id if offer else None,
     )
@@ -139,6 +140,8 @@ def _receipt(thread: ThreadState) -> list[ReceiptItem]:
             is_read=event.data["risk"] == "read",
             outcome=event.data["outcome"],
             decided_by=event.data["decided_by"],
+            by_grant=event.data["by_grant"],
+            edited_by=event.data["edited_by"],
         )
         for event in thread.events("call_settled")
     ]

@@ -25,9 +25,9 @@ _CUT_OFF = "[Your reply was too long and was discarded. Nothing in it ran. Take 
 
 def build_request(thread: ThreadState, definition: Definition) -> Request:
     """Append the results and messages that are new to the model, and return the whole request."""
-    wanted = definition.prefix(thread.channel)
+    wanted = definition.prefix(thread.channel, thread.changes)
     if thread.row.prefix != wanted.digest:
-        if thread.row.prefix is None and not definition.actions(thread.channel):
+        if thread.row.prefix is None and not definition.actions(thread.channel, thread.changes):
             thread.send(
                 Finding(markdown=how_to_turn_tools_on(thread.channel)), thread.run.thread_ts
             )

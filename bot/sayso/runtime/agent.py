@@ -1,8 +1,9 @@
 """The agent's parts, put together."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 
 from sayso.agent.definition import Definition
+from sayso.agent.facts import Researcher
 from sayso.agent.intake import Intake
 from sayso.agent.loop import Loop
 from sayso.directory import Directory
@@ -11,9 +12,7 @@ from sayso.model.client import Model
 from sayso.redaction import Redactor
 from sayso.runtime.outbox import Outbox
 from sayso.runtime.worker import Crew, Worker
-from sayso.settings import Settings
 from sayso.store.tables import LaneKind
-from sayso_tools.contract import Tool
 
 # Reading input and delivering notices are quick, and never wait for a run's place.
 _LIGHT_WORK_AT_ONCE = 256
@@ -22,18 +21,19 @@ _LIGHT_WORK_AT_ONCE = 256
 class Agent:
     def __init__(
         self,
-        settings: Settings,
-        tools: Mapping[str, Tool],
+        definition: Definition,
         door: FrontDoor,
         model: Model,
         directory: Directory,
         deliver: Callable[[Outbox], Awaitable[None]],
     ) -> None:
-        redactor = Redactor(settings.secret_values)
-        self._loop = Loop(Definition(settings, tools), model, redactor)
+        settings = definition.settings
+        redactor, researcher = Redactor(settings.secret_values), Researcher(settings, directory)
+        intake = Intake(definition, directory, researcher, redactor)
+        self._loop = Loop(definition, model, researcher, redactor)
         couriers = Crew(lambda lease: deliver(Outbox(lease)), _LIGHT_WORK_AT_ONCE)
         crews = {
-            LaneKind.INTAKE: Crew(Intake(settings, directory, redactor).run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.INTAKE: Crew(intake.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.LOOP: Crew(self._loop.run, settings.limits.concurrent_runs),
             LaneKind.POSTS: couriers,
             LaneKind.EXTRAS: couriers,

@@ -278,6 +278,14 @@ class ThreadState:
     def notice(self, key: str) -> Notice | None:
         return next((NOTICE.validate_python(copy.notice) for copy in self._copies(key)), None)
 
+    def places(self, key: str) -> list[tuple[str, str | None]]:
+        """The channel and thread of each copy of a notice."""
+        return [(copy.channel, copy.thread_ts) for copy in self._copies(key) if not copy.error]
+
+    def keys(self, prefix: str) -> Sequence[str]:
+        mine = (OutboxItem.thread_id == self.id, col(OutboxItem.key).startswith(prefix))
+        return self._tx.exec(select(OutboxItem.key).where(*mine)).all()
+
     def is_undeliverable(self, key: str) -> bool:
         return all(copy.error for copy in self._copies(key))
 

@@ -1,0 +1,56 @@
+"""What happens to a wait as time passes. The times are on record, so they outlive a restart."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sayso.agent.cards import send_copy
+from sayso.agent.outcomes import settle
+from sayso.agent.waits import close_wait
+from sayso.inputs import Escalation
+from sayso.notices import Nudge
+from sayso.store.tables import Call, Wait
+from sayso.store.thread import ThreadState
+from sayso.transitions import CallState, WaitState
+
+
+def expire(thread: ThreadState, by: datetime) -> None:
+    """Called before each input with the time that it came, so a late timer lets no click in."""
+    for wait in thread.open_waits():
+        if wait.state is WaitState.OPEN and wait.due_at and wait.due_at <= by:
+            close_wait(thread, wait, WaitState.EXPIRED)
+            settle(thread, thread.get(Call, wait.call_id), CallState.EXPIRED, "Nobody replied.")
+
+
+def fire_timers(thread: ThreadState) -> datetime | None:
+    """Do what is due, and return when something next will be."""
+    expire(thread, thread.now)
+    times = []
+    for wait in thread.open_waits():
+        if wait.remind_at and wait.remind_at <= thread.now:
+            wait.remind_at = None
+            _remind(thread, wait)
+        if wait.escalate_at and wait.escalate_at <= thread.now:
+            wait.escalate_at = None
+            thread.receive(f"escalation:{wait.id}", Escalation(wait_id=wait.id))
+        times += [wait.remind_at, wait.escalate_at, wait.due_at]
+    return min(filter(None, times), default=None)
+
+
+def escalate(thread: ThreadState, card: Wait, people: Sequence[str], by_dm: Sequence[str]) -> None:
+    if card.state is not WaitState.OPEN or not people:
+        return
+    call = thread.get(Call, card.call_id)
+    card.escalated = True
+    thread.record("escalated", call=call, to=[*people])
+    thread.send(Nudge(why="escalation", line=call.line, people=[*people]), thread.run.thread_ts)
+    for user in by_dm:
+        send_copy(thread, card, user)
+
+
+def _remind(thread: ThreadState, card: Wait) -> None:
+    signed = {response.user for response in thread.responses(card)}
+    line = thread.get(Call, card.call_id).line
+    for channel, thread_ts in thread.places(card.id):
+        people = card.awaiting if channel == thread.channel else [channel]
+        if people := [member for member in people if member not in signed]:
+            thread.send(Nudge(why="reminder", line=line, people=people), thread_ts, channel=channel)
