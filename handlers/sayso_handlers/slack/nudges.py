@@ -7,17 +7,16 @@ from sayso_handlers.slack.escaping import reveal, shorten
 _NUDGES = {
     "reminder": (":bell:", "this is still waiting for your decision"),
     "escalation": (":rotating_light:", "this has waited too long, so you may now decide it"),
-    "nobody_can_approve": (":warning:", "nobody can approve this as things stand"),
+    "nobody_can_approve": (":warning:", "nobody can approve this, so I won't run it"),
 }
 
 
 def nudge(notice: Nudge) -> list[Page]:
     icon, words = _NUDGES[notice.why]
-    is_addressed = notice.people and notice.why != "nobody_can_approve"
-    lead = f"{mention(*notice.people)}, {words}" if is_addressed else words.capitalize()
+    lead = f"{mention(*notice.people)}, {words}" if notice.people else words[0].upper() + words[1:]
     markup = f"{icon} {lead}: {code(notice.line)}"
     if notice.why == "nobody_can_approve":
-        markup += ". Deny it, or ask an admin to change who approves."
+        markup += ". An admin has to name more approvers."
     return [Page(f"{lead}: {preview(reveal(notice.line))}", [section(markup)])]
 
 
