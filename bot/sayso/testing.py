@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,15 @@ def call_tool(
     channel: str = "C0TESTS",
     workspace: Path | str | None = None,
     idempotency_key: str | None = None,
+    answers: Sequence[str] = (),
+    confirmed: bool = False,
 ) -> str:
     """Call a plain or async `@tool` as the agent would, and return its result as text.
 
     `arguments` are JSON values, as the model sends them. Any that the agent would refuse raise
     ToolError, and whatever the tool raises is passed on. No policy or timeout applies.
+
+    `answers` and `confirmed` stand for people's replies to NeedsInput and NeedsConfirmation.
     """
     tool = tool_of(function)
     if tool is None:
@@ -35,6 +39,8 @@ def call_tool(
         channel=channel,
         idempotency_key=idempotency_key or uuid4().hex,
         workspace=None if workspace is None else Path(workspace).resolve(),
+        answers=(answers,) if isinstance(answers, str) else tuple(answers),
+        confirmed=confirmed,
     )
 
     async def run() -> str:

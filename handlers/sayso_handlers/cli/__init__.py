@@ -2,7 +2,7 @@
 
 import typer
 
-from sayso_handlers.cli import doctor, init, playground, run, runs, tools
+from sayso_handlers.cli import audit, doctor, init, playground, run, runs, tools
 
 app = typer.Typer(
     help="A Slack agent that acts on your team's say-so.",
@@ -18,6 +18,7 @@ app.command()(tools.tools)
 app.command()(run.run)
 app.command()(run.migrate)
 app.add_typer(runs.app, name="runs")
+app.add_typer(audit.app, name="audit")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, adopt
+from sayso_handlers.cli.text import printable
 from sayso_handlers.doctor.findings import Finding
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
@@ -52,5 +53,6 @@ async def _gather(config: Path, *, aloud: bool) -> list[Finding]:
         findings.append(finding)
         if aloud:  # As they come, since a service that does not answer takes a while.
             status = typer.style(f"{finding.status:4}", fg=_COLOURS[finding.status])
-            typer.echo(f"{status}  {finding.check:10}  {finding.message}")
+            message = "\n".join(map(printable, finding.message.split("\n")))
+            typer.echo(f"{status}  {finding.check:10}  {message}")
     return findings

@@ -15,6 +15,7 @@ from sayso_handlers.cli.common import (
     fail,
     print_columns,
 )
+from sayso_handlers.cli.text import words
 
 app = typer.Typer(help="Look at past and present runs.", no_args_is_help=True)
 
@@ -51,9 +52,9 @@ def show(
         typer.echo(json.dumps(run, indent=2))
         return
     events = run.pop("events")
-    print_columns([[name.replace("_", " "), _words(value)] for name, value in run.items()])
+    print_columns([[name.replace("_", " "), words(value)] for name, value in run.items()])
     typer.echo()
-    print_columns([[event.pop("at")[11:19], event.pop("kind"), _words(event)] for event in events])
+    print_columns([[event.pop("at")[11:19], event.pop("kind"), words(event)] for event in events])
 
 
 def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list[dict[str, Any]]:
@@ -73,14 +74,4 @@ def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list
 def _row(run: dict[str, Any]) -> list[str]:
     started = run["started_at"][:16].replace("T", " ")
     cells = [run["id"], started, run["channel"], run["status"], run["turns"], run["stop_reason"]]
-    return [*map(_words, cells), _words(run["request"])[:50]]
-
-
-def _words(value: object) -> str:
-    if isinstance(value, dict):
-        return " ".join(f"{name}={_words(item)}" for name, item in value.items() if item)
-    if isinstance(value, list):
-        return ", ".join(map(_words, value))
-    # People and the model wrote some of this, and none of it may steer the terminal.
-    text = "-" if value is None else " ".join(str(value).split())
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return [*map(words, cells), words(run["request"])[:50]]

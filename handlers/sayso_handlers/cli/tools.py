@@ -13,8 +13,10 @@ from sayso_handlers.cli.common import (
     configured,
     print_columns,
 )
+from sayso_handlers.cli.text import printable
 
 if TYPE_CHECKING:
+    from sayso.settings import Changes, Settings
     from sayso_handlers.doctor.grants import Grant
 
 _ALL_OFF = """
@@ -35,21 +37,56 @@ def tools(
         from sayso.agent.definition import Definition
         from sayso.settings import load_tools
         from sayso_handlers.doctor.grants import grants_in
-        from sayso_handlers.doctor.places import find_place
+        from sayso_handlers.doctor.places import Place, find_place
 
         loaded = load_tools(settings, reserved=CONTROL_TOOLS)
         place, doubt = asyncio.run(find_place(settings, channel))
-        grants = grants_in(Definition(settings, loaded), place)
-    if doubt:
-        typer.echo(f"sayso: {doubt}", err=True)
+        changes, omission = asyncio.run(_changes_in(settings, channel))
+        grants = grants_in(Definition(settings, loaded), Place(place, place, changes))
+    for note in filter(None, (doubt, omission)):
+        typer.echo(f"sayso: {note}", err=True)
     if as_json:
-        typer.echo(json.dumps([vars(grant) for grant in grants], indent=2))
+        typer.echo(json.dumps(list(map(_facts, grants)), indent=2))
         return
     print_columns([["TOOL", "RISK", "MODE", "A CALL", "FROM"], *map(_row, grants)])
     if all(grant.effect == "off" for grant in grants):
         typer.echo(_ALL_OFF.format(config=config))
 
 
+async def _changes_in(settings: "Settings", channel: str | None) -> tuple["Changes | None", str]:
+    """What admins have set there in Slack, or why that is unknown."""
+    from sayso.front_door import StoreError
+    from sayso.overrides import read_overrides
+    from sayso.redaction import Redactor
+    from sayso_handlers.doctor.places import channel_id
+
+    if channel is None or channel.strip().lower() in ("dm", "dms"):
+        return None, ""
+    omission = "Changes made in Slack are left out."
+    try:
+        changes = (await read_overrides(settings)).changes
+    except StoreError as error:
+        return None, f"{omission} {Redactor(settings.secret_values).text(str(error))}"
+    if not changes:
+        return None, ""
+    if found := await channel_id(settings, channel):
+        return changes.get(found), ""
+    return None, f"{omission} Slack did not tell me the id of {channel}."
+
+
+def _facts(grant: "Grant") -> dict[str, object]:
+    return {
+        "name": grant.tool.name,
+        "risk": grant.tool.risk,
+        "effect": grant.effect,
+        **vars(grant.terms.setting),
+        "depends_on_call": grant.terms.depends_on_call,
+    }
+
+
 def _row(grant: "Grant") -> list[str]:
-    effect = "-" if grant.effect == "off" else grant.effect
-    return [grant.name, grant.risk, grant.mode, effect, grant.origin]
+    effect: str = "-" if grant.effect == "off" else grant.effect
+    if grant.terms.depends_on_call:
+        effect = "depends on rules"
+    mode = grant.terms.setting.mode
+    return [grant.tool.name, grant.tool.risk, mode, effect, printable(grant.origin)]

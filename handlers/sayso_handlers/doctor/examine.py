@@ -4,18 +4,28 @@ from collections.abc import AsyncIterator
 
 from sayso.front_door import StoreError, open_front_door
 from sayso.model.client import Model
+from sayso.overrides import EVERYWHERE, Overrides, read_overrides
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError, Settings
 from sayso_handlers.doctor.findings import Finding
+from sayso_handlers.doctor.places import all_places
 from sayso_handlers.doctor.slack_app import check_slack
 from sayso_handlers.doctor.sources import check_tools
+from sayso_handlers.doctor.timers import idle_timers
 
 
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
-    for finding in check_tools(settings):
+    database = await _check_database(settings)
+    yield database
+    overrides = await read_overrides(settings) if database.status == "ok" else Overrides()
+    for channel in overrides.paused:
+        where = "everywhere" if channel == EVERYWHERE else f"in {channel}"
+        yield Finding("warn", "policy", f"Sayso is paused {where}. `/sayso resume` ends that.")
+    places = await all_places(settings, overrides.changes)
+    definition, findings = check_tools(settings, places)
+    for finding in (*findings, *idle_timers(settings)):
         yield finding
-    yield await _check_database(settings)
-    async for finding in check_slack(settings):
+    async for finding in check_slack(definition, places):
         yield finding
     yield await _check_model(settings)
 

@@ -1,13 +1,18 @@
 """What the policy comes to in one place. The doctor and `sayso tools` read it only through this."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sayso.agent.definition import Definition
-from sayso.authority.modes import Gate, gate
-from sayso.settings import Mode
+from sayso.authority.modes import Gate
+from sayso.authority.signing import Approvers
+from sayso.authority.terms import Terms, rules_for, terms_for
+from sayso.settings import ChannelSettings, Mode
 from sayso.settings.errors import key_path
-from sayso_tools.contract import Risk
+from sayso.settings.model import SET_IN_SLACK
+from sayso_handlers.doctor.places import Place
+from sayso_tools.contract import Tool
 
 Effect = Literal["off", "asks", "runs"]
 
@@ -16,24 +21,50 @@ _EFFECTS: dict[Gate, Effect] = {Gate.REFUSE: "off", Gate.ASK: "asks", Gate.RUN: 
 
 @dataclass(frozen=True)
 class Grant:
-    name: str
-    risk: Risk
-    mode: Mode
-    effect: Effect
-    source: str | None
-    entry: str | None
+    tool: Tool
+    terms: Terms
+    rule: str | None = None
+    """The rule that a call has to match to get these terms."""
+    is_for_anyone: bool = True
+
+    @property
+    def effect(self) -> Effect:
+        return _EFFECTS[self.terms.gate]
 
     @property
     def origin(self) -> str:
-        if self.entry is None:
-            return self.source or "nothing names it"
-        return f"{self.source}.{key_path('tools', self.entry)}"
+        source, entry = self.terms.setting.source, self.terms.setting.entry
+        if entry is None:
+            return source or "nothing names it"
+        if source == SET_IN_SLACK:
+            return f"{key_path(entry)}, set in Slack"
+        return f"{source}.{key_path(entry) if source == 'ceiling' else key_path('tools', entry)}"
 
 
-def grants_in(definition: Definition, place: str) -> list[Grant]:
-    grants = []
+def grants_in(definition: Definition, place: Place) -> list[Grant]:
+    """Each tool's terms, as far as they are known without a call."""
+    return [
+        Grant(tool, definition.terms(place.channel, name, place.changes))
+        for name, tool in sorted(definition.tools.items())
+    ]
+
+
+def possible_grants(definition: Definition, place: Place) -> Iterator[Grant]:
+    """All the terms that a call could get, whichever rule it matches."""
+    here = definition.settings.channel(place.channel, place.changes)
     for name, tool in sorted(definition.tools.items()):
-        setting = definition.setting(place, name)
-        effect = _EFFECTS[gate(setting.mode, tool.risk, after_unknown=False)]
-        grants.append(Grant(name, tool.risk, setting.mode, effect, setting.source, setting.entry))
-    return grants
+        for key, rule in rules_for(here, name):
+            matched = replace(here, rules=((key, rule.model_copy(update={"when": None})),))
+            is_for_anyone = here.users is None and rule.users is None
+            yield Grant(tool, terms_for(matched, name, tool.risk), key, is_for_anyone)
+            if rule.when is None:
+                break
+        else:
+            terms = definition.terms(place.channel, name, place.changes)
+            yield Grant(tool, terms, is_for_anyone=here.users is None)
+
+
+def usual_approvers(here: ChannelSettings) -> Approvers:
+    """Who would decide on a tool that no rule or ceiling names, even if none asks yet."""
+    plain = replace(here, tool_tables=(("", {"*": Mode.ASK}),), rules=(), ceiling={})
+    return terms_for(plain, "any", "write").approvers

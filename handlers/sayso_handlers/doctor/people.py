@@ -1,13 +1,15 @@
-"""Whether the admins and approvers exist, and whether enough of them can approve."""
+"""Whether the people who are named exist, and whether enough of them can approve."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from sayso.settings import Settings
+from sayso.agent.definition import Definition
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.doctor.connection import PATIENCE
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.places import scopes_of
+from sayso_handlers.doctor.places import Place
+from sayso_handlers.doctor.quorums import check_quorums
+from sayso_handlers.doctor.roles import roles_of
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.installation import Identity
 
@@ -19,34 +21,27 @@ class _Unusable(Exception):
     """A member stands for no one who can act. The message finishes a sentence about them."""
 
 
-async def check_people(api: SlackApi, me: Identity, settings: Settings) -> AsyncIterator[Finding]:
-    roster, able = _Roster(api, me), {}
-    for member in sorted(settings.members):
+class _Unfit(_Unusable):
+    """They exist, but could not decide on a card."""
+
+
+async def check_people(
+    api: SlackApi, me: Identity, definition: Definition, places: Sequence[Place]
+) -> AsyncIterator[Finding]:
+    roles, roster, able = roles_of(definition.settings), _Roster(api, me), {}
+    for place in places:
+        for member in (place.changes and place.changes.approvers) or ():
+            roles.setdefault(member, set()).add("approvers")
+    for member, keys in sorted(roles.items()):
         try:
             able[member] = await roster.people(member)
         except _Unusable as error:
             able[member] = set()
-            check = "admins" if member in settings.admins else "approvers"
-            yield Finding("fail", check, f"{member} {error}")
-    seen = set()
-    for place, (key, _) in scopes_of(settings).items():
-        here = settings.channel(place)
-        terms = (frozenset(here.approvers), here.quorum, here.self_approval)
-        if here.approvers and terms not in seen:  # Inherited terms are reported once.
-            seen.add(terms)
-            people = {user for member in here.approvers for user in able[member]}
-            yield _check_quorum(key, len(people), here.quorum, self_approval=here.self_approval)
-
-
-def _check_quorum(key: str, people: int, quorum: int, *, self_approval: bool) -> Finding:
-    count = f"{key}: {people} can approve, and the quorum is {quorum}"
-    advice = "Name more approvers, or lower `quorum`."
-    if people < quorum:
-        return Finding("fail", "approvers", f"{count}. {advice}")
-    if people == quorum and not self_approval:
-        stuck = "so an approver's own request can never be approved"
-        return Finding("warn", "approvers", f"{count}, {stuck}. {advice}")
-    return Finding("ok", "approvers", count)
+            check = "admins" if "admins" in keys else "users" if keys == {"users"} else "approvers"
+            if check != "users" or not isinstance(error, _Unfit):  # A guest may be a user.
+                yield Finding("fail", check, f"{member} {error}")
+    for finding in check_quorums(definition, places, able):
+        yield finding
 
 
 class _Roster:
@@ -66,7 +61,7 @@ class _Roster:
         else:
             user = await self._look_up("users_info", "user", user=member)
         if obstacle := self._obstacle(user):
-            raise _Unusable(f"is {obstacle}. Name an active, full member instead.")
+            raise _Unfit(f"is {obstacle}. Name an active, full member instead.")
         return {user["id"]}
 
     async def _group_id(self, handle: str) -> str:
@@ -80,7 +75,7 @@ class _Roster:
         ids = await self._look_up("usergroups_users_list", "users", usergroup=group)
         users = [await self._look_up("users_info", "user", user=user) for user in ids]
         if not (able := {user["id"] for user in users if not self._obstacle(user)}):
-            raise _Unusable("has no active, full member. Add one, or name another group.")
+            raise _Unfit("has no active, full member. Add one, or name another group.")
         return able
 
     def _obstacle(self, user: dict[str, Any]) -> str | None:

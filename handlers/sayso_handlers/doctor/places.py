@@ -1,15 +1,25 @@
 """The places that a config tells apart, each as something `Settings.channel` takes."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
-from sayso.settings import ConfigError, Settings
+from sayso.settings import Changes, ConfigError, Settings
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.schema import Scope
 
 ANY_CHANNEL = "C*"
 """A channel with no table of its own, such as one that someone has just made."""
 ANY_DM = "D*"
+
+
+@dataclass(frozen=True)
+class Place:
+    channel: str
+    label: str
+    changes: Changes | None = None
+    """What admins have set there in Slack."""
 
 
 def scopes_of(settings: Settings) -> dict[str, tuple[str, Scope]]:
@@ -25,6 +35,27 @@ def id_of(key: str, settings: Settings, names_by_id: dict[str, str]) -> str:
     """The id of a channel as the config would write it. Raises ConfigError if there is none."""
     alone = settings.model_copy(update={"channels": {key: Scope()}})
     return next(iter(alone.with_channel_ids(names_by_id).channels))
+
+
+async def channel_id(settings: Settings, channel: str) -> str | None:
+    """None if it takes Slack to tell, and Slack does not."""
+    names = {} if _is_id(channel) else await _channel_names(settings)
+    with suppress(ConfigError):
+        return id_of(channel, settings, names or {})
+    return None
+
+
+async def all_places(settings: Settings, changes: Mapping[str, Changes]) -> list[Place]:
+    """Those with a table, and those that admins have changed only in Slack."""
+    names = await _channel_names(settings) if changes and settings.needs_channel_list else None
+    unclaimed, places = dict(changes), []
+    for place, (label, _) in scopes_of(settings).items():
+        own = None
+        if place in settings.channels:
+            with suppress(ConfigError):
+                own = unclaimed.pop(id_of(place, settings, names or {}), None)
+        places.append(Place(place, label, own))
+    return [*places, *(Place(channel, channel, own) for channel, own in unclaimed.items())]
 
 
 async def find_place(settings: Settings, channel: str | None) -> tuple[str, str | None]:

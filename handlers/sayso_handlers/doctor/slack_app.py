@@ -1,13 +1,14 @@
 """The Slack app: its tokens, its scopes and the channels it has been invited to."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 
+from sayso.agent.definition import Definition
 from sayso.settings import ConfigError, Settings
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.people import check_people
-from sayso_handlers.doctor.places import id_of
+from sayso_handlers.doctor.places import Place, id_of
 from sayso_handlers.slack.api import BAD_TOKEN, SlackApi, SlackFailure
 from sayso_handlers.slack.installation import (
     NO_BOT_TOKEN,
@@ -19,7 +20,8 @@ from sayso_handlers.slack.installation import (
 from sayso_handlers.slack.manifest import SCOPES
 
 
-async def check_slack(settings: Settings) -> AsyncIterator[Finding]:
+async def check_slack(definition: Definition, places: Sequence[Place]) -> AsyncIterator[Finding]:
+    settings = definition.settings
     async with connect(settings) as api:
         yield await _check_transport(api, settings)
         try:
@@ -35,7 +37,7 @@ async def check_slack(settings: Settings) -> AsyncIterator[Finding]:
             yield finding
         async for finding in _check_channels(api, settings):
             yield finding
-        async for finding in check_people(api, me, settings):
+        async for finding in check_people(api, me, definition, places):
             yield finding
 
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from sayso.settings import Settings
+from sayso_handlers.doctor.roles import roles_of
 
 from .slack_server import SlackServer
 
@@ -25,7 +26,20 @@ _REGULARS = (
     Persona("U0ADA", "Ada", "admin"),
     Persona("U0GUS", "Gus", "guest"),
 )
-_GROUP_MEMBERS = [person.id for person in _REGULARS if person.role == "approver"]
+_ROLE_BY_KEY = {  # The first that names someone is their role.
+    "admins": "admin",
+    "approvers": "approver",
+    "require": "approver",
+    "escalate_to": "backup approver",
+    "users": "requester",
+}
+_GROUP_MEMBERS = {
+    "admins": ("U0ADA",),
+    "approvers": ("U0BEN", "U0CY"),
+    "require": ("U0BEN", "U0CY"),
+    "escalate_to": ("U0ADA",),  # Someone who could not decide before.
+    "users": ("U0ANA", "U0BEN", "U0CY"),
+}
 
 
 class Cast:
@@ -48,15 +62,18 @@ class Cast:
     def add_those_named_in(self, settings: Settings) -> None:
         for key in settings.channels:
             self.add_channel(key)
-        for member in sorted(settings.members - {person.id for person in _REGULARS}):
-            self._add_member(member, "admin" if member in settings.admins else "approver")
+        for member, keys in sorted(roles_of(settings).items()):
+            if member not in {person.id for person in _REGULARS}:
+                self._add_member(member, keys)
 
-    def _add_member(self, member: str, role: str) -> None:
+    def _add_member(self, member: str, keys: set[str]) -> None:
+        people = sorted({person for key in keys for person in _GROUP_MEMBERS[key]})
         if member.startswith("@"):
-            self._slack.add_group(_made_up_id("S", member[1:]), member[1:], _GROUP_MEMBERS)
+            self._slack.add_group(_made_up_id("S", member[1:]), member[1:], people)
         elif member.startswith("S"):
-            self._slack.add_group(member, member.lower(), _GROUP_MEMBERS)
+            self._slack.add_group(member, member.lower(), people)
         else:
+            role = next(role for key, role in _ROLE_BY_KEY.items() if key in keys)
             email = member if "@" in member else None
             person = Persona(_made_up_id("U", member) if email else member, member, role)
             self._people[person.id] = person

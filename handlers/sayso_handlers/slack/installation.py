@@ -73,10 +73,13 @@ async def authenticate(api: SlackApi) -> tuple[Identity, set[str] | None]:
 def needed_scopes(settings: Settings) -> set[str]:
     """The part of the manifest's scopes that this config cannot work without."""
     scopes = (settings.defaults, settings.dms, *settings.channels.values())
+    rules = (rule for scope in scopes for rule in scope.rules)
+    tables = (*scopes, *rules, *settings.ceiling.values())
+    names_approvers = any(each.approvers or each.approvers_from or each.require for each in tables)
     depending_on_config = {
         "usergroups:read": any(member.startswith(("S", "@")) for member in settings.members),
         "users:read.email": any("@" in member[1:] for member in settings.members),
-        "im:write": any(scope.approvers for scope in scopes),
+        "im:write": names_approvers or any(s.escalate_to or s.notify == "dm" for s in scopes),
     }
     return {*CORE_SCOPES, *(scope for scope, needed in depending_on_config.items() if needed)}
 

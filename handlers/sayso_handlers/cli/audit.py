@@ -1,0 +1,151 @@
+"""`sayso audit list` and `sayso audit verify`."""
+
+import asyncio
+import csv
+import json
+import re
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, configured, fail
+from sayso_handlers.cli.text import cell, words
+
+if TYPE_CHECKING:
+    from sayso.audit import Audit, Entry, Verdict
+    from sayso.settings import Settings
+
+app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
+
+_WHEN = "A date or a time in UTC, or a duration ago, such as 7d."
+_ROW = "{:>6}  {:19}  {:15}  {:11}  {:11}  {:14}  {}"
+
+
+@app.command("list")
+def list_entries(
+    config: ConfigOption = DEFAULT_CONFIG,
+    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    until: Annotated[str | None, typer.Option(help=f"{_WHEN} A date is included.")] = None,
+    person: Annotated[str | None, typer.Option(help="The id of whoever acted.")] = None,
+    channel: Annotated[str | None, typer.Option(help="An id or a #name.")] = None,
+    tool: Annotated[str | None, typer.Option(help="A tool's name.")] = None,
+    kind: Annotated[str | None, typer.Option(help="A kind of entry, such as signed.")] = None,
+    as_json: JsonOption = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """List the audit log, oldest first."""
+    from sayso.audit import Filter
+    from sayso_handlers.doctor.places import channel_id
+
+    if as_json and as_csv:
+        fail("Choose one of --json and --csv.")
+    start, end = _moment("--since", since), _moment("--until", until, end=True)
+    if start and end and start >= end:
+        fail("--since must be earlier than --until.")
+    actor = None if person is None else _person(person)
+    show = _print_json if as_json else _print_csv if as_csv else _print_rows
+
+    async def read() -> None:
+        place = None if channel is None else await channel_id(settings, channel)
+        if channel is not None and place is None:
+            fail(f"--channel: Slack did not tell me the id of {channel!r}. Give the id instead.")
+        async with _opened(settings) as audit:
+            await show(audit.entries(Filter(start, end, actor, place, tool, kind)))
+
+    with configured(config) as settings:
+        asyncio.run(read())
+
+
+@app.command()
+def verify(
+    config: ConfigOption = DEFAULT_CONFIG,
+    head: Annotated[
+        str | None, typer.Option(help="A head hash noted earlier, which must be in the chain.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Name the first entry that was altered or is missing, or else print the head hash."""
+    noted = None if head is None else head.strip().lower()
+    if noted is not None and not re.fullmatch(r"[0-9a-f]{64}", noted):
+        fail("--head: expected the 64 characters that `sayso audit verify` printed.")
+
+    async def check() -> "Verdict":
+        async with _opened(settings) as audit:
+            return await audit.verify(noted)
+
+    with configured(config) as settings:
+        verdict = asyncio.run(check())
+    counts = f"Entries: {verdict.entries}. Purged: {verdict.purged}."
+    if as_json:
+        typer.echo(json.dumps(asdict(verdict), indent=2))
+    elif verdict.fault:
+        typer.echo(f"{words(verdict.fault.message)}\nThe chain holds this far. {counts}")
+        typer.echo(f"Last good link: {verdict.head}")
+    else:
+        typer.echo(f"The audit log is intact. {counts}\nHead: {verdict.head}")
+    raise typer.Exit(1 if verdict.fault else 0)
+
+
+@asynccontextmanager
+async def _opened(settings: "Settings") -> AsyncIterator["Audit"]:
+    from sayso.audit import Audit
+    from sayso.front_door import open_front_door
+
+    # Opening would make an empty one, and a log that is gone must not pass for intact.
+    if (file := settings.env.database_file) and not file.exists():
+        fail(f"There is no database at {file}. `sayso run` or `sayso migrate` makes one.")
+    async with open_front_door(settings) as door:
+        yield Audit(door)
+
+
+def _moment(option: str, written: str | None, *, end: bool = False) -> datetime | None:
+    from sayso_handlers.cli.moments import parse_moment
+
+    try:
+        return None if written is None else parse_moment(written, datetime.now(UTC), end=end)
+    except ValueError as error:
+        fail(f"{option}: {error}.")
+
+
+def _person(written: str) -> str:
+    person = written.strip().strip("<@>")
+    is_a_name = person.isalpha() and not person.isupper()
+    if is_a_name or not re.fullmatch(r"[UW][A-Z0-9]+", person.upper()):
+        fail('--person: expected an id such as U012AB3CD. A Slack profile has "Copy member ID".')
+    return person.upper()
+
+
+async def _print_json(entries: AsyncIterator["Entry"]) -> None:
+    lead = "[\n"
+    async for entry in entries:
+        sys.stdout.write(lead + json.dumps(entry))
+        lead = ",\n"
+    typer.echo("\n]" if lead == ",\n" else "[]")
+
+
+async def _print_csv(entries: AsyncIterator["Entry"]) -> None:
+    from sayso.audit import FIELDS
+
+    writer = csv.writer(sys.stdout)
+    writer.writerow(FIELDS)
+    async for entry in entries:
+        writer.writerow(cell(entry[name]) for name in FIELDS)
+
+
+async def _print_rows(entries: AsyncIterator["Entry"]) -> None:
+    """The widths are fixed, so that no row waits for the rest."""
+    is_empty = True
+    async for entry in entries:
+        if is_empty:
+            typer.echo(_ROW.format("ID", "AT (UTC)", "KIND", "PERSON", "CHANNEL", "TOOL", "DETAIL"))
+        is_empty = False
+        rest = (entry[name] for name in ("kind", "actor", "channel", "tool", "data"))
+        cells = map(words, (entry["id"], entry["at"][:19].replace("T", " "), *rest))
+        typer.echo(_ROW.format(*cells).rstrip())
+    if is_empty:
+        typer.echo("No entries.")
