@@ -138,7 +138,7 @@ class Administration:
         text = f"set `{tool}` to {mode} here." if mode else f"reset `{tool}` to the config here."
         held = self.definition.terms(channel, tool, apply(Changes())).setting.mode
         if held is not mode:
-            text += f" The config holds it at {held}." if mode else f" It is now on {held}."
+            text += f" The config holds it at {held}." if mode else f" Its mode is now {held}."
         announcement = Announcement(by=user, text=text)
         return await self._transact(admin.change, Edit(channel, apply, announcement, version, tool))
 

@@ -96,6 +96,7 @@ def revoke(tx: Transaction, grant_id: str, actor: str, announcement: Announcemen
 
 def record(
     tx: Transaction,
+    /,
     kind: str,
     channel: str | None,
     actor: str,
