@@ -4,6 +4,7 @@ import pytest
 
 from sayso import ToolContext, ToolError, tool
 from sayso.testing import call_tool
+from sayso_tools.contract import NeedsConfirmation, NeedsInput
 
 
 @tool(risk="read")
@@ -17,6 +18,25 @@ async def sign(channel: str, ctx: ToolContext) -> str:
     """Sign the visitors' book."""
     (ctx.workspace / "book").write_text(f"{ctx.requester} {ctx.channel} {channel}")
     return ctx.idempotency_key
+
+
+@tool(risk="write")
+def book(ctx: ToolContext) -> str:
+    """Book a room."""
+    if not ctx.answers:
+        raise NeedsInput("Which room?")
+    if not ctx.confirmed:
+        raise NeedsConfirmation("It is the last one.")
+    return ctx.answers[0]
+
+
+def test_a_test_can_answer_and_confirm():
+    with pytest.raises(NeedsInput):
+        call_tool(book)
+    with pytest.raises(NeedsConfirmation):
+        call_tool(book, answers=["Oak"])
+    assert call_tool(book, answers=["Oak"], confirmed=True) == "Oak"
+    assert call_tool(book, answers="Oak", confirmed=True) == "Oak"
 
 
 def test_arguments_and_results_are_converted_as_for_the_model():

@@ -139,3 +139,22 @@ async def test_tools_asks_slack_to_match_an_id_with_a_name_or_says_that_it_could
 async def test_tools_says_how_to_turn_one_on(office):
     office.configure(defaults="")
     assert "To turn one on" in (await office.command("tools"))[1]
+
+
+async def test_tools_shows_rules_and_the_ceiling(office):
+    config = """
+        [ceiling]
+        "del*" = "ask"
+        [defaults]
+        tools = { "*" = "allow" }
+        rules = [
+            { tool = "deploy", when = 'args.env == "production"', mode = "ask" },
+            { tool = "note", mode = "ask" },
+            { tool = "note", when = "true", mode = "allow" },
+        ]
+    """
+    office.configure(defaults=config)
+    rows = [" ".join(line.split()) for line in (await office.command("tools"))[1].splitlines()]
+    assert 'delete_item destructive ask asks ceiling."del*"' in rows
+    assert 'deploy write allow depends on rules defaults.tools."*"' in rows
+    assert "note write ask asks defaults.rules (item 2)" in rows

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from sayso.settings import load_settings
+from sayso_handlers.slack.installation import needed_scopes
 from sayso_handlers.slack.manifest import SCOPES
 from tests.support.team import ANA, BEN, GUEST, OUTSIDER
 
@@ -129,6 +131,34 @@ async def test_a_person_named_twice_counts_once(office):
             ["DM, anyone can approve their own call of deploy", "own, anyone can approve"],
         ),
         (f'[defaults]\napprovers = ["{BEN}"]\ntools = {{ deploy = "auto" }}', []),
+        (f'[defaults]\nrequire = [["{BEN}"]]\ntools = {{ deploy = "auto" }}', []),
+        (f'[defaults]\nusers = ["{GUEST}"]\ntools = {{ deploy = "auto", note = "allow" }}', []),
+        (
+            f'[ceiling."de*"]\napprovers = ["{BEN}"]\n[defaults]\ntools."de*" = "allow"',
+            [],
+        ),
+        (
+            SAFE + '[ceiling]\n"git_*" = "ask"\n[[dms.rules]]\ntool = "svn_*"',
+            ['ceiling."git_*" matches no', "dms.rules (item 1) matches no"],
+        ),
+        (
+            '[dms]\ntools.delete_item = "ask"\nrules = [{ tool = "del*", mode = "allow", '
+            "when = 'args.name == \"tmp\"' }]",
+            [
+                "destructive, and dms.rules (item 1) lets it run",
+                "anyone can run delete_item under dms.rules (item 1)",
+                "anyone can approve their own call of delete_item.",
+            ],
+        ),
+        (
+            SAFE + 'escalate_after = "1h"\n[dms]\nremind_after = "2d"',
+            ["defaults: `escalate_after` has nobody", "dms: a card expires before `remind_after`"],
+        ),
+        (
+            SAFE + f'escalate_after = "1h"\nescalate_to = ["{BEN}"]\n'
+            'rules = [{ tool = "deploy", approval_timeout = "5m" }]',
+            ["`escalate_after` is up. Make it shorter than the timeout of defaults.rules"],
+        ),
     ],
 )
 async def test_risky_policy_is_a_warning(office, config, phrases):
@@ -144,6 +174,7 @@ async def test_risky_policy_is_a_warning(office, config, phrases):
         ("usergroups:read", '[dms]\napprovers = ["S0ONCALL"]\n'),
         ("users:read.email", 'admins = ["ana@example.com"]\n'),
         ("im:write", f'[channels.C0OPS]\napprovers = ["{BEN}"]\n'),
+        ("im:write", '[dms]\nnotify = "dm"\n'),
     ],
 )
 async def test_start_up_needs_a_scope_only_when_the_config_does(office, scope, config):
@@ -154,3 +185,67 @@ async def test_start_up_needs_a_scope_only_when_the_config_does(office, scope, c
     code, output = await office.command("run", "--port", "0")
     assert code == 1
     assert f"lacks {scope}" in output
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        f'dms.require = [["{BEN}"]]',
+        f'dms.escalate_to = ["{BEN}"]',
+        'defaults.approvers_from = "people.py:manager"',
+        f'ceiling.deploy.approvers = ["{BEN}"]',
+        f'dms.rules = [{{ tool = "deploy", approvers = ["{BEN}"] }}]',
+    ],
+)
+def test_naming_approvers_anywhere_needs_the_scope_for_dms(tmp_path, config):
+    (tmp_path / "sayso.toml").write_text(config)
+    assert "im:write" in needed_scopes(load_settings(tmp_path / "sayso.toml", {}))
+
+
+async def test_rules_the_ceiling_and_require_need_people_enough(office):
+    office.slack.add_group("S0LEADS", "leads", [BEN])
+    (office.folder / "people.py").write_text("def manager(requester):\n    return []\n")
+    config = f"""
+        [ceiling]
+        note = {{ approvers = ["{ANA}"], quorum = 3 }}
+        [channels.C0OPS]
+        tools = {{ note = "allow", deploy = "ask" }}
+        require = [["S0LEADS"], ["{BEN}"]]
+        users = ["U0NOBODY"]
+        rules = [{{ tool = "deploy", when = "true", approvers = ["{BEN}"], quorum = 2 }}]
+        [channels.C0DEV]
+        tools = {{ deploy = "ask" }}
+        approvers_from = "people.py:manager"
+        self_approval = false
+    """
+    assert_say(
+        (await examine(office, config))[0],
+        "U0NOBODY is unknown",
+        "channels.C0OPS: 1 can approve, and `require` takes a different person",
+        "rules (item 1), for deploy: 1 can approve, and the quorum is 2",
+        "for note: 1 can approve, and the quorum is 3",
+    )
+
+
+async def test_changes_made_in_slack_are_examined_and_listed(office):
+    office.configure('[channels."#ops"]\ntools = { deploy = "ask" }\n', defaults=SAFE)
+    await office.command("tools", "--channel", "#ops")
+    assert not (office.folder / "sayso.db").exists()
+    await office.command("migrate")
+    for channel, changes, paused in [
+        ("C0OPS", {"approvers": [BEN], "quorum": 2, "tools": {"note": "allow"}}, False),
+        ("C0DEV", {"tools": {"delete_item": "allow"}}, False),
+        ("*", {}, True),
+    ]:
+        office.execute(
+            "INSERT INTO channel_changes (channel, version, changes, paused, changed_by, "
+            "changed_at) VALUES "
+            f"('{channel}', 1, '{json.dumps(changes)}', {paused}, 'U0ADA', '2026-01-01')"
+        )
+    failures, warnings = await examine(office, None)
+    assert_say(failures, 'channels."#ops": 1 can approve, and the quorum is 2')
+    assert_say(warnings, "paused everywhere", "`/sayso tool delete_item ask` in C0DEV")
+    _, output = await office.command("tools", "--channel", "#ops")
+    assert "note write allow runs note, set in Slack" in " ".join(output.split())
+    office.variables["SLACK_BOT_TOKEN"] = ""
+    assert "in Slack are left out" in (await office.command("tools", "--channel", "#ops"))[1]

@@ -99,7 +99,7 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         approvers=approvers,
         timeout=min((rule and rule.approval_timeout) or here.approval_timeout for rule in matched),
         grantable=grantable,
-        depends_on_call=case is None and any(rule.when for _, rule in rules_for(here, tool)),
+        depends_on_call=case is None and any(rule.when for _, rule in rules_for(here, tool)[:1]),
     )
 
 
