@@ -81,7 +81,7 @@ class Administration:
     async def _is_admin(self, user: str, *, fresh: bool) -> bool:
         admins = self.definition.settings.admins
         async with asyncio.timeout(_LOOKUP_SECONDS):
-            person = await self._directory.person(user)
+            person = await self._directory.person(user, fresh=fresh)
             return person.is_active and (
                 person.is_admin
                 or user in admins

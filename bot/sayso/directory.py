@@ -25,7 +25,8 @@ class Person:
 class Directory(Protocol):
     """Each method but `readable` raises LookupFailed when it cannot find out."""
 
-    async def person(self, user: str) -> Person: ...
+    async def person(self, user: str, *, fresh: bool = False) -> Person:
+        """Unless `fresh`, the answer may be five minutes old."""
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         """Unless `fresh`, the answer may be a minute old."""

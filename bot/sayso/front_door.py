@@ -13,7 +13,7 @@ from sayso.store import reports, routing
 from sayso.store.database import Database, StoreError, Transaction
 from sayso.store.reports import LiveThread, Report
 from sayso.store.schema import migrate, sole_server
-from sayso.store.tables import Wait
+from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
 
 __all__ = ["FrontDoor", "LiveThread", "Report", "StoreError", "open_front_door"]
@@ -37,6 +37,10 @@ class FrontDoor:
     async def notice_of(self, wait_id: str) -> Notice | None:
         """A wait's card or question as it stands now, to build a modal from."""
         return await self.database.transact(_notice_of, wait_id)
+
+    async def note_refusal(self, wait_id: str, user: str, why: str) -> None:
+        """Put on record a click that a handler has turned down."""
+        await self.database.transact(_note_refusal, wait_id, user, why)
 
     async def live_threads(self, before: datetime | None, limit: int) -> list[LiveThread]:
         return await self.database.transact(reports.live_threads, before, limit)
@@ -63,6 +67,12 @@ def _click(tx: Transaction, channel: str, key: str, click: AnyClick) -> bool:
 def _notice_of(tx: Transaction, wait_id: str) -> Notice | None:
     wait = tx.get(Wait, wait_id)
     return ThreadState(tx, wait.thread_id).notice(wait_id) if wait else None
+
+
+def _note_refusal(tx: Transaction, wait_id: str, user: str, why: str) -> None:
+    wait = tx.get_one(Wait, wait_id)
+    call = tx.get(Call, wait.call_id) if wait.call_id else None
+    ThreadState(tx, wait.thread_id).record("refused", call=call, actor=user, input="modal", why=why)
 
 
 def _arrived(filed: routing.Filed | None, *, is_stop: bool) -> bool:

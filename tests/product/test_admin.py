@@ -144,6 +144,12 @@ async def test_rights_are_checked_afresh_at_the_submit(office):
     assert "Done." in await sayso(office, "tool deploy allow", user=CY)
 
 
+async def test_a_workspace_admin_who_was_just_demoted_is_refused(team):
+    assert "Done." in await sayso(team, "tool deploy ask", user=ADMIN)
+    team.slack.add_user(ADMIN, "Ada")
+    assert "Only an admin" in await sayso(team, "tool deploy allow", user=ADMIN)
+
+
 async def test_the_second_of_two_admins_is_told_and_may_save_again(office):
     office.configure(f'admins = ["{BEN}"]\n')
     await office.start()

@@ -166,6 +166,8 @@ async def test_a_modal_or_button_of_a_replaced_card_is_refused(office, edit):
     assert "Please use the new card" in text_of(office.slack.modal(ANA))
     await thread.click(card, "Edit", user=BEN)
     await office.hint(BEN, "Please use the new card")
+    refusals = office.query("SELECT actor FROM events WHERE kind = 'refused' ORDER BY id")
+    assert refusals == [(ANA,), (BEN,)]
     await thread.click(await thread.card(), "Approve")
     assert await shipped(thread) == PARCEL | {"boxes": 5}
 

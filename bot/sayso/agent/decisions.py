@@ -8,9 +8,10 @@ from sayso.agent.approvals import Known, signatures, terms_of
 from sayso.agent.cards import revise, sign
 from sayso.agent.outcomes import settle
 from sayso.agent.prompt import name
-from sayso.agent.proposals import canonical, one_line
+from sayso.agent.proposals import one_line
 from sayso.agent.reception import Reception
 from sayso.agent.waits import close_wait
+from sayso.arguments import canonical
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
 from sayso.inputs import Decision, Edit

@@ -9,6 +9,7 @@ import structlog
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.definition import Definition
 from sayso.agent.outcomes import settle
+from sayso.arguments import canonical
 from sayso.model.types import Block, Reply
 from sayso.redaction import Redactor
 from sayso.store.tables import Call, Revision
@@ -129,13 +130,8 @@ def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
     return (
         proposal.problem is None
         and (call.tool, stored.fingerprint) == (proposal.tool, proposal.fingerprint)
-        # As text, since in Python 1 == 1.0 == True.
         and canonical(stored.arguments) == canonical(proposal.arguments)
     )
-
-
-def canonical(arguments: Arguments) -> str:
-    return json.dumps(arguments, sort_keys=True)
 
 
 def _store(thread: ThreadState, proposal: Proposal, position: int) -> None:

@@ -4,6 +4,7 @@ import json
 import secrets
 from typing import Any
 
+from sayso.arguments import depth
 from sayso.model.stream import Gathered
 from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request
 from sayso.redaction import Redactor
@@ -84,17 +85,6 @@ class ReplyReader:
             raise ValueError("The arguments are not valid JSON.") from None
         if not isinstance(arguments, dict):
             raise ValueError("The arguments must be a JSON object.")
-        if _depth(arguments) > max_depth:
+        if depth(arguments) > max_depth:
             raise too_deep
         return arguments
-
-
-def _depth(arguments: dict[str, Any]) -> int:
-    depth = 0
-    level: list[Any] = [arguments]
-    while nests := [item for item in level if isinstance(item, dict | list)]:
-        level = [
-            child for nest in nests for child in (nest.values() if isinstance(nest, dict) else nest)
-        ]
-        depth += 1
-    return depth

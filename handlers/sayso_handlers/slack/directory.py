@@ -30,9 +30,9 @@ class SlackDirectory:
         self._people: dict[str, tuple[float, Person]] = {}
         self._rosters: dict[str, tuple[float, list[str]]] = {}
 
-    async def person(self, user: str) -> Person:
+    async def person(self, user: str, *, fresh: bool = False) -> Person:
         expires, person = self._people.pop(user, (0, None))
-        if person is None or expires < time.monotonic():
+        if fresh or person is None or expires < time.monotonic():
             found = await self._look_up("users_info", user=user)
             expires, person = time.monotonic() + _FRESH_FOR, self._as_person(found["user"])
         self._people[user] = expires, person

@@ -3,6 +3,7 @@
 import json
 import re
 
+from sayso.arguments import canonical, depth
 from sayso.notices import ApprovalRequest
 from sayso.redaction import Redactor
 from sayso.settings import Settings
@@ -64,15 +65,15 @@ class EditModal:
 
     def _check(self, arguments: Arguments) -> None:
         limits = self._settings.limits
-        if _depth(arguments) > limits.argument_depth:
+        if depth(arguments) > limits.argument_depth:
             raise ToolError(f"This is nested more than {limits.argument_depth} levels deep.")
         try:
-            source = _canonical(arguments)
+            json.dumps(arguments, allow_nan=False)
         except ValueError:
             raise ToolError("Every number must be finite.") from None
-        if len(source.encode(errors="replace")) > limits.argument_bytes:
+        if len(canonical(arguments).encode(errors="replace")) > limits.argument_bytes:
             raise ToolError(f"The arguments are over the limit of {limits.argument_bytes:,} bytes.")
-        if _canonical(self._tool.validate(arguments)) == _canonical(self._card.arguments):
+        if canonical(self._tool.validate(arguments)) == canonical(self._card.arguments):
             raise ToolError(_UNCHANGED)
 
     def _placed(self, complaint: str, place: str) -> dict[str, str]:
@@ -89,17 +90,3 @@ class EditModal:
             name: shorten("; ".join(found), 300) or "The tool does not accept this."
             for name, found in problems.items()
         }
-
-
-def _canonical(arguments: Arguments) -> str:
-    return json.dumps(
-        arguments, ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":")
-    )
-
-
-def _depth(arguments: Arguments) -> int:
-    depth, level = 0, list[object]([arguments])
-    while nests := [item for item in level if isinstance(item, dict | list)]:
-        level = [v for nest in nests for v in (nest.values() if isinstance(nest, dict) else nest)]
-        depth += 1
-    return depth

@@ -42,7 +42,7 @@ class Modals:
 
     async def view(self, opener: Opener, clicker: Click) -> Block:
         """Raises Refused."""
-        notice, fingerprint = await self._open_notice(opener), ""
+        notice, fingerprint = await self._open_notice(opener, clicker.user), ""
         if isinstance(notice, Question):
             view = questions.form(notice)
         elif opener.modal == "edit":
@@ -56,7 +56,7 @@ class Modals:
     async def read(self, view: Block, user: str) -> AnyClick:
         """Raises Refused or Mistakes. Whether this person may do it is the agent's to say."""
         origin = _Origin.model_validate_json(view["private_metadata"])
-        notice, entries = await self._open_notice(origin.opener), controls.entries(view)
+        notice, entries = await self._open_notice(origin.opener, user), controls.entries(view)
         about = origin.clicker.model_dump()
         about.update(user=user, wait_id=notice.wait_id)
         if isinstance(notice, Question):
@@ -70,18 +70,19 @@ class Modals:
         # Validators are the tool author's code, and may be slow.
         return Edit(arguments=await asyncio.to_thread(edit_modal.read, entries), **about)
 
-    async def _open_notice(self, opener: Opener) -> ApprovalRequest | Question:
+    async def _open_notice(self, opener: Opener, user: str) -> ApprovalRequest | Question:
         notice = await self._door.notice_of(opener.wait_id)
         if not isinstance(notice, ApprovalRequest | Question):
             raise Refused(NO_RECORD)
         is_stale = isinstance(notice, ApprovalRequest) and notice.revision != opener.revision
         if is_stale or was_edited(notice.standing):
-            raise Refused(_REPLACED)
-        if notice.standing.state is not WaitState.OPEN:
-            raise Refused(
-                f"That is already settled ({notice.standing.state}), so this did nothing."
-            )
-        return notice
+            why = _REPLACED
+        elif notice.standing.state is not WaitState.OPEN:
+            why = f"That is already settled ({notice.standing.state}), so this did nothing."
+        else:
+            return notice
+        await self._door.note_refusal(notice.wait_id, user, why)
+        raise Refused(why)
 
     def _edit_modal(self, card: ApprovalRequest) -> EditModal:
         if (tool := self._definition.tools.get(card.tool)) is None:
