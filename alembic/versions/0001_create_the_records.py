@@ -1,4 +1,4 @@
-"""Create the records."""
+"""Create the records"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -50,9 +50,28 @@ def upgrade() -> None:
         sa.Column("active_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("prefix", sa.String(), nullable=True),
         sa.Column("epoch", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["prefix"], ["prefixes.digest"]),
+        sa.Column("dropped_media", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prefix"],
+            ["prefixes.digest"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "chunks",
+        sa.Column("blob", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("thread_id", sa.String(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
+        sa.PrimaryKeyConstraint("blob", "number"),
+    )
+    with op.batch_alter_table("chunks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_chunks_thread_id"), ["thread_id"], unique=False)
+
     op.create_table(
         "grants",
         sa.Column("id", sa.String(), nullable=False),
@@ -64,7 +83,10 @@ def upgrade() -> None:
         sa.Column("given_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("grants", schema=None) as batch_op:
@@ -79,9 +101,13 @@ def upgrade() -> None:
         sa.Column("payload", sa.JSON(), nullable=False),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("line", sa.String(), nullable=False),
+        sa.Column("attached", sa.JSON(), nullable=True),
         sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("heard_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -96,7 +122,10 @@ def upgrade() -> None:
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("owner", sa.String(), nullable=True),
         sa.Column("fence", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("thread_id", "kind"),
     )
     with op.batch_alter_table("lanes", schema=None) as batch_op:
@@ -118,7 +147,10 @@ def upgrade() -> None:
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("error", sa.String(), nullable=True),
         sa.Column("not_before", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("outbox", schema=None) as batch_op:
@@ -130,7 +162,10 @@ def upgrade() -> None:
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("ts", sa.String(), nullable=False),
         sa.Column("thread_id", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("channel", "ts"),
     )
     with op.batch_alter_table("roots", schema=None) as batch_op:
@@ -159,7 +194,10 @@ def upgrade() -> None:
         sa.Column("answer", sa.String(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("runs", schema=None) as batch_op:
@@ -174,6 +212,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_runs_thread_id"), ["thread_id"], unique=False)
 
     op.create_table(
+        "stored_results",
+        sa.Column("thread_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("blob", sa.String(), nullable=False),
+        sa.Column("layout", sa.String(), nullable=False),
+        sa.Column("summary", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
+        sa.PrimaryKeyConstraint("thread_id", "name"),
+    )
+    op.create_table(
         "transcript",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("thread_id", sa.String(), nullable=False),
@@ -181,7 +232,10 @@ def upgrade() -> None:
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("content", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("transcript", schema=None) as batch_op:
@@ -208,10 +262,20 @@ def upgrade() -> None:
         sa.Column("granted_by", sa.String(), nullable=True),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("result", sa.String(), nullable=False),
+        sa.Column("media", sa.JSON(), nullable=False),
         sa.Column("reported", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["parent_id"], ["calls.id"]),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["parent_id"],
+            ["calls.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("calls", schema=None) as batch_op:
@@ -231,8 +295,14 @@ def upgrade() -> None:
         sa.Column("data", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("sealed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("events", schema=None) as batch_op:
@@ -248,8 +318,12 @@ def upgrade() -> None:
         sa.Column("output_tokens", sa.Integer(), nullable=False),
         sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
         sa.Column("cache_write_tokens", sa.Integer(), nullable=False),
+        sa.Column("web_searches", sa.Integer(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("usage", schema=None) as batch_op:
@@ -261,7 +335,10 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
+        sa.ForeignKeyConstraint(
+            ["call_id"],
+            ["calls.id"],
+        ),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
     op.create_table(
@@ -273,7 +350,10 @@ def upgrade() -> None:
         sa.Column("editor", sa.String(), nullable=True),
         sa.Column("editor_groups", sa.JSON(), nullable=False),
         sa.Column("confirmation", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
+        sa.ForeignKeyConstraint(
+            ["call_id"],
+            ["calls.id"],
+        ),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
     op.create_table(
@@ -295,9 +375,18 @@ def upgrade() -> None:
         sa.Column("escalate_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["call_id"],
+            ["calls.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("waits", schema=None) as batch_op:
@@ -312,6 +401,9 @@ def upgrade() -> None:
         sa.Column("choice", sa.String(32), nullable=False),
         sa.Column("groups", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["wait_id"], ["waits.id"]),
+        sa.ForeignKeyConstraint(
+            ["wait_id"],
+            ["waits.id"],
+        ),
         sa.PrimaryKeyConstraint("wait_id", "user"),
     )

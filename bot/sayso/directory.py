@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sayso.inputs import Message
+from sayso_tools.contract import ChannelMessage
 
 
 class LookupFailed(Exception):
@@ -35,6 +36,12 @@ class Directory(Protocol):
 
     async def history(self, channel: str, root: str) -> list[Message]:
         """Everything that others wrote in a thread, oldest first."""
+
+    async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
+        """The latest messages at the top level, or under `root`, oldest first and readable."""
+
+    async def download(self, file_id: str) -> bytes:
+        """Its LookupFailed carries a sentence that is fit to show."""
 
     async def readable(self, text: str) -> str:
         """A message's text as a person would read it."""

@@ -9,6 +9,11 @@ from pydantic import BaseModel, Field, TypeAdapter
 _COMMAND = re.compile(r"\s*`?!(stop|new|(?:status|help)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE)
 
 
+class Upload(BaseModel, frozen=True):
+    id: str
+    name: str
+
+
 class Message(BaseModel, frozen=True):
     kind: Literal["message"] = "message"
     channel: str
@@ -17,6 +22,7 @@ class Message(BaseModel, frozen=True):
     user: str
     text: str
     """In the chat service's own markup, which `Directory.readable` resolves."""
+    files: tuple[Upload, ...] = ()
     app: str | None = None
     """The name of the app that posted it, if no person did."""
     mentions_bot: bool = False

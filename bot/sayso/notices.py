@@ -108,6 +108,21 @@ class Finding(BaseModel, frozen=True):
     markdown: str
 
 
+class SharedFile(BaseModel, frozen=True):
+    kind: Literal["shared_file"] = "shared_file"
+    blob: str
+    name: str
+    title: str
+
+
+class FileProblem(BaseModel, frozen=True):
+    """Why a file could not be read or posted. Both fields are plain text."""
+
+    kind: Literal["file_problem"] = "file_problem"
+    name: str
+    why: str
+
+
 class UnknownOutcome(BaseModel, frozen=True):
     kind: Literal["unknown_outcome"] = "unknown_outcome"
     line: str
@@ -166,6 +181,8 @@ Post = (
     | Announcement
     | Progress
     | Finding
+    | SharedFile
+    | FileProblem
     | UnknownOutcome
     | Summary
 )

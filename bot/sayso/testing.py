@@ -44,7 +44,8 @@ def call_tool(
     )
 
     async def run() -> str:
-        return await tool.run(checked, context)
+        result = await tool.run(checked, context)
+        return result if isinstance(result, str) else result.text
 
     try:
         asyncio.get_running_loop()

@@ -37,7 +37,7 @@ def test_the_most_specific_entry_gives_the_mode(channel, defaults, mode):
     ],
 )
 def test_the_mode_and_the_risk_decide_who_is_asked(mode, read, write, write_after_unknown):
-    assert gate(mode, "read", after_unknown=False) is read
+    assert gate(mode, "read", must_ask=False) is read
     for risk in ("write", "destructive"):
-        assert gate(mode, risk, after_unknown=False) is write
-        assert gate(mode, risk, after_unknown=True) is write_after_unknown
+        assert gate(mode, risk, must_ask=False) is write
+        assert gate(mode, risk, must_ask=True) is write_after_unknown

@@ -1,15 +1,19 @@
 """What every tool is, whatever its source."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 Risk = Literal["read", "write", "destructive"]
 Arguments = dict[str, Any]
 
 REDACTED = "[redacted]"
 """What the model sees in place of a secret."""
+
+MAX_FILE_BYTES = 50_000_000
+MAX_RESULT_BYTES = 100_000_000
 
 
 class ToolError(Exception):
@@ -32,6 +36,70 @@ class NeedsConfirmation(Exception):
     """Raise before any effect. After approval, the tool is called again with `ctx.confirmed`."""
 
 
+@dataclass(frozen=True)
+class Dataset:
+    """A table or a text that is kept out of the prompt."""
+
+    body: bytes = field(repr=False)
+    layout: str
+    """How to read the body. It is stored, so every later release must understand it."""
+    summary: str
+    """For the model: the size, the shape and a preview."""
+    suffix: str = ""
+    """Tells it from others that came from the same file, as a sheet's name does."""
+
+
+@dataclass(frozen=True)
+class Media:
+    """An image or a PDF that the model API accepts as it is."""
+
+    media_type: str
+    data: bytes = field(repr=False)
+    pages: int = 1
+
+
+@dataclass(frozen=True)
+class Share:
+    """A file to post in the thread. Only text can be redacted, so bytes must hold no secret."""
+
+    name: str
+    content: str | bytes = field(repr=False)
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    """A result that is more than text."""
+
+    text: str
+    images: Sequence[bytes] = ()
+    """For the model, in any format and size."""
+    share: Share | None = None
+
+
+@dataclass(frozen=True)
+class ChannelMessage:
+    ts: str
+    at: datetime
+    author: str
+    text: str
+    replies: int = 0
+
+
+class Host(Protocol):
+    """What built-in tools may ask of the thread that they run in. Each may raise ToolError."""
+
+    async def result_names(self) -> list[str]: ...
+
+    async def result(self, name: str) -> Dataset: ...
+
+    async def recent_messages(self, limit: int, thread: str | None = None) -> list[ChannelMessage]:
+        """The latest at the channel's top level, or in one of its threads, oldest first."""
+
+    async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
+        """Wait for the words of a requester, off the call's clock. None if nobody answers."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ToolContext:
     """Who asked for a call, and where."""
@@ -50,6 +118,13 @@ class ToolContext:
     """Whether this call raised NeedsConfirmation, and that was approved."""
     approved_basis: str = ""
     """The basis of the preview that was approved. A tool checks it as it makes its change."""
+    _host: Host | None = field(default=None, repr=False, compare=False)
+
+
+def host_of(context: ToolContext) -> Host:
+    if context._host is None:
+        raise ToolError("This works only in a thread.")
+    return context._host
 
 
 @dataclass(frozen=True)
@@ -75,7 +150,9 @@ class Tool:
     validate: Callable[[Arguments], Arguments]
     """Returns the arguments as they will run, in JSON with defaults filled in, or raises
     ToolError."""
-    run: Callable[[Arguments, ToolContext], Awaitable[str]]
+    run: Callable[[Arguments, ToolContext], Awaitable[str | Output]]
     preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
+    needs_approval: Callable[[Arguments], bool] | None = None
+    """Whether a call with these arguments asks, whatever the tool's mode."""
     idempotent: bool = False
     timeout: float | None = None

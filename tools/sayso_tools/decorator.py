@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import docstring_parser
 
 from sayso_tools.calling import as_text, call, call_with_any_of
-from sayso_tools.contract import Arguments, Preview, Risk, Tool, ToolContext
+from sayso_tools.contract import Arguments, Output, Preview, Risk, Tool, ToolContext
 from sayso_tools.durations import parse_duration
 from sayso_tools.fingerprints import code_of, digest
 from sayso_tools.parameters import Parameters
@@ -104,8 +104,9 @@ def make_tool(
         bound = parameters.bind(arguments, ctx)
         return await call(target, *bound.args, **bound.kwargs)
 
-    async def run(arguments: Arguments, ctx: ToolContext) -> str:
-        return as_text(await invoke(function, arguments, ctx))
+    async def run(arguments: Arguments, ctx: ToolContext) -> str | Output:
+        result = await invoke(function, arguments, ctx)
+        return result if isinstance(result, Output) else as_text(result)
 
     # Built-in code changes with every release, and open cards should outlive an upgrade.
     code = None if built_in else code_of(function)

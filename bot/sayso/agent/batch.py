@@ -6,11 +6,14 @@ from itertools import takewhile
 from sayso.agent import runs
 from sayso.agent.approvals import Known, inquiry_for, signatures, terms_of
 from sayso.agent.cards import follows_failure, review, revise
+from sayso.agent.control import READERS
 from sayso.agent.definition import Definition
 from sayso.agent.executor import Job, Outcome, Pause
 from sayso.agent.facts import Inquiry
 from sayso.agent.outcomes import lost_result, settle
 from sayso.agent.questions import ask, open_question
+from sayso.agent.results import store
+from sayso.agent.waits import close_wait
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
 from sayso.notices import Finding
@@ -22,6 +25,7 @@ from sayso_tools.contract import ToolContext
 
 _MAX_PAUSES = 10
 _MAX_ATTEMPTS = 3
+_WENT_DOWN = "Sayso went down while it ran."
 _HELD = (
     "Held, not run: a new message came first. Read it. If this call is still right, propose it "
     "again unchanged, and its card and any approval stand. Any other action, or `done`, "
@@ -67,6 +71,10 @@ class Batch:
         run = self._thread.run
         return any(c.state is CallState.EXPIRED and c.run_id == run.id for c in self._calls)
 
+    @property
+    def _patience(self) -> float:
+        return self._definition.settings.channel(self._thread.channel).approval_timeout
+
     def recover(self) -> None:
         """A pass never begins while the loop has a call running, so any such call was cut off."""
         for call in self._calls:
@@ -75,8 +83,10 @@ class Batch:
                 repeatable = not call.is_write or (tool is not None and tool.idempotent)
                 if repeatable and call.tries < _MAX_ATTEMPTS:
                     call.state = move(call.state, CallState.PENDING)
+                    if question := open_question(self._thread, call):
+                        close_wait(self._thread, question, WaitState.WITHDRAWN, note=_WENT_DOWN)
                 else:
-                    settle(self._thread, call, lost_result(call), "Sayso went down while it ran.")
+                    settle(self._thread, call, lost_result(call), _WENT_DOWN)
 
     def yield_to_messages(self) -> None:
         if not self._thread.inbox(InboxState.HEARD, limit=1):
@@ -97,6 +107,8 @@ class Batch:
         thread, settings = self._thread, self._definition.settings
         while self.pending:
             call = self.pending[0]
+            if call.tool in READERS:
+                return self._start([call])
             if not call.is_action:
                 self._perform(call)
                 if call.state is CallState.PENDING:
@@ -127,7 +139,7 @@ class Batch:
         if isinstance(outcome, Outcome):
             if outcome.traceback:
                 thread.record("tool_raised", call=call, tool=call.tool, traceback=outcome.traceback)
-            settle(thread, call, outcome.state, outcome.text)
+            settle(thread, call, outcome.state, self._take_in(call, outcome))
         elif call.pauses >= _MAX_PAUSES:
             settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
         else:
@@ -136,7 +148,16 @@ class Batch:
                 revise(thread, call, "", confirmation=outcome.text)
             else:
                 asked = {"question": outcome.text, "options": outcome.options}
-                ask(thread, self._definition.settings, call, asked)
+                ask(thread, call, asked, self._patience)
+
+    def _take_in(self, call: Call, outcome: Outcome) -> str:
+        """Returns the text of the result."""
+        thread, kept = self._thread, outcome.kept
+        call.media = kept.media
+        if kept.share:
+            thread.send(kept.share, thread.run.thread_ts)
+        stored = [f"Stored as {store(thread, each)}.\n{each.summary}" for each in kept.datasets]
+        return "".join([*stored, outcome.text])
 
     def _authorise(self, call: Call, known: Known) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if it still needs a card."""
@@ -181,7 +202,7 @@ class Batch:
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
             call.attempts += 1
-            thread.run.actions += call.attempts == 1
+            thread.run.actions += call.is_action and call.attempts == 1
             thread.add(
                 Attempt(
                     call_id=call.id,
@@ -206,7 +227,8 @@ class Batch:
 
     def _job(self, call: Call) -> Job:
         thread, settings = self._thread, self._definition.settings
-        tool, wait = self._definition.tools[call.tool], thread.wait_for(call)
+        tool, wait = self._definition.tool(call.tool), thread.wait_for(call)
+        assert tool is not None
         context = ToolContext(
             requester=thread.run.starter,
             channel=thread.channel,
@@ -226,7 +248,7 @@ class Batch:
         arguments = thread.revision(call).arguments
         match call.tool:
             case "ask_user" if not thread.wait_for(call):
-                ask(thread, self._definition.settings, call, arguments)
+                ask(thread, call, arguments, self._patience)
             case "tell":
                 thread.send(Finding(markdown=arguments["text"]), run.thread_ts)
                 settle(thread, call, CallState.SUCCEEDED, "Posted.")

@@ -5,6 +5,7 @@ from sayso.agent.approvals import Known
 from sayso.agent.decisions import take_decision
 from sayso.agent.prompt import name
 from sayso.agent.proposals import propose_again
+from sayso.agent.questions import may_answer
 from sayso.agent.reception import Reception
 from sayso.agent.waits import close_wait
 from sayso.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, Stop
@@ -53,6 +54,9 @@ def _answer(at: Reception, wait: Wait, picked: list[int], values: dict[str, str]
     question = at.thread.notice(wait.id)
     if not isinstance(question, Question) or not set(picked) <= set(range(len(question.options))):
         at.refuse(_OUT_OF_DATE)
+        return
+    if not may_answer(at.thread, wait, at.sender.id):
+        at.refuse("Only {people} can answer this.", *question.people)
         return
     lines = [question.options[number] for number in picked]
     lines += [f"{each.name}: {values.get(each.name) or '(left empty)'}" for each in question.fields]

@@ -1,10 +1,11 @@
-"""The loop's own tools. They need no policy, and `Batch` carries them out, so they have no body."""
+"""The loop's own tools. They need no policy. `Batch` carries out those that have no body."""
 
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from sayso.notices import FormField
+from sayso_tools.data import RESULT_TOOLS
 from sayso_tools.decorator import make_tool
 
 
@@ -47,4 +48,6 @@ def think(thought: Text) -> None:
 CONTROL_TOOLS = {
     function.__name__: make_tool(function, risk="read", built_in=True)
     for function in (done, ask_user, tell, think)
-}
+} | {tool.name: tool for tool in RESULT_TOOLS}
+READERS = frozenset(tool.name for tool in RESULT_TOOLS)
+"""Those that take time and give results, so they run as any read does."""

@@ -1,7 +1,8 @@
 """What admins have defined, as it applies to one channel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.prompt import render_prefix
@@ -13,20 +14,38 @@ from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
 
 
-@dataclass(frozen=True)
+@dataclass
 class Definition:
     """Wherever it is taken, `changes` is what admins have set for that channel in Slack."""
 
     settings: Settings
     tools: Mapping[str, Tool]
+    troubles: Mapping[str, str] = field(default_factory=dict)
+    """Why each MCP server that is out of order is so, by its name."""
     _prefixes: dict[str, tuple[Changes | None, Prefix]] = field(default_factory=dict)
+
+    def update(self, tools: Mapping[str, Tool], troubles: Mapping[str, str]) -> None:
+        """MCP servers come and go, and change their tools."""
+        self.tools, self.troubles, self._prefixes = tools, troubles, {}
+
+    def snapshot(self) -> "Definition":
+        """For a transaction, which runs on another thread and must see one set of tools."""
+        return copy(self)
+
+    def tool(self, name: str) -> Tool | None:
+        return CONTROL_TOOLS.get(name) or self.tools.get(name)
 
     def terms(
         self, channel: str, tool: str, changes: Changes | None = None, case: Case | None = None
     ) -> Terms:
         if tool not in self.tools:
-            return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="The tool no longer exists.")
-        return terms_for(self.settings.channel(channel, changes), tool, self.tools[tool].risk, case)
+            is_down = any(tool.startswith(f"{server}__") for server in self.troubles)
+            why = "The tool's server is out of order." if is_down else "The tool no longer exists."
+            return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
+        found = self.tools[tool]
+        if case and found.needs_approval and found.needs_approval(dict(case.arguments)):
+            case = replace(case, must_ask=True)
+        return terms_for(self.settings.channel(channel, changes), tool, found.risk, case)
 
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
         if name in CONTROL_TOOLS:
@@ -39,12 +58,15 @@ class Definition:
             tool for name in sorted(self.tools) if (tool := self.offered(channel, name, changes))
         ]
 
+    def has_tools(self, channel: str, changes: Changes | None) -> bool:
+        return bool(self.actions(channel, changes)) or self.settings.channel(channel).web_search
+
     def prefix(self, channel: str, changes: Changes | None) -> Prefix:
         made_for, prefix = self._prefixes.get(channel, (None, None))
         if prefix is None or made_for != changes:
             prefix = render_prefix(
                 self.settings.agent.goal,
-                self.settings.channel(channel, changes).instructions,
+                self.settings.channel(channel, changes),
                 [*CONTROL_TOOLS.values(), *self.actions(channel, changes)],
                 Redactor(self.settings.secret_values),
             )

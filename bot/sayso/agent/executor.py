@@ -2,18 +2,21 @@
 
 import asyncio
 import traceback
-from collections.abc import Awaitable
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import structlog
 
+from sayso.agent.results import Keeper, Kept
 from sayso.redaction import Redactor
 from sayso.transitions import CallState
 from sayso_tools.contract import (
     Arguments,
     NeedsConfirmation,
     NeedsInput,
+    Output,
     Preview,
     StaleApproval,
     Tool,
@@ -25,7 +28,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-MAX_RESULT_CHARACTERS = 30_000
+_LONGEST_ERROR = 24_000
 _TRACEBACK = 8_000
 
 
@@ -45,6 +48,7 @@ class Outcome:
     state: CallState
     text: str
     traceback: str = ""
+    kept: Kept = field(default_factory=Kept)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,40 @@ class _NoResult(Exception):
     """The tool gave neither a result nor a ToolError, so nothing is known of its effect."""
 
 
+class Clock:
+    """A call's time limit, which stands still while the call waits for a person."""
+
+    def __init__(self, seconds: float) -> None:
+        self._left = seconds
+        self._waited = 0.0
+        self._turn = asyncio.Lock()
+        self._deadline: asyncio.Timeout | None = None
+
+    async def wait_for(self, task: asyncio.Future[Any]) -> None:
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._left) as self._deadline:
+                    await asyncio.wait([task])
+        finally:
+            self._deadline = None
+
+    @asynccontextmanager
+    async def stopped(self) -> AsyncIterator[float]:
+        """Yields how long it has stood still before."""
+        now = asyncio.get_running_loop().time
+        async with self._turn:
+            if self._deadline is None or self._deadline.expired():
+                raise ToolError("The call has ended.")
+            since, due = now(), self._deadline.when() or 0
+            self._deadline.reschedule(None)
+            try:
+                yield self._waited
+            finally:
+                self._waited += now() - since
+                if self._deadline:
+                    self._deadline.reschedule(due + now() - since)
+
+
 class Executor:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
@@ -68,46 +106,56 @@ class Executor:
         """None if the tool has no preview, and an Outcome if the call cannot work."""
         if job.tool.preview is None:
             return None
+        work = job.tool.preview(job.arguments, job.context)
         try:
-            shown = await _guarded(job, job.tool.preview(job.arguments, job.context))
+            shown = await _guarded(job, work, Clock(job.timeout))
         except (ToolError, NeedsInput, NeedsConfirmation, _NoResult) as error:
             return self._outcome(CallState.FAILED, str(error))
         clean = self._redactor.text
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
 
-    async def run(self, job: Job) -> Outcome | Pause:
+    async def run(self, job: Job, clock: Clock, keeper: Keeper) -> Outcome | Pause:
+        is_read = job.tool.risk == "read"
         try:
-            result = await _guarded(job, job.tool.run(job.arguments, job.context))
-        except (NeedsInput, NeedsConfirmation) as need:
-            clean = self._redactor.text
-            text = clean(str(need))[:3000].strip() or "Go on?"
-            if isinstance(need, NeedsConfirmation):
-                return Pause(text, None)
-            options = [clean(str(option))[:300].strip() for option in need.options[:10]]
-            return Pause(text, [option for option in options if option])
+            result = await _guarded(job, job.tool.run(job.arguments, job.context), clock)
+        except NeedsConfirmation as need:
+            return Pause(fit_question(self._redactor, str(need), ())[0], None)
+        except NeedsInput as need:
+            return Pause(*fit_question(self._redactor, str(need), need.options))
         except StaleApproval as error:
             return self._outcome(CallState.REFUSED, str(error))
         except ToolError as error:
             return self._outcome(CallState.FAILED, str(error))
         except _NoResult as error:
-            is_read = job.tool.risk == "read"
             outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
             trace = _traceback(error.__cause__) if error.__cause__ else ""
             return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
-        return self._outcome(CallState.SUCCEEDED, result)
+        try:
+            kept = await keeper.result(Output(result) if isinstance(result, str) else result)
+        except ToolError as error:
+            if is_read:
+                return self._outcome(CallState.FAILED, f"{error} Ask for less.")
+            return self._outcome(CallState.SUCCEEDED, f"It ran, but its result is lost. {error}")
+        return Outcome(CallState.SUCCEEDED, kept.text, kept=kept)
 
     def _outcome(self, state: CallState, text: str) -> Outcome:
         text = self._redactor.text(text)  # First, since a cut could leave half a secret.
-        if (extra := len(text) - MAX_RESULT_CHARACTERS) > 0:
-            text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut: {extra:,} more characters.]"
+        if (extra := len(text) - _LONGEST_ERROR) > 0:
+            text = f"{text[:_LONGEST_ERROR]}\n[Cut: {extra:,} more characters.]"
         return Outcome(state, text)
 
 
-async def _guarded(job: Job, work: Awaitable[T]) -> T:
+def fit_question(redactor: Redactor, text: str, options: Sequence[str]) -> tuple[str, list[str]]:
+    """A tool's question, within the limits that `ask_user` has."""
+    choices = [redactor.text(str(option))[:300].strip() for option in options[:10]]
+    return redactor.text(text)[:3000].strip() or "Go on?", [*filter(None, choices)]
+
+
+async def _guarded(job: Job, work: Awaitable[T], clock: Clock) -> T:
     # A task of its own, so that a tool which ignores or raises a cancellation affects only itself.
     task = asyncio.ensure_future(work)
     try:
-        await asyncio.wait([task], timeout=job.timeout)
+        await clock.wait_for(task)
     finally:
         finished = not task.cancel()
     if not finished:

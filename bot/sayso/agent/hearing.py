@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sayso.agent import runs
 from sayso.agent.prompt import quote
+from sayso.agent.questions import may_answer
 from sayso.agent.reception import Reception
 from sayso.inputs import Message
 from sayso.notices import Seen
@@ -93,7 +94,8 @@ def _hear(at: Reception, message: Message, text: str) -> None:
     question = thread.open_wait(WaitKind.QUESTION)
     posted = thread.posted_at(question.id) if question else None
     # What was typed before the question appeared is no answer to it, however late it arrives.
-    if question and not (posted and float(message.ts) < float(posted)):
+    is_early = posted and float(message.ts) < float(posted)
+    if question and not is_early and may_answer(thread, question, message.user):
         at.answer(question, text)
     else:
         runs.take_input(thread, requester=message.user)

@@ -15,10 +15,9 @@ from sayso.agent.clicks import take_click
 from sayso.agent.definition import Definition
 from sayso.agent.facts import Inquiry, Researcher
 from sayso.agent.hearing import take_message
-from sayso.agent.outcomes import settle
+from sayso.agent.outcomes import give_up_on
 from sayso.agent.reception import Reception, Sender, overseers
 from sayso.agent.timers import escalate, expire, fire_timers
-from sayso.agent.waits import close_wait
 from sayso.directory import Directory, LookupFailed, Person, groups_of
 from sayso.inputs import (
     INPUT,
@@ -38,7 +37,7 @@ from sayso.store.database import StoreError
 from sayso.store.leases import Lease, LeaseLost
 from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, WaitState
+from sayso.transitions import WaitState
 
 log = structlog.get_logger()
 
@@ -136,7 +135,7 @@ class Intake:
         sender = await self._sender(item, members)
 
         def reception(thread: ThreadState, row: InboxItem) -> Reception:
-            return Reception(thread, self._definition, row, sender)
+            return Reception(thread, self._definition.snapshot(), row, sender)
 
         if not isinstance(item, Message):
             return lambda thread, row: take_click(reception(thread, row), item, known)
@@ -170,7 +169,5 @@ class Intake:
 def _undelivered(report: Undelivered, thread: ThreadState, _: InboxItem) -> None:
     wait = thread.get(Wait, report.wait_id)
     if wait.state is WaitState.OPEN:
-        close_wait(thread, wait, WaitState.UNDELIVERED)
-        if wait.call_id:
-            why = f"Slack refused the message that asks for it ({report.why})."
-            settle(thread, thread.get(Call, wait.call_id), CallState.UNDELIVERED, why)
+        why = f"Slack refused the message that asks for it ({report.why})."
+        give_up_on(thread, wait, WaitState.UNDELIVERED, why)

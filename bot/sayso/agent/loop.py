@@ -7,7 +7,7 @@ a reply and a click all resume it the same way: by running another pass.
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -16,9 +16,15 @@ from sayso.agent.approvals import Known
 from sayso.agent.batch import Batch, Confirm, Execute, LookUp
 from sayso.agent.cards import Draft, raise_cards
 from sayso.agent.definition import Definition
-from sayso.agent.executor import Executor, Job
+from sayso.agent.executor import Clock, Executor, Job, Outcome, Pause
 from sayso.agent.facts import Researcher
+from sayso.agent.host import ThreadHost
+from sayso.agent.media import with_data
 from sayso.agent.proposals import read_proposals
+from sayso.agent.requests import build_request
+from sayso.agent.results import Keeper
+from sayso.agent.uploads import Unpack, next_to_unpack, unpack
+from sayso.directory import Directory
 from sayso.model.client import Model
 from sayso.model.types import Failure, Request
 from sayso.redaction import Redactor
@@ -38,15 +44,21 @@ class Consult:
     request: Request
 
 
-Step = Consult | LookUp | Confirm | Execute
+Step = Unpack | Consult | LookUp | Confirm | Execute
 
 
 class Loop:
     def __init__(
-        self, definition: Definition, model: Model, researcher: Researcher, redactor: Redactor
+        self,
+        definition: Definition,
+        model: Model,
+        directory: Directory,
+        researcher: Researcher,
+        redactor: Redactor,
     ) -> None:
         self._definition = definition
         self._model = model
+        self._directory = directory
         self._researcher = researcher
         self._redactor = redactor
         self._executor = Executor(redactor)
@@ -64,6 +76,8 @@ class Loop:
                             each: await self._researcher.facts(each) for each in step.inquiries
                         }
                         continue
+                    case Unpack():
+                        await unpack(lease, step, self._directory, self._redactor)
                     case Consult():
                         await self._consult(lease, step)
                     case Confirm():
@@ -78,14 +92,15 @@ class Loop:
             await lease.change(_give_up)
 
     def _next_step(self, thread: ThreadState, known: Known) -> Step | None:
-        run, max_turns = thread.live_run, self._definition.settings.agent.max_turns
+        definition = self._definition.snapshot()
+        run, max_turns = thread.live_run, definition.settings.agent.max_turns
 
         # Unread input could be a stop, so nothing starts until intake has read it.
         if run is None or thread.is_paused or thread.inbox(InboxState.UNREAD, limit=1):
             thread.release()
             return None
 
-        batch = Batch(thread, self._definition)
+        batch = Batch(thread, definition)
         batch.recover()
         if batch.has_expired:
             runs.finish(thread, StopReason.EXPIRED, detail="Nobody replied in time.")
@@ -106,11 +121,11 @@ class Loop:
             thread.release(until=run.retry_at)
         else:
             runs.work(thread)
-            return Consult(turns.build_request(thread, self._definition))
+            return next_to_unpack(thread) or Consult(build_request(thread, definition))
         return None
 
     async def _consult(self, lease: Lease, step: Consult) -> None:
-        reply = await self._model.reply(step.request)
+        reply = await self._model.reply(await with_data(lease.database, step.request))
         if isinstance(reply, Failure):
             retries = self._definition.settings.limits.model_retries
             await lease.change(turns.record_failure, step.request.model, reply, retries)
@@ -130,7 +145,7 @@ class Loop:
         await lease.change(raise_cards, step.here, drafts)
 
     async def _execute(self, lease: Lease, jobs: Sequence[Job]) -> None:
-        outcomes = await asyncio.gather(*map(self._executor.run, jobs))
+        outcomes = await asyncio.gather(*(self._run_tool(lease, job) for job in jobs))
 
         def record(thread: ThreadState) -> None:
             for job, outcome in zip(jobs, outcomes, strict=True):
@@ -138,6 +153,13 @@ class Loop:
             runs.show_progress(thread, "Working")
 
         await lease.change(record)
+
+    async def _run_tool(self, lease: Lease, job: Job) -> Outcome | Pause:
+        clock, context = Clock(job.timeout), job.context
+        patience = self._definition.settings.channel(context.channel).approval_timeout
+        host = ThreadHost(lease, self._directory, self._redactor, context, clock, patience)
+        job = replace(job, context=replace(context, _host=host))
+        return await self._executor.run(job, clock, Keeper(lease, self._redactor))
 
 
 def _give_up(thread: ThreadState) -> None:

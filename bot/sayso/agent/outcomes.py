@@ -59,6 +59,14 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         _withdraw_unwarned_cards(thread, call.tool)
 
 
+def give_up_on(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:
+    """Nobody will reply. A call that waits while it runs hears of that, and settles itself."""
+    close_wait(thread, wait, state)
+    call = thread.get(Call, wait.call_id) if wait.call_id else None
+    if call and call.state is not CallState.RUNNING:
+        settle(thread, call, CallState(state), why)
+
+
 def _edits(thread: ThreadState, call: Call) -> tuple[str | None, str]:
     """Who last edited a call, and what the model is to know of it."""
     numbers = range(1, call.revision + 1) if call.revision > 1 else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.control import CONTROL_TOOLS, READERS
 from sayso.agent.definition import Definition
 from sayso.agent.outcomes import settle
 from sayso.arguments import canonical
@@ -39,10 +39,10 @@ def read_proposals(
 ) -> list[Proposal]:
     uses = [block for block in reply.blocks if block["type"] == "tool_use"]
     limit = definition.settings.limits.calls_per_reply
-    acts = any(use["name"] not in CONTROL_TOOLS for use in uses)
+    acts = any(use["name"] not in CONTROL_TOOLS or use["name"] in READERS for use in uses)
 
     def checked(use: Block) -> Arguments:
-        tool = CONTROL_TOOLS.get(use["name"]) or definition.tools.get(use["name"])
+        tool = definition.tool(use["name"])
         if len(uses) > limit:
             raise ToolError(f"A reply may hold at most {limit} calls.")
         if tool is None or tool.name not in offered:

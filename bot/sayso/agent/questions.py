@@ -5,15 +5,13 @@ from typing import Any
 
 from sayso.agent.waits import open_wait
 from sayso.notices import Question
-from sayso.settings import Settings
 from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import WaitKind
+from sayso.transitions import CallState, WaitKind
 
 
-def ask(thread: ThreadState, settings: Settings, call: Call, asked: Mapping[str, Any]) -> None:
+def ask(thread: ThreadState, call: Call, asked: Mapping[str, Any], timeout: float) -> Wait:
     """`asked` holds the arguments of `ask_user`."""
-    timeout = settings.channel(thread.channel).approval_timeout
     wait = open_wait(thread, WaitKind.QUESTION, call, timeout=timeout)
     options, fields = asked.get("options") or [], asked.get("fields") or []
     question = Question(
@@ -22,9 +20,16 @@ def ask(thread: ThreadState, settings: Settings, call: Call, asked: Mapping[str,
         options=[] if fields else options,
         multiple=bool(asked.get("multiple") and options and not fields),
         fields=fields,
-        people=thread.run.requesters,
+        people=call.requesters if call.state is CallState.RUNNING else thread.run.requesters,
     )
     thread.send(question, thread.run.thread_ts, wait.id)
+    return wait
+
+
+def may_answer(thread: ThreadState, question: Wait, user: str) -> bool:
+    """A running call is past its last check, so only those who passed that may steer it."""
+    call = thread.get(Call, question.call_id)
+    return call.state is not CallState.RUNNING or user in call.requesters
 
 
 def open_question(thread: ThreadState, call: Call) -> Wait | None:

@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sayso.agent.cards import send_copy
-from sayso.agent.outcomes import settle
-from sayso.agent.waits import close_wait
+from sayso.agent.outcomes import give_up_on
 from sayso.inputs import Escalation
 from sayso.notices import Nudge
 from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, WaitState
+from sayso.transitions import WaitState
 
 
 def expire(thread: ThreadState, by: datetime) -> None:
     """Called before each input with the time that it came, so a late timer lets no click in."""
     for wait in thread.open_waits():
         if wait.state is WaitState.OPEN and wait.due_at and wait.due_at <= by:
-            close_wait(thread, wait, WaitState.EXPIRED)
-            settle(thread, thread.get(Call, wait.call_id), CallState.EXPIRED, "Nobody replied.")
+            give_up_on(thread, wait, WaitState.EXPIRED, "Nobody replied.")
 
 
 def fire_timers(thread: ThreadState) -> datetime | None:

@@ -1,4 +1,4 @@
-"""A turn: the request that is built from the record, and what the reply does to the record."""
+"""A turn: what the model's reply, or its failure, does to the record."""
 
 import random
 from collections.abc import Sequence
@@ -6,75 +6,18 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from sayso.agent import runs
-from sayso.agent.definition import Definition, how_to_turn_tools_on
-from sayso.agent.prompt import clock
+from sayso.agent.media import drop_media
 from sayso.agent.proposals import Proposal, store_proposals
-from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request, Tokens
-from sayso.notices import Finding
-from sayso.store.tables import InboxState, Prefix, Usage
+from sayso.model.types import Ending, Failure, Reply, Tokens, text_block
+from sayso.store.tables import Usage
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, StopReason, Transition
+from sayso.transitions import StopReason
 
 _MAX_IDLE_TURNS = 3
 _MAX_RETRY_DELAY = 300
-_CLOCK_GOES_STALE = timedelta(minutes=15)
 
 _UNSEEN = "[Nobody has seen that. Go on: use a tool, `ask_user`, or `done` with your answer.]"
 _CUT_OFF = "[Your reply was too long and was discarded. Nothing in it ran. Take smaller steps.]"
-
-
-def build_request(thread: ThreadState, definition: Definition) -> Request:
-    """Append the results and messages that are new to the model, and return the whole request."""
-    wanted = definition.prefix(thread.channel, thread.changes)
-    if thread.row.prefix != wanted.digest:
-        if thread.row.prefix is None and not definition.actions(thread.channel, thread.changes):
-            thread.send(
-                Finding(markdown=how_to_turn_tools_on(thread.channel)), thread.run.thread_ts
-            )
-        thread.begin_epoch(wanted)
-    prefix = thread.get(Prefix, thread.row.prefix)
-    transcript = list(thread.transcript())
-    stale_clock = not transcript or thread.now - transcript[-1].at > _CLOCK_GOES_STALE
-    if news := _results(thread) + _messages(thread, stale_clock):
-        transcript.append(thread.append("user", news))
-    if thread.run.turns and not thread.run.failures:
-        thread.record("transition", name=Transition.CONTINUE)
-    messages = [
-        {
-            "role": message.role,
-            # Thinking is bound to the prefix that it was made under.
-            "content": [
-                block
-                for block in message.content
-                if message.epoch == thread.row.epoch or block["type"] not in THINKING
-            ],
-        }
-        for message in transcript
-    ]
-    model = definition.settings.agent.model
-    return Request(model, prefix.system, prefix.tools, messages, roomy=thread.run.was_cut_off)
-
-
-def _results(thread: ThreadState) -> list[Block]:
-    results = []
-    for call in thread.batch():
-        call.reported = True
-        result: Block = {"type": "tool_result", "tool_use_id": call.tool_use_id}
-        result["content"] = call.result if call.result.strip() else "(no output)"
-        if call.state not in (CallState.SUCCEEDED, CallState.HELD):
-            result["is_error"] = True
-        results.append(result)
-    return results
-
-
-def _messages(thread: ThreadState, stale_clock: bool) -> list[Block]:
-    items = thread.inbox(InboxState.HEARD, InboxState.OVERHEARD)
-    lines = [item.line for item in sorted(items, key=lambda item: item.sent_at) if item.line]
-    for item in items:
-        item.state = InboxState.CLOSED
-    if not lines and not stale_clock:
-        return []
-    return [_text("\n\n".join([f"[Now: {clock(thread.now)}]", *lines]))]
 
 
 def record_reply(
@@ -86,6 +29,9 @@ def record_reply(
     run.turns_since_input += 1
     run.failures, run.retry_at = 0, None
     thread.record("turn", number=run.turns, calls=[proposal.tool for proposal in proposals])
+    for block in reply.blocks:
+        if block["type"] == "server_tool_use":
+            thread.record("web_search", arguments=block["input"])
     if reply.blocks:
         thread.append("assistant", reply.blocks)
     if reply.thinking_altered:
@@ -103,7 +49,7 @@ def record_reply(
             _nudge(thread, _CUT_OFF)
         case Ending.PAUSED:
             if reply.blocks and reply.blocks[-1]["type"] == "text":  # No request may end so.
-                thread.append("user", [_text("[Go on.]")])
+                thread.append("user", [text_block("[Go on.]")])
         case Ending.REFUSED:
             category = f" (category: {reply.detail})" if reply.detail else ""
             detail = f"The model declined this request{category}."
@@ -112,7 +58,7 @@ def record_reply(
 
 def _nudge(thread: ThreadState, note: str) -> None:
     run = thread.run
-    thread.append("user", [_text(note)])
+    thread.append("user", [text_block(note)])
     run.idle_turns += 1
     if run.idle_turns >= _MAX_IDLE_TURNS:
         detail = f"I went {_MAX_IDLE_TURNS} turns without acting or finishing."
@@ -124,7 +70,11 @@ def record_failure(thread: ThreadState, model: str, failure: Failure, retries: i
     _record_usage(thread, model, failure.tokens)
     run.failures += 1
     thread.record("model_failed", problem=failure.problem)
-    if failure.thinking_rejected:
+    if failure.media_rejected:
+        drop_media(
+            thread, [{"content": each.content} for each in thread.transcript()], everything=True
+        )
+    if failure.thinking_rejected or failure.media_rejected:
         thread.row.epoch += 1
     if not failure.retry or run.failures > retries:
         tries = f" I tried {run.failures} times." if run.failures > 1 else ""
@@ -139,7 +89,3 @@ def record_failure(thread: ThreadState, model: str, failure: Failure, retries: i
 
 def _record_usage(thread: ThreadState, model: str, tokens: Tokens) -> None:
     thread.add(Usage(run_id=thread.run.id, model=model, at=thread.now, **asdict(tokens)))
-
-
-def _text(text: str) -> Block:
-    return {"type": "text", "text": text}

@@ -50,10 +50,9 @@ def strictest(*modes: Mode) -> Mode:
     return min(modes, key=_STRICTEST_FIRST.index)
 
 
-def gate(mode: Mode, risk: str, *, after_unknown: bool) -> Gate:
-    """`after_unknown`: an earlier call of the tool in this thread has an unknown outcome."""
+def gate(mode: Mode, risk: str, *, must_ask: bool) -> Gate:
     if mode is Mode.OFF:
         return Gate.REFUSE
-    if mode is Mode.ASK or after_unknown or (mode is Mode.AUTO and risk != "read"):
+    if mode is Mode.ASK or must_ask or (mode is Mode.AUTO and risk != "read"):
         return Gate.ASK
     return Gate.RUN

@@ -44,7 +44,7 @@ class Case:
     named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What each `approvers_from` returned."""
     must_ask: bool = False
-    """The tool itself asked for confirmation, or an earlier call has an unknown outcome."""
+    """The tool itself wants approval, or an earlier call has an unknown outcome."""
     escalated: bool = False
 
 
@@ -77,7 +77,7 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         settings += [Setting(each.mode, "ceiling", entry) for entry, each in ceilings.items()]
         mode = strictest(*(setting.mode for setting in settings))
         setting = next(setting for setting in settings if setting.mode is mode)
-        verdict = gate(mode, risk, after_unknown=bool(case and case.must_ask))
+        verdict = gate(mode, risk, must_ask=bool(case and case.must_ask))
         if verdict is Gate.REFUSE:
             return Terms(verdict, setting, refusal="The tool is turned off here.")
         matched = [rule[1] if rule else None for rule in rules]
@@ -90,7 +90,7 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         and not case.must_ask
         and risk != "destructive"
         and not any(matched)
-        and all(gate(c.mode, risk, after_unknown=False) is Gate.RUN for c in ceilings.values())
+        and all(gate(c.mode, risk, must_ask=False) is Gate.RUN for c in ceilings.values())
         and approvers.are_satisfied_by([case.requesters[0].signature])
     )
     return Terms(

@@ -1,5 +1,6 @@
 """The Messages API. Retries are the loop's business, since they must outlive a restart."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +17,7 @@ log = structlog.get_logger()
 
 _MAX_TOKENS = 32_000
 _ROOMY_MAX_TOKENS = 64_000  # The most that every current model accepts.
+_ABOUT_MEDIA = re.compile(r"\b(images?|pdf|document)\b", re.IGNORECASE)
 _CACHED = {"type": "ephemeral"}
 
 
@@ -97,6 +99,9 @@ def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
         return final("The model API refused our key. An admin needs to check ANTHROPIC_API_KEY.")
     if status == 404:
         return final("The model API doesn't know our model. An admin needs to check `agent.model`.")
+    if status == 400 and _ABOUT_MEDIA.search(message):
+        problem = "The model API rejected an image or a PDF."
+        return Failure(problem, retry=True, tokens=tokens, media_rejected=True)
     if status == 413 or "prompt is too long" in message:
         return final(TOO_LONG)
     if (status == 400 and "thinking" in message) or "bound to a different conversation" in message:

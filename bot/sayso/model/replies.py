@@ -55,7 +55,9 @@ class ReplyReader:
             if block["type"] == "text" and not block["text"].strip():
                 continue
             if "input" in block:
-                if block["id"] in ids:  # The API would refuse every later request.
+                if (
+                    block["id"] in ids and block["type"] == "tool_use"
+                ):  # The API would refuse every later request.
                     block["id"] = f"toolu_{secrets.token_hex(12)}"
                 ids.add(block["id"])
                 try:

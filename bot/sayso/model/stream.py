@@ -40,6 +40,12 @@ class Gathered:
                 self._blocks[event.index] = event.content_block.to_dict(mode="json")
             case "content_block_delta" if field := _PIECES.get(event.delta.type):
                 self._pieces[event.index, field].append(getattr(event.delta, field))
+            case "content_block_delta" if event.delta.type == "citations_delta":
+                block, citation = self._blocks[event.index], event.delta.citation
+                block["citations"] = [
+                    *(block.get("citations") or ()),
+                    citation.to_dict(mode="json"),
+                ]
             case "message_delta":
                 self._count(event.usage)
                 self.stop_reason = event.delta.stop_reason
@@ -58,3 +64,5 @@ class Gathered:
         for theirs, ours in _COUNTERS.items():
             if (count := getattr(usage, theirs, None)) is not None:
                 setattr(self.tokens, ours, count)
+        if used := getattr(usage, "server_tool_use", None):
+            self.tokens.web_searches = used.web_search_requests or 0

@@ -8,6 +8,13 @@ Block = dict[str, Any]
 
 THINKING = ("thinking", "redacted_thinking")
 
+WEB_SEARCH: dict[str, Any] = {"type": "web_search_20260318", "name": "web_search", "max_uses": 5}
+"""The API runs this tool itself, in the middle of a reply."""
+
+
+def text_block(text: str) -> Block:
+    return {"type": "text", "text": text}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -25,6 +32,7 @@ class Tokens:
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    web_searches: int = 0
 
 
 class Ending(Enum):
@@ -56,3 +64,4 @@ class Failure:
     tokens: Tokens = field(default_factory=Tokens)
     retry_after: float = 0
     thinking_rejected: bool = False
+    media_rejected: bool = False

@@ -30,7 +30,7 @@ class Agent:
         settings = definition.settings
         redactor, researcher = Redactor(settings.secret_values), Researcher(settings, directory)
         intake = Intake(definition, directory, researcher, redactor)
-        self._loop = Loop(definition, model, researcher, redactor)
+        self._loop = Loop(definition, model, directory, researcher, redactor)
         couriers = Crew(lambda lease: deliver(Outbox(lease)), _LIGHT_WORK_AT_ONCE)
         crews = {
             LaneKind.INTAKE: Crew(intake.run, _LIGHT_WORK_AT_ONCE),

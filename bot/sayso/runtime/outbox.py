@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from sayso.inputs import Undelivered
-from sayso.notices import NOTICE, ApprovalRequest, Notice, Question
+from sayso.notices import NOTICE, ApprovalRequest, FileProblem, Notice, Question, SharedFile
+from sayso.store import blobs
 from sayso.store.leases import Lease
 from sayso.store.tables import LaneKind, OutboxItem
 from sayso.store.thread import ThreadState
@@ -34,6 +35,9 @@ class Outbox:
     async def next(self) -> Letter | None:
         """None ends the courier's turn: nothing is due, and the lease is released."""
         return await self._lease.change(self._next)
+
+    async def content(self, file: SharedFile) -> bytes:
+        return await blobs.load(self._lease.database, file.blob)
 
     async def posted(self, letter: Letter, ts: str) -> None:
         """One part is in Slack, and more follow."""
@@ -77,6 +81,9 @@ class Outbox:
                 if asks and thread.is_undeliverable(item.key):
                     report = Undelivered(wait_id=item.key, why=why)
                     thread.receive(f"undelivered:{letter.mark}", report)
+                elif isinstance(letter.notice, SharedFile):
+                    because = f"Slack refused to post it ({why})."
+                    thread.send(FileProblem(name=letter.notice.name, why=because), item.thread_ts)
             elif item.version == letter.version:
                 item.lane = None
 

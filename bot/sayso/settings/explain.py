@@ -6,7 +6,8 @@ from typing import Any, get_args, get_origin
 from pydantic import ValidationError
 
 from sayso.settings.errors import did_you_mean, key_path
-from sayso.settings.schema import ConfigFile, Table
+from sayso.settings.schema import ConfigFile
+from sayso_tools.config import Table
 
 _EXPECTED = {
     "bool": "expected true or false",
@@ -33,7 +34,8 @@ def explain(error: ValidationError) -> str:
 def _advice_on_unknown(location: Sequence[str | int]) -> str:
     key = str(location[-1])
     valid = _keys_of(_table_at(location[:-1]))
-    if "rules" in location or location[0] == "ceiling":
+    is_nested = location[0] == "tools" and len(location) > 2
+    if is_nested or "rules" in location or location[0] in ("ceiling", "mcp"):
         return did_you_mean(key, valid, f"The keys here are {', '.join(valid)}.")
     for name, field in ConfigFile.model_fields.items():
         if key in _keys_of(field.annotation):

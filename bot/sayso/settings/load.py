@@ -15,7 +15,7 @@ from sayso.settings.model import Settings
 from sayso.settings.schema import ConfigFile
 from sayso.settings.variables import expand_all, names_read_by
 
-_TOOL_SOURCES = ("tools",)
+_TOOL_SOURCES = ("tools", "mcp")
 """The tables whose variables count as secrets."""
 
 

@@ -22,7 +22,7 @@ _CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}")
 # No one would choose such a name, so it is an id even if the bot cannot list its channel.
 _UNMISTAKABLE_ID = re.compile(r"[CGD]0[A-Z0-9]+", re.IGNORECASE)
 _INHERITED = (
-    *("workspace", "allow_guests", "users", "quorum", "self_approval", "notify"),
+    *("workspace", "allow_guests", "users", "quorum", "self_approval", "notify", "web_search"),
     *("approval_timeout", "remind_after", "escalate_after", "escalate_to"),
 )
 
@@ -44,6 +44,7 @@ class ChannelSettings:
     rules: tuple[tuple[str, Rule], ...] = ()
     """In the order that they are tried, each labelled with its place in the config."""
     ceiling: Mapping[str, Ceiling] = field(default_factory=dict)
+    web_search: bool = False
     notify: str = "thread"
     approval_timeout: float = 24 * 3600
     remind_after: float | None = None

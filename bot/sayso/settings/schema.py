@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from sayso.settings.values import (
     AnyCaseMode,
@@ -14,14 +14,13 @@ from sayso.settings.values import (
     Members,
     Mode,
     OneOrMore,
-    Seconds,
-    Text,
     VariableName,
 )
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+from sayso_tools.config import Seconds, Table, Text
+from sayso_tools.contract import Risk
+from sayso_tools.declared.config import CommandTool, HttpTool
+from sayso_tools.mcp.config import McpServers
+from sayso_tools.web.config import Fetch
 
 
 class Agent(Table):
@@ -41,9 +40,21 @@ class Limits(Table):
     argument_depth: Count = 32
 
 
+class Override(Table):
+    """Takes the place of what a tool's source says of it."""
+
+    timeout: Seconds | None = None
+    risk: Risk | None = None
+    idempotent: bool | None = None
+
+
 class Tools(Table):
     python: Annotated[tuple[Text, ...], OneOrMore] = ()
     workspace: Folder | None = None
+    http: Mapping[str, HttpTool] = Field(default_factory=dict)
+    command: Mapping[str, CommandTool] = Field(default_factory=dict)
+    fetch: Fetch = Fetch()
+    override: Mapping[str, Override] = Field(default_factory=dict)
 
 
 class Signing(Table):
@@ -84,6 +95,7 @@ class Scope(Signing):
     tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
     workspace: Folder | None = None
     allow_guests: bool | None = None
+    web_search: bool | None = None
     users: Members | None = None
     rules: tuple[Rule, ...] = ()
     notify: Literal["thread", "dm"] | None = None
@@ -108,6 +120,7 @@ class ConfigFile(Table):
     agent: Agent = Agent()
     limits: Limits = Limits()
     tools: Tools = Tools()
+    mcp: McpServers = Field(default_factory=dict)
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     defaults: Scope = Scope()
     dms: Scope = Scope()

@@ -3,6 +3,8 @@
 import inspect
 import os
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +13,83 @@ from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import Settings
 from sayso.settings.schema import Scope, Signing
 from sayso.settings.values import Mode
+from sayso_tools.chat import CHAT_TOOLS
 from sayso_tools.contract import Tool
+from sayso_tools.data import DATA_TOOLS
+from sayso_tools.declared import declared_tools
 from sayso_tools.files import FILE_TOOL_NAMES, FILE_TOOLS
+from sayso_tools.fingerprints import digest
 from sayso_tools.loader import ToolSourceError, load_function, load_python_tools
+from sayso_tools.web import web_tools
 
 _APPROVER_FACTS = {"requester", "channel", "tool", "arguments"}
 
 
 def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]:
-    """The file tools and the user's, by name. `reserved` are the names of the loop's own."""
+    """All but those of MCP servers, by name. `reserved` are the names of the loop's own."""
     try:
         loaded = load_python_tools(settings.tools.python, settings.path.parent)
     except ToolSourceError as error:
         raise settings.error("tools.python", str(error)) from None
-    for tool in loaded.tools:
-        if tool.name in FILE_TOOL_NAMES or tool.name in reserved:
-            problem = f"{tool.name} is the name of a built-in tool. Rename your function."
-            raise settings.error("tools.python", problem)
-        if Redactor(settings.secret_values).value(tool.schema) != tool.schema:
-            problem = f"a default of {tool.name} holds a secret. Read it inside the function."
-            raise settings.error("tools.python", problem)
-    tools = {tool.name: tool for tool in (*FILE_TOOLS, *loaded.tools)}
+    tools = {tool.name: tool for tool in built_in_tools(settings)}
+    built_in = {*tools, *reserved, "web_search"}
+    for key, source in [("tools.python", loaded.tools), ("tools", load_declared_tools(settings))]:
+        for tool in source:
+            if problem := _problem_with(tool, settings, built_in, tools):
+                raise settings.error(key, problem)
+            tools[tool.name] = tool
     _check_tool_tables(settings, tools, reserved)
-    _check_rules(settings, tools)
+    _check_names(settings, tools)
     code = [Path(inspect.getfile(each)) for each in load_approver_functions(settings).values()]
     _check_workspaces(settings, [*loaded.paths, *code])
-    return tools
+    return {name: overridden(settings, tool) for name, tool in tools.items()}
+
+
+def built_in_tools(settings: Settings) -> list[Tool]:
+    return [*FILE_TOOLS, *CHAT_TOOLS, *DATA_TOOLS, *web_tools(settings.tools.fetch)]
+
+
+def load_declared_tools(settings: Settings) -> list[Tool]:
+    try:
+        return declared_tools(settings.tools.http, settings.tools.command, settings.path.parent)
+    except ToolSourceError as error:
+        key, _, problem = str(error).partition(": ")
+        raise settings.error(f"tools.{key}", problem) from None
+
+
+def overridden(settings: Settings, tool: Tool) -> Tool:
+    """Under [tools.override], where an exact name beats a pattern and a longer one a shorter."""
+    overrides, original = settings.tools.override, tool
+    matches = [entry for entry in overrides if fnmatchcase(tool.name, entry)]
+    for entry in sorted(matches, key=lambda entry: (entry == original.name, len(entry))):
+        tool = replace(tool, **overrides[entry].model_dump(exclude_none=True))
+    if (tool.risk, tool.idempotent) == (original.risk, original.idempotent):
+        return tool
+    return replace(tool, fingerprint=digest(tool.fingerprint, tool.risk, tool.idempotent))
+
+
+def _problem_with(
+    tool: Tool, settings: Settings, built_in: Collection[str], taken: Collection[str]
+) -> str | None:
+    if tool.name in built_in:
+        return f"{tool.name} is the name of a built-in tool. Rename yours."
+    if tool.name in taken:
+        return f"two tools are named {tool.name}. Rename one."
+    if _is_served(settings, tool.name):
+        return f"{tool.name} starts like the tools of an MCP server. Rename it."
+    if Redactor(settings.secret_values).value(tool.schema) != tool.schema:
+        return f"a default of {tool.name} holds a secret. Keep it out of the parameters."
+    return None
+
+
+def _is_served(settings: Settings, name: str) -> bool:
+    return any(name.startswith(f"{server}__") for server in settings.mcp)
+
+
+def _is_unknown(settings: Settings, name: str, names: Collection[str]) -> bool:
+    """What a server offers is not known yet, so the doctor checks those names."""
+    is_pattern = any(wildcard in name for wildcard in "*?[")
+    return not (name in names or is_pattern or _is_served(settings, name))
 
 
 def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]:
@@ -58,13 +111,14 @@ def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]
     return functions
 
 
-def _check_rules(settings: Settings, names: Collection[str]) -> None:
-    """A misspelt rule or ceiling would guard nothing."""
+def _check_names(settings: Settings, names: Collection[str]) -> None:
+    """A misspelt rule, ceiling or override would guard nothing."""
     named = {key_path("ceiling", name): name for name in settings.ceiling}
+    named |= {key_path("tools", "override", name): name for name in settings.tools.override}
     for key, scope, _ in _scopes(settings):
         named |= {f"{key}.{key_path('rules', n)}": rule.tool for n, rule in enumerate(scope.rules)}
     for key, name in named.items():
-        if name not in names and not any(wildcard in name for wildcard in "*?["):
+        if _is_unknown(settings, name, names):
             raise settings.error(key, f"there is no tool {name}. {did_you_mean(name, names)}")
 
 
@@ -85,7 +139,7 @@ def _check_tool_tables(
             key = f"{scope_key}.{key_path('tools', name)}"
             if name in reserved:
                 raise settings.error(key, "the agent always has this tool. Remove the entry.")
-            if name not in names and not any(wildcard in name for wildcard in "*?["):
+            if _is_unknown(settings, name, names):
                 advice = did_you_mean(name, names, f"The tools are {', '.join(sorted(names))}.")
                 raise settings.error(key, f"there is no such tool. {advice}")
             if name in FILE_TOOL_NAMES and mode is not Mode.OFF and workspace is None:

@@ -9,11 +9,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from sayso.settings.conditions import check_condition
 from sayso.settings.errors import did_you_mean
-from sayso_tools.durations import parse_duration
+from sayso_tools.config import Text
 
 
 class Mode(StrEnum):
@@ -78,6 +78,4 @@ Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_a_flag)]
 CountFromZero = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_not_a_flag)]
 Folder = Annotated[Path, BeforeValidator(_folder)]
 Members = Annotated[tuple[Annotated[str, AfterValidator(_member)], ...], OneOrMore]
-Seconds = Annotated[float, BeforeValidator(parse_duration)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 VariableName = Annotated[Text, AfterValidator(_variable_name)]

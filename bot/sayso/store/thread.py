@@ -26,6 +26,7 @@ from sayso.store.tables import (
     Response,
     Revision,
     Run,
+    StoredResult,
     Thread,
     TranscriptMessage,
     Wait,
@@ -220,6 +221,10 @@ class ThreadState:
             self._tx.flush()
         self.row.prefix = prefix.digest
         self.row.epoch += 1
+
+    def result_names(self) -> list[str]:
+        names = select(StoredResult.name).where(StoredResult.thread_id == self.id)
+        return list(self._tx.exec(names.order_by(col(StoredResult.name))))
 
     # Events
 

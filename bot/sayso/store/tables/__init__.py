@@ -1,0 +1,46 @@
+"""The records. A change here needs a migration in alembic/versions."""
+
+from sayso.store.tables.columns import new_id
+from sayso.store.tables.files import Chunk, StoredResult
+from sayso.store.tables.oversight import EVERYWHERE, ChannelChange, Event, Grant, Seal
+from sayso.store.tables.runs import Attempt, Call, Response, Revision, Run, Usage, Wait
+from sayso.store.tables.threads import (
+    InboxItem,
+    InboxState,
+    Lane,
+    LaneKind,
+    OutboxItem,
+    Prefix,
+    Root,
+    Stray,
+    Thread,
+    TranscriptMessage,
+)
+
+__all__ = [
+    "EVERYWHERE",
+    "Attempt",
+    "Call",
+    "ChannelChange",
+    "Chunk",
+    "Event",
+    "Grant",
+    "InboxItem",
+    "InboxState",
+    "Lane",
+    "LaneKind",
+    "OutboxItem",
+    "Prefix",
+    "Response",
+    "Revision",
+    "Root",
+    "Run",
+    "Seal",
+    "StoredResult",
+    "Stray",
+    "Thread",
+    "TranscriptMessage",
+    "Usage",
+    "Wait",
+    "new_id",
+]

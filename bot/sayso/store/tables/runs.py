@@ -1,0 +1,170 @@
+"""Runs, their calls and their waits."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Index, text
+from sqlmodel import Field, SQLModel
+
+from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
+from sayso.transitions import CallState, RunStatus, StopReason, WaitKind, WaitState
+
+
+class Run(SQLModel, table=True):
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index(
+            "ix_runs_one_live",
+            "thread_id",
+            unique=True,
+            sqlite_where=text("ended_at IS NULL"),
+            postgresql_where=text("ended_at IS NULL"),
+        ),
+    )
+    id: str = random_key()
+    thread_id: str = Field(foreign_key="threads.id", index=True)
+    thread_ts: str | None
+    """The root that replies go to."""
+    origin: str = "person"
+    starter: str
+    requesters: list[str] = json_column()
+    request: str
+    asked_at: datetime
+    """When the request was sent, by Slack's clock."""
+    status: RunStatus = name_column(RunStatus, default=RunStatus.WORKING)
+    turns: int = 0
+    turns_since_input: int = 0
+    idle_turns: int = 0
+    draft: str = ""
+    """The text of the latest turn that called no tool."""
+    was_cut_off: bool = False
+    failures: int = 0
+    retry_at: datetime | None = None
+    actions: int = 0
+    stop_reason: StopReason | None = name_column(StopReason, default=None)
+    answer: str | None = None
+    started_at: datetime = Field(index=True)
+    ended_at: datetime | None = None
+
+
+class Call(SQLModel, table=True):
+    __tablename__ = "calls"
+    __table_args__ = (
+        Index("ix_calls_batch", "thread_id", "reported"),
+        Index("ix_calls_state", "thread_id", "state"),
+    )
+    id: str = random_key()
+    thread_id: str = Field(foreign_key="threads.id")
+    run_id: str = Field(foreign_key="runs.id")
+    parent_id: str | None = Field(default=None, foreign_key="calls.id")
+    step_key: str | None = None
+    tool_use_id: str
+    position: int
+    tool: str
+    risk: str | None
+    """None for the loop's own tools."""
+    line: str
+    reason: str
+    requesters: list[str] = json_column()
+    revision: int = 1
+    attempts: int = 0
+    pauses: int = 0
+    """How many of its attempts ended, without effect, in a request for input or confirmation."""
+    answers: list[str] = json_column(default_factory=list)
+    granted_by: str | None = None
+    """Whose standing grant let it run without a card."""
+    state: CallState = name_column(CallState, default=CallState.PENDING)
+    result: str = ""
+    media: list[dict[str, Any]] = json_column(default_factory=list)
+    """The blocks of the images in its result."""
+    reported: bool = False
+    """Whether the result is in the transcript."""
+
+    @property
+    def is_action(self) -> bool:
+        return self.risk is not None
+
+    @property
+    def tries(self) -> int:
+        """The attempts that may have had an effect."""
+        return self.attempts - self.pauses
+
+    @property
+    def is_write(self) -> bool:
+        return self.risk not in (None, "read")
+
+
+class Revision(SQLModel, table=True):
+    """A call's validated arguments. Never changed."""
+
+    __tablename__ = "revisions"
+    call_id: str = Field(foreign_key="calls.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    arguments: dict[str, Any] = json_column()
+    fingerprint: str
+    editor: str | None = None
+    editor_groups: list[str] = json_column(default_factory=list)
+    confirmation: str = ""
+    """What the tool itself wants confirmed."""
+
+
+class Attempt(SQLModel, table=True):
+    """The mark that a call started. Its key makes a second start of one attempt impossible."""
+
+    __tablename__ = "attempts"
+    call_id: str = Field(foreign_key="calls.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    revision: int
+    started_at: datetime
+
+
+class Wait(SQLModel, table=True):
+    """A pause. Its copies in Slack are the outbox items whose key is its id."""
+
+    __tablename__ = "waits"
+    __table_args__ = (
+        Index("ix_waits_state", "thread_id", "state"),
+        Index("ix_waits_open", "state", "kind", "opened_at"),
+    )
+    id: str = random_key()
+    thread_id: str = Field(foreign_key="threads.id")
+    run_id: str = Field(foreign_key="runs.id")
+    kind: WaitKind = name_column(WaitKind)
+    call_id: str | None = Field(default=None, foreign_key="calls.id", index=True)
+    revision: int | None = None
+    basis: str = ""
+    """A digest of what the card's preview was made from."""
+    state: WaitState = name_column(WaitState, default=WaitState.OPEN)
+    decided_by: str | None = None
+    opened_at: datetime
+    awaiting: list[str] = json_column(default_factory=list)
+    """The people and groups who may decide, as of the latest look at the terms."""
+    barred: list[str] = json_column(default_factory=list)
+    escalated: bool = False
+    remind_at: datetime | None = None
+    escalate_at: datetime | None = None
+    due_at: datetime | None = None
+    closed_at: datetime | None = None
+
+
+class Response(SQLModel, table=True):
+    __tablename__ = "responses"
+    wait_id: str = Field(foreign_key="waits.id", primary_key=True)
+    user: str = Field(primary_key=True)
+    choice: WaitState = name_column(WaitState)
+    groups: list[str] = json_column(default_factory=list)
+    """The approving groups that they were in at the time."""
+    at: datetime
+
+
+class Usage(SQLModel, table=True):
+    __tablename__ = "usage"
+    id: int | None = serial_key()
+    run_id: str = Field(foreign_key="runs.id", index=True)
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    web_searches: int = 0
+    at: datetime

@@ -1,0 +1,137 @@
+"""Threads, and what goes into and out of them."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import Any
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
+
+
+class Prefix(SQLModel, table=True):
+    """A rendered system prompt and tool list, shared by the threads that use it."""
+
+    __tablename__ = "prefixes"
+    digest: str = Field(primary_key=True)
+    system: str
+    tools: list[dict[str, Any]] = json_column()
+
+
+class Thread(SQLModel, table=True):
+    __tablename__ = "threads"
+    id: str = random_key()
+    channel: str
+    people: list[str] = json_column(default_factory=list)
+    """Everyone who has written in it."""
+    active_at: datetime
+    prefix: str | None = Field(default=None, foreign_key="prefixes.digest")
+    epoch: int = 0
+    dropped_media: list[str] = json_column(default_factory=list)
+    """The blobs of images and PDFs that the model is no longer shown."""
+
+
+class Root(SQLModel, table=True):
+    """A Slack message that a thread hangs from. A conversation in a DM has several."""
+
+    __tablename__ = "roots"
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    thread_id: str = Field(foreign_key="threads.id", index=True)
+
+
+class Stray(SQLModel, table=True):
+    """A Slack thread in which a reply was just ignored. Its root may yet arrive as a request."""
+
+    __tablename__ = "strays"
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    at: datetime
+
+
+class LaneKind(StrEnum):
+    INTAKE = auto()
+    LOOP = auto()
+    POSTS = auto()
+    EXTRAS = auto()  # Edits, hints, reactions and status, none of which may hold up a post.
+
+
+class Lane(SQLModel, table=True):
+    """One kind of work in one thread, and the lease on it.
+
+    While it has an owner, `due_at` is the end of the lease. So one query finds new work, due
+    retries and the work of a process that died.
+    """
+
+    __tablename__ = "lanes"
+    __table_args__ = (Index("ix_lanes_due", "kind", "due_at"),)
+    thread_id: str = Field(foreign_key="threads.id", primary_key=True)
+    kind: LaneKind = name_column(LaneKind, primary_key=True)
+    due_at: datetime | None = None
+    owner: str | None = Field(default=None, index=True)
+    fence: int = 0
+
+
+class InboxState(StrEnum):
+    UNREAD = auto()
+    HEARD = auto()  # Meant for the agent. The model has yet to see it, and no call may start.
+    OVERHEARD = auto()  # Context for the next turn.
+    CLOSED = auto()
+
+
+class InboxItem(SQLModel, table=True):
+    __tablename__ = "inbox"
+    __table_args__ = (
+        Index("ix_inbox_open", "thread_id", "state"),
+        Index("ix_inbox_rate", "user", "heard_at"),
+    )
+    id: int | None = serial_key()
+    thread_id: str = Field(foreign_key="threads.id")
+    key: str = Field(unique=True)
+    user: str | None
+    payload: dict[str, Any] = json_column()
+    state: InboxState = name_column(InboxState, default=InboxState.UNREAD)
+    line: str = ""
+    """What the model is to read of it."""
+    attached: list[dict[str, Any]] | None = json_column(default=None)
+    """The blocks that its files became, once they have been read."""
+    sent_at: datetime
+    heard_at: datetime | None = None
+
+
+class TranscriptMessage(SQLModel, table=True):
+    __tablename__ = "transcript"
+    id: int | None = serial_key()
+    thread_id: str = Field(foreign_key="threads.id", index=True)
+    epoch: int
+    role: str
+    content: list[dict[str, Any]] = json_column()
+    at: datetime
+
+
+class OutboxItem(SQLModel, table=True):
+    """One notice in one place. Changing the notice edits what was posted."""
+
+    __tablename__ = "outbox"
+    __table_args__ = (
+        Index("ix_outbox_key", "thread_id", "key"),
+        Index("ix_outbox_lane", "thread_id", "lane"),
+    )
+    id: int | None = serial_key()
+    thread_id: str = Field(foreign_key="threads.id")
+    key: str
+    channel: str
+    thread_ts: str | None
+    notice: dict[str, Any] = json_column()
+    version: int = 1
+    lane: LaneKind | None = name_column(LaneKind)
+    """None once there is nothing left to send."""
+    parts: list[str] = json_column(default_factory=list)
+    """The ts of each message posted so far."""
+    in_doubt: bool = False
+    """Whether the next part may be in Slack already."""
+    failures: int = 0
+    error: str | None = None
+    """Why posting was given up."""
+    not_before: datetime
