@@ -1,4 +1,4 @@
-"""Create the records."""
+"""Create the records"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -50,7 +50,10 @@ def upgrade() -> None:
         sa.Column("active_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("prefix", sa.String(), nullable=True),
         sa.Column("epoch", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["prefix"], ["prefixes.digest"]),
+        sa.ForeignKeyConstraint(
+            ["prefix"],
+            ["prefixes.digest"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -64,7 +67,10 @@ def upgrade() -> None:
         sa.Column("given_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("grants", schema=None) as batch_op:
@@ -81,7 +87,10 @@ def upgrade() -> None:
         sa.Column("line", sa.String(), nullable=False),
         sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("heard_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -96,7 +105,10 @@ def upgrade() -> None:
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("owner", sa.String(), nullable=True),
         sa.Column("fence", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("thread_id", "kind"),
     )
     with op.batch_alter_table("lanes", schema=None) as batch_op:
@@ -118,7 +130,10 @@ def upgrade() -> None:
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("error", sa.String(), nullable=True),
         sa.Column("not_before", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("outbox", schema=None) as batch_op:
@@ -130,7 +145,10 @@ def upgrade() -> None:
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("ts", sa.String(), nullable=False),
         sa.Column("thread_id", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("channel", "ts"),
     )
     with op.batch_alter_table("roots", schema=None) as batch_op:
@@ -159,7 +177,10 @@ def upgrade() -> None:
         sa.Column("answer", sa.String(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("runs", schema=None) as batch_op:
@@ -181,7 +202,10 @@ def upgrade() -> None:
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("content", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("transcript", schema=None) as batch_op:
@@ -205,13 +229,23 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("pauses", sa.Integer(), nullable=False),
         sa.Column("answers", sa.JSON(), nullable=False),
+        sa.Column("escalated", sa.Boolean(), nullable=False),
         sa.Column("granted_by", sa.String(), nullable=True),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("result", sa.String(), nullable=False),
         sa.Column("reported", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["parent_id"], ["calls.id"]),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["parent_id"],
+            ["calls.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("calls", schema=None) as batch_op:
@@ -231,8 +265,14 @@ def upgrade() -> None:
         sa.Column("data", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("sealed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("events", schema=None) as batch_op:
@@ -249,7 +289,10 @@ def upgrade() -> None:
         sa.Column("cache_read_tokens", sa.Integer(), nullable=False),
         sa.Column("cache_write_tokens", sa.Integer(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("usage", schema=None) as batch_op:
@@ -261,7 +304,10 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
+        sa.ForeignKeyConstraint(
+            ["call_id"],
+            ["calls.id"],
+        ),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
     op.create_table(
@@ -273,7 +319,10 @@ def upgrade() -> None:
         sa.Column("editor", sa.String(), nullable=True),
         sa.Column("editor_groups", sa.JSON(), nullable=False),
         sa.Column("confirmation", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
+        sa.ForeignKeyConstraint(
+            ["call_id"],
+            ["calls.id"],
+        ),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
     op.create_table(
@@ -290,14 +339,23 @@ def upgrade() -> None:
         sa.Column("opened_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("awaiting", sa.JSON(), nullable=False),
         sa.Column("barred", sa.JSON(), nullable=False),
-        sa.Column("escalated", sa.Boolean(), nullable=False),
+        sa.Column("addressed", sa.JSON(), nullable=False),
         sa.Column("remind_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("escalate_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
-        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
+        sa.ForeignKeyConstraint(
+            ["call_id"],
+            ["calls.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["threads.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("waits", schema=None) as batch_op:
@@ -312,6 +370,9 @@ def upgrade() -> None:
         sa.Column("choice", sa.String(32), nullable=False),
         sa.Column("groups", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(["wait_id"], ["waits.id"]),
+        sa.ForeignKeyConstraint(
+            ["wait_id"],
+            ["waits.id"],
+        ),
         sa.PrimaryKeyConstraint("wait_id", "user"),
     )

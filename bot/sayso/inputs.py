@@ -75,7 +75,7 @@ class Decision(Click, frozen=True):
     reason: str = ""
     grant: Literal["thread", "hour"] | None = None
     in_bulk: bool = False
-    """It came from Approve all or Deny all, which pass over settled cards in silence."""
+    """It came from Approve all or Deny all, which pass over decided cards in silence."""
 
 
 class Edit(Click, frozen=True):
@@ -128,13 +128,6 @@ class Undelivered(BaseModel, frozen=True):
     why: str
 
 
-class Escalation(BaseModel, frozen=True):
-    """A card has waited long enough for more people to be brought in."""
-
-    kind: Literal["escalation"] = "escalation"
-    wait_id: str
-
-
 AnyClick = Decision | Edit | Choice | Form | Continue | Stop
-Input = Message | AnyClick | Backfill | Undelivered | Escalation
+Input = Message | AnyClick | Backfill | Undelivered
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

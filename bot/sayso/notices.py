@@ -58,11 +58,15 @@ class ApprovalRequest(BaseModel, frozen=True):
     """Everyone, and every group, who may decide."""
     panels: list[tuple[list[str], int]]
     """Whom it takes: so many different people from each list."""
+    are_distinct: bool = True
+    """False if one person may count for several lists."""
     signers: list[str] = []
     grantable: bool = False
     editor: str | None = None
     confirmation: str = ""
     """What the tool itself wants confirmed."""
+    answers: list[str] = []
+    """What people have answered to the tool's own questions."""
     due_at: datetime
     unknown_attempt: str | None
     """An earlier call of this tool in the thread that may or may not have taken effect."""
@@ -80,7 +84,7 @@ class CardGroup(BaseModel, frozen=True):
 
 class Nudge(BaseModel, frozen=True):
     kind: Literal["nudge"] = "nudge"
-    why: Literal["reminder", "escalation", "nobody_can_approve"]
+    why: Literal["reminder", "escalation", "nobody_can_approve", "stuck"]
     line: str
     people: list[str]
 

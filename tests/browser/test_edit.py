@@ -29,7 +29,7 @@ async def test_a_mistake_is_shown_in_place_and_then_the_edited_refund_runs(open_
         await chat.click("Save", chat.modal)
         await expect(chat.modal).to_be_hidden()
         await expect(chat.refunded(1041)).to_have_text("$7.25")
-        await expect(chat.message("replaced by a new card")).to_contain_text("amount: 5.0")
+        await expect(chat.message("this version will not run")).to_contain_text("amount: 5.0")
         await expect(chat.message("✅ Ran")).to_contain_text(
             re.compile(r"7\.25.*edited by @Ana", re.S)
         )

@@ -280,7 +280,8 @@ async def test_a_button_from_another_database_gets_an_answer(team):
     team.model.script(call("deploy", service="api"))
     thread = await team.ask()
     card = await thread.card()
-    card["blocks"][-1]["elements"][0]["value"] = "0123456789abcdef:1"
+    row = next(block for block in card["blocks"] if block["type"] == "actions")
+    row["elements"][0]["value"] = "0123456789abcdef:1"
     await thread.click(card, "Approve")
     await team.hint(ANA, "no record")
     assert team.effects() == []

@@ -105,7 +105,7 @@ async def test_each_argument_gets_the_input_that_suits_it_and_the_edit_runs(offi
         "address": {"city": "Uji"},
         "weight": None,
     }
-    assert "replaced by a new card" in await thread.settled(card)
+    assert "this version will not run" in await thread.settled(card)
     assert thread.saying(f"Edited by <@{ANA}>")
     assert f"edited by <@{ANA}>" in text_of(await thread.says("All done."))
 

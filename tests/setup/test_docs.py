@@ -102,7 +102,8 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
         for table in (settings.tools, *scopes):
             if table.workspace and table.workspace.is_relative_to(folder):
                 table.workspace.mkdir(parents=True, exist_ok=True)
-        named = {name for scope in scopes for name in scope.tools if name.isidentifier()}
+        entries = [*settings.ceiling, *(name for scope in scopes for name in scope.tools)]
+        named = set(filter(str.isidentifier, entries))
         own = {"placeholder", *named} - {*FILE_TOOL_NAMES, *CONTROL_TOOLS}
         source = "from sayso import tool\n" + "".join(map(STAND_IN.format, own))
         (folder / "documented.py").write_text(source)

@@ -51,7 +51,6 @@ def terms_of(thread: ThreadState, definition: Definition, call: Call, known: Kno
         facts = Facts([Requester(Person(user, user)) for user in call.requesters], {})
     if facts is None or facts.requesters is None:
         return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="A requester could not be looked up.")
-    card = thread.wait_for(call)
     case = Case(
         channel=thread.channel,
         arguments=inquiry.arguments,
@@ -60,7 +59,7 @@ def terms_of(thread: ThreadState, definition: Definition, call: Call, known: Kno
         earlier_requesters=frozenset(thread.earlier_requesters()),
         named=facts.named,
         must_ask=bool(thread.revision(call).confirmation or unknown_attempt(thread, call)),
-        escalated=card is not None and card.escalated,
+        escalated=call.escalated,
     )
     return definition.terms(thread.channel, call.tool, thread.changes, case)
 

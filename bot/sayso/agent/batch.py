@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from sayso.agent import runs
 from sayso.agent.approvals import Known, inquiry_for, signatures, terms_of
-from sayso.agent.cards import follows_failure, review, revise
+from sayso.agent.cards import follows_failure, is_addressed, review, revise
 from sayso.agent.definition import Definition
 from sayso.agent.executor import Job, Outcome, Pause
 from sayso.agent.facts import Inquiry
@@ -13,7 +13,7 @@ from sayso.agent.outcomes import lost_result, settle
 from sayso.agent.questions import ask, open_question
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
-from sayso.notices import Finding
+from sayso.notices import Finding, Hint
 from sayso.settings import ChannelSettings
 from sayso.store.tables import Attempt, Call, InboxState
 from sayso.store.thread import ThreadState
@@ -38,7 +38,7 @@ class LookUp:
 
 @dataclass(frozen=True)
 class Confirm:
-    """These calls need cards."""
+    """These calls need cards, or their cards have new approvers."""
 
     calls: list[tuple[Job, Terms]]
     here: ChannelSettings
@@ -139,18 +139,25 @@ class Batch:
                 ask(thread, self._definition.settings, call, asked)
 
     def _authorise(self, call: Call, known: Known) -> Terms | None:
-        """Hold an action to its terms as they are now. Returns them if it still needs a card."""
+        """Hold an action to its terms as they are now. Returns them if a card has to go out."""
         if call.state is not CallState.PENDING:
             return None
         thread, fingerprint = self._thread, self._thread.revision(call).fingerprint
         terms, card = terms_of(thread, self._definition, call, known), thread.wait_for(call)
         call.granted_by = None
         if terms.gate is Gate.REFUSE:
+            if (editor := thread.revision(call).editor) and not card:
+                why = (
+                    f"Your edit ended the request, since it is against the policy. {terms.refusal}"
+                )
+                thread.send(Hint(to=editor, text=why, people=[]), thread.run.thread_ts)
             settle(thread, call, CallState.REFUSED, terms.refusal)
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
             settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
         elif card and card.state is WaitState.OPEN:
             review(thread, card, terms)
+            if card.state is WaitState.OPEN and not is_addressed(card, terms):
+                return terms
         elif card:
             if not terms.approvers.are_satisfied_by(signatures(thread, card)):
                 confirmation = thread.revision(call).confirmation
@@ -197,6 +204,7 @@ class Batch:
                 attempt=call.attempts,
                 revision=call.revision,
                 arguments=thread.revision(call).arguments,
+                answers=call.answers,
                 requesters=call.requesters,
                 granted_by=call.granted_by,
             )

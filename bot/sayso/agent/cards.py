@@ -36,14 +36,18 @@ def raise_cards(thread: ThreadState, here: ChannelSettings, drafts: Sequence[Dra
     raised: list[Wait] = []
     for draft in drafts:
         call, shown = thread.get(Call, draft.job.call_id), draft.preview or Preview("")
-        if call.state is not CallState.PENDING or follows_failure(thread, call):
+        if call.state is not CallState.PENDING:
             continue
-        if isinstance(shown, Outcome):
+        if card := thread.wait_for(call):
+            _readdress(thread, here, call, card, draft)
+        elif follows_failure(thread, call):
+            continue
+        elif isinstance(shown, Outcome):
             settle(thread, call, shown.state, shown.text)
         elif shown.basis and any(card.basis == shown.basis for card in raised):
             why = "An earlier call changes the same file. Propose this again after that one."
             settle(thread, call, CallState.SKIPPED, why)
-        elif not draft.audience.can_approve and not (here.escalate_after and here.escalate_to):
+        elif _is_hopeless(here, call, draft):
             nudge = Nudge(why="nobody_can_approve", line=call.line, people=call.requesters)
             thread.send(nudge, thread.run.thread_ts)
             why = "Nobody could approve it. An admin has to name more approvers."
@@ -54,6 +58,39 @@ def raise_cards(thread: ThreadState, here: ChannelSettings, drafts: Sequence[Dra
     cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
     if len(cards) > 1:
         thread.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
+
+
+def _is_hopeless(here: ChannelSettings, call: Call, draft: Draft) -> bool:
+    to_come = set(here.escalate_to) - draft.terms.approvers.barred
+    may_escalate = bool(here.escalate_after and to_come) and not call.escalated
+    return not (draft.audience.can_approve or may_escalate)
+
+
+def is_addressed(card: Wait, terms: Terms) -> bool:
+    """Whether it has gone out to the approvers that these terms name."""
+    return card.addressed == _panels(terms)
+
+
+def _panels(terms: Terms) -> list[Any]:
+    return [[[*panel.members], panel.quorum] for panel in terms.approvers.panels]
+
+
+def _readdress(
+    thread: ThreadState, here: ChannelSettings, call: Call, card: Wait, draft: Draft
+) -> None:
+    """An open card's approvers have changed, by an admin's doing or by escalation."""
+    if card.state is not WaitState.OPEN:
+        return
+    told = {member for members, _ in card.addressed for member in members}
+    card.addressed, where = _panels(draft.terms), thread.run.thread_ts
+    if _is_hopeless(here, call, draft):
+        thread.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
+    elif added := [member for member in draft.terms.approvers.members if member not in told]:
+        is_late = call.escalated and set(added) <= set(here.escalate_to)
+        why: Any = "escalation" if is_late else "reminder"
+        thread.send(Nudge(why=why, line=call.line, people=added), where)
+    for user in draft.audience.by_dm:
+        _send_copy(thread, card, user)
 
 
 def follows_failure(thread: ThreadState, call: Call) -> bool:
@@ -74,11 +111,11 @@ def _raise(
 ) -> Wait:
     run, revision, earlier = thread.run, thread.revision(call), unknown_attempt(thread, call)
     card = open_wait(thread, WaitKind.APPROVAL, call, timeout=draft.terms.timeout)
-    card.basis = shown.basis
+    card.basis, card.addressed = shown.basis, _panels(draft.terms)
     if here.remind_after:
         card.remind_at = thread.now + timedelta(seconds=here.remind_after)
         thread.wake(LaneKind.INTAKE, card.remind_at)
-    if here.escalate_after and here.escalate_to:
+    if here.escalate_after and here.escalate_to and not call.escalated:
         card.escalate_at = thread.now + timedelta(seconds=here.escalate_after)
         thread.wake(LaneKind.INTAKE, card.escalate_at)
     assert card.due_at is not None
@@ -97,6 +134,7 @@ def _raise(
         channel=thread.channel,
         editor=revision.editor,
         confirmation=revision.confirmation,
+        answers=call.answers,
         unknown_attempt=earlier.line if earlier else None,
         due_at=card.due_at,
         **_standing(thread, card, draft.terms),
@@ -108,11 +146,11 @@ def _raise(
     if editor and draft.terms.approvers.admit(editor) and not earlier:
         sign(thread, card, draft.terms, editor)
     for user in draft.audience.by_dm if card.state is WaitState.OPEN else []:
-        send_copy(thread, card, user)
+        _send_copy(thread, card, user)
     return card
 
 
-def send_copy(thread: ThreadState, card: Wait, user: str) -> None:
+def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
     if notice := thread.notice(card.id):
         thread.send(notice, None, card.id, channel=user)
 
@@ -141,6 +179,7 @@ def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
             ([m for m in dict.fromkeys(panel.members) if m not in approvers.barred], panel.quorum)
             for panel in approvers.panels
         ],
+        "are_distinct": len(approvers.demands) == 1,
         "signers": [each.user for each in signatures(thread, card) if approvers.admit(each)],
         "grantable": terms.grantable,
     }

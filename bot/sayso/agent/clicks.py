@@ -32,6 +32,8 @@ def take_click(at: Reception, click: AnyClick, known: Known) -> None:
         passed_over = isinstance(click, Decision) and click.in_bulk and at.thread.open_waits()
         if not passed_over:
             at.refuse(_TOO_LATE[wait.state], *filter(None, [wait.decided_by]))
+        elif wait.state is WaitState.WITHDRAWN:
+            at.refuse("One of these was withdrawn or edited, so your click passed it over.")
     # Deciding is not using the bot, so `users` does not bear on it. The loop holds editors to it.
     elif at.admit(as_user=not isinstance(click, Decision | Edit)):
         match click, wait.kind:

@@ -86,12 +86,6 @@ class Researcher:
             people = [signature.user for signature in able if approvers.admit(signature)]
         return Audience(can_approve, await self._out_of_sight(people, channel, starter))
 
-    async def copies_for(self, members: Collection[str], channel: str, starter: str) -> list[str]:
-        people = [member for member in members if not is_group(member)]
-        with suppress(LookupFailed):
-            people = [signature.user for signature in await self._able(members, channel)]
-        return await self._out_of_sight(people, channel, starter)
-
     async def _able(self, members: Collection[str], channel: str) -> list[Signature]:
         groups: dict[str, list[str]] = {}
         allow_guests = self._settings.channel(channel).allow_guests

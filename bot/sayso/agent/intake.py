@@ -17,7 +17,7 @@ from sayso.agent.facts import Inquiry, Researcher
 from sayso.agent.hearing import take_message
 from sayso.agent.outcomes import settle
 from sayso.agent.reception import Reception, Sender, overseers
-from sayso.agent.timers import escalate, expire, fire_timers
+from sayso.agent.timers import expire, fire_timers
 from sayso.agent.waits import close_wait
 from sayso.directory import Directory, LookupFailed, Person, groups_of
 from sayso.inputs import (
@@ -27,7 +27,6 @@ from sayso.inputs import (
     Continue,
     Decision,
     Edit,
-    Escalation,
     Input,
     Message,
     Stop,
@@ -52,7 +51,6 @@ class Unread:
     id: int | None
     input: Input
     channel: str
-    starter: str = ""
     members: Collection[str] = ()
     """The sender's groups matter only among these."""
     inquiry: Inquiry | None = None
@@ -105,8 +103,7 @@ class Intake:
             members = set(inquiry.approver_groups) if inquiry else set()
         elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
             members |= overseers(thread, self._settings)
-        starter = thread.live_run.starter if thread.live_run else ""
-        return Unread(row.id, item, thread.channel, starter, members, inquiry)
+        return Unread(row.id, item, thread.channel, members, inquiry)
 
     def _take(self, thread: ThreadState, item_id: int | None, apply: Apply) -> Unread | None:
         row = thread.get(InboxItem, item_id)
@@ -119,10 +116,6 @@ class Intake:
         item, channel = unread.input, unread.channel
         if isinstance(item, Undelivered):
             return partial(_undelivered, item)
-        if isinstance(item, Escalation):
-            people = self._settings.channel(channel).escalate_to
-            by_dm = await self._researcher.copies_for(people, channel, unread.starter)
-            return lambda thread, _: escalate(thread, thread.get(Wait, item.wait_id), people, by_dm)
         if isinstance(item, Backfill):
             try:
                 return partial(backfill, item, await self._directory.history(channel, item.root))

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from sayso.agent import runs, stopping
+from sayso.agent.approvals import signatures
+from sayso.agent.cards import revise
 from sayso.agent.definition import Definition
 from sayso.agent.outcomes import settle
 from sayso.agent.prompt import quote
@@ -95,6 +97,10 @@ class Reception:
         if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
             call.answers = [*call.answers, text]
             call.requesters = [*dict.fromkeys([*call.requesters, user])]
+            card = thread.wait_for(call)
+            signers = {each.user for each in signatures(thread, card)} if card else {user}
+            if call.state is CallState.PENDING and signers != {user}:  # They have not seen this.
+                revise(thread, call, "", confirmation=thread.revision(call).confirmation)
             self.pass_on(InboxState.OVERHEARD, f"[An answer to {call.tool}'s question:]\n{quoted}")
         else:
             settle(thread, call, CallState.SUCCEEDED, quoted)

@@ -1,12 +1,9 @@
 """What happens to a wait as time passes. The times are on record, so they outlive a restart."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
-from sayso.agent.cards import send_copy
 from sayso.agent.outcomes import settle
 from sayso.agent.waits import close_wait
-from sayso.inputs import Escalation
 from sayso.notices import Nudge
 from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
@@ -31,20 +28,11 @@ def fire_timers(thread: ThreadState) -> datetime | None:
             _remind(thread, wait)
         if wait.escalate_at and wait.escalate_at <= thread.now:
             wait.escalate_at = None
-            thread.receive(f"escalation:{wait.id}", Escalation(wait_id=wait.id))
+            call = thread.get(Call, wait.call_id)
+            call.escalated = True  # The loop sees the new terms, and tells those whom they add.
+            thread.record("escalated", call=call)
         times += [wait.remind_at, wait.escalate_at, wait.due_at]
     return min(filter(None, times), default=None)
-
-
-def escalate(thread: ThreadState, card: Wait, people: Sequence[str], by_dm: Sequence[str]) -> None:
-    if card.state is not WaitState.OPEN or not people:
-        return
-    call = thread.get(Call, card.call_id)
-    card.escalated = True
-    thread.record("escalated", call=call, to=[*people])
-    thread.send(Nudge(why="escalation", line=call.line, people=[*people]), thread.run.thread_ts)
-    for user in by_dm:
-        send_copy(thread, card, user)
 
 
 def _remind(thread: ThreadState, card: Wait) -> None:

@@ -162,13 +162,14 @@ def _approvers(
         quorum = max((rule and rule.quorum) or here.quorum, floor)
         own_choice = rule.self_approval if rule else None
         self_approval &= here.self_approval if own_choice is None else own_choice
+        extra = here.escalate_to if case and case.escalated else ()
         if _names_anyone(who):
             own = _demands(who, quorum, case)
         elif imposed:  # The ceiling's approvers take the starter's place.
             own = [demand for each in imposed for demand in _demands(each, quorum, case)]
+            extra = ()
         else:
             own = [(Panel((case.starter if case else STARTER,), quorum),)]
-        extra = here.escalate_to if case and case.escalated else ()
         demands += [tuple(replace(p, members=p.members + extra) for p in each) for each in own]
     barred = {STARTER}
     if case:  # Earlier runs count, or one could ask and have a colleague say "go on".

@@ -195,6 +195,7 @@ class Call(SQLModel, table=True):
     pauses: int = 0
     """How many of its attempts ended, without effect, in a request for input or confirmation."""
     answers: list[str] = _json(default_factory=list)
+    escalated: bool = False
     granted_by: str | None = None
     """Whose standing grant let it run without a card."""
     state: CallState = _name(CallState, default=CallState.PENDING)
@@ -262,7 +263,8 @@ class Wait(SQLModel, table=True):
     awaiting: list[str] = _json(default_factory=list)
     """The people and groups who may decide, as of the latest look at the terms."""
     barred: list[str] = _json(default_factory=list)
-    escalated: bool = False
+    addressed: list[Any] = _json(default_factory=list)
+    """The panels that it was last sent out for."""
     remind_at: datetime | None = None
     escalate_at: datetime | None = None
     due_at: datetime | None = None

@@ -54,7 +54,7 @@ def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[Page]:
     extent = f" This card is {total} messages long. Please read them all." if earlier else ""
     signed = f":white_check_mark: Signed by {mention(*card.signers)}"
     foot = [
-        section(f"{approvers}, do you approve?{extent}{_whom_it_takes(card.panels)}"),
+        section(f"{approvers}, do you approve?{extent}{_whom_it_takes(card)}"),
         *([context(signed)] if card.signers else []),
         actions(buttons.card(card.wait_id, card.revision, grantable=card.grantable)),
         context(f"Expires {when(card.due_at)}"),
@@ -62,7 +62,8 @@ def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[Page]:
     return [*pages, Page(f"{approvers}, approve this? {action}", last + foot)]
 
 
-def _whom_it_takes(panels: list[tuple[list[str], int]]) -> str:
+def _whom_it_takes(card: ApprovalRequest) -> str:
+    panels = card.panels
     if len(panels) <= 1:
         return "".join(f" It takes {count} of you." for _, count in panels if count > 1)
     lines = [
@@ -71,7 +72,7 @@ def _whom_it_takes(panels: list[tuple[list[str], int]]) -> str:
     ]
     if more := panels[_PANELS_SHOWN:]:
         lines.append(f"• {sum(count for _, count in more)} more from other lists")
-    return "\n".join([" It takes different people:", *lines])
+    return "\n".join([" It takes different people:" if card.are_distinct else " It takes:", *lines])
 
 
 def headline(card: ApprovalRequest) -> Block:
@@ -98,6 +99,8 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
         yield rich(
             paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
         )
+    for answer in card.answers:
+        yield from _in_full("Answer given to the tool", reveal(answer))
     if card.confirmation:
         yield from _in_full("The tool asks you to confirm", reveal(card.confirmation))
     if _DIFF.search(card.diff):

@@ -8,6 +8,7 @@ _NUDGES = {
     "reminder": (":bell:", "this is still waiting for your decision"),
     "escalation": (":rotating_light:", "this has waited too long, so you may now decide it"),
     "nobody_can_approve": (":warning:", "nobody can approve this, so I won't run it"),
+    "stuck": (":warning:", "nobody can approve this now"),
 }
 
 
@@ -15,7 +16,7 @@ def nudge(notice: Nudge) -> list[Page]:
     icon, words = _NUDGES[notice.why]
     lead = f"{mention(*notice.people)}, {words}" if notice.people else words[0].upper() + words[1:]
     markup = f"{icon} {lead}: {code(notice.line)}"
-    if notice.why == "nobody_can_approve":
+    if notice.why in ("nobody_can_approve", "stuck"):
         markup += ". An admin has to name more approvers."
     return [Page(f"{lead}: {preview(reveal(notice.line))}", [section(markup)])]
 

@@ -23,7 +23,7 @@ def verdict(standing: Standing, signers: Sequence[str] = ()) -> Block:
         case WaitState.ANSWERED:
             line = f"Answered by {who}{their_words}"
         case _ if was_edited(standing):
-            line = f":pencil2: *Edited*{who and f' by {who}'}, and replaced by a new card"
+            line = f":pencil2: *Edited*{who and f' by {who}'}, so this version will not run"
         case state:
             line = f"*{state.capitalize()}.* {mrkdwn(shorten(standing.note, 200))}".strip()
             if who:
