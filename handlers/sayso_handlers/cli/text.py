@@ -1,10 +1,8 @@
 """People and the model wrote some of what is printed. It may steer no terminal or spreadsheet."""
 
 import json
-import re
 
-# A formula, or an id that would be rounded as a number.
-_NOT_READ_AS_TEXT = re.compile(r"\s*[-=+@\uff0b\uff0d\uff1d\uff20]|\d+(e\d+)?$")
+from sayso_tools.spreadsheets import as_cell
 
 
 def words(value: object) -> str:
@@ -29,6 +27,5 @@ def cell(value: object) -> str:
     if value is None or isinstance(value, int):
         return "" if value is None else str(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # In many countries a spreadsheet starts a new cell at a semicolon, quoted or not.
-    text = re.sub(r';(?=[\s"\\]*[-=+@])', r"\\u003b", printable(text))
-    return f"'{text}" if _NOT_READ_AS_TEXT.match(text) else text
+    # What came as text is an id, however much it looks like a number.
+    return f"'{text}" if text.isdecimal() else as_cell(printable(text))
