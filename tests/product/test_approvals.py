@@ -262,7 +262,9 @@ async def test_a_failed_write_skips_later_writes_that_nobody_approved(team):
     thread = await team.ask()
     await thread.click(await thread.card(), "Approve")
     await thread.says("All done.")
-    outcomes = [result.text.split()[0] for result in team.model.requests[1].results]
+    outcomes = [
+        result.text.splitlines()[-1].split()[0] for result in team.model.requests[1].results
+    ]
     assert outcomes == ["Failed:", "Not", "deployed", "item"]
     assert len(team.effects("note")) == 1
 

@@ -15,7 +15,7 @@ from sayso_handlers.playground.slack_server import (
     RateLimited,
     text_of,
 )
-from tests.support.team import ANA, BEN, DEV, done
+from tests.support.team import ANA, BEN, DEV, data_in, done
 
 
 def markdown_of(thread):
@@ -88,7 +88,7 @@ async def test_text_that_databases_and_apis_dislike_gets_through(team):
     thread = await team.ask("nul \x00 surrogate \ud800")
     await thread.click(await thread.card(), "Deny")
     await thread.says("end \ufffd \ufffd")
-    assert "more characters" in team.model.requests[1].results[0].text
+    assert "Stored as result_1" in team.model.requests[1].results[0].text
 
 
 async def test_secrets_reach_neither_slack_nor_the_model_nor_the_record(office):
@@ -105,7 +105,7 @@ async def test_secrets_reach_neither_slack_nor_the_model_nor_the_record(office):
     await thread.mention("is it hunter2&amp;hunter2?")
     await thread.says("The password is [redacted].")
     await office.idle()
-    assert office.model.requests[1].results[0].text == "it is [redacted]"
+    assert data_in(office.model.requests[1].results[0]) == "it is [redacted]"
     stored = b"".join(path.read_bytes() for path in office.folder.glob("sayso.db*"))
     sent = [request.body for request in office.model.requests]
     for place in (str(stored), str(sent), str(thread.posts), office.log):

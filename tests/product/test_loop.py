@@ -9,7 +9,7 @@ import pytest
 from sayso_handlers.playground.model_server import Reply, call, raw_call, text
 from sayso_handlers.playground.slack_server import Hang, text_of
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, CY, done
+from tests.support.team import ADMIN, ANA, BEN, CY, data_in, done
 
 
 def needs_ten_turns(team):
@@ -154,7 +154,7 @@ async def test_an_idempotent_write_is_retried_with_its_key_but_not_for_ever(team
     await thread.says("All done.")
     assert len(team.effects()) == 3
     assert len({effect["key"] for effect in team.effects()}) == 1
-    assert team.model.requests[1].results[0].text.startswith("Outcome unknown")
+    assert data_in(team.model.requests[1].results[0]).startswith("Outcome unknown")
 
 
 async def test_a_timeout_fails_a_read_and_leaves_a_write_unknown(office):
@@ -164,8 +164,8 @@ async def test_a_timeout_fails_a_read_and_leaves_a_write_unknown(office):
     await office.start()
     await (await office.ask()).says("All done.")
     read, write = office.model.requests[1].results
-    assert read.text == "Failed: It did not finish within 0.2 seconds."
-    assert write.text.startswith("Outcome unknown")
+    assert data_in(read) == "Failed: It did not finish within 0.2 seconds."
+    assert data_in(write).startswith("Outcome unknown")
 
 
 async def test_an_exception_leaves_a_write_unknown_and_stays_out_of_slack(team):
@@ -300,7 +300,7 @@ async def test_a_call_that_outlasts_the_lease_keeps_it(office):
     await eventually(renewed_past_its_term)
     release()
     await thread.says("All done.")
-    assert office.model.requests[1].results[0].text == "noted x"
+    assert data_in(office.model.requests[1].results[0]) == "noted x"
 
 
 async def test_sigterm_lets_a_running_write_finish(team):
@@ -315,5 +315,5 @@ async def test_sigterm_lets_a_running_write_finish(team):
     assert await team.bot.ended() == 0
     await team.start()
     await thread.says("All done.")
-    assert team.model.requests[1].results[0].text == "noted x"
+    assert data_in(team.model.requests[1].results[0]) == "noted x"
     assert "Traceback" not in team.log

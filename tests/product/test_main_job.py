@@ -6,7 +6,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import Reply, call, text
 from sayso_handlers.playground.slack_server import Hang, buttons, text_of
-from tests.support.team import ANA, done
+from tests.support.team import ANA, data_in, done
 
 SOURCES = {
     "billing/invoice.py": "def total(lines):\n    # TODO: round to cents\n    return sum(lines)\n",
@@ -29,7 +29,7 @@ def script_the_job(team):
         if turn == 0:
             return call("grep", pattern="TODO")
         if turn == 1:
-            paths = [line.partition(":")[0] for line in results[0].splitlines()]
+            paths = [line.partition(":")[0] for line in data_in(request.results[0]).splitlines()]
             return Reply(*(call("read_file", path=path) for path in paths))
         if turn == 2:
             return call("ask_user", question="What should the file be called?")
@@ -38,7 +38,7 @@ def script_the_job(team):
             content = "".join(f"- {todo}\n" for todo in dict.fromkeys(filter(None, todos)))
             write = call("write_file", path=results[0].split()[-1], content=f"# Tasks\n{content}")
             return Reply(text("The list belongs in the repository."), write)
-        return done(f"I wrote the task list. {results[0]}")
+        return done(f"I wrote the task list. {data_in(request.results[0])}")
 
     team.model.respond = respond
 
@@ -119,7 +119,7 @@ async def test_killed_in_the_middle_of_an_approved_write(team):
     assert len(team.effects("deploy")) == 1
     assert len(thread.saying("I could not confirm it.")) == 1
     assert "Outcome unknown" in text_of(summary)
-    assert team.model.requests[1].results[0].text.startswith("Outcome unknown")
+    assert data_in(team.model.requests[1].results[0]).startswith("Outcome unknown")
 
 
 async def test_killed_between_a_post_and_the_note_that_it_was_posted(team):
@@ -146,5 +146,5 @@ async def test_killed_after_the_progress_message_appears(team):
     assert "Finished" in await thread.settled(progress)
     await team.idle()
     assert len(thread.posts) == 2
-    assert team.model.requests[1].results[0].text == "item says a"
+    assert data_in(team.model.requests[1].results[0]) == "item says a"
     assert team.slack.statuses[thread.channel, thread.ts] == "active"

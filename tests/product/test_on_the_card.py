@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import Reply, call
 from sayso_handlers.playground.slack_server import buttons, text_of
-from tests.support.team import ANA, BEN, CY, DEE, DEV, done
+from tests.support.team import ANA, BEN, CY, DEE, DEV, data_in, done
 
 DEPLOY = call("deploy", service="api")
 FOR_THREAD, FOR_HOUR = "Approve for this thread", "Approve for an hour"
@@ -123,7 +123,7 @@ async def test_a_tool_can_ask_for_input_and_then_for_confirmation(office):
     await thread.click(card, "Approve")
     await thread.says("All done.")
     assert [effect["host"] for effect in office.effects()] == ["db"]
-    assert office.model.requests[1].results[0].text == "restarted"
+    assert data_in(office.model.requests[1].results[0]) == "restarted"
 
 
 async def test_a_tool_that_was_stopped_while_asking_is_not_unknown(team):

@@ -3,9 +3,9 @@
 import pytest
 
 from sayso_handlers.playground.model_server import call
-from tests.support.team import DEV, done
+from tests.support.team import DEV, data_in, done
 
-OWN_TOOLS = ["done", "ask_user", "tell", "think"]
+OWN_TOOLS = ["done", "ask_user", "tell", "think", "read_result", "query"]
 
 
 async def refusal(team):
@@ -40,7 +40,7 @@ async def test_a_channel_can_have_its_own_workspace(office):
     await office.start()
     await (await office.ask(channel=DEV)).says("All done.")
     await (await office.ask()).says("All done.")
-    listed = [office.model.requests[turn].results[0].text for turn in (1, 3)]
+    listed = [data_in(office.model.requests[turn].results[0]) for turn in (1, 3)]
     assert ["only-here.txt" in listing for listing in listed] == [True, False]
 
 

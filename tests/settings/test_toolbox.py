@@ -29,7 +29,19 @@ def test_the_file_tools_and_the_users_are_loaded(tools):
         "defaults.tools = { deploy = 'ask', 'read_*' = 'auto', grep = 'off', 'git__*' = 'ask' }\n"
         "channels.C0OPS = { workspace = 'work', tools = { edit_file = 'ask' } }"
     )
-    assert loaded.keys() == {*FILE_TOOL_NAMES, "deploy"}
+    assert loaded.keys() > {*FILE_TOOL_NAMES, "fetch_url", "post_file", "chart", "deploy"}
+
+
+def test_config_sets_any_tools_timeout_and_risk(tools):
+    plain = tools("tools.python = 'code'")
+    changed = tools(
+        "tools.python = 'code'\n[tools.override]\n"
+        "deploy = { risk = 'destructive', timeout = '10m' }\n'*' = { timeout = 5 }"
+    )
+    assert (changed["deploy"].risk, changed["deploy"].timeout) == ("destructive", 600)
+    assert (changed["grep"].risk, changed["grep"].timeout) == ("read", 5)
+    assert changed["deploy"].fingerprint != plain["deploy"].fingerprint
+    assert changed["grep"].fingerprint == plain["grep"].fingerprint
 
 
 @pytest.mark.parametrize("name", ["grep", "done"])
@@ -44,6 +56,7 @@ def test_a_built_in_name_cannot_be_taken(tools, tmp_path, name):
     [
         ("tools.python = ['gone.py']", "tools.python: gone.py is not a file"),
         ("dms.tools.red_file = 'off'", 'dms.tools.red_file: .*Did you mean "read_file"'),
+        ("tools.override.gerp.timeout = 5", 'tools.override.gerp: .*Did you mean "grep"'),
         ("dms.tools.done = 'off'", "always has this tool"),
         ("channels.C0A.tools.grep = 'auto'", "channels.C0A.tools.grep: .*needs a workspace"),
         ("dms.workspace = 'work'\nchannels.Deploys.tools.grep = 'auto'", "needs a workspace"),

@@ -37,6 +37,12 @@ def read_garbage(size: int = 1) -> str:
     return "nul\x00 surrogate\ud800 " * size
 
 
+@tool(risk="read")
+def read_orders(rows: int) -> list[dict]:
+    """List orders."""
+    return [{"id": n, "customer": f"c{n % 97}", "amount": n % 1000 / 100} for n in range(rows)]
+
+
 @tool(risk="write")
 async def note(text: str, ctx: ToolContext) -> str:
     """Add a note."""
