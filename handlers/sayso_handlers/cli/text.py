@@ -28,4 +28,4 @@ def cell(value: object) -> str:
         return "" if value is None else str(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # What came as text is an id, however much it looks like a number.
-    return f"'{text}" if text.isdecimal() else as_cell(printable(text))
+    return f"'{text}" if text.removeprefix("-").isdecimal() else as_cell(printable(text))

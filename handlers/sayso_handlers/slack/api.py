@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
@@ -46,6 +46,7 @@ class RateLimited(SlackFailure):
 
 class SlackApi:
     def __init__(self, session: aiohttp.ClientSession, token: str, url: str | None) -> None:
+        self.session = session
         # No retry handlers: the default one posts twice when a response is dropped.
         self.client = AsyncWebClient(
             token, url or AsyncWebClient.BASE_URL, session=session, retry_handlers=[]
@@ -95,6 +96,11 @@ class SlackApi:
                 return
 
 
+def rate_limited(headers: Mapping[str, str]) -> RateLimited:
+    seconds = headers.get("Retry-After", "")
+    return RateLimited(max(int(seconds), 1) if seconds.isdecimal() else 5)
+
+
 def _classify(error: SlackApiError) -> SlackFailure:
     response = error.response
     if not isinstance(response, AsyncSlackResponse):
@@ -102,8 +108,7 @@ def _classify(error: SlackApiError) -> SlackFailure:
     body = response.data if isinstance(response.data, dict) else {}
     code = body.get("error")
     if response.status_code == 429 or code in ("ratelimited", "rate_limited"):
-        seconds = response.headers.get("Retry-After", "")
-        return RateLimited(max(int(seconds), 1) if seconds.isdecimal() else 5)
+        return rate_limited(response.headers)
     # What cannot be sent with a revoked token can be once an admin has replaced it.
     if code is None or response.status_code >= 500 or code in _PASSING | BAD_TOKEN:
         return Unavailable(code or f"http_{response.status_code}")

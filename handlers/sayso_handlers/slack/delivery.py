@@ -11,7 +11,7 @@ import structlog
 from sayso import notices
 from sayso.runtime.outbox import Letter, Outbox
 from sayso.transitions import RunStatus
-from sayso_handlers.slack import cards, nudges, questions, summaries
+from sayso_handlers.slack import cards, nudges, questions, sharing, summaries
 from sayso_handlers.slack.addresses import Addresses, is_person
 from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailure, Unavailable
 from sayso_handlers.slack.blocks import Page, naming
@@ -53,6 +53,10 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
             return summaries.progress(notice)
         case notices.UnknownOutcome():
             return summaries.unknown_outcome(notice)
+        case notices.FileProblem():
+            return sharing.problem(notice)
+        case notices.SharedFile():
+            return []  # Slack draws the message that holds a file.
 
 
 class ProgressPace:
@@ -130,6 +134,8 @@ class Courier:
                 await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
             case notices.Status():
                 await self._set_status(letter, notice)
+            case notices.SharedFile():
+                await sharing.share(self._api, letter, notice, await outbox.content(notice))
             case _ if letter.is_new_post:
                 return await self._post(outbox, letter, _pages(notice, is_copy))
             case _:

@@ -2,17 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from sayso.directory import LookupFailed, Person
 from sayso.inputs import Message
 from sayso.redaction import Redactor
 from sayso_handlers.slack.api import SlackApi, SlackFailure
-from sayso_handlers.slack.inbound import from_history
+from sayso_handlers.slack.downloads import download
+from sayso_handlers.slack.inbound import app_name, from_history, is_ours, is_written
 from sayso_handlers.slack.installation import Identity
-from sayso_handlers.slack.wire import mentioned_ids, readable
+from sayso_handlers.slack.wire import mentioned_ids, message_text, readable
+from sayso_tools.contract import ChannelMessage
 
 _PATIENCE = 5  # Someone is waiting, perhaps to stop a run.
 _HISTORY_PATIENCE = 90
@@ -20,6 +23,7 @@ _FRESH_FOR = 300
 _ROSTER_FRESH_FOR = 60
 _MAX_CACHED = 10_000
 _MAX_NAMES = 20  # For one message, so that a roll call does not use up the rate limit.
+_MAX_AUTHORS = 50  # For one reading of a channel. The rest are shown by id.
 
 
 class SlackDirectory:
@@ -73,25 +77,71 @@ class SlackDirectory:
     async def top_level(self, channel: str, after: str) -> list[Message]:
         return await self._read("conversations_history", channel, oldest=after)
 
+    async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
+        if root:
+            found = (await self._fetch("conversations_replies", channel, ts=root))[-limit:]
+        else:
+            found = await self._fetch("conversations_history", channel, most=limit)
+        texts = [message_text(message) for message in found]
+        authors = [each["user"] for each in reversed(found) if not app_name(each)]
+        names = await self._names([*authors, *sorted(mentioned_ids(" ".join(texts)))], _MAX_AUTHORS)
+        return [
+            ChannelMessage(
+                ts=message["ts"],
+                at=datetime.fromtimestamp(float(message["ts"]), UTC),
+                author=self._author(message, names),
+                # Again, since markup can hide a secret that the readable text spells out.
+                text=self._redactor.text(readable(text, names)),
+                replies=message.get("reply_count", 0),
+            )
+            for message, text in zip(found, texts, strict=True)
+        ]
+
+    async def download(self, file_id: str) -> bytes:
+        return await download(self._api, file_id)
+
     async def readable(self, text: str) -> str:
+        return readable(text, await self._names(sorted(mentioned_ids(text)), _MAX_NAMES))
+
+    async def _names(self, users: Iterable[str], most: int) -> dict[str, str]:
         names = {self._me.user_id: "you"}
 
         async def learn(user: str) -> None:
             with suppress(LookupFailed):
                 names[user] = (await self.person(user)).name
 
-        await asyncio.gather(*map(learn, sorted(mentioned_ids(text) - set(names))[:_MAX_NAMES]))
-        return readable(text, names)
+        others = [user for user in dict.fromkeys(users) if user not in names]
+        await asyncio.gather(*map(learn, others[:most]))
+        return names
+
+    def _author(self, message: dict[str, Any], names: dict[str, str]) -> str:
+        if is_ours(message, self._me):
+            return "you"
+        if app := app_name(message):
+            return f"{app} (app)"
+        user = message["user"]
+        return f"{names[user]} ({user})" if user in names else str(user)
 
     async def _read(self, method: str, channel: str, **arguments: Any) -> list[Message]:
+        found = await self._fetch(method, channel, **arguments)
+        messages = (from_history(channel, message, self._me) for message in found)
+        return [message for message in messages if message]
+
+    async def _fetch(
+        self, method: str, channel: str, most: int | None = None, **arguments: Any
+    ) -> list[dict[str, Any]]:
+        """What people and apps wrote, redacted and oldest first."""
         pages = self._api.pages(method, "messages", _HISTORY_PATIENCE, channel=channel, **arguments)
+        found = {}  # By ts, since every page of replies starts with the root again.
         try:
-            # By ts, since every page of replies starts with the root again.
-            found = {message["ts"]: self._redactor.value(message) async for message in pages}
+            async for message in pages:
+                if is_written(message):
+                    found[message["ts"]] = self._redactor.value(message)
+                if len(found) == most:
+                    break
         except SlackFailure as failure:
             raise LookupFailed(f"{method}: {failure.code}") from None
-        messages = (from_history(channel, found[ts], self._me) for ts in sorted(found, key=float))
-        return [message for message in messages if message]
+        return [found[ts] for ts in sorted(found, key=float)]
 
     async def _look_up(self, method: str, **arguments: Any) -> Any:
         try:

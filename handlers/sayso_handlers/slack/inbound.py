@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sayso.inputs import Message
+from sayso.inputs import Message, Upload
 from sayso_handlers.slack.installation import Identity
 from sayso_handlers.slack.wire import (
     mentioned_ids,
@@ -35,27 +35,48 @@ def from_event(event: Payload, me: Identity) -> Message | None:
             return None if event.get("edited") else from_history(channel, event, me)
     if changed is None:
         return None
-    return changed.model_copy(update={**change, "ts": event["ts"], "thread_ts": changed.root})
+    report = {"ts": event["ts"], "thread_ts": changed.root, "files": ()}
+    return changed.model_copy(update=report | change)
 
 
 def from_history(channel: str, message: Payload, me: Identity) -> Message | None:
     """None for the bot's own posts, and for what nobody wrote."""
-    user, bot = message.get("user"), message.get("bot_id")
-    if user == me.user_id or bot == me.bot_id or message.get("subtype") not in _WRITTEN:
+    if is_ours(message, me) or not is_written(message):
         return None
-    if not (author := user or bot):
-        return None
-    app = None
-    if bot or user == "USLACKBOT":
-        app = message.get("username") or (message.get("bot_profile") or {}).get("name") or "an app"
     typed, thread_ts = message.get("text") or "", message.get("thread_ts")
     return Message(
         channel=channel,
         ts=message["ts"],
         thread_ts=None if thread_ts == message["ts"] else thread_ts,
-        user=author,
+        user=message.get("user") or message["bot_id"],
         text=without_mention(message_text(message), me.user_id),
-        app=app,
+        files=_uploads(message),
+        app=app_name(message),
         mentions_bot=message.get("type") == "app_mention" or me.user_id in mentioned_ids(typed),
         addresses_other=opens_with_mention(typed) not in (None, me.user_id),
+    )
+
+
+def is_written(message: Payload) -> bool:
+    has_author = bool(message.get("user") or message.get("bot_id"))
+    return has_author and message.get("subtype") in _WRITTEN
+
+
+def is_ours(message: Payload, me: Identity) -> bool:
+    return bool(message.get("user") == me.user_id or message.get("bot_id") == me.bot_id)
+
+
+def app_name(message: Payload) -> str | None:
+    """None if a person wrote it."""
+    if not message.get("bot_id") and message.get("user") != "USLACKBOT":
+        return None
+    return message.get("username") or (message.get("bot_profile") or {}).get("name") or "an app"
+
+
+def _uploads(message: Payload) -> tuple[Upload, ...]:
+    # A deleted file leaves a tombstone, and one from another organisation may come with no name.
+    return tuple(
+        Upload(id=file["id"], name=file.get("name") or file.get("title") or "file")
+        for file in message.get("files") or ()
+        if file.get("id") and file.get("mode") != "tombstone"
     )
