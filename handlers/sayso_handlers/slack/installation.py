@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sayso.settings import ConfigError, Settings
+from sayso.settings import ConfigError, Mode, Settings
 from sayso_handlers.slack.api import BAD_TOKEN, SlackApi, SlackFailure
 from sayso_handlers.slack.manifest import CORE_SCOPES, SCOPES
 
@@ -76,7 +76,9 @@ def needed_scopes(settings: Settings) -> set[str]:
     rules = (rule for scope in scopes for rule in scope.rules)
     tables = (*scopes, *rules, *settings.ceiling.values())
     names_approvers = any(each.approvers or each.approvers_from or each.require for each in tables)
+    named = {name for scope in scopes for name, mode in scope.tools.items() if mode is not Mode.OFF}
     depending_on_config = {
+        "files:write": bool(named & {"chart", "post_file"}),
         "usergroups:read": any(member.startswith(("S", "@")) for member in settings.members),
         "users:read.email": any("@" in member[1:] for member in settings.members),
         "im:write": names_approvers or any(s.escalate_to or s.notify == "dm" for s in scopes),

@@ -1,6 +1,7 @@
 """A strict local Messages API that replays scripts to the real SDK."""
 
 from .request import Request, ToolResult
+from .searches import cited, search, unfinished_search
 from .server import ModelServer
 from .steps import (
     ApiError,
@@ -23,8 +24,11 @@ __all__ = [
     "Step",
     "ToolResult",
     "call",
+    "cited",
     "raw_call",
     "redacted_thinking",
+    "search",
     "text",
     "thinking",
+    "unfinished_search",
 ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from .binding import Binding
 from .prompt import estimate_tokens
+from .searches import search_result
 from .steps import Block, RawCall, Reply, thinking
 from .wire import THINKING_TYPES, Json
 
@@ -39,6 +40,7 @@ class Answer:
 
     def _opening(self, block_count: int) -> Iterator[Json]:
         usage = self.message["usage"] | {"output_tokens": 1}
+        usage.pop("server_tool_use", None)  # Known only at the end.
         unfinished = {"content": [], "stop_reason": None, "stop_details": None, "usage": usage}
         yield {"type": "message_start", "message": self.message | unfinished}
         yield {"type": "ping"}
@@ -53,6 +55,9 @@ class Answer:
             case "text":
                 emptied = {"text": ""}
                 deltas = _deltas("text_delta", "text", block["text"])
+                if citations := block.get("citations"):
+                    emptied["citations"] = []
+                    deltas[:0] = ({"type": "citations_delta", "citation": c} for c in citations)
             case "thinking":
                 emptied = {"thinking": "", "signature": ""}
                 deltas = _deltas("thinking_delta", "thinking", block["thinking"])
@@ -68,13 +73,23 @@ class Answer:
 
 
 def compose(
-    scripted: Reply | Block, model_id: str, binding: Binding, usage: Json, *, thinks: bool
+    scripted: Reply | Block,
+    model_id: str,
+    binding: Binding,
+    usage: Json,
+    unfinished: list[str],
+    *,
+    thinks: bool,
 ) -> Answer:
+    """The reply opens with the results of the `unfinished` searches."""
     reply = scripted if isinstance(scripted, Reply) else Reply(scripted)
     blocks = list(reply.blocks)
     if thinks and reply.thinking and not (blocks and _is_thinking(blocks[0])):
         blocks.insert(0, thinking(""))
+    blocks[:0] = map(search_result, unfinished)
     content = [binding.sign(_as_sent(block)) for block in blocks]
+    if searches := sum(block["type"] == "web_search_tool_result" for block in content):
+        usage |= {"server_tool_use": {"web_search_requests": searches, "web_fetch_requests": 0}}
     has_call = any(block["type"] == "tool_use" for block in content)
     stop_reason = reply.stop_reason or ("tool_use" if has_call else "end_turn")
     default_details = {"type": "refusal", "category": None} if stop_reason == "refusal" else None

@@ -10,6 +10,8 @@ class Model:
     context_window: int = 1_000_000
     max_tokens: int = 128_000
     min_cached_tokens: int = 512
+    # Images in a request, and likewise PDF pages.
+    max_media: int = 600
     # The first is what a request gets when it names none.
     thinking_types: tuple[str, ...] = ("adaptive",)
     binds_thinking: bool = True
@@ -40,6 +42,7 @@ MODELS = {
         UNBOUND,
         context_window=200_000,
         max_tokens=64_000,
+        max_media=100,
         min_cached_tokens=4096,
         thinking_types=("disabled", "enabled"),
         allows_system_messages=False,

@@ -21,7 +21,7 @@ class Turn:
 
 def check_conversation(messages: list[Json], model: Model, paused: list[list[Json]]) -> None:
     """`paused` holds the replies that ended in `pause_turn`, which may be sent back last."""
-    turns = _merge(messages)
+    turns = merge(messages)
     _check_unique_calls(turns)
     edge = Turn(f"messages.{len(messages)}", "edge", [])
     for before, turn in pairwise([edge, *turns, edge]):
@@ -33,7 +33,7 @@ def check_conversation(messages: list[Json], model: Model, paused: list[list[Jso
         raise Rejection("Assistant prefill is not supported: end with a user message")
 
 
-def _merge(messages: list[Json]) -> list[Turn]:
+def merge(messages: list[Json]) -> list[Turn]:
     turns: list[Turn] = []
     for index, message in enumerate(messages):
         if not (blocks := as_blocks(message["content"])):

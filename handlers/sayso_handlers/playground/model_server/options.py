@@ -60,6 +60,7 @@ def _check_tools(tools: list[Json]) -> None:
         raise Rejection("tools: names must be unique")
     for index, tool in enumerate(tools):
         if (schema := tool.get("input_schema")) is None:
+            _check_server_tool(f"tools.{index}", tool)
             continue
         path = f"tools.{index}.custom.input_schema"
         if any(key in schema for key in COMBINATORS):
@@ -68,6 +69,13 @@ def _check_tools(tools: list[Json]) -> None:
             raise Rejection(f"{path}.type: must be 'object' at the top level")
         if not all(re.fullmatch(PROPERTY_KEY, key) for key, _, _ in _parameters(schema)):
             raise Rejection(f"{path}.properties: Property keys must match '{PROPERTY_KEY}'")
+
+
+def _check_server_tool(path: str, tool: Json) -> None:
+    if tool["name"] != (name := tool["type"].rpartition("_")[0]):
+        raise Rejection(f"{path}.name: must be {name!r}")
+    if "allowed_domains" in tool and "blocked_domains" in tool:
+        raise Rejection(f"{path}: give allowed_domains or blocked_domains, and not both")
 
 
 def _check_strict_schemas(body: Json) -> None:

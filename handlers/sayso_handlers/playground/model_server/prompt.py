@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .media import count_pages
 from .wire import Json, as_blocks
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 1600
+TOKENS_PER_PAGE = 1600
 
 
 @dataclass
@@ -43,6 +45,8 @@ def make_part(path: str, source: str, block: Json) -> Part:
 def estimate_tokens(block: Json) -> int:
     if block.get("type") == "image":
         return TOKENS_PER_IMAGE
+    if block.get("type") == "document" and block["source"]["type"] == "base64":
+        return TOKENS_PER_PAGE * count_pages(block["source"]["data"])
     content = {key: value for key, value in block.items() if key != "signature"}
     return len(json.dumps(content, ensure_ascii=False)) // CHARACTERS_PER_TOKEN
 

@@ -156,6 +156,7 @@ class ServerTool(Cacheable):
     max_uses: Annotated[int, Field(ge=1)] | None = None
     allowed_domains: list[str] | None = None
     blocked_domains: list[str] | None = None
+    allowed_callers: list[Filled] | None = None
 
 
 def custom_by_default(tool: object) -> object:

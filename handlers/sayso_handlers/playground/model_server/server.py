@@ -13,11 +13,13 @@ from .binding import Binding
 from .cache import PromptCache, check_breakpoints
 from .catalog import Model, find_model
 from .conversation import check_conversation
+from .media import check_media
 from .options import check_options
 from .prompt import Part, flatten
 from .request import Request
 from .responses import send_answer, send_broken, send_error
 from .schema import check_shape
+from .searches import check_searches, offers_search
 from .steps import ApiError, BrokenStream, Outcome, Responder, Step
 from .wire import Json, Rejection, parse_body
 
@@ -126,6 +128,8 @@ class ModelServer:
         model = find_model(body["model"])
         check_options(body, model, ",".join(http.headers.getall("anthropic-beta", [])))
         check_conversation(body["messages"], model, self._paused)
+        check_media(body["messages"], model)
+        unfinished = check_searches(body)
         parts = flatten(body)
         check_breakpoints(parts)
         self._check_length(parts, model)
@@ -137,7 +141,11 @@ class ModelServer:
             return send_error(outcome)
         reply = outcome.reply if isinstance(outcome, BrokenStream) else outcome
         usage = self._cache.charge(body, parts, model)
-        answer = compose(reply, body["model"], binding, usage, thinks=model.thinks(body))
+        answer = compose(
+            reply, body["model"], binding, usage, unfinished, thinks=model.thinks(body)
+        )
+        if "server_tool_use" in answer.message["usage"] and not offers_search(body):
+            self._script_errors.append(ValueError("The script searched without the tool"))
         stream = body.get("stream", False)
         if isinstance(outcome, BrokenStream):
             return await send_broken(http, answer, outcome.how, stream=stream)

@@ -1,6 +1,17 @@
 """A strict local Slack that the real SDKs can talk to, over HTTP and Socket Mode."""
 
-from .faults import DropRequest, DropResponse, Error, Fault, Hang, HttpStatus, RateLimited
+from .faults import (
+    DropRequest,
+    DropResponse,
+    Endless,
+    Error,
+    Fault,
+    Hang,
+    HttpStatus,
+    RateLimited,
+    Redirect,
+    SignInPage,
+)
 from .pings import Ping
 from .reading import buttons, text_of
 from .server import SlackServer
@@ -11,12 +22,15 @@ __all__ = [
     "ApiCall",
     "DropRequest",
     "DropResponse",
+    "Endless",
     "Error",
     "Fault",
     "Hang",
     "HttpStatus",
     "Ping",
     "RateLimited",
+    "Redirect",
+    "SignInPage",
     "SlackServer",
     "Violation",
     "buttons",

@@ -1,4 +1,4 @@
-"""Ways to make a Web API call go wrong."""
+"""Ways to make a Web API call or a file transfer go wrong."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,7 +44,25 @@ class Hang:
     after_work: bool = False
 
 
-Fault = Error | RateLimited | HttpStatus | DropResponse | DropRequest | Hang
+@dataclass(frozen=True)
+class SignInPage:
+    """Answer a download with status 200 and a page that asks to sign in."""
+
+
+@dataclass(frozen=True)
+class Redirect:
+    """Send a download elsewhere."""
+
+    url: str
+
+
+@dataclass(frozen=True)
+class Endless:
+    """Answer a download with a body that has no length and no end."""
+
+
+DownloadFault = SignInPage | Redirect | Endless
+Fault = Error | RateLimited | HttpStatus | DropResponse | DropRequest | Hang | DownloadFault
 
 
 @dataclass

@@ -1,18 +1,17 @@
-"""The files that people upload, and their private download addresses."""
+"""The files that people and the bot upload."""
 
+import asyncio
 import mimetypes
 import secrets
 import time
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote
 
-from aiohttp import web
-
 from .settings import Settings
 from .wire import Json
 
-SIGN_IN_PAGE = "<!DOCTYPE html><html><title>Slack</title><h1>Sign in to Local</h1></html>"
 FILETYPES = {"txt": "text", "log": "text", "md": "markdown", "py": "python", "jpeg": "jpg"}
 
 
@@ -22,15 +21,32 @@ class File(NamedTuple):
     data: bytes
 
 
+@dataclass
+class Slot:
+    """An upload that has begun."""
+
+    name: str
+    length: int
+    data: bytes | None = None
+
+
+def new_file_id() -> str:
+    return f"F{secrets.token_hex(5).upper()}"
+
+
 class Files:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         # Known once the server has a port.
         self.origin = ""
         self.stored: dict[str, File] = {}
+        self.slots: dict[str, Slot] = {}
+        self.sharing: list[asyncio.TimerHandle] = []
 
-    def add(self, user: str, channel: str, name: str, data: bytes, mimetype: str | None) -> Json:
-        id = f"F{secrets.token_hex(5).upper()}"
+    def add(
+        self, user: str, channel: str, name: str, data: bytes, mimetype: str | None, id: str = ""
+    ) -> Json:
+        id = id or new_file_id()
         folder = f"{self.origin}/files-pri/{self._settings.team_id}-{id}"
         extension = PurePosixPath(name).suffix.removeprefix(".").lower()
         info = {
@@ -50,15 +66,6 @@ class Files:
         }
         self.stored[id] = File(info, channel, data)
         return info
-
-    async def serve(self, request: web.Request) -> web.Response:
-        is_bot = request.headers.get("authorization") == f"Bearer {self._settings.bot_token}"
-        if not is_bot or "files:read" not in self._settings.scopes:
-            # Slack does not refuse: a careless client takes this page for the file.
-            return web.Response(text=SIGN_IN_PAGE, content_type="text/html")
-        if not (file := self.stored.get(request.match_info["id"])):
-            raise web.HTTPNotFound
-        return web.Response(body=file.data, headers={"content-type": file.info["mimetype"]})
 
 
 def _sniff(data: bytes) -> str:

@@ -20,6 +20,7 @@ from .reading import buttons, clickables
 from .responses import Responses
 from .settings import Settings
 from .sockets import Sockets
+from .transfers import TRANSFERS, Transfers
 from .web_api import WebApi
 from .wire import Json
 from .workspace import Channel, Workspace
@@ -56,11 +57,12 @@ class SlackServer(Settings):
         self.pings = self._workspace.pings
 
     async def __aenter__(self) -> Self:
-        app = web.Application()
+        app, transfers = web.Application(), Transfers(self, self._workspace.files, self._api)
         app.router.add_route("*", "/api/{method}", self._api.serve)
         app.router.add_get("/link", self._sockets.serve)
         app.router.add_post("/respond/{key}", self._responses.serve)
-        app.router.add_get("/files-pri/{team}-{id}/{name:.+}", self._workspace.files.serve)
+        app.router.add_get("/files-pri/{team}-{id}/{name:.+}", transfers.download)
+        app.router.add_post("/upload/v1/{id}", transfers.upload)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )
@@ -74,6 +76,8 @@ class SlackServer(Settings):
     async def __aexit__(self, *_: object) -> None:
         self._sockets.drop_all()
         await self._runner.cleanup()
+        for share in self._workspace.files.sharing:
+            share.cancel()
         await self._delivery.close()
 
     # Setting up
@@ -198,9 +202,14 @@ class SlackServer(Settings):
         text: str = "",
         thread_ts: str | None = None,
         mimetype: str | None = None,
+        stub: bool = False,
+        **info: object,
     ) -> str:
-        """Share a file as a person, and return the message's timestamp."""
+        """Share a file as a person. `info` overrides what Slack says of it."""
         file = self._workspace.files.add(user, channel, name, data, mimetype)
+        file |= info
+        if stub:  # As in Slack Connect.
+            file = {"id": file["id"], "mode": "file_access", "file_access": "check_file_info"}
         share: Json = {"subtype": "file_share", "files": [file], "upload": False}
         return await self.say(user, channel, text, thread_ts=thread_ts, **share)
 
@@ -305,7 +314,7 @@ class SlackServer(Settings):
         when: Callable[[Json], object] | None = None,
     ) -> None:
         """Fail the next `times` calls whose arguments satisfy `when`; None means all of them."""
-        if method not in METHODS:
+        if method not in (*METHODS, *TRANSFERS):
             raise LookupError(f"This server has no method {method!r}")
         self._api.faults.append(PlannedFault(method, fault, times, when))
 

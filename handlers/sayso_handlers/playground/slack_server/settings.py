@@ -43,6 +43,8 @@ class Settings:
     rate_limits: bool = True
     # The most items in one page, whatever limit the client asks for.
     page_size: int = 200
+    # A file that the bot shares shows up this long after Slack has said yes.
+    share_delay: float = 0.1
 
     # When set, events and clicks go here as signed HTTP instead of over Socket Mode.
     request_url: str | None = None

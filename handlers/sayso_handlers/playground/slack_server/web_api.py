@@ -56,7 +56,7 @@ class WebApi:
         try:
             call.args = await _read_arguments(request)
             method = self._authorise(request, call)
-            fault = self._planned_fault(call) or self._rate_limit(call, method)
+            fault = self.planned_fault(call) or self._rate_limit(call, method)
             if not fault or fault in (DropResponse(), Hang(after_work=True)):
                 answer = self._invoke(call, method, request.host)
         except Refusal as refusal:
@@ -65,7 +65,7 @@ class WebApi:
         self.calls.append(call)
         self.changes.announce()
         if fault:
-            return await _act_out(fault, request)
+            return await act_out(fault, request)
         scopes = ",".join(sorted(self.settings.scopes))
         return web.json_response(answer, headers={"x-oauth-scopes": scopes})
 
@@ -83,7 +83,7 @@ class WebApi:
             raise Refusal("not_allowed_token_type")
         return method
 
-    def _planned_fault(self, call: ApiCall) -> Fault | None:
+    def planned_fault(self, call: ApiCall) -> Fault | None:
         hits = (plan.fault for plan in self.faults if plan.strikes(call.method, call.args))
         return next(hits, None)
 
@@ -95,7 +95,13 @@ class WebApi:
 
     def _invoke(self, call: ApiCall, method: Method, host: str) -> Json:
         invocation = Invocation(
-            deepcopy(call.args), host, self.settings, self.workspace, self.events, self.sockets
+            deepcopy(call.args),
+            host,
+            self.settings,
+            self.workspace,
+            self.events,
+            self.sockets,
+            self.changes,
         )
         if method.scope:
             invocation.require_scope(method.scope)
@@ -127,7 +133,7 @@ async def _read_arguments(request: web.Request) -> Json:
     elif body := await request.read():
         args |= parse_object(body)
     # Structured arguments may also arrive as JSON inside a string.
-    for name in ("blocks", "metadata", "view"):
+    for name in ("blocks", "files", "metadata", "view"):
         if isinstance(args.get(name), str):
             with suppress(ValueError):
                 args[name] = json.loads(args[name])
@@ -146,9 +152,10 @@ def _error_code(fault: Fault) -> str:
             return "dropped"
         case Hang():
             return "hung"
+    raise TypeError(f"{fault} can only happen to a download")
 
 
-async def _act_out(fault: Fault, request: web.Request) -> web.Response:
+async def act_out(fault: Fault, request: web.Request) -> web.Response:
     refusal = {"ok": False, "error": _error_code(fault)}
     match fault:
         case Error():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..changes import Changes
 from ..events import Events
 from ..settings import Settings
 from ..sockets import Sockets
@@ -17,6 +18,7 @@ class Invocation:
     workspace: Workspace
     events: Events
     sockets: Sockets
+    changes: Changes
     # Details by warning code.
     warnings: dict[str, str] = field(default_factory=dict)
 
