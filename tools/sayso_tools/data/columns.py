@@ -1,0 +1,58 @@
+"""Give a column a type only if every value in it bears that out."""
+
+import re
+from dataclasses import dataclass, field
+
+from sayso_tools.data.dates import read_dates
+from sayso_tools.data.numbers import Number, mark_of, read_numbers
+from sayso_tools.data.readings import Reading, Unclear
+
+_MISSING = {"NULL", "null", "None", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "-", "\u2013", "\\N"}
+_VERSION = re.compile(r"(^|[\W_])(version|release)$", re.I)  # 3.10 is not 3.1.
+
+
+@dataclass
+class Column:
+    name: str
+    cells: list[str]
+    type: str = "VARCHAR"
+    notes: list[str] = field(default_factory=list)
+
+
+def read_columns(names: list[str], cells: list[list[str]], decimal_mark: str) -> list[Column]:
+    # One file has one way to write numbers, so a column that is clear speaks for the others.
+    marks = {mark_of(_values(column[:1000])) for column in cells} - {""}
+    mark = "" if len(marks) > 1 else marks.pop() if marks else decimal_mark
+    return [_read(name, column, mark) for name, column in zip(names, cells, strict=True)]
+
+
+def _values(cells: list[str]) -> set[str]:
+    return {cell.strip() for cell in cells} - _MISSING - {""}
+
+
+def _read(name: str, cells: list[str], mark: str) -> Column:
+    values = _values(cells)
+    if all(isinstance(cell, Number) for cell in cells if cell):
+        mark = Number.MARK
+    elif _VERSION.search(name):
+        return Column(name, cells)
+    try:
+        reading = values and (
+            _read_flags(values) or read_numbers(values, mark) or read_dates(values)
+        )
+    except Unclear as why:
+        return Column(name, cells, notes=[f"kept as text, since {why}"])
+    if not reading:
+        return Column(name, cells)
+    notes = [*reading.notes]
+    if missing := _MISSING.intersection(map(str.strip, cells)):
+        notes.append(f"{' and '.join(sorted(missing))} read as NULL")
+    spellings = reading.spellings | dict.fromkeys(missing, "")
+    cells = [spellings.get(cell, cell) for cell in map(str.strip, cells)]
+    return Column(name, cells, reading.type, notes)
+
+
+def _read_flags(values: set[str]) -> Reading | None:
+    if all(value.lower() in ("true", "false") for value in values):
+        return Reading("BOOLEAN", {value: value.lower() for value in values})
+    return None
