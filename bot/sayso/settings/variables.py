@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from sayso.settings.errors import did_you_mean, key_path
+from sayso_tools.declared.templates import Expanded
 
 _REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -33,9 +35,18 @@ def expand_all(value: Any, variables: Mapping[str, str], *location: str | int) -
     if isinstance(value, list):
         return [expand_all(item, variables, *location, index) for index, item in enumerate(value)]
     try:
-        return expand(value, variables) if isinstance(value, str) else value
+        return _traced(value, variables) if isinstance(value, str) else value
     except ValueError as error:
         raise ValueError(f"{key_path(*location)}: {error}") from None
+
+
+def _traced(text: str, variables: Mapping[str, str]) -> str:
+    """A declared tool must tell an admin's braces from those in a secret."""
+    cuts = [0, *(cut for match in _REFERENCE.finditer(text) for cut in match.span()), len(text)]
+    pieces = [text[start:end] for start, end in pairwise(cuts)]
+    if len(pieces) == 1:
+        return text
+    return Expanded.of([(piece, expand(piece, variables)) for piece in pieces])
 
 
 def names_read_by(value: Any) -> Iterator[str]:

@@ -1,7 +1,45 @@
 """[tools.fetch]."""
 
-from sayso_tools.config import Table
+import re
+from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Annotated
+
+from pydantic import AfterValidator, PlainValidator
+from yarl import URL
+
+from sayso_tools.config import Table, Text
+
+Network = IPv4Network | IPv6Network
+
+
+def host_of(url: URL) -> str:
+    """In lower-case ASCII, as it is looked up."""
+    return (url.raw_host or "").removesuffix(".")
+
+
+def _host(written: str) -> str:
+    name = written.removeprefix("*.")
+    with suppress(ValueError):
+        if not re.search(r"[*/\s]", name) and (host := host_of(URL.build(host=name.strip("[]")))):
+            return written.removesuffix(name) + host
+    raise ValueError('expected a host alone, such as "docs.python.org" or "*.example.com"')
+
+
+def _network(written: object) -> Network:
+    try:
+        return ip_network(str(written))
+    except ValueError:
+        raise ValueError('expected an address, or a network such as "10.20.0.0/16"') from None
 
 
 class Fetch(Table):
-    pass
+    hosts: tuple[Annotated[Text, AfterValidator(_host)], ...] = ()
+    allow_networks: tuple[Annotated[Network, PlainValidator(_network)], ...] = ()
+
+    def lists(self, url: URL) -> bool:
+        host = host_of(url)
+        return any(
+            host.endswith(entry[1:]) if entry.startswith("*.") else host == entry
+            for entry in self.hosts
+        )
