@@ -17,9 +17,9 @@ from sayso.agent.control import CONTROL_TOOLS
 from sayso.settings import load_settings, load_tools
 from sayso.settings.environment import TOKENS
 from sayso.settings.schema import ConfigFile
+from sayso.settings.toolbox import built_in_tools
 from sayso_handlers.cli import app
 from sayso_handlers.doctor.places import scopes_of
-from sayso_tools.files import FILE_TOOL_NAMES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -104,7 +104,10 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
                 table.workspace.mkdir(parents=True, exist_ok=True)
         entries = [*settings.ceiling, *(name for scope in scopes for name in scope.tools)]
         named = set(filter(str.isidentifier, entries))
-        own = {"placeholder", *named} - {*FILE_TOOL_NAMES, *CONTROL_TOOLS}
+        given = {tool.name for tool in built_in_tools(settings)}
+        given |= {*CONTROL_TOOLS, *settings.tools.http, *settings.tools.command}
+        served = tuple(f"{server}__" for server in settings.mcp)
+        own = {"placeholder", *(name for name in named - given if not name.startswith(served))}
         source = "from sayso import tool\n" + "".join(map(STAND_IN.format, own))
         (folder / "documented.py").write_text(source)
         supplied = settings.tools.model_copy(update={"python": ("documented.py",)})
