@@ -15,6 +15,7 @@ from sayso.front_door import open_front_door
 from sayso.model.client import Model
 from sayso.redaction import Redactor
 from sayso.runtime.agent import Agent
+from sayso.runtime.servers import running_servers
 from sayso.settings import Settings
 from sayso_handlers import web
 from sayso_handlers.slack.api import SlackApi
@@ -49,6 +50,7 @@ async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: 
 
         directory = SlackDirectory(api, me, redactor)
         definition = Definition(settings, tools)
+        await stack.enter_async_context(running_servers(definition, logged=True))
         agent = Agent(definition, door, model, directory, Courier(api, me).deliver)
         catch_up = CatchUp(door, directory)
         app = Listeners(door, api, me, definition).app(Home(api, definition, door, directory))

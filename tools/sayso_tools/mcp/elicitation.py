@@ -1,0 +1,104 @@
+"""A server's form, put to people as one question for each field."""
+
+import json
+import math
+from contextlib import suppress
+from typing import Any
+
+from jsonschema import FormatChecker
+from mcp import types
+
+from sayso_tools.contract import Host
+from sayso_tools.mcp.schemas import Schema, checker_for
+
+_DECLINE, _SKIP = "Decline", "Skip"
+_MOST_BUTTONS = 8
+_LONGEST_TEXT = 300
+_YES_OR_NO = {"Yes": True, "No": False}
+_SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
+
+
+class _Ended(Exception):
+    def __init__(self, result: types.ElicitResult) -> None:
+        self.result = result
+
+
+async def fill_in(
+    host: Host, server: str, form: types.ElicitRequestFormParams
+) -> types.ElicitResult:
+    opening = f"The {server} server asks: {form.message}"
+    required = form.requested_schema.get("required") or []
+    content: dict[str, Any] = {}
+    try:
+        if not (fields := form.requested_schema.get("properties")):
+            await _ask(host, opening, {"enum": ["Accept"]}, is_required=True)
+        for name, field in (fields or {}).items():
+            label = ": ".join(filter(None, [field.get("title") or name, field.get("description")]))
+            value = await _ask(host, f"{opening}\n\n{label}", field, is_required=name in required)
+            if value is not None:
+                content[name] = value
+    except _Ended as ended:
+        return ended.result
+    return types.ElicitResult(action="accept", content=content)
+
+
+async def _ask(host: Host, question: str, field: Schema, *, is_required: bool) -> Any:
+    """Until the answer fits. None if the field is skipped."""
+    is_list = field.get("type") == "array"
+    choices = _choices(field.get("items", {}) if is_list else field)
+    options = [] if is_list or len(choices) > _MOST_BUTTONS else list(choices)
+    if choices and not options:
+        manner = "any of these, with commas between" if is_list else "one of these"
+        question += f"\nReply with {manner}: {', '.join(choices)}"
+    if not is_required and "default" in field:
+        question += f"\nIf skipped: {json.dumps(field['default'], ensure_ascii=False)}"
+    exits = [_DECLINE] if is_required else [_SKIP, _DECLINE]
+    checker, complaint = checker_for(field, FormatChecker()), ""
+    while True:
+        answer = await host.ask(complaint + question, list(dict.fromkeys([*options, *exits])))
+        if answer is None:
+            raise _Ended(types.ElicitResult(action="cancel"))
+        word = answer.strip().capitalize()
+        if word in exits and word not in map(str.capitalize, choices):
+            if word == _SKIP:
+                return None
+            raise _Ended(types.ElicitResult(action="decline"))
+        if is_list:
+            value: Any = [_value(part, field, choices) for part in answer.split(",")]
+        else:
+            value = _value(answer, field, choices)
+        if (error := next(iter(checker.iter_errors(value)), None)) is None:
+            return value
+        complaint = f"That does not fit: {error.message[:_LONGEST_TEXT]}.\n\n"
+
+
+def _choices(field: Schema) -> dict[str, Any]:
+    """Each value that it may have, by its label."""
+    if field.get("type") == "boolean":
+        return _YES_OR_NO
+    values = field.get("enum", [])
+    labelled = list(zip(field.get("enumNames") or values, values, strict=False))
+    for each in field.get("oneOf") or field.get("anyOf") or []:
+        if "const" in each:
+            labelled.append((each.get("title") or each["const"], each["const"]))
+    choices = {str(label): value for label, value in labelled}
+    return choices if len(choices) == len(labelled) else {str(v): v for _, v in labelled}
+
+
+def _value(answer: str, field: Schema, choices: dict[str, Any]) -> Any:
+    """The words as they are, if they cannot be read as the field's type."""
+    words = answer.strip()
+    if words in choices:
+        return choices[words]
+    plain = words.lower()
+    if field.get("type") == "boolean":
+        plain = _SYNONYMS.get(plain, plain)
+    for label, value in choices.items():
+        if label.lower() == plain:
+            return value
+    if field.get("type") in ("integer", "number"):
+        for number in (int, float):
+            with suppress(ValueError, OverflowError):
+                if math.isfinite(parsed := number(words)):
+                    return parsed
+    return words

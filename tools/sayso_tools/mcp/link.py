@@ -1,0 +1,156 @@
+"""One connection to a server, and the calls that are in flight on it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp import Client, types
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from sayso_tools.contract import Arguments, ToolContext, ToolError, host_of
+from sayso_tools.mcp.elicitation import fill_in
+
+_MOST_PAGES = 1000
+_LISTEN_AGAIN = 5
+
+
+@dataclass(eq=False)
+class _Call:
+    context: ToolContext
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    forms: list[asyncio.Task[types.ElicitResult]] = field(default_factory=list)
+
+
+_current: ContextVar[_Call | None] = ContextVar("mcp_call", default=None)
+
+
+class Link:
+    def __init__(self, server: str, transport: Any, look_again: Callable[[], None]) -> None:
+        """`look_again` is called when the tools or the server's health may have changed."""
+        self.calls: set[_Call] = set()
+        self._server = server
+        self._look_again = look_again
+        self._has_strays = self._strays_cost_a_question = False
+        self._client = Client(
+            transport,
+            message_handler=self._hear,
+            elicitation_callback=self._elicit,
+            elicitation_capabilities=types.ElicitationCapability(),  # Forms, and no URLs.
+            middleware=[_mend_listing],
+            validate_tool_results=False,
+            cache=None,
+        )
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it is idle, and only a new connection could tell whose a question is."""
+        return self._strays_cost_a_question and not self.calls
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        """The SDK needs one task to both open and close it."""
+        async with self._client:
+            listening = asyncio.create_task(self._listen())
+            try:
+                yield
+            finally:
+                listening.cancel()
+                await asyncio.wait([listening])
+
+    async def tools(self) -> list[types.Tool]:
+        found: list[types.Tool] = []
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            page = await self._client.list_tools(cursor=cursor)
+            found += page.tools
+            if not (cursor := page.next_cursor):
+                return found
+        raise ValueError("Its list of tools never ends.")
+
+    async def call(
+        self, name: str, arguments: Arguments, context: ToolContext
+    ) -> types.CallToolResult:
+        call = _Call(context)
+        self.calls.add(call)
+        token = _current.set(call)
+        try:
+            return await self._client.call_tool(name, arguments)
+        except BaseException:
+            self._has_strays = True  # The server may still be working on it.
+            self._look_again()
+            raise
+        finally:
+            _current.reset(token)
+            self.calls.remove(call)
+            for form in call.forms:
+                form.cancel()
+            if self.is_spent:
+                self._look_again()
+
+    async def _listen(self) -> None:
+        """Older servers announce changes unasked."""
+        tools = self._client.server_capabilities.tools
+        is_modern = self._client.protocol_version in MODERN_PROTOCOL_VERSIONS
+        while is_modern and tools and tools.list_changed:
+            with suppress(Exception):  # Looking again shows whether the server is gone.
+                async with self._client.listen(tools_list_changed=True) as changes:
+                    self._look_again()
+                    async for _ in changes:
+                        self._look_again()
+            self._look_again()
+            await asyncio.sleep(_LISTEN_AGAIN)
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._look_again()
+
+    async def _elicit(
+        self, context: object, params: types.ElicitRequestParams
+    ) -> types.ElicitResult | types.ErrorData:
+        if (call := self._asker()) and isinstance(params, types.ElicitRequestFormParams):
+            # In a task, so that it ends with the call even if the server leaves it open.
+            call.forms.append(form := asyncio.create_task(self._ask(call, params)))
+            try:
+                await asyncio.wait([form])
+            finally:
+                was_answered = not form.cancel() and not form.cancelled()
+            return form.result() if was_answered else types.ElicitResult(action="cancel")
+        problem = "Nobody was asked, since the client cannot tell which call asks. Try it again."
+        return types.ErrorData(code=types.INVALID_REQUEST, message=problem)
+
+    async def _ask(self, call: _Call, form: types.ElicitRequestFormParams) -> types.ElicitResult:
+        async with call.turn:
+            try:
+                return await fill_in(host_of(call.context), self._server, form)
+            except ToolError:  # It must not pass for the call's own "nothing changed".
+                return types.ElicitResult(action="cancel")
+
+    def _asker(self) -> _Call | None:
+        """The call that a question belongs to, unless that is in any doubt."""
+        # The SDK keeps the caller's context for a question that comes as part of its response.
+        if call := _current.get():
+            return call if call in self.calls else None
+        # Otherwise, as over stdio before protocol 2026-07-28, nothing ties it to a call.
+        if self._has_strays:
+            self._strays_cost_a_question = True
+            self._look_again()
+            return None
+        return next(iter(self.calls)) if len(self.calls) == 1 else None
+
+
+async def _mend_listing(message: Any, call_next: Any) -> Any:
+    """The SDK would refuse a whole list for one tool's odd schema."""
+    result = await call_next(message)
+    if message.method == "tools/list":
+        for tool in result.get("tools", []):
+            schema = tool.get("inputSchema")
+            schema = schema if isinstance(schema, dict) else {}
+            for key, kind in (("properties", dict), ("required", list)):
+                if not isinstance(schema.get(key), kind):
+                    schema.pop(key, None)
+            tool["inputSchema"] = schema | {"type": "object"}
+            tool.pop("outputSchema", None)
+    return result

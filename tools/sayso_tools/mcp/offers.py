@@ -1,0 +1,64 @@
+"""From what a server lists to tools like any other."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from mcp import types
+
+from sayso_tools.contract import Arguments, Output, Risk, Tool, ToolContext, ToolError
+from sayso_tools.fingerprints import digest
+from sayso_tools.mcp.config import McpServer
+from sayso_tools.mcp.names import tool_name
+from sayso_tools.mcp.schemas import Parameters
+
+Send = Callable[[Tool, str, Arguments, ToolContext], Awaitable[Output]]
+Redact = Callable[[Any], Any]
+
+
+def to_tools(
+    server: str, config: McpServer, listed: Sequence[types.Tool], redact: Redact, send: Send
+) -> list[Tool]:
+    return [
+        _to_tool(server, config, offer, redact, send)
+        for offer in listed
+        # A plain call of such a tool always fails.
+        if not (offer.execution and offer.execution.task_support == "required")
+    ]
+
+
+def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, send: Send) -> Tool:
+    parameters = Parameters(offer.input_schema)
+    defaults = {
+        name: default
+        for name, each in parameters.schema["properties"].items()
+        if (default := each.get("default")) is not None and redact(default) == default
+    }
+
+    def validate(arguments: Arguments) -> Arguments:
+        if problems := parameters.problems(arguments):
+            raise ToolError("\n".join(["The arguments are not valid.", *problems]))
+        filled = arguments | {name: v for name, v in defaults.items() if name not in arguments}
+        return arguments if parameters.problems(filled) else filled
+
+    async def run(arguments: Arguments, context: ToolContext) -> Output:
+        return await send(tool, offer.name, parameters.restore(arguments), context)
+
+    risk = _risk(offer.annotations if config.trust_annotations else None)
+    # Redacted, so that a new token leaves open cards valid.
+    target = redact(config.model_dump(exclude={"connect_timeout", "trust_annotations"}))
+    tool = Tool(
+        name=tool_name(server, redact(offer.name)),
+        description=redact((offer.description or "").strip() or offer.title or offer.name),
+        schema=redact(parameters.schema),
+        risk=risk,
+        fingerprint=digest(target, redact([offer.name, offer.input_schema]), risk),
+        validate=validate,
+        run=run,
+    )
+    return tool
+
+
+def _risk(hints: types.ToolAnnotations | None) -> Risk:
+    if hints and hints.read_only_hint:
+        return "read"
+    return "write" if hints and hints.destructive_hint is False else "destructive"

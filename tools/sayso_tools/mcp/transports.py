@@ -1,0 +1,114 @@
+"""The two ways to reach a server: a child process, and streamable HTTP."""
+
+import asyncio
+import shutil
+import socket
+import sys
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import SessionNotFoundError
+
+from sayso_tools.contract import MAX_RESULT_BYTES
+from sayso_tools.mcp.config import McpServer
+
+_TETHER = str(Path(__file__).with_name("tether.py"))
+_FAREWELL = httpx2.Timeout(2)
+_NOT_LET_IN = "Check the token in `headers`. Servers that need OAuth are not supported."
+
+
+class TurnedAway(httpx2.RequestError):
+    """The server refused a request without acting on it."""
+
+
+def never_arrived(error: Exception) -> bool:
+    """Whether a call that failed so is known to have done nothing."""
+    cause = error.__cause__
+    if isinstance(cause, TurnedAway | httpx2.ConnectError | httpx2.ConnectTimeout):
+        return cause.request.method == "POST"  # A GET resumes a call that did arrive.
+    return isinstance(error, SessionNotFoundError)
+
+
+@asynccontextmanager
+async def over_stdio(
+    config: McpServer, folder: Path, last_words: deque[str], on_exit: Callable[[], None]
+) -> AsyncIterator[Any]:
+    """The SDK gives the child only a few harmless variables of ours."""
+    parameters = StdioServerParameters(
+        command=sys.executable,
+        args=["-I", "-S", _TETHER, _program(config, folder), *config.args],
+        env=dict(config.env),
+        cwd=folder / (config.cwd or ""),
+    )
+    ours, theirs = socket.socketpair()
+    with ours, theirs, theirs.makefile("w") as errors:
+        reader, writer = await asyncio.open_connection(sock=ours)
+        reading = asyncio.create_task(_read_lines(reader, last_words))
+        reading.add_done_callback(lambda _: on_exit())
+        try:
+            async with stdio_client(parameters, errors) as streams:
+                errors.close()
+                theirs.close()
+                yield streams
+        finally:
+            reading.cancel()
+            writer.close()
+
+
+def _program(config: McpServer, folder: Path) -> str:
+    command = config.command or ""
+    if "/" in command:
+        return str(folder / command)
+    # A server that was installed along with Sayso need not be on the PATH.
+    on_path = shutil.which(command, path=config.env.get("PATH"))
+    return on_path or shutil.which(command, path=Path(sys.executable).parent) or command
+
+
+async def _read_lines(reader: asyncio.StreamReader, lines: deque[str]) -> None:
+    with suppress(ConnectionError):
+        while not reader.at_eof():
+            with suppress(ValueError):  # An endless line.
+                if line := (await reader.readline()).decode(errors="replace").strip():
+                    lines.append(line)
+
+
+@asynccontextmanager
+async def over_http(config: McpServer) -> AsyncIterator[Any]:
+    async with (
+        httpx2.AsyncClient(
+            headers=dict(config.headers),
+            timeout=httpx2.Timeout(None, connect=config.connect_timeout),
+            limits=httpx2.Limits(max_connections=None),
+            event_hooks={"request": [_hurry_farewell], "response": [_notice_refusal]},
+        ) as http,
+        streamable_http_client(
+            config.url or "",
+            http_client=http,
+            max_sse_event_size=MAX_RESULT_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+async def _hurry_farewell(request: httpx2.Request) -> None:
+    """Calls have deadlines of their own, but nothing else limits the ending of a session."""
+    if request.method == "DELETE":
+        request.extensions["timeout"] = _FAREWELL.as_dict()
+
+
+async def _notice_refusal(response: httpx2.Response) -> None:
+    """The SDK drops the status, which tells a refusal from a crash halfway."""
+    request, status = response.request, response.status_code
+    # The protocol asks for 404, but many servers answer 400 to a session that they have forgotten.
+    is_forgotten = status == 400 and "mcp-session-id" in request.headers
+    if request.method == "POST" and (is_forgotten or status in (401, 403, 429)):
+        advice = _NOT_LET_IN if status in (401, 403) else ""
+        message = f"It answered {status} {response.reason_phrase}. {advice}"
+        raise TurnedAway(message.strip(), request=request)
