@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
 
 .PHONY: install test check format lock migration playground
 
@@ -8,7 +9,7 @@ install: .venv/installed
 playground: install
 	$(BIN)/sayso playground $(ARGS)
 
-test: install
+test: install $(if $(shell command -v npm),.node/installed)
 	$(BIN)/pytest -n 4 $(ARGS)
 
 check: install
@@ -28,6 +29,13 @@ lock: $(BIN)/uv
 migration: install
 	$(BIN)/python tests/new_migration.py "$(M)"
 	$(BIN)/ruff format alembic
+
+# The reference MCP server that the tests run. Without npm, those tests are skipped.
+.node/installed: Makefile
+	mkdir -p .node
+	npm install --prefix .node --silent --no-save --no-package-lock --ignore-scripts \
+		--no-audit --no-fund $(FILESYSTEM_SERVER)
+	touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
