@@ -50,6 +50,10 @@ def upgrade() -> None:
         sa.Column("active_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("prefix", sa.String(), nullable=True),
         sa.Column("epoch", sa.Integer(), nullable=False),
+        sa.Column("prompt_tokens", sa.Integer(), nullable=False),
+        sa.Column("summary", sa.JSON(), nullable=True),
+        sa.Column("compaction", sa.JSON(), nullable=True),
+        sa.Column("debug", sa.Boolean(), nullable=False),
         sa.Column("dropped_media", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["prefix"],
@@ -101,6 +105,7 @@ def upgrade() -> None:
         sa.Column("payload", sa.JSON(), nullable=False),
         sa.Column("state", sa.String(32), nullable=False),
         sa.Column("line", sa.String(), nullable=False),
+        sa.Column("words", sa.String(), nullable=False),
         sa.Column("attached", sa.JSON(), nullable=True),
         sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("heard_at", sa.DateTime(timezone=True), nullable=True),
@@ -190,6 +195,19 @@ def upgrade() -> None:
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("retry_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("actions", sa.Integer(), nullable=False),
+        sa.Column("phase", sa.String(32), nullable=False),
+        sa.Column("plan", sa.JSON(), nullable=False),
+        sa.Column("steps_done", sa.Integer(), nullable=False),
+        sa.Column("accepted", sa.JSON(), nullable=False),
+        sa.Column("gaps", sa.JSON(), nullable=False),
+        sa.Column("critique", sa.String(), nullable=False),
+        sa.Column("opinion", sa.JSON(), nullable=True),
+        sa.Column("rejections", sa.Integer(), nullable=False),
+        sa.Column("transition", sa.String(32), nullable=True),
+        sa.Column("heard_turn", sa.Integer(), nullable=False),
+        sa.Column("traced", sa.BigInteger(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("cost", sa.BigInteger(), nullable=False),
         sa.Column("stop_reason", sa.String(32), nullable=True),
         sa.Column("answer", sa.String(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
@@ -249,7 +267,12 @@ def upgrade() -> None:
         sa.Column("parent_id", sa.String(), nullable=True),
         sa.Column("step_key", sa.String(), nullable=True),
         sa.Column("tool_use_id", sa.String(), nullable=False),
+        sa.Column("turn", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("is_skill", sa.Boolean(), nullable=False),
+        sa.Column("problem", sa.String(), nullable=False),
+        sa.Column("doubt", sa.String(), nullable=False),
         sa.Column("tool", sa.String(), nullable=False),
         sa.Column("risk", sa.String(), nullable=True),
         sa.Column("line", sa.String(), nullable=False),
@@ -281,6 +304,8 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("calls", schema=None) as batch_op:
         batch_op.create_index("ix_calls_batch", ["thread_id", "reported"], unique=False)
+        batch_op.create_index(batch_op.f("ix_calls_parent_id"), ["parent_id"], unique=False)
+        batch_op.create_index("ix_calls_run", ["run_id", "turn"], unique=False)
         batch_op.create_index("ix_calls_state", ["thread_id", "state"], unique=False)
 
     op.create_table(
@@ -315,6 +340,8 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("run_id", sa.String(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
+        sa.Column("purpose", sa.String(), nullable=False),
+        sa.Column("cost", sa.BigInteger(), nullable=True),
         sa.Column("input_tokens", sa.Integer(), nullable=False),
         sa.Column("output_tokens", sa.Integer(), nullable=False),
         sa.Column("cache_read_tokens", sa.Integer(), nullable=False),

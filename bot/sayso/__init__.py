@@ -2,5 +2,17 @@
 
 from sayso_tools.contract import NeedsConfirmation, NeedsInput, ToolContext, ToolError
 from sayso_tools.decorator import tool
+from sayso_tools.judgments import judgment
+from sayso_tools.skills import SkillContext, StepFailed, skill
 
-__all__ = ["NeedsConfirmation", "NeedsInput", "ToolContext", "ToolError", "tool"]
+__all__ = [
+    "NeedsConfirmation",
+    "NeedsInput",
+    "SkillContext",
+    "StepFailed",
+    "ToolContext",
+    "ToolError",
+    "judgment",
+    "skill",
+    "tool",
+]

@@ -1,6 +1,7 @@
 """Measuring and comparing a call's arguments, whether the model or a person wrote them."""
 
 import json
+from collections.abc import Iterator
 
 from sayso_tools.contract import Arguments
 
@@ -16,3 +17,15 @@ def depth(arguments: Arguments) -> int:
         level = [v for nest in nests for v in (nest.values() if isinstance(nest, dict) else nest)]
         levels += 1
     return levels
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Every text in a JSON value. A list of words also counts as the line that they make."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        if isinstance(value, list):
+            yield " ".join(map(str, items))
+        for item in items:
+            yield from texts_in(item)

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 # Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
-_COMMAND = re.compile(r"\s*`?!(stop|new|(?:status|help)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE)
+_COMMAND = re.compile(
+    r"\s*`?!(stop|new|(?:status|help|debug(?: on| off)?)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE
+)
 
 
 class Upload(BaseModel, frozen=True):

@@ -20,6 +20,20 @@ class Standing(BaseModel, frozen=True):
     note: str = ""
 
 
+class WorkingState(BaseModel, frozen=True):
+    """The lists and the critique are a model's words."""
+
+    phase: str
+    plan: list[str]
+    steps_done: int
+    accepted: list[str]
+    gaps: list[str]
+    critique: str
+    turns: int
+    tokens: int
+    cost_usd: float
+
+
 class FormField(BaseModel, frozen=True):
     name: Annotated[str, Field(min_length=1, max_length=60)]
     type: Literal["text", "number", "date", "person", "select"] = "text"
@@ -65,6 +79,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     editor: str | None = None
     confirmation: str = ""
     """What the tool itself wants confirmed."""
+    doubt: str = ""
+    """Why a review has made it ask."""
     answers: list[str] = []
     """What people have answered to the tool's own questions."""
     due_at: datetime
@@ -104,7 +120,35 @@ class Progress(BaseModel, frozen=True):
     run_id: str
     activity: str
     actions: int
+    plan: list[str] = []
+    steps_done: int = 0
     stop_reason: StopReason | None = None
+
+
+class TraceLine(BaseModel, frozen=True):
+    label: str
+    """THINK, ACT, OBSERVE, RESPOND, CHECK, COMPACT, or the name of a transition."""
+    text: str
+    seconds: float
+    """Since the run started."""
+    tokens: tuple[int, int] | None = None
+    """In and out."""
+
+
+class Trace(BaseModel, frozen=True):
+    kind: Literal["trace"] = "trace"
+    lines: list[TraceLine]
+
+
+class HandOver(BaseModel, frozen=True):
+    """A copy of an escalation, for someone who cannot see its thread."""
+
+    kind: Literal["hand_over"] = "hand_over"
+    starter: str
+    channel: str
+    request: str
+    reason: str
+    state: WorkingState
 
 
 class Finding(BaseModel, frozen=True):
@@ -154,6 +198,8 @@ class Summary(BaseModel, frozen=True):
     wait_id: str | None
     """Set if Continue, or after an expiry Ask again, is offered."""
     starter: str
+    handed_to: list[str] = []
+    state: WorkingState | None = None
     standing: Standing = Standing()
 
 
@@ -164,6 +210,7 @@ class Hint(BaseModel, frozen=True):
     to: str
     text: str
     people: list[str]
+    state: WorkingState | None = None
 
 
 class Seen(BaseModel, frozen=True):
@@ -184,6 +231,8 @@ Post = (
     | Nudge
     | Announcement
     | Progress
+    | Trace
+    | HandOver
     | Finding
     | SharedFile
     | FileProblem

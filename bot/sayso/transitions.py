@@ -47,6 +47,14 @@ class RunStatus(StrEnum):
     FINISHED = auto()
 
 
+class Phase(StrEnum):
+    """What a run that is working is at."""
+
+    PLANNING = auto()
+    CHECKING = auto()  # Its latest calls have yet to pass the evaluators, and none may start.
+    ACTING = auto()
+
+
 class CallState(StrEnum):
     PENDING = auto()
     HELD = auto()  # A message overtook it. Its card stands until the model's next action.

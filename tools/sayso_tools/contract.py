@@ -86,6 +86,35 @@ class ChannelMessage:
     replies: int = 0
 
 
+@dataclass(frozen=True)
+class JudgmentRequest:
+    name: str
+    question: str
+    facts: str
+    schema: dict[str, Any]
+    model: str | None
+    read: Callable[[str], object]
+    """Raises ValueError for an answer that does not fit."""
+
+
+@dataclass(frozen=True)
+class SkillStep:
+    """A call or judgment of a skill, as it is on record."""
+
+    key: str
+    digest: str
+    outcome: str
+    text: str
+
+
+class NeedsStep(Exception):
+    """A skill has come to a call that is not on record. It is run again once that has settled."""
+
+    def __init__(self, key: str, digest: str, tool: str, arguments: Arguments) -> None:
+        super().__init__(key)
+        self.key, self.digest, self.tool, self.arguments = key, digest, tool, arguments
+
+
 class Host(Protocol):
     """What built-in tools may ask of the thread that they run in. Each may raise ToolError."""
 
@@ -98,6 +127,13 @@ class Host(Protocol):
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """Wait for the words of a requester, off the call's clock. None if nobody answers."""
+
+    async def judge(self, request: JudgmentRequest) -> str:
+        """A model's answer, in JSON that fits the request."""
+
+    async def steps(self) -> list[SkillStep]: ...
+
+    async def keep_judgment(self, step: SkillStep, name: str) -> None: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,5 +190,7 @@ class Tool:
     preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""
+    is_skill: bool = False
+    """It acts only through inner calls, so it is a read itself, whatever they are."""
     idempotent: bool = False
     timeout: float | None = None

@@ -48,10 +48,14 @@ def tool(
     def mark(function: F) -> F:
         shown = _previewer(function, describe, preview) if describe or preview else None
         made = make_tool(function, risk=risk, idempotent=idempotent, timeout=timeout, preview=shown)
-        setattr(function, _MARK, (function, made))
-        return function
+        return marked(function, made)
 
     return mark
+
+
+def marked(function: F, made: Tool) -> F:
+    setattr(function, _MARK, (function, made))
+    return function
 
 
 def _previewer(
@@ -72,10 +76,10 @@ def _previewer(
 
 def tool_of(value: object) -> Tool | None:
     """The tool that `@tool` made from this value, if any."""
-    marked: tuple[object, Tool] | None = inspect.getattr_static(value, _MARK, None)
-    if marked is None:
+    mark: tuple[object, Tool] | None = inspect.getattr_static(value, _MARK, None)
+    if mark is None:
         return None
-    function, made = marked
+    function, made = mark
     if function is not value:  # functools.wraps copied the mark, and calls would skip the wrapper.
         raise ToolDefinitionError(f"Tool {made.name}: put @tool above its other decorators")
     return made

@@ -127,7 +127,7 @@ def _type_of(parameter: inspect.Parameter, function: Callable[..., Any]) -> Any:
 def _is_context(hint: Any) -> bool:
     if get_origin(hint) in (Union, UnionType, Annotated):
         return any(_is_context(member) for member in get_args(hint))
-    return hint is ToolContext
+    return get_origin(hint) is None and isinstance(hint, type) and issubclass(hint, ToolContext)
 
 
 def _as_json(values: BaseModel) -> Arguments:

@@ -58,7 +58,9 @@ def terms_of(thread: ThreadState, definition: Definition, call: Call, known: Kno
         requesters=facts.requesters,
         earlier_requesters=frozenset(thread.earlier_requesters()),
         named=facts.named,
-        must_ask=bool(thread.revision(call).confirmation or unknown_attempt(thread, call)),
+        must_ask=bool(
+            thread.revision(call).confirmation or call.doubt or unknown_attempt(thread, call)
+        ),
         escalated=call.escalated,
     )
     return definition.terms(thread.channel, call.tool, thread.changes, case)

@@ -11,16 +11,18 @@ from sayso.agent.definition import Definition
 from sayso.agent.executor import Job, Outcome, Pause
 from sayso.agent.facts import Inquiry
 from sayso.agent.outcomes import lost_result, settle
+from sayso.agent.own_tools import perform
 from sayso.agent.questions import ask, open_question
 from sayso.agent.results import store
+from sayso.agent.skills import NextStep, take_step
 from sayso.agent.waits import close_wait
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
-from sayso.notices import Finding, Hint
+from sayso.notices import Hint
 from sayso.settings import ChannelSettings
 from sayso.store.tables import Attempt, Call, InboxState
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, StopReason, Transition, WaitState, move
+from sayso.transitions import CallState, Transition, WaitState, move
 from sayso_tools.contract import ToolContext
 
 _MAX_PAUSES = 10
@@ -60,7 +62,10 @@ class Batch:
         self._thread = thread
         self._definition = definition
         # `done` goes last, so that it cuts off nothing else that the reply had to say.
-        self._calls = sorted(thread.batch(), key=lambda call: call.tool == "done")
+        # A skill goes on only after its step.
+        self._calls = sorted(
+            thread.batch(), key=lambda call: (call.tool == "done", call.position, call.is_skill)
+        )
 
     @property
     def pending(self) -> list[Call]:
@@ -92,14 +97,15 @@ class Batch:
         if not self._thread.inbox(InboxState.HEARD, limit=1):
             return
         for call in self.pending:
+            is_under_way = call.parent_id or self._thread.steps(call)
             if (
                 call.is_action
-                and not call.tries
+                and (call.is_skill or not call.tries)
                 and not open_question(self._thread, call)
-                and self._thread.wait_for(call)
+                and (is_under_way or self._thread.wait_for(call))
             ):
                 call.state, call.result = move(call.state, CallState.HELD), _HELD
-            else:
+            elif call.state is CallState.PENDING:
                 settle(self._thread, call, CallState.SKIPPED, "A new message came first.")
 
     def advance(self, known: Known) -> LookUp | Confirm | Execute | None:
@@ -110,7 +116,7 @@ class Batch:
             if call.tool in READERS:
                 return self._start([call])
             if not call.is_action:
-                self._perform(call)
+                perform(thread, self._definition, call)
                 if call.state is CallState.PENDING:
                     runs.pause(thread, Transition.ASK)
                     return None
@@ -130,17 +136,19 @@ class Batch:
                     thread, Transition.ASK if open_question(thread, call) else Transition.CONFIRM
                 )
                 return None
-            reads = takewhile(lambda c: c.risk == "read" and self._is_cleared(c), self.pending)
+            reads = takewhile(self._runs_beside_others, self.pending)
             return self._start(list(reads) or [call])
         return None
 
-    def record(self, job: Job, outcome: Outcome | Pause) -> None:
+    def record(self, job: Job, outcome: Outcome | Pause | NextStep) -> None:
         thread, call = self._thread, self._thread.get(Call, job.call_id)
         if isinstance(outcome, Outcome):
             if outcome.traceback:
                 thread.record("tool_raised", call=call, tool=call.tool, traceback=outcome.traceback)
             settle(thread, call, outcome.state, self._take_in(call, outcome))
-        elif call.pauses >= _MAX_PAUSES:
+        elif isinstance(outcome, NextStep):
+            take_step(thread, call, outcome)
+        elif call.pauses >= _MAX_PAUSES + len(thread.steps(call)):
             settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
         else:
             call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
@@ -200,9 +208,8 @@ class Batch:
         is_approved = card is None or card.state is WaitState.APPROVED
         return is_approved and not open_question(self._thread, call)
 
-    def _has_unseen_approval(self) -> bool:
-        news = self._thread.inbox(InboxState.OVERHEARD)
-        return any(item.payload["kind"] == "decision" for item in news)
+    def _runs_beside_others(self, call: Call) -> bool:
+        return call.risk == "read" and not call.is_skill and self._is_cleared(call)
 
     def _start(self, calls: list[Call]) -> Execute:
         thread = self._thread
@@ -218,6 +225,8 @@ class Batch:
                     started_at=thread.now,
                 )
             )
+            if call.is_skill and call.pauses:
+                continue  # It is only going on after a step.
             thread.record(
                 "call_started",
                 call=call,
@@ -248,22 +257,4 @@ class Batch:
         )
         timeout = tool.timeout or settings.agent.tool_timeout
         arguments = thread.revision(call).arguments
-        return Job(call.id, tool, arguments, context, timeout)
-
-    def _perform(self, call: Call) -> None:
-        """One of the loop's own tools. All but `ask_user` settle here and now."""
-        thread, run = self._thread, self._thread.run
-        arguments = thread.revision(call).arguments
-        match call.tool:
-            case "ask_user" if not thread.wait_for(call):
-                ask(thread, call, arguments, self._patience)
-            case "tell":
-                thread.send(Finding(markdown=arguments["text"]), run.thread_ts)
-                settle(thread, call, CallState.SUCCEEDED, "Posted.")
-            case "think":
-                settle(thread, call, CallState.SUCCEEDED, "OK")
-            case "done" if self._has_unseen_approval():
-                settle(thread, call, CallState.SKIPPED, "An approval came first.")
-            case "done":
-                settle(thread, call, CallState.SUCCEEDED, "Posted.")
-                runs.finish(thread, StopReason.DONE, text=arguments["summary"])
+        return Job(call.id, tool, arguments, context, timeout, is_step=call.parent_id is not None)

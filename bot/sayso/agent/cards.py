@@ -134,6 +134,7 @@ def _raise(
         channel=thread.channel,
         editor=revision.editor,
         confirmation=revision.confirmation,
+        doubt=call.doubt,
         answers=call.answers,
         unknown_attempt=earlier.line if earlier else None,
         due_at=card.due_at,

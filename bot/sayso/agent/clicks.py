@@ -21,6 +21,7 @@ _TOO_LATE = {
     WaitState.EXPIRED: "This has expired, so your click did nothing.",
     WaitState.UNDELIVERED: "This was given up as undelivered, so your click did nothing.",
 }
+_CARRIED_OVER = {"requesters", "plan", "steps_done", "accepted", "gaps", "critique"}
 _OUT_OF_DATE = "That button is out of date, so your click did nothing."
 
 
@@ -73,7 +74,7 @@ def _continue(at: Reception, offer: Wait) -> None:
     close_wait(thread, offer, WaitState.ANSWERED, by=at.sender.id)
     # The starter stays, so that pressing Continue is no way to become the approver.
     runs.start(thread, ended.starter, ended.request, ended.thread_ts, at.item.sent_at)
-    thread.run.requesters = ended.requesters
+    thread.run.sqlmodel_update(ended.model_dump(include=_CARRIED_OVER))
     runs.take_input(thread, requester=at.sender.id)
     if ended.stop_reason is StopReason.EXPIRED:
         propose_again(thread)

@@ -1,4 +1,4 @@
-"""The loop's own tools. They need no policy. `Batch` carries out those that have no body."""
+"""The loop's own tools. They need no policy. `own_tools` carries out those that have no body."""
 
 from typing import Annotated
 
@@ -17,6 +17,13 @@ def _not_blank(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_not_blank)]
 Options = Annotated[list[Annotated[Text, Field(max_length=300)]], Field(max_length=10)]
+
+
+def _fitted(lines: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(" ".join(line.split())[:200].strip() for line in lines if line.strip())[:20]
+
+
+Lines = Annotated[tuple[str, ...], AfterValidator(_fitted)]
 
 
 def done(summary: Text) -> None:
@@ -45,9 +52,22 @@ def think(thought: Text) -> None:
     """Leave a short note for the team on what changed and what comes next."""
 
 
+def write_plan(steps: Lines, steps_done: int = 0, accepted: Lines = (), gaps: Lines = ()) -> None:
+    """Show a checklist for a long task. Call again to update it.
+
+    Args:
+        accepted: Results that are settled.
+        gaps: What is still unknown.
+    """
+
+
+def escalate(reason: Text) -> None:
+    """End the run by handing it to people, when you cannot or should not go on."""
+
+
 CONTROL_TOOLS = {
     function.__name__: make_tool(function, risk="read", built_in=True)
-    for function in (done, ask_user, tell, think)
+    for function in (done, ask_user, tell, think, write_plan, escalate)
 } | {tool.name: tool for tool in RESULT_TOOLS}
 READERS = frozenset(tool.name for tool in RESULT_TOOLS)
 """Those that take time and give results, so they run as any read does."""

@@ -70,7 +70,8 @@ def _approve(at: Reception, card: Wait, call: Call, terms: Terms, click: Decisio
     # The model was told that a held call is waiting, so it has to hear of the change.
     if card.state is WaitState.APPROVED and call.state is CallState.HELD:
         who = name(at.sender.shown)
-        note = f"[{who} approved the held {call.tool} call. It runs if you propose it again.]"
+        tool = thread.get(Call, call.parent_id or call.id).tool
+        note = f"[{who} approved the held {tool} call. It runs if you propose it again.]"
         at.pass_on(InboxState.OVERHEARD, note)
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.prompt import render_prefix
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.terms import Case, Terms, terms_for
 from sayso.redaction import Redactor
-from sayso.settings import Changes, Mode, Settings
+from sayso.settings import Changes, Conduct, Mode, Settings
 from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
 
@@ -31,6 +32,13 @@ class Definition:
     def snapshot(self) -> "Definition":
         """For a transaction, which runs on another thread and must see one set of tools."""
         return copy(self)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor(self.settings.secret_values)
+
+    def conduct(self, channel: str) -> Conduct:
+        return self.settings.channel(channel).conduct
 
     def tool(self, name: str) -> Tool | None:
         return CONTROL_TOOLS.get(name) or self.tools.get(name)
@@ -64,12 +72,10 @@ class Definition:
     def prefix(self, channel: str, changes: Changes | None) -> Prefix:
         made_for, prefix = self._prefixes.get(channel, (None, None))
         if prefix is None or made_for != changes:
-            prefix = render_prefix(
-                self.settings.agent.goal,
-                self.settings.channel(channel, changes),
-                [*CONTROL_TOOLS.values(), *self.actions(channel, changes)],
-                Redactor(self.settings.secret_values),
-            )
+            here = self.settings.channel(channel, changes)
+            by_text = here.conduct.finish == "text"
+            own = [tool for name, tool in CONTROL_TOOLS.items() if not (by_text and name == "done")]
+            prefix = render_prefix(here, [*own, *self.actions(channel, changes)], self.redactor)
             self._prefixes[channel] = changes, prefix
         return prefix
 

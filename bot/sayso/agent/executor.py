@@ -11,11 +11,14 @@ import structlog
 
 from sayso.agent.results import Keeper, Kept
 from sayso.redaction import Redactor
+from sayso.store.database import StoreError
+from sayso.store.leases import LeaseLost
 from sayso.transitions import CallState
 from sayso_tools.contract import (
     Arguments,
     NeedsConfirmation,
     NeedsInput,
+    NeedsStep,
     Output,
     Preview,
     StaleApproval,
@@ -41,6 +44,8 @@ class Job:
     arguments: Arguments
     context: ToolContext
     timeout: float
+    is_step: bool = False
+    """Its result goes to a skill's code, and not to the model."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,7 @@ class Executor:
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
 
     async def run(self, job: Job, clock: Clock, keeper: Keeper) -> Outcome | Pause:
+        """Raises NeedsStep if the job is a skill that has come to an inner call."""
         is_read = job.tool.risk == "read"
         try:
             result = await _guarded(job, job.tool.run(job.arguments, job.context), clock)
@@ -130,8 +136,9 @@ class Executor:
             outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
             trace = _traceback(error.__cause__) if error.__cause__ else ""
             return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
+        output = Output(result) if isinstance(result, str) else result
         try:
-            kept = await keeper.result(Output(result) if isinstance(result, str) else result)
+            kept = await keeper.result(output, whole=job.is_step)
         except ToolError as error:
             if is_read:
                 return self._outcome(CallState.FAILED, f"{error} Ask for less.")
@@ -162,7 +169,7 @@ async def _guarded(job: Job, work: Awaitable[T], clock: Clock) -> T:
         raise _NoResult(f"It did not finish within {job.timeout:g} seconds.")
     try:
         return task.result()
-    except (ToolError, NeedsInput, NeedsConfirmation):
+    except (ToolError, NeedsInput, NeedsConfirmation, NeedsStep, LeaseLost, StoreError):
         raise
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)

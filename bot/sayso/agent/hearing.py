@@ -10,6 +10,7 @@ from sayso.agent.reception import Reception
 from sayso.inputs import Message
 from sayso.notices import Seen
 from sayso.store.tables import InboxState
+from sayso.store.working_state import working_state
 from sayso.transitions import RunStatus, WaitKind
 
 _ASSENT = (
@@ -22,7 +23,7 @@ _BARE_YES = re.compile(
 )
 _HELP = (
     "Mention me or send me a DM to ask for something. In a thread, `!stop` stops the run and "
-    "`!status` says where it stands. In a DM, `!new` starts afresh."
+    "`!status` says where it stands. `!debug on` shows each step. In a DM, `!new` starts afresh."
 )
 
 
@@ -89,6 +90,7 @@ def _hear(at: Reception, message: Message, text: str) -> None:
         runs.start(thread, message.user, text, message.root, at.item.sent_at)
     runs.reply_under(thread, message.root)
     thread.record("heard", actor=message.user, text=text)
+    at.item.words = text
     if thread.is_paused:
         at.hint("An admin has paused me. I will get to this when they resume me.")
     question = thread.open_wait(WaitKind.QUESTION)
@@ -109,6 +111,8 @@ def _obey(at: Reception, command: str, opens_dm: bool) -> None:
         at.hint("To start afresh, mention me in a new thread, or send `!new` at the top of a DM.")
     elif command == "help":
         at.hint(_HELP)
+    elif command.startswith("debug"):
+        _set_debug(at, command)
     elif (run := at.thread.latest_run()) is None:
         at.hint("Nothing has run here yet.")
     elif at.may_steer(run):
@@ -120,4 +124,19 @@ def _obey(at: Reception, command: str, opens_dm: bool) -> None:
             asking = at.thread.open_wait(WaitKind.QUESTION)
             state = f"is waiting for {'an answer' if asking else 'approval'}"
         counts = f"Turns: {run.turns}. Actions: {run.actions}."
-        at.hint(f"Run `{run.id}`, started by {{people}}, {state}. {counts}", run.starter)
+        words = f"Run `{run.id}`, started by {{people}}, {state}. {counts}"
+        at.hint(words, run.starter, state=working_state(run))
+
+
+def _set_debug(at: Reception, command: str) -> None:
+    thread = at.thread
+    if command == "debug":
+        at.hint(f"The trace is {'on' if thread.row.debug else 'off'}. Use `!debug on` or `off`.")
+    elif (run := thread.latest_run()) is None or at.may_steer(run):
+        thread.row.debug = command == "debug on"
+        thread.record("debug", actor=at.sender.id, on=thread.row.debug)
+        at.hint(
+            "I will show each step in this thread, where everyone in it can see them."
+            if thread.row.debug
+            else "I will no longer show my steps."
+        )

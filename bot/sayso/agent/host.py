@@ -3,17 +3,25 @@
 import asyncio
 from collections.abc import Sequence
 
-from sayso.agent import runs
+from sayso.agent import runs, skills
 from sayso.agent.executor import Clock, fit_question
+from sayso.agent.judging import judge
 from sayso.agent.questions import ask
-from sayso.directory import Directory, LookupFailed
-from sayso.redaction import Redactor
+from sayso.agent.services import Services
+from sayso.directory import LookupFailed
 from sayso.store import blobs
 from sayso.store.leases import Lease
 from sayso.store.tables import Call, StoredResult, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import Transition, WaitState
-from sayso_tools.contract import ChannelMessage, Dataset, ToolContext, ToolError
+from sayso.transitions import CallState, Transition, WaitState
+from sayso_tools.contract import (
+    ChannelMessage,
+    Dataset,
+    JudgmentRequest,
+    SkillStep,
+    ToolContext,
+    ToolError,
+)
 
 _LIVE_WAIT = 600
 _POLL = 0.25  # Another replica may take the answer in.
@@ -21,21 +29,13 @@ _POLL = 0.25  # Another replica may take the answer in.
 
 class ThreadHost:
     def __init__(
-        self,
-        lease: Lease,
-        directory: Directory,
-        redactor: Redactor,
-        context: ToolContext,
-        clock: Clock,
-        patience: float,
+        self, lease: Lease, services: Services, context: ToolContext, clock: Clock
     ) -> None:
-        """`patience` is how long a question stays open in this channel."""
         self._lease = lease
-        self._directory = directory
-        self._redactor = redactor
+        self._services = services
         self._context = context
         self._clock = clock
-        self._time_to_wait = min(patience, _LIVE_WAIT)
+        self._here = services.definition.settings.channel(context.channel)
 
     async def result_names(self) -> list[str]:
         return await self._lease.change(ThreadState.result_names)
@@ -52,22 +52,36 @@ class ThreadHost:
 
     async def recent_messages(self, limit: int, thread: str | None = None) -> list[ChannelMessage]:
         try:
-            return await self._directory.recent(self._context.channel, limit, thread)
+            return await self._services.directory.recent(self._context.channel, limit, thread)
         except LookupFailed as error:
             raise ToolError(f"Slack did not give the history ({error}).") from None
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """The one wait that holds a task, since the other side holds a connection."""
         async with self._clock.stopped() as waited:
-            if (left := self._time_to_wait - waited) <= 0:
+            if (left := min(self._here.approval_timeout, _LIVE_WAIT) - waited) <= 0:
                 return None
-            text, choices = fit_question(self._redactor, question, options)
+            text, choices = fit_question(self._services.redactor, question, options)
             wait_id = await self._lease.change(self._open, text, choices, left)
             while (state := await self._lease.change(_look, wait_id)) is WaitState.OPEN:
                 await asyncio.sleep(_POLL)
             if state is not WaitState.ANSWERED:
                 return None
             return await self._lease.change(lambda thread: self._call(thread).answers[-1])
+
+    async def judge(self, request: JudgmentRequest) -> str:
+        return await judge(self._lease, self._services, self._here.conduct, request)
+
+    async def steps(self) -> list[SkillStep]:
+        return await self._lease.change(lambda thread: skills.steps_of(thread, self._call(thread)))
+
+    async def keep_judgment(self, step: SkillStep, name: str) -> None:
+        def keep(thread: ThreadState) -> None:
+            # A skill that fanned out may have paused while this answer was on its way.
+            if (skill := self._call(thread)).state is CallState.RUNNING:
+                skills.keep_judgment(thread, skill, step, name)
+
+        await self._lease.change(keep)
 
     def _open(self, thread: ThreadState, text: str, options: list[str], timeout: float) -> str:
         wait = ask(thread, self._call(thread), {"question": text, "options": options}, timeout)

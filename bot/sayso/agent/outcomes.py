@@ -7,7 +7,7 @@ from sayso.agent.waits import close_wait
 from sayso.notices import UnknownOutcome
 from sayso.store.tables import Call, Revision, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import NOT_RUN, CallState, WaitState, move
+from sayso.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 
 _FOR_THE_MODEL = {
     CallState.SUCCEEDED: "{}",
@@ -40,7 +40,9 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         close_wait(thread, question, WaitState.WITHDRAWN, note=text)
     call.state = move(call.state, outcome)
     editor, edits = _edits(thread, call)
-    call.result = _FOR_THE_MODEL[outcome].format(text) + edits
+    call.result = _FOR_THE_MODEL[outcome].format(text)
+    if call.parent_id is None:  # A step's result is for its skill's code.
+        call.result += edits + _close_steps(thread, call)
     if call.is_action:
         thread.record(
             "call_settled",
@@ -50,13 +52,29 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
             edited_by=editor,
             tool=call.tool,
             line=call.line,
-            risk=call.risk,
+            risk="skill" if call.is_skill else call.risk,
             outcome=outcome,
         )
+    elif call.attempts:
+        thread.record("result_read", call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
         why = text.partition("\n")[0]  # What follows is an exception's own text.
         thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
         _withdraw_unwarned_cards(thread, call.tool)
+
+
+def _close_steps(thread: ThreadState, skill: Call) -> str:
+    """Returns what the model must know of a skill's steps, beyond the skill's own result."""
+    steps = [step for step in thread.steps(skill) if step.is_action]
+    for step in steps:
+        if step.state in UNSETTLED:
+            was_running = step.state is CallState.RUNNING
+            outcome = lost_result(step) if was_running else CallState.SKIPPED
+            settle(thread, step, outcome, "Its skill has ended.")
+    if skill.state is CallState.SUCCEEDED:
+        steps = [step for step in steps if step.state is not skill.state or step.revision > 1]
+    lines = [f"\n- {step.line}: {step.state}{_edits(thread, step)[1]}" for step in steps]
+    return "".join(["\nIts steps:", *lines]) if lines else ""
 
 
 def give_up_on(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:
@@ -87,7 +105,7 @@ def _deciders(thread: ThreadState, card: Wait) -> list[str]:
 
 def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:
     for other in thread.calls([CallState.PENDING, CallState.HELD]):
-        if other.tool == tool and thread.wait_for(other):
+        if other.tool == tool and other.state in UNSETTLED and thread.wait_for(other):
             why = "Its card did not warn that an earlier call of this tool has an unknown outcome."
             settle(thread, other, CallState.WITHDRAWN, why)
 

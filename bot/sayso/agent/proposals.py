@@ -1,8 +1,9 @@
-"""From the tool_use blocks of a reply to stored calls."""
+"""From what the model, a policy or a skill proposes to stored calls."""
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import structlog
 
@@ -11,11 +12,11 @@ from sayso.agent.definition import Definition
 from sayso.agent.outcomes import settle
 from sayso.arguments import canonical
 from sayso.model.types import Block, Reply
-from sayso.redaction import Redactor
 from sayso.store.tables import Call, Revision
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, move
+from sayso.transitions import CallState, Phase, move
 from sayso_tools.contract import Arguments, ToolError
+from sayso_tools.fingerprints import digest
 
 log = structlog.get_logger()
 
@@ -25,58 +26,65 @@ _VALUE_WIDTH = 48
 
 @dataclass(frozen=True)
 class Proposal:
-    tool_use_id: str
     tool: str
-    risk: str | None
     arguments: Arguments
-    fingerprint: str
-    reason: str
-    problem: str | None
+    risk: str | None = None
+    fingerprint: str = ""
+    is_skill: bool = False
+    tool_use_id: str = ""
+    reason: str = ""
+    problem: str = ""
+
+
+def validated(definition: Definition, name: str, given: Arguments, problem: str = "") -> Proposal:
+    """`problem` is one that is known already."""
+    tool, arguments = definition.tool(name), given
+    if tool is None:
+        problem = problem or f"There is no tool named {name!r}."
+    elif not problem:
+        try:
+            arguments = tool.validate(given)
+        except ToolError as error:
+            problem = str(error)
+        except Exception as error:  # A tool's own validators can raise anything.
+            log.exception("argument check failed", tool=name)
+            problem = f"Checking the arguments raised {type(error).__name__}: {error}"
+    risk = tool.risk if tool else "destructive"
+    clean = definition.redactor
+    return Proposal(
+        tool=name,
+        arguments=clean.value(arguments),
+        risk=None if name in CONTROL_TOOLS else risk,
+        fingerprint=tool.fingerprint if tool else "",
+        is_skill=bool(tool and tool.is_skill),
+        problem=clean.text(problem),
+    )
 
 
 def read_proposals(
-    reply: Reply, offered: Collection[str], definition: Definition, redactor: Redactor
+    reply: Reply, offered: Collection[str], definition: Definition
 ) -> list[Proposal]:
     uses = [block for block in reply.blocks if block["type"] == "tool_use"]
     limit = definition.settings.limits.calls_per_reply
     acts = any(use["name"] not in CONTROL_TOOLS or use["name"] in READERS for use in uses)
 
-    def checked(use: Block) -> Arguments:
-        tool = definition.tool(use["name"])
+    def problem_with(use: Block) -> str:
         if len(uses) > limit:
-            raise ToolError(f"A reply may hold at most {limit} calls.")
-        if tool is None or tool.name not in offered:
-            raise ToolError(f"There is no tool named {use['name']!r} in this channel.")
-        if use["id"] in reply.bad_inputs:
-            raise ToolError(reply.bad_inputs[use["id"]])
-        if tool.name == "done" and acts:
-            raise ToolError("This was written before your results. Read them, then call `done`.")
-        return tool.validate(use["input"])
+            return f"A reply may hold at most {limit} calls."
+        if use["name"] not in offered:
+            return f"There is no tool named {use['name']!r} in this channel."
+        if use["name"] == "done" and acts:
+            return "This was written before your results. Read them, then call `done`."
+        return reply.bad_inputs.get(use["id"], "")
 
-    proposals = []
-    for use, reason in zip(uses, _reasons(reply.blocks), strict=True):
-        arguments, problem = use["input"], None
-        try:
-            arguments = checked(use)
-        except ToolError as error:
-            problem = str(error)
-        except Exception as error:  # A tool's own validators can raise anything.
-            log.exception("argument check failed", tool=use["name"])
-            problem = f"Checking the arguments raised {type(error).__name__}: {error}"
-        tool = definition.tools.get(use["name"])
-        risk = tool.risk if tool else "destructive"
-        proposals.append(
-            Proposal(
-                tool_use_id=use["id"],
-                tool=use["name"],
-                risk=None if use["name"] in CONTROL_TOOLS else risk,
-                arguments=redactor.value(arguments),
-                fingerprint=tool.fingerprint if tool else "",
-                reason=reason,
-                problem=problem and redactor.text(problem),
-            )
+    return [
+        replace(
+            validated(definition, use["name"], use["input"], problem_with(use)),
+            tool_use_id=use["id"],
+            reason=reason,
         )
-    return proposals
+        for use, reason in zip(uses, _reasons(reply.blocks), strict=True)
+    ]
 
 
 def _reasons(blocks: Sequence[Block]) -> list[str]:
@@ -92,59 +100,90 @@ def _reasons(blocks: Sequence[Block]) -> list[str]:
     return [reason or note for reason in reasons]
 
 
-def store_proposals(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
-    held = list(thread.calls([CallState.HELD]))
+def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
+    """The model's calls, which the evaluators have yet to see."""
+    run = thread.run
+    run.phase, run.opinion = Phase.CHECKING, None
+    held = [call for call in thread.calls([CallState.HELD]) if call.parent_id is None]
     for position, proposal in enumerate(proposals):
         same = next((call for call in held if _is_same(thread, call, proposal)), None)
-        if same:
-            held.remove(same)
-            same.state, same.reported = move(same.state, CallState.PENDING), False
-            same.tool_use_id, same.position = proposal.tool_use_id, position
-        else:
+        if same is None:
             _store(thread, proposal, position)
+            continue
+        held.remove(same)
+        same.tool_use_id, same.turn = proposal.tool_use_id, run.turns
+        for call in (same, *thread.steps(same)):
+            if call.state is CallState.HELD:
+                call.state = move(call.state, CallState.PENDING)
+                call.position, call.reported = position, False
     if any(proposal.risk for proposal in proposals):
         for call in held:
             settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
+
+
+def store(
+    thread: ThreadState, proposal: Proposal, position: int | None = None, **more: Any
+) -> Call:
+    """A call that code proposes. No evaluator sees it, but policy holds for it as for any other."""
+    if position is None:
+        position = len(thread.batch())
+    call = _store(thread, proposal, position)
+    call.sqlmodel_update(more)
+    if proposal.problem:
+        settle(thread, call, CallState.REFUSED, proposal.problem)
+    return call
+
+
+def propose_own(thread: ThreadState, tool: str, arguments: Arguments) -> None:
+    store(thread, Proposal(tool, arguments))
 
 
 def propose_again(thread: ThreadState) -> None:
     """Put the calls that an expiry cut short in place of their results, to be authorised anew."""
     cut_short = (CallState.EXPIRED, CallState.WITHDRAWN, CallState.SKIPPED)
     for call in thread.batch():
-        if call.state in cut_short:
+        if call.state in cut_short and call.parent_id is None:
             call.reported, last = True, thread.revision(call)
-            again = Proposal(
-                call.tool_use_id,
+            proposal = Proposal(
                 call.tool,
-                call.risk,
                 last.arguments,
+                call.risk,
                 last.fingerprint,
+                call.is_skill,
+                call.tool_use_id,
                 call.reason,
-                None,
             )
-            _store(thread, again, call.position)
+            again = store(thread, proposal, call.position, doubt=call.doubt)
+            for step in thread.steps(call):
+                step.reported = True
+                if step.state not in cut_short:  # These must not repeat.
+                    step.parent_id = again.id
 
 
 def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
     stored = thread.revision(call)
     return (
-        proposal.problem is None
+        not proposal.problem
         and (call.tool, stored.fingerprint) == (proposal.tool, proposal.fingerprint)
         and canonical(stored.arguments) == canonical(proposal.arguments)
     )
 
 
-def _store(thread: ThreadState, proposal: Proposal, position: int) -> None:
+def _store(thread: ThreadState, proposal: Proposal, position: int) -> Call:
     call = thread.add(
         Call(
             thread_id=thread.id,
             run_id=thread.run.id,
             tool_use_id=proposal.tool_use_id,
+            turn=thread.run.turns,
             position=position,
             tool=proposal.tool,
+            digest=digest(proposal.tool, proposal.arguments),
             risk=proposal.risk,
+            is_skill=proposal.is_skill,
             line=one_line(proposal.tool, proposal.arguments),
             reason=proposal.reason,
+            problem=proposal.problem,
             requesters=thread.run.requesters,
         )
     )
@@ -156,8 +195,7 @@ def _store(thread: ThreadState, proposal: Proposal, position: int) -> None:
             fingerprint=proposal.fingerprint,
         )
     )
-    if proposal.problem:
-        settle(thread, call, CallState.REFUSED, proposal.problem)
+    return call
 
 
 def one_line(tool: str, arguments: Arguments) -> str:

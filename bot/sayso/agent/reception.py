@@ -13,7 +13,7 @@ from sayso.agent.waits import close_wait
 from sayso.authority.people import may_steer, refusal
 from sayso.authority.signing import Signature
 from sayso.directory import Person
-from sayso.notices import Hint
+from sayso.notices import Hint, WorkingState
 from sayso.settings import Settings
 from sayso.store.tables import Call, InboxItem, InboxState, Run, Wait
 from sayso.store.thread import ThreadState
@@ -52,8 +52,11 @@ class Reception:
     def settings(self) -> Settings:
         return self.definition.settings
 
-    def hint(self, text: str, *people: str, key: str | None = None) -> None:
-        hint, where = Hint(to=self.sender.id, text=text, people=[*people]), self.item.payload
+    def hint(
+        self, text: str, *people: str, key: str | None = None, state: WorkingState | None = None
+    ) -> None:
+        hint = Hint(to=self.sender.id, text=text, people=[*people], state=state)
+        where = self.item.payload
         self.thread.send(hint, where.get("thread_ts"), key, channel=where.get("channel"))
 
     def refuse(self, text: str, *people: str) -> None:
@@ -94,6 +97,9 @@ class Reception:
         quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
         close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
         runs.take_input(thread, requester=user)
+        if self.item.payload["kind"] != "message":  # A typed answer is on record already.
+            thread.record("heard", actor=user, text=text)
+            self.item.words = text
         if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
             call.answers = [*call.answers, text]
             call.requesters = [*dict.fromkeys([*call.requesters, user])]

@@ -19,6 +19,7 @@ from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, Media, Output, Share
 from sayso_tools.data import digest_result, fit_image
 
 _LARGEST_INLINE = 28_000  # Bytes. About 7,000 tokens.
+_LARGEST_WHOLE = 2_000_000
 _MAX_IMAGES = 10
 
 
@@ -46,8 +47,8 @@ class Keeper:
         self._lease = lease
         self._clean = redactor.text
 
-    async def result(self, output: Output) -> Kept:
-        """Raises ToolError if it cannot be kept."""
+    async def result(self, output: Output, *, whole: bool = False) -> Kept:
+        """Raises ToolError if it cannot be kept. `whole` keeps a large text as it is."""
         if len(output.text) > MAX_RESULT_BYTES:
             raise _too_large()
         is_long = len(output.text) > _LARGEST_INLINE
@@ -59,7 +60,7 @@ class Keeper:
         parts: list[Dataset | Media] = []
         if (size := len(text.encode())) > MAX_RESULT_BYTES:
             raise _too_large()
-        if size > _LARGEST_INLINE:
+        if size > (_LARGEST_WHOLE if whole else _LARGEST_INLINE):
             parts, text = [await digest_result(text, self._clean)], ""
         for number, image in enumerate(output.images[:_MAX_IMAGES], start=1):
             try:

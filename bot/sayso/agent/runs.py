@@ -1,14 +1,19 @@
 """The life of a run: starting, pausing, finishing, and showing people which it is."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import structlog
 
 from sayso.agent.outcomes import lost_result, settle
+from sayso.agent.trace import show_trace
 from sayso.agent.waits import close_wait, open_wait
-from sayso.notices import Progress, ReceiptItem, Status, Summary
+from sayso.directory import is_group
+from sayso.notices import HandOver, Progress, ReceiptItem, Status, Summary
+from sayso.settings import ChannelSettings
 from sayso.store.tables import InboxState, LaneKind, Run
 from sayso.store.thread import ThreadState
+from sayso.store.working_state import working_state
 from sayso.transitions import (
     UNSETTLED,
     CallState,
@@ -22,7 +27,14 @@ from sayso.transitions import (
 
 log = structlog.get_logger()
 
-_MAY_CONTINUE = (StopReason.TURN_CAP, StopReason.NO_PROGRESS, StopReason.FAILED, StopReason.EXPIRED)
+_MAY_CONTINUE = (
+    StopReason.TURN_CAP,
+    StopReason.NO_PROGRESS,
+    StopReason.FAILED,
+    StopReason.EXPIRED,
+    StopReason.LOW_CONFIDENCE,
+)
+_LAST_TRANSITION = {StopReason.DONE: Transition.ACCEPT, StopReason.ESCALATED: Transition.ESCALATE}
 
 
 def start(
@@ -47,7 +59,9 @@ def start(
 def take_input(thread: ThreadState, *, requester: str | None = None) -> None:
     """A person has spoken or clicked, so the run's allowances start again."""
     run = thread.run
-    run.turns_since_input = run.idle_turns = 0
+    run.turns_since_input = run.idle_turns = run.rejections = 0
+    if requester:
+        run.heard_turn = run.turns
     thread.row.active_at = thread.now
     if requester and requester not in run.requesters:
         run.requesters = [*run.requesters, requester]
@@ -77,8 +91,40 @@ def pause(thread: ThreadState, transition: Transition) -> None:
 
 def show_progress(thread: ThreadState, activity: str) -> None:
     run = thread.run
-    progress = Progress(run_id=run.id, activity=activity, actions=run.actions)
+    progress = Progress(
+        run_id=run.id,
+        activity=activity,
+        actions=run.actions,
+        plan=run.plan,
+        steps_done=run.steps_done,
+    )
     thread.send(progress, run.thread_ts, _progress_key(run))
+
+
+def replan(thread: ThreadState) -> None:
+    run = thread.run
+    run.transition, run.plan, run.steps_done = Transition.REPLAN, [], 0
+    thread.amend(_progress_key(run), plan=[], steps_done=0)
+
+
+def end(
+    thread: ThreadState, here: ChannelSettings, reason: StopReason, why: str, *, text: str = ""
+) -> None:
+    """Finish short of an answer. An escalation goes to `escalate_to`, or else to the starter."""
+    run = thread.run
+    people = [*(here.escalate_to or [run.starter])] if reason is StopReason.ESCALATED else []
+    finish(thread, reason, text=text, detail=why, handed_to=people)
+    if thread.channel.startswith("D") or here.notify == "dm":
+        copy = HandOver(
+            starter=run.starter,
+            channel=thread.channel,
+            request=run.request,
+            reason=why,
+            state=working_state(run),
+        )
+        for user in people:
+            if user != run.starter and not is_group(user):
+                thread.send(copy, None, channel=user)
 
 
 def finish(
@@ -88,6 +134,7 @@ def finish(
     text: str = "",
     detail: str = "",
     by: str | None = None,
+    handed_to: Sequence[str] = (),
 ) -> None:
     """End the live run. `text` is the model's, and `detail` is our account of why it ended."""
     run = thread.run
@@ -97,6 +144,11 @@ def finish(
         started = call.state is CallState.RUNNING
         settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
     offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
+    done = reason is StopReason.DONE
+    thread.record("transition", name=_LAST_TRANSITION.get(reason, Transition.STOP))
+    thread.record("run_finished", actor=by, stop_reason=reason, detail=detail)
+    show_trace(thread)
+    run.status = move(run.status, RunStatus.FINISHED)
     summary = Summary(
         stop_reason=reason,
         markdown=text,
@@ -104,14 +156,13 @@ def finish(
         stopped_by=by,
         starter=run.starter,
         receipt=_receipt(thread),
+        handed_to=[*handed_to],
+        state=working_state(run),
         wait_id=offer.id if offer else None,
     )
     thread.send(summary, run.thread_ts, summary.wait_id)
     thread.amend(_progress_key(run), stop_reason=reason)
-    done = reason is StopReason.DONE
-    thread.record("transition", name=Transition.ACCEPT if done else Transition.STOP)
-    thread.record("run_finished", actor=by, stop_reason=reason, detail=detail)
-    _set_status(thread, RunStatus.FINISHED)
+    _show_status(thread, run.status)
     run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
     thread.row.active_at = thread.now
     thread.live_run = None

@@ -7,11 +7,11 @@ import structlog
 
 from sayso.agent.prompt import quoted_lines
 from sayso.agent.results import Keeper, Kept, store
-from sayso.directory import Directory, LookupFailed
+from sayso.agent.services import Services
+from sayso.directory import LookupFailed
 from sayso.inputs import Upload
 from sayso.model.types import Block, text_block
 from sayso.notices import FileProblem
-from sayso.redaction import Redactor
 from sayso.store.leases import Lease
 from sayso.store.tables import InboxItem, InboxState
 from sayso.store.thread import ThreadState
@@ -45,7 +45,9 @@ def next_to_unpack(thread: ThreadState) -> Unpack | None:
     return None
 
 
-async def unpack(lease: Lease, step: Unpack, directory: Directory, redactor: Redactor) -> None:
+async def unpack(lease: Lease, services: Services, step: Unpack) -> None:
+    directory, redactor = services.directory, services.redactor
+
     async def read(file: Upload) -> Kept | str:
         try:
             parts = await read_upload(file.name, await directory.download(file.id), redactor.text)

@@ -44,7 +44,7 @@ class Case:
     named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What each `approvers_from` returned."""
     must_ask: bool = False
-    """The tool itself wants approval, or an earlier call has an unknown outcome."""
+    """The tool or a review wants approval, or an earlier call has an unknown outcome."""
     escalated: bool = False
 
 

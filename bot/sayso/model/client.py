@@ -63,6 +63,9 @@ class Model:
             "messages": request.messages,
             "cache_control": _CACHED,
         }
+        if request.answer_schema:
+            schema = anthropic.transform_schema(request.answer_schema)
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         try:
             async with await self._client.messages.create(stream=True, **body) as stream:
                 async for event in stream:
@@ -103,7 +106,7 @@ def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
         problem = "The model API rejected an image or a PDF."
         return Failure(problem, retry=True, tokens=tokens, media_rejected=True)
     if status == 413 or "prompt is too long" in message:
-        return final(TOO_LONG)
+        return Failure(TOO_LONG, retry=True, tokens=tokens, too_long=True)
     if (status == 400 and "thinking" in message) or "bound to a different conversation" in message:
         problem = "The model API rejected this conversation's history."
         return Failure(problem, retry=True, tokens=tokens, thinking_rejected=True)

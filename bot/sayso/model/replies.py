@@ -35,7 +35,7 @@ class ReplyReader:
             case "refusal":
                 return Reply(Ending.REFUSED, tokens, detail=stream.refusal_category or "")
             case "model_context_window_exceeded":
-                return Failure(TOO_LONG, retry=False, tokens=tokens)
+                return Failure(TOO_LONG, retry=True, tokens=tokens, too_long=True)
             case "schema_enforcement_failed":
                 return Failure("The model's reply was malformed.", retry=True, tokens=tokens)
             case "server_timeout" | None:

@@ -1,5 +1,6 @@
 """What goes to the model and what comes back."""
 
+import json
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -16,14 +17,27 @@ def text_block(text: str) -> Block:
     return {"type": "text", "text": text}
 
 
+def estimate_tokens(content: list[Block]) -> int:
+    """Rough, and enough to decide when to compact."""
+    size = len(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
+    pages = sum(block["source"]["pages"] for block in content if "source" in block)
+    return size // 4 + pages * 1_600
+
+
 @dataclass(frozen=True)
 class Request:
     model: str
     system: str
     tools: list[dict[str, Any]]
     messages: list[dict[str, Any]]
-    roomy: bool
+    roomy: bool = False
     """Allow a longer reply than usual, since one was cut off."""
+    fallback_model: str | None = None
+    protocol: str = "tools"
+    effort: str | None = None
+    show_thinking: bool = False
+    answer_schema: dict[str, Any] | None = None
+    """The reply's text is to be JSON that fits this."""
 
 
 @dataclass
@@ -34,10 +48,15 @@ class Tokens:
     cache_write_tokens: int = 0
     web_searches: int = 0
 
+    @property
+    def prompt(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
 
 class Ending(Enum):
     CALLS = auto()
     TEXT = auto()
+    MISSHAPEN = auto()  # It could not be read. `detail` is the correction for the model.
     PAUSED = auto()
     CUT_OFF = auto()
     REFUSED = auto()
@@ -54,6 +73,15 @@ class Reply:
     thinking_altered: bool = False
     """Redaction changed a thinking block, so its signature no longer holds."""
     detail: str = ""
+    model: str | None = None
+    """Set if it came from another model than the request's."""
+
+    @property
+    def text(self) -> str:
+        """Citations cut a sentence into several blocks, so nothing goes between those."""
+        texts = [block for block in self.blocks if block["type"] == "text"]
+        joint = "" if any(block.get("citations") for block in texts) else "\n\n"
+        return joint.join(block["text"] for block in texts)
 
 
 @dataclass(frozen=True)
@@ -65,3 +93,5 @@ class Failure:
     retry_after: float = 0
     thinking_rejected: bool = False
     media_rejected: bool = False
+    too_long: bool = False
+    model: str | None = None

@@ -6,6 +6,7 @@ from sayso.agent.definition import Definition
 from sayso.agent.facts import Researcher
 from sayso.agent.intake import Intake
 from sayso.agent.loop import Loop
+from sayso.agent.services import Services
 from sayso.directory import Directory
 from sayso.front_door import FrontDoor
 from sayso.model.client import Model
@@ -30,7 +31,7 @@ class Agent:
         settings = definition.settings
         redactor, researcher = Redactor(settings.secret_values), Researcher(settings, directory)
         intake = Intake(definition, directory, researcher, redactor)
-        self._loop = Loop(definition, model, directory, researcher, redactor)
+        self._loop = Loop(Services(definition, model, directory, researcher, redactor))
         couriers = Crew(lambda lease: deliver(Outbox(lease)), _LIGHT_WORK_AT_ONCE)
         crews = {
             LaneKind.INTAKE: Crew(intake.run, _LIGHT_WORK_AT_ONCE),

@@ -1,5 +1,6 @@
 """What admins decide: sayso.toml, .env and the environment."""
 
+from sayso.settings.conduct import Conduct
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError
 from sayso.settings.load import load_settings
@@ -12,6 +13,7 @@ __all__ = [
     "Agent",
     "Changes",
     "ChannelSettings",
+    "Conduct",
     "ConfigError",
     "Environment",
     "Limits",

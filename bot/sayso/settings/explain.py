@@ -34,8 +34,8 @@ def explain(error: ValidationError) -> str:
 def _advice_on_unknown(location: Sequence[str | int]) -> str:
     key = str(location[-1])
     valid = _keys_of(_table_at(location[:-1]))
-    is_nested = location[0] == "tools" and len(location) > 2
-    if is_nested or "rules" in location or location[0] in ("ceiling", "mcp"):
+    is_nested = len(location) > (3 if location[0] == "channels" else 2)
+    if is_nested or location[0] in ("ceiling", "mcp"):
         return did_you_mean(key, valid, f"The keys here are {', '.join(valid)}.")
     for name, field in ConfigFile.model_fields.items():
         if key in _keys_of(field.annotation):

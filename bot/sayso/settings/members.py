@@ -16,7 +16,8 @@ def map_members(config: T, change: Callable[[str, str], str]) -> T:
 
     def visit(value: Any, path: tuple[str, ...], holds_members: bool) -> Any:
         if isinstance(value, Table):
-            fields = {key: visit(item, (*path, key), key in _MEMBER_KEYS) for key, item in value}
+            written = [(key, item) for key, item in value if key in value.model_fields_set]
+            fields = {key: visit(item, (*path, key), key in _MEMBER_KEYS) for key, item in written}
             return value.model_copy(update=fields)
         if isinstance(value, Mapping):
             return {key: visit(item, (*path, key), False) for key, item in value.items()}

@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from sayso.redaction import Redactor
+from sayso.settings.conduct import Conduct, merged
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.members import map_members
@@ -34,6 +35,7 @@ class ChannelSettings:
     allow_guests: bool
     tool_tables: tuple[tuple[str, Mapping[str, Mode]], ...]
     """Each table that names a tool, most specific first, labelled with its place in the config."""
+    conduct: Conduct = field(default_factory=Conduct)
     approvers: tuple[str, ...] = ()
     """People and groups. If nothing names any, whoever started a run decides in it."""
     approvers_from: str | None = None
@@ -80,9 +82,11 @@ class Settings(ConfigFile):
             if (value := getattr(scope, key)) is not None
         }
         unset: dict[str, Any] = {"workspace": self.tools.workspace, "allow_guests": False}
+        unset["escalate_to"] = self.agent.escalate_to
         return ChannelSettings(
             instructions="\n\n".join(filter(None, map(str.strip, instructions))),
             tool_tables=tuple((name, scope.tools) for name, scope in scopes.items() if scope.tools),
+            conduct=merged([self.agent, *reversed(scopes.values())]),
             approvers=deciders.approvers or (),
             approvers_from=deciders.approvers_from,
             require=deciders.require or (),

@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from sayso.settings.conduct import Conduct
+from sayso.settings.prices import Price
+from sayso.settings.provider import Provider
 from sayso.settings.values import (
     AnyCaseMode,
     Condition,
@@ -23,11 +26,9 @@ from sayso_tools.mcp.config import McpServers
 from sayso_tools.web.config import Fetch
 
 
-class Agent(Table):
-    goal: Text = "Help the team finish what it asks for, safely."
-    model: Text = "claude-sonnet-5-6"
-    max_turns: Count = 10
+class Agent(Conduct):
     tool_timeout: Seconds = 30.0
+    escalate_to: Members = ()
 
 
 class Limits(Table):
@@ -88,8 +89,8 @@ class Ceiling(Signing):
         return {"mode": value} if isinstance(value, str) else value
 
 
-class Scope(Signing):
-    """[defaults], [dms] or one of [channels]. None leaves the choice to the wider scope."""
+class Scope(Signing, Conduct):
+    """[defaults], [dms] or one of [channels]. An unset key is left to the wider scope."""
 
     instructions: str = ""
     tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
@@ -118,6 +119,8 @@ class ConfigFile(Table):
     admins: Members = ()
     secrets: Annotated[tuple[VariableName, ...], OneOrMore] = ()
     agent: Agent = Agent()
+    provider: Provider = Provider()
+    prices: Mapping[str, Price] = Field(default_factory=dict)
     limits: Limits = Limits()
     tools: Tools = Tools()
     mcp: McpServers = Field(default_factory=dict)

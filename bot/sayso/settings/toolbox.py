@@ -117,6 +117,9 @@ def _check_names(settings: Settings, names: Collection[str]) -> None:
     named |= {key_path("tools", "override", name): name for name in settings.tools.override}
     for key, scope, _ in _scopes(settings):
         named |= {f"{key}.{key_path('rules', n)}": rule.tool for n, rule in enumerate(scope.rules)}
+    for key, table in [("agent", settings.agent), *(each[:2] for each in _scopes(settings))]:
+        calling = {n: each.tool for n, each in enumerate(table.keywords) if each.tool}
+        named |= {f"{key}.{key_path('keywords', n)}": tool for n, tool in calling.items()}
     for key, name in named.items():
         if _is_unknown(settings, name, names):
             raise settings.error(key, f"there is no tool {name}. {did_you_mean(name, names)}")

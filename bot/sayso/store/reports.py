@@ -8,6 +8,7 @@ from sqlmodel import col, select
 
 from sayso.store.database import Transaction
 from sayso.store.tables import Event, Root, Run, Thread, Usage
+from sayso.store.working_state import working_state
 
 Report = dict[str, Any]
 
@@ -57,6 +58,7 @@ def trace_run(tx: Transaction, run_id: str) -> Report:
     counters = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
     usage = tx.exec(select(Usage).where(Usage.run_id == run_id)).all()
     return {
+        "working_state": working_state(tx.get_one(Run, run_id)).model_dump(mode="json"),
         "transitions": [event.data["name"] for event in events if event.kind == "transition"],
         "usage": {name: sum(getattr(request, name) for request in usage) for name in counters},
         "events": [

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sqlmodel import SQLModel, col, func, select
 
 from sayso.inputs import Input, Message
+from sayso.model.types import estimate_tokens
 from sayso.notices import NOTICE, Notice, Post
 from sayso.settings import Changes
 from sayso.store.database import Signal, Transaction
@@ -102,7 +103,7 @@ class ThreadState:
 
     def receive(self, key: str, item: Input) -> InboxItem | None:
         """Store an input, unless a copy of it was stored before."""
-        if self._tx.exec(select(InboxItem.id).where(InboxItem.key == key)).first():
+        if self._has_input(key):
             return None
         self.wake(LaneKind.INTAKE)
         sent_at = self.now
@@ -117,6 +118,17 @@ class ThreadState:
                 sent_at=sent_at,
             )
         )
+
+    def note(self, key: str, line: str) -> bool:
+        """Leave a line for the model's next turn. False if one was left under that key before."""
+        if self._has_input(key):
+            return False
+        note: Any = {"payload": {"kind": "note"}, "state": InboxState.OVERHEARD, "line": line}
+        self.add(InboxItem(thread_id=self.id, key=key, user=None, sent_at=self.now, **note))
+        return True
+
+    def _has_input(self, key: str) -> bool:
+        return self._tx.exec(select(InboxItem.id).where(InboxItem.key == key)).first() is not None
 
     def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
         return self._tx.exec(
@@ -158,6 +170,16 @@ class ThreadState:
 
     def calls(self, states: Collection[CallState]) -> Sequence[Call]:
         return self._calls(col(Call.state).in_(states))
+
+    def steps(self, skill: Call) -> Sequence[Call]:
+        steps = self._calls(Call.parent_id == skill.id) if skill.is_skill else []
+        return sorted(steps, key=lambda step: step.turn)
+
+    def latest_calls(self, limit: int) -> list[Call]:
+        """The live run's, oldest first, without the steps of skills."""
+        calls = select(Call).where(Call.run_id == self.run.id, col(Call.parent_id).is_(None))
+        newest_first = calls.order_by(col(Call.turn).desc(), col(Call.position).desc())
+        return [*self._tx.exec(newest_first.limit(limit))][::-1]
 
     def _calls(self, condition: Any) -> Sequence[Call]:
         calls = select(Call).where(Call.thread_id == self.id, condition)
@@ -204,10 +226,17 @@ class ThreadState:
     # Transcript
 
     def transcript(self) -> Sequence[TranscriptMessage]:
-        messages = select(TranscriptMessage).where(TranscriptMessage.thread_id == self.id)
+        """What follows the thread's summary, if it has one."""
+        is_later = col(TranscriptMessage.id) > (self.row.summary or {}).get("until", 0)
+        messages = select(TranscriptMessage).where(TranscriptMessage.thread_id == self.id, is_later)
         return self._tx.exec(messages.order_by(col(TranscriptMessage.id))).all()
 
+    def last_appended_at(self) -> datetime | None:
+        times = select(TranscriptMessage.at).where(TranscriptMessage.thread_id == self.id)
+        return self._tx.exec(times.order_by(col(TranscriptMessage.id).desc()).limit(1)).first()
+
     def append(self, role: str, content: list[dict[str, Any]]) -> TranscriptMessage:
+        self.row.prompt_tokens += estimate_tokens(content)
         return self.add(
             TranscriptMessage(
                 thread_id=self.id, epoch=self.row.epoch, role=role, content=content, at=self.now
@@ -247,6 +276,16 @@ class ThreadState:
     def events(self, kind: str) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, Event.kind == kind)
         return self._tx.exec(events.order_by(col(Event.id))).all()
+
+    def events_after(self, event_id: int) -> Sequence[Event]:
+        events = select(Event).where(Event.run_id == self.run.id, col(Event.id) > event_id)
+        return self._tx.exec(events.order_by(col(Event.id))).all()
+
+    def past_events(self, kind: str, limit: int) -> list[Event]:
+        """The latest of any of the thread's runs, oldest first."""
+        runs = select(Run.id).where(Run.thread_id == self.id)
+        events = select(Event).where(col(Event.run_id).in_(runs), Event.kind == kind)
+        return [*self._tx.exec(events.order_by(col(Event.id).desc()).limit(limit))][::-1]
 
     # Outbox
 

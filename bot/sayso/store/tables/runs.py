@@ -3,11 +3,19 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Index, text
+from sqlalchemy import BigInteger, Index, text
 from sqlmodel import Field, SQLModel
 
 from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
-from sayso.transitions import CallState, RunStatus, StopReason, WaitKind, WaitState
+from sayso.transitions import (
+    CallState,
+    Phase,
+    RunStatus,
+    StopReason,
+    Transition,
+    WaitKind,
+    WaitState,
+)
 
 
 class Run(SQLModel, table=True):
@@ -41,6 +49,25 @@ class Run(SQLModel, table=True):
     failures: int = 0
     retry_at: datetime | None = None
     actions: int = 0
+    phase: Phase = name_column(Phase, default=Phase.PLANNING)
+    plan: list[str] = json_column(default_factory=list)
+    steps_done: int = 0
+    accepted: list[str] = json_column(default_factory=list)
+    gaps: list[str] = json_column(default_factory=list)
+    critique: str = ""
+    opinion: dict[str, Any] | None = json_column(default=None)
+    """The reviewer's answer on the latest plan. Empty if it gave none."""
+    rejections: int = 0
+    """Plans in a row that were sent back."""
+    transition: Transition | None = name_column(Transition, default=None)
+    """How the pass in hand ends, if it ends in another turn."""
+    heard_turn: int = 0
+    """The turn after which a person last spoke."""
+    traced: int = Field(default=0, sa_type=BigInteger)
+    """The last event that the debug trace has shown."""
+    tokens: int = Field(default=0, sa_type=BigInteger)
+    cost: int = Field(default=0, sa_type=BigInteger)
+    """In millionths of a US dollar."""
     stop_reason: StopReason | None = name_column(StopReason, default=None)
     answer: str | None = None
     started_at: datetime = Field(index=True)
@@ -52,14 +79,25 @@ class Call(SQLModel, table=True):
     __table_args__ = (
         Index("ix_calls_batch", "thread_id", "reported"),
         Index("ix_calls_state", "thread_id", "state"),
+        Index("ix_calls_run", "run_id", "turn"),
     )
     id: str = random_key()
     thread_id: str = Field(foreign_key="threads.id")
     run_id: str = Field(foreign_key="runs.id")
-    parent_id: str | None = Field(default=None, foreign_key="calls.id")
+    parent_id: str | None = Field(default=None, foreign_key="calls.id", index=True)
     step_key: str | None = None
     tool_use_id: str
+    """Empty unless the model made the call."""
+    turn: int
+    """For a step of a skill, its place among the steps."""
     position: int
+    digest: str
+    """The same for calls of one tool with the same arguments, as first proposed."""
+    is_skill: bool = False
+    problem: str = ""
+    """Why its arguments cannot be used."""
+    doubt: str = ""
+    """Why a review has made it ask, whatever its mode."""
     tool: str
     risk: str | None
     """None for the loop's own tools."""
@@ -164,6 +202,10 @@ class Usage(SQLModel, table=True):
     id: int | None = serial_key()
     run_id: str = Field(foreign_key="runs.id", index=True)
     model: str
+    purpose: str
+    """A turn, a review, a judgment or a compaction."""
+    cost: int | None = Field(sa_type=BigInteger)
+    """In millionths of a US dollar. None if the model's price is not known."""
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_tokens: int = 0

@@ -28,6 +28,13 @@ class Thread(SQLModel, table=True):
     active_at: datetime
     prefix: str | None = Field(default=None, foreign_key="prefixes.digest")
     epoch: int = 0
+    prompt_tokens: int = 0
+    """The size of the last request and its reply, and an estimate of what has been added since."""
+    summary: dict[str, Any] | None = json_column(default=None)
+    """What stands in for the transcript up to some message."""
+    compaction: dict[str, Any] | None = json_column(default=None)
+    """The next summary, while it is being written."""
+    debug: bool = False
     dropped_media: list[str] = json_column(default_factory=list)
     """The blobs of images and PDFs that the model is no longer shown."""
 
@@ -94,6 +101,8 @@ class InboxItem(SQLModel, table=True):
     state: InboxState = name_column(InboxState, default=InboxState.UNREAD)
     line: str = ""
     """What the model is to read of it."""
+    words: str = ""
+    """What a person said to the bot, for the policies."""
     attached: list[dict[str, Any]] | None = json_column(default=None)
     """The blocks that its files became, once they have been read."""
     sent_at: datetime

@@ -1,0 +1,113 @@
+"""Policies, in priority order. The first that applies decides what happens next.
+
+Each returns whether it applied. When none does, it is the model's turn.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from sayso.agent import runs
+from sayso.agent.definition import Definition
+from sayso.agent.proposals import propose_own, store, validated
+from sayso.agent.requests import append_news
+from sayso.settings import Conduct
+from sayso.settings.conduct import search
+from sayso.store.tables import Call, InboxState
+from sayso.store.thread import ThreadState
+from sayso.transitions import CallState, StopReason
+
+_REPLAN_AT = 2
+_ESCALATE_AT = 3
+
+
+def is_forbidden(conduct: Conduct, *texts: str) -> bool:
+    try:
+        return any(search(pattern, text) for pattern in conduct.forbid for text in texts)
+    except TimeoutError:
+        return True
+
+
+def safety(thread: ThreadState, definition: Definition) -> bool:
+    conduct = definition.conduct(thread.channel)
+    heard = thread.inbox(InboxState.HEARD) if conduct.forbid else []
+    caught = [item for item in heard if is_forbidden(conduct, item.words)]
+    for item in caught:
+        item.state = InboxState.CLOSED
+    if caught:
+        for call in thread.batch():  # An answer reaches the model as its question's result.
+            if call.tool == "ask_user" and is_forbidden(conduct, call.result):
+                call.result = "The answer was against the safety rules."
+        why = "That is against this channel's safety rules."
+        runs.finish(thread, StopReason.POLICY, detail=why)
+    return bool(caught)
+
+
+def keyword(thread: ThreadState, definition: Definition) -> bool:
+    keywords = definition.conduct(thread.channel).keywords
+    if not keywords or thread.run.turns:
+        return False
+    heard, calls = thread.inbox(InboxState.HEARD), thread.latest_calls(2)
+    if not heard and len(calls) == 1 and calls[0].is_action and not calls[0].tool_use_id:
+        _report(thread, calls[0])
+        return True
+    for rule in keywords if len(heard) == 1 and heard[0].words and not calls else []:
+        try:
+            match = search(rule.pattern, heard[0].words)
+        except TimeoutError:
+            continue
+        if match:
+            append_news(thread)
+            thread.record("keyword", pattern=rule.pattern)
+            if rule.tool:
+                arguments = rule.arguments_for(match.groupdict())
+                store(thread, validated(definition, rule.tool, arguments))
+            else:
+                propose_own(thread, "done", {"summary": rule.reply})
+            return True
+    return False
+
+
+def _report(thread: ThreadState, call: Call) -> None:
+    if call.state is not CallState.SUCCEEDED:
+        detail = call.problem or f"{call.tool} did not succeed."
+        runs.finish(thread, StopReason.FAILED, detail=detail)
+        return
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", call.result))])
+    propose_own(thread, "done", {"summary": f"{fence}\n{call.result}\n{fence}"})
+
+
+def error_recovery(thread: ThreadState, definition: Definition) -> bool:
+    run = thread.run
+    just_failed = [call for call in thread.batch() if _failed(call) and call.run_id == run.id]
+    for call in just_failed:
+        times = _failures_in_a_row(call, thread.latest_calls(64), since=run.heard_turn)
+        why = f"{call.line} has failed {times} times."
+        if times >= _ESCALATE_AT:
+            here = definition.settings.channel(thread.channel, thread.changes)
+            runs.end(thread, here, StopReason.ESCALATED, why)
+            return True
+        note = f"[The same {call.tool} call has failed twice. Find another way, ask, or escalate.]"
+        if times == _REPLAN_AT and thread.note(f"recovery:{call.id}", note):
+            run.critique = why
+            runs.replan(thread)
+            return True
+    return False
+
+
+def _failed(call: Call) -> bool:
+    is_error = call.state in (CallState.FAILED, CallState.UNKNOWN)
+    return is_error and call.is_action and call.parent_id is None
+
+
+def _failures_in_a_row(failed: Call, calls: Sequence[Call], since: int) -> int:
+    """A write that succeeds may have mended the cause, as an edit does between two test runs."""
+    turns: set[int] = set()
+    for call in calls:
+        if call.state is CallState.SUCCEEDED and (call.is_write or call.digest == failed.digest):
+            turns.clear()
+        elif call.digest == failed.digest and _failed(call) and call.turn > since:
+            turns.add(call.turn)
+    return len(turns)
+
+
+POLICIES: Sequence[Callable[[ThreadState, Definition], bool]] = (safety, keyword, error_recovery)

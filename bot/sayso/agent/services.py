@@ -1,0 +1,18 @@
+"""What the loop's steps reach the world through."""
+
+from dataclasses import dataclass
+
+from sayso.agent.definition import Definition
+from sayso.agent.facts import Researcher
+from sayso.directory import Directory
+from sayso.model.client import Model
+from sayso.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class Services:
+    definition: Definition
+    model: Model
+    directory: Directory
+    researcher: Researcher
+    redactor: Redactor

@@ -1,0 +1,40 @@
+"""What models cost, in US dollars for a million tokens."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from sayso_tools.config import Table
+
+Rate = Annotated[float, Field(ge=0, le=10**6)]
+
+
+class Price(Table):
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    """By default a tenth of `input`."""
+    cache_write: Rate | None = None
+    """By default a quarter more than `input`."""
+    long_prompt_factor: Rate = 1
+    """Applies to a whole request whose prompt is over 100,000 tokens."""
+
+
+_LIST_PRICES = {
+    "claude-sonnet-5-6": Price(input=2, output=10),
+    "claude-opus-5-6": Price(input=4, output=20),
+    "claude-fable-5-2": Price(input=8, output=40, cache_read=0.2),
+    "claude-haiku-5-5": Price(input=0.1, output=0.5, long_prompt_factor=5),
+    "claude-sonnet-5-5": Price(input=2, output=10, cache_read=0.1),
+    "claude-opus-5-5": Price(input=4, output=20, cache_read=0.2),
+    "claude-sonnet-5": Price(input=2, output=10),
+    "claude-opus-5": Price(input=5, output=25),
+    "claude-haiku-4-5": Price(input=1, output=5),
+}
+
+
+def price_of(model: str, configured: Mapping[str, Price]) -> Price | None:
+    undated = re.sub(r"-\d{8}$", "", model)
+    return configured.get(model) or configured.get(undated) or _LIST_PRICES.get(undated)

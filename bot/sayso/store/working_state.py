@@ -1,0 +1,19 @@
+"""A run's working state, as people and the model are shown it."""
+
+from sayso.notices import WorkingState
+from sayso.store.tables import Run
+from sayso.transitions import RunStatus
+
+
+def working_state(run: Run) -> WorkingState:
+    return WorkingState(
+        phase=run.phase if run.status is RunStatus.WORKING else run.status,
+        plan=run.plan,
+        steps_done=run.steps_done,
+        accepted=run.accepted,
+        gaps=run.gaps,
+        critique=run.critique,
+        turns=run.turns,
+        tokens=run.tokens,
+        cost_usd=run.cost / 1e6,
+    )
