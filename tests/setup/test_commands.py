@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from sayso_handlers.cli import app
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.slack.manifest import SCOPES
+from tests.support.mcp import ODD, stdio
 from tests.support.team import done
 
 POLICY = """
@@ -49,7 +50,7 @@ async def test_what_init_writes_passes_the_doctor_and_answers(office):
     office.model.script(call("who_is_on_call", service="payments"), done())
     await office.start()
     await (await office.ask()).says("All done.")
-    assert office.model.requests[1].results[0].text == "Ana is on call for payments."
+    assert office.model.requests[1].results[0].text.endswith("\nAna is on call for payments.")
 
 
 def test_the_starters_test_passes(tmp_path):
@@ -134,6 +135,16 @@ async def test_tools_asks_slack_to_match_an_id_with_a_name_or_says_that_it_could
     assert "note write off - nothing names it" in rows
     office.variables["SLACK_BOT_TOKEN"] = ""
     assert "These are the defaults" in (await office.command("tools", "--channel", "c0ops"))[1]
+
+
+async def test_tools_lists_those_of_servers_and_says_which_is_broken(office):
+    office.configure(stdio("odd", ODD) + '[mcp.gone]\ncommand = "./gone"\n')
+    code, output = await office.command("tools")
+    rows = [" ".join(line.split()) for line in output.splitlines()]
+    assert code == 0
+    assert 'odd__echo destructive auto asks defaults.tools."*"' in rows
+    assert 'fetch_url read auto runs or asks defaults.tools."*"' in rows
+    assert re.search("mcp.gone is out of order.*No such file", output)
 
 
 async def test_tools_says_how_to_turn_one_on(office):

@@ -5,6 +5,7 @@ import pytest
 from sayso.settings import load_settings
 from sayso_handlers.slack.installation import needed_scopes
 from sayso_handlers.slack.manifest import SCOPES
+from tests.support.mcp import ODD, stdio
 from tests.support.team import ANA, BEN, GUEST, OUTSIDER
 
 SAFE = '[defaults]\ntools = { read_item = "auto" }\n'
@@ -249,3 +250,25 @@ async def test_changes_made_in_slack_are_examined_and_listed(office):
     assert "note write allow runs note, set in Slack" in " ".join(output.split())
     office.variables["SLACK_BOT_TOKEN"] = ""
     assert "in Slack are left out" in (await office.command("tools", "--channel", "#ops"))[1]
+
+
+async def test_servers_are_tried_and_the_names_of_their_tools_checked(office):
+    office.variables["OWN_KEY"] = "a-made-up-key"
+    (office.workspace / "broken").touch()
+    config = stdio("odd", ODD) + stdio("bad", ODD, 'cwd = "workspace"', 'env.KEY = "${OWN_KEY}"')
+    config += """
+        [tools.override]
+        odd__hung.timeout = "1m"
+        note.risk = "destructive"
+        [channels.C0OPS]
+        tools = { odd__ecko = "ask", odd__exit = "allow", bad__echo = "ask", note = "allow" }
+    """
+    failures, warnings = await examine(office, config)
+    assert_say(failures, "The key [redacted] has expired.")
+    assert_say(
+        warnings,
+        "odd__ecko matches no tool. Did you mean",
+        "override.odd__hung matches no tool",
+        "odd__exit is destructive",
+        "note is destructive",
+    )

@@ -35,16 +35,19 @@ def tools(
     with configured(config) as settings:
         from sayso.agent.control import CONTROL_TOOLS
         from sayso.agent.definition import Definition
+        from sayso.runtime.servers import discover_tools
         from sayso.settings import load_tools
         from sayso_handlers.doctor.grants import grants_in
         from sayso_handlers.doctor.places import Place, find_place
 
         loaded = load_tools(settings, reserved=CONTROL_TOOLS)
+        definition = asyncio.run(discover_tools(Definition(settings, loaded), patience=None))
         place, doubt = asyncio.run(find_place(settings, channel))
         changes, omission = asyncio.run(_changes_in(settings, channel))
-        grants = grants_in(Definition(settings, loaded), Place(place, place, changes))
-    for note in filter(None, (doubt, omission)):
-        typer.echo(f"sayso: {note}", err=True)
+        grants = grants_in(definition, Place(place, place, changes))
+    troubles = [f"mcp.{name} is out of order. {why}" for name, why in definition.troubles.items()]
+    for note in filter(None, (doubt, omission, *troubles)):
+        typer.echo(f"sayso: {printable(note)}", err=True)
     if as_json:
         typer.echo(json.dumps(list(map(_facts, grants)), indent=2))
         return
@@ -80,7 +83,7 @@ def _facts(grant: "Grant") -> dict[str, object]:
         "risk": grant.tool.risk,
         "effect": grant.effect,
         **vars(grant.terms.setting),
-        "depends_on_call": grant.terms.depends_on_call,
+        "depends_on_call": grant.terms.depends_on_call or grant.may_ask,
     }
 
 
@@ -88,5 +91,7 @@ def _row(grant: "Grant") -> list[str]:
     effect: str = "-" if grant.effect == "off" else grant.effect
     if grant.terms.depends_on_call:
         effect = "depends on rules"
+    elif grant.may_ask:
+        effect = "runs or asks"
     mode = grant.terms.setting.mode
     return [grant.tool.name, grant.tool.risk, mode, effect, printable(grant.origin)]

@@ -22,7 +22,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         where = "everywhere" if channel == EVERYWHERE else f"in {channel}"
         yield Finding("warn", "policy", f"Sayso is paused {where}. `/sayso resume` ends that.")
     places = await all_places(settings, overrides.changes)
-    definition, findings = check_tools(settings, places)
+    definition, findings = await check_tools(settings, places)
     for finding in (*findings, *idle_timers(settings)):
         yield finding
     async for finding in check_slack(definition, places):

@@ -32,6 +32,11 @@ class Grant:
         return _EFFECTS[self.terms.gate]
 
     @property
+    def may_ask(self) -> bool:
+        """Whether the tool itself makes some calls ask that would otherwise run."""
+        return self.effect == "runs" and self.tool.needs_approval is not None
+
+    @property
     def origin(self) -> str:
         source, entry = self.terms.setting.source, self.terms.setting.entry
         if entry is None:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from sayso.agent.definition import Definition
 from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import STARTER
-from sayso.settings.errors import key_path
+from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Grant, possible_grants
@@ -17,14 +17,23 @@ _OPEN_TO_ALL = {ANY_DM: "a DM", ANY_CHANNEL: "a channel of their own"}
 
 
 def idle_patterns(definition: Definition) -> Iterator[Finding]:
-    entries = {key_path("ceiling", entry): entry for entry in definition.settings.ceiling}
-    for key, scope in scopes_of(definition.settings).values():
+    """Loading the config has checked exact names, except those of an MCP server's tools."""
+    settings = definition.settings
+    entries = {key_path("ceiling", entry): entry for entry in settings.ceiling}
+    entries |= {key_path("tools", "override", entry): entry for entry in settings.tools.override}
+    for key, scope in scopes_of(settings).values():
         entries |= {f"{key}.{key_path('tools', entry)}": entry for entry in scope.tools}
         entries |= {f"{key}.{key_path('rules', n)}": r.tool for n, r in enumerate(scope.rules)}
     for key, entry in entries.items():
         is_pattern = any(wildcard in entry for wildcard in "*?[")
-        if is_pattern and not any(fnmatchcase(name, entry) for name in definition.tools):
-            yield _warning(f"{key} matches no tool. `sayso tools` lists their names.")
+        server, separator, _ = entry.partition("__")
+        is_served = bool(separator) and server in settings.mcp
+        # What a broken server offers is unknown.
+        if any(fnmatchcase(broken, server) for broken in definition.troubles):
+            continue
+        if (is_pattern or is_served) and not any(fnmatchcase(n, entry) for n in definition.tools):
+            guess = "" if is_pattern else did_you_mean(entry, definition.tools)
+            yield _warning(f"{key} matches no tool. {guess or '`sayso tools` lists their names.'}")
 
 
 def idle_sources(
@@ -36,7 +45,7 @@ def idle_sources(
     for source, tools in sources.items():
         if enabled.isdisjoint(tool.name for tool in tools):
             yield _warning(f"No tool of {source} is enabled anywhere. {advice}")
-    if not enabled and not sources:
+    if not (enabled or sources or definition.troubles):
         yield _warning(f"No tool is enabled anywhere, so the agent can only talk. {advice}")
 
 

@@ -1,35 +1,34 @@
 """Each tool source by itself, then all of them together, then the policy over them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.definition import Definition
+from sayso.runtime.servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
+from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridden
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
 from sayso_handlers.doctor.policy import dead_ends, idle_patterns, idle_sources, risks
 from sayso_tools.contract import Tool
-from sayso_tools.files import FILE_TOOLS
 from sayso_tools.loader import ToolSourceError, load_python_tools
 
+Sources = dict[str, list[Tool]]
 
-def check_tools(settings: Settings, places: Sequence[Place]) -> tuple[Definition, list[Finding]]:
+
+async def check_tools(
+    settings: Settings, places: Sequence[Place]
+) -> tuple[Definition, list[Finding]]:
     """The definition holds the tools that did load."""
-    sources: dict[str, list[Tool]] = {}
-    findings = []
-    for entry in settings.tools.python:
-        try:
-            sources[entry] = load_python_tools([entry], settings.path.parent).tools
-        except ToolSourceError as error:
-            problem = f"Fix or remove this entry of tools.python: {error}"
-            findings.append(Finding("fail", "tools", problem))
-        else:
-            names = ", ".join(tool.name for tool in sources[entry])
-            findings.append(Finding("ok", "tools", f"{entry}: {names}"))
-    tools = {tool.name: tool for source in (FILE_TOOLS, *sources.values()) for tool in source}
-    definition = Definition(settings, tools)
+    sources: Sources = {}
+    findings = list(_load_local(settings, sources))
+    is_complete = all(finding.status == "ok" for finding in findings)
+    local = [tool for source in (built_in_tools(settings), *sources.values()) for tool in source]
+    tools = {tool.name: overridden(settings, tool) for tool in local}
+    definition = await discover_tools(Definition(settings, tools), patience=None)
+    findings += _check_servers(definition, sources)
     # With a source missing, a name or pattern that matches nothing may yet be right.
-    if all(entry in sources for entry in settings.tools.python):
+    if is_complete:
         try:
             load_tools(settings, reserved=CONTROL_TOOLS)
         except ConfigError as error:
@@ -39,3 +38,33 @@ def check_tools(settings: Settings, places: Sequence[Place]) -> tuple[Definition
     findings += risks(definition, places)
     findings += dead_ends(definition, places)
     return definition, findings
+
+
+def _load_local(settings: Settings, sources: Sources) -> Iterator[Finding]:
+    for entry in settings.tools.python:
+        try:
+            tools = load_python_tools([entry], settings.path.parent).tools
+        except ToolSourceError as error:
+            yield Finding("fail", "tools", f"Fix or remove this entry of tools.python: {error}")
+        else:
+            yield _add(sources, entry, tools)
+    try:
+        if declared := load_declared_tools(settings):
+            yield _add(sources, settings.path.name, declared)
+    except ConfigError as error:
+        yield Finding("fail", "tools", str(error))
+
+
+def _check_servers(definition: Definition, sources: Sources) -> Iterator[Finding]:
+    for server in definition.settings.mcp:
+        if why := definition.troubles.get(server):
+            yield Finding("fail", "tools", f"mcp.{server} is out of order. {why}")
+        else:
+            tools = [t for name, t in definition.tools.items() if name.startswith(f"{server}__")]
+            yield _add(sources, f"mcp.{server}", tools)
+
+
+def _add(sources: Sources, label: str, tools: list[Tool]) -> Finding:
+    sources[label] = tools
+    names = ", ".join(tool.name for tool in tools)
+    return Finding("ok", "tools", f"{label}: {names or 'no tools'}")

@@ -1,5 +1,6 @@
 """Things to try. For a team's own config, they are `call` lines built from its tools' schemas."""
 
+import asyncio
 import json
 import os
 import sys
@@ -11,6 +12,7 @@ from typing import Any
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.definition import Definition
+from sayso.runtime.servers import discover_tools
 from sayso.settings import load_settings, load_tools
 from sayso_tools.files import FILE_TOOL_NAMES
 
@@ -41,6 +43,7 @@ def _calls(config: Path) -> Iterator[Suggestion]:
     settings = load_settings(config)
     os.environ.update({**settings.dotenv, **os.environ})  # A tool file may read it on import.
     definition = Definition(settings, load_tools(settings, reserved=CONTROL_TOOLS))
+    definition = asyncio.run(discover_tools(definition))
     keys = {channel_id(key): key for key in ("#general", *settings.channels)}
     for channel, key in keys.items():
         # The team's own tools come first, and then those that show a card.
@@ -49,7 +52,10 @@ def _calls(config: Path) -> Iterator[Suggestion]:
             key=lambda tool: (tool.name in FILE_TOOL_NAMES, tool.risk == "read"),
         )
         for tool in own_first[:_PER_CHANNEL]:
-            arguments = json.dumps(_example(tool.schema, tool.schema), ensure_ascii=False)
+            try:
+                arguments = json.dumps(_example(tool.schema, tool.schema), ensure_ascii=False)
+            except (LookupError, TypeError, RecursionError):  # A server's schema can be anything.
+                arguments = "{}"
             purpose = tool.description.strip().partition("\n")[0]
             yield Suggestion(channel, f"call {tool.name} {arguments}", purpose)
 

@@ -41,7 +41,12 @@ def tool_list(
     on = [name for name in terms if terms[name].gate is not Gate.REFUSE]
     off = [name for name in terms if terms[name].gate is Gate.REFUSE]
     nothing = f"No tool that is on here matches {code(query)}."
-    lines = [] if on else [nothing if query else mrkdwn(how_to_turn_tools_on(channel))]
+    lines = [
+        f":warning: The {code(server)} server is out of order: {code(why, 500)}"
+        for server, why in definition.troubles.items()
+    ]
+    if not on:
+        lines.append(nothing if query else mrkdwn(how_to_turn_tools_on(channel)))
     for name in on + off if is_admin else on:
         source = f" · {_source(terms[name], changes, name)}" if is_admin else ""
         lines.append(_headline(definition, name, terms[name]) + source)
@@ -89,6 +94,8 @@ def last_change(stored: Stored) -> list[Block]:
 
 def _headline(definition: Definition, name: str, terms: Terms) -> str:
     varies = ", unless a rule applies" if terms.depends_on_call else ""
+    if terms.gate is Gate.RUN and definition.tools[name].needs_approval:
+        varies += ", though some calls ask"
     return f"{code(name)} · {definition.tools[name].risk} · {_GATES[terms.gate]}{varies}"
 
 
