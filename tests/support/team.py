@@ -34,6 +34,10 @@ def done(summary="All done."):
     return call("done", summary=summary)
 
 
+def think(thought="This is the next step."):
+    return call("think", thought=thought)
+
+
 def data_in(result):
     """What a tool gave, which must be marked as data."""
     mark, _, data = result.text.partition("\n")
