@@ -53,7 +53,7 @@ def test_a_doubtful_duration_is_refused(load, written):
         ("[agent]\nmax_turn = 3", 'agent.max_turn: unknown key. Did you mean "max_turns"?'),
         ("[default]", 'default: unknown key. Did you mean "defaults"?'),
         ("[channels.'#ops']\ntool = {}", 'channels."#ops".tool: unknown key. Did you mean "tools"'),
-        ("[tools]\nzzz = 1", "The keys here are python, workspace."),
+        ("[tools]\nzzz = 1", "The keys here are python, workspace, http"),
         ("[agent]\nadmins = []", "belongs at the top of the file"),
         ("lease = 3", "belongs under [limits]"),
         ("[tools]\ndeploy = 'ask'", "tools.deploy: unknown key"),
