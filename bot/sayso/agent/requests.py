@@ -38,6 +38,10 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
     if drop_media(thread, messages) | _interrupts_a_search(messages):
         thread.row.epoch += 1
         messages = _as_sent(transcript, thread.row.epoch)
+    if transcript[-1].role == "assistant" and transcript[-1].epoch != thread.row.epoch:
+        # A paused reply may come last only as it was written, with its search.
+        transcript.append(thread.append("user", [text_block("[Go on.]")]))
+        messages = _as_sent(transcript, thread.row.epoch)
     messages = without_dropped(thread, messages)
     model = definition.settings.agent.model
     return Request(model, prefix.system, prefix.tools, messages, roomy=thread.run.was_cut_off)

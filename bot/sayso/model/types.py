@@ -8,7 +8,12 @@ Block = dict[str, Any]
 
 THINKING = ("thinking", "redacted_thinking")
 
-WEB_SEARCH: dict[str, Any] = {"type": "web_search_20260318", "name": "web_search", "max_uses": 5}
+WEB_SEARCH: dict[str, Any] = {
+    "type": "web_search_20260318",
+    "name": "web_search",
+    "max_uses": 5,
+    "allowed_callers": ["direct"],  # Not from code execution, whose blocks we do not handle.
+}
 """The API runs this tool itself, in the middle of a reply."""
 
 
