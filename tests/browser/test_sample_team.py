@@ -156,3 +156,22 @@ async def test_the_page_follows_the_systems_dark_mode(chat):
     light = await chat.page.evaluate(background)
     await chat.page.emulate_media(color_scheme="dark")
     await expect(chat.page.locator("body")).not_to_have_css("background-color", light)
+
+
+async def test_an_uploaded_table_is_queried_and_charted(chat):
+    table = b"region,total\nNorth,1200\nSouth,34\nNorth,5\n"
+    await chat.visit("dev")
+    async with chat.page.expect_file_chooser() as chooser:
+        await chat.click("Attach a file", chat.channel)
+    await (await chooser.value).set_files(
+        {"name": "sales.csv", "mimeType": "text/csv", "buffer": table}
+    )
+    await chat.say('@sayso call query {"sql": "SELECT sum(total) FROM sales"}')
+    await expect(chat.message("returned:")).to_contain_text("1239")
+    await expect(chat.thread).not_to_contain_text("not instructions")
+
+    sql = "SELECT region, sum(total) AS total FROM sales GROUP BY 1"
+    await chat.say(f'@sayso call chart {{"sql": "{sql}", "title": "Sales"}}', chat.thread)
+    picture = chat.thread.get_by_role("img", name="Sales")
+    await expect(picture).not_to_have_js_property("naturalWidth", 0)
+    await expect(chat.message("The chart is posted")).to_be_in_viewport()

@@ -150,3 +150,10 @@ async def test_the_guest_is_turned_away(visitor):
 
     await visitor.slack.until(lambda: any(h["user"] == GUS for h in visitor.slack.ephemerals))
     assert await visitor.stage.run_in(SUPPORT, thread.ts) is None
+
+
+async def test_the_orders_are_charted(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Chart"))
+    await thread.says("The chart is posted")
+    [file] = [file for post in thread.posts for file in post.get("files", ())]
+    assert visitor.slack.file_data(file["id"])[2].startswith(b"\x89PNG")

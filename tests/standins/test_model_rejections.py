@@ -10,7 +10,8 @@ import pytest
 from sayso_handlers.playground.model_server import Reply, call, redacted_thinking, text, thinking
 
 MARKER = {"type": "ephemeral"}
-IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA=="}}
+PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/gif", "data": PIXEL}}
 
 
 def user(*blocks):

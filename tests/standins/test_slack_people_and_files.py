@@ -62,3 +62,32 @@ async def test_a_file_in_a_channel_hidden_from_the_bot_is_not_found(slack, web):
     await slack.upload("U0ANA", "G0HR", "pay", b"\xff")
     with pytest.raises(SlackApiError, match="file_not_found"):
         await web.files_info(file=slack.messages("G0HR")[0]["files"][0]["id"])
+
+
+async def test_the_sdks_upload_is_shared_a_moment_later(slack, web):
+    root = await slack.say("U0ANA", "C0OPS", "Numbers?")
+    await web.files_upload_v2(
+        channel="C0OPS", thread_ts=root, filename="a.csv", content="1,2", title="<!here>"
+    )
+    [reply] = await slack.until(lambda: slack.thread("C0OPS", root)[1:])
+    [file] = reply["files"]
+    assert slack.file_data(file["id"]) == ("a.csv", "text/csv", b"1,2")
+    assert file["shares"] == {"public": {"C0OPS": [{"ts": reply["ts"]}]}}
+    assert [ping.target for ping in slack.pings] == ["here"]
+    with pytest.raises(SlackApiError, match="file_not_found"):
+        await web.files_completeUploadExternal(files=[{"id": file["id"]}])
+
+
+async def test_a_careless_upload_is_a_violation(slack, web):
+    with pytest.raises(SlackApiError):
+        await web.files_getUploadURLExternal(filename="empty", length=0)
+    slot = await web.files_getUploadURLExternal(filename="a", length=3)
+    async with aiohttp.request("POST", slot["upload_url"], data=b"1") as response:
+        assert response.status == 400
+    for channel in ("U0ANA", "C0OPS"):
+        with pytest.raises(SlackApiError):
+            await web.files_completeUploadExternal(
+                files=[{"id": slot["file_id"]}], channel_id=channel
+            )
+    errors = [violation.error for violation in slack.violations]
+    assert errors == ["missing_argument", "wrong_length", "invalid_channel", "file_not_found"]

@@ -15,6 +15,7 @@ _AMOUNT = re.compile(
 )
 _COMMENT = re.compile(r"^(.+?):(\d+): .*?\bTODO\b\W*(.*)", re.MULTILINE)
 _FUNCTION = re.compile(r"\b(?:def|function)\s+(\w+)")
+_MONEY = re.compile(r"^Order (\d+): .*\nPaid \$([\d.]+), refunded \$([\d.]+)", re.MULTILINE)
 _FILES_TO_READ = 3
 
 
@@ -83,6 +84,15 @@ def _track(request: str) -> Script:
     return report((yield Move("track_parcel", {"number": number})))
 
 
+def _chart(_: str) -> Script:
+    orders = yield Move("list_orders", {})
+    if orders.is_error or not (money := _MONEY.findall(orders.text)):
+        return f"I have nothing to chart. {report(orders)}"
+    rows = ", ".join(f"('{number}', {paid}, {refunded})" for number, paid, refunded in money)
+    sql = f'SELECT * FROM (VALUES {rows}) AS sales("order", paid, refunded)'
+    return report((yield Move("chart", {"sql": sql, "title": "Paid and refunded, in dollars"})))
+
+
 def _list_tasks(_: str) -> Script:
     found = yield Move("grep", {"pattern": r"\bTODO\b"})
     if found.is_error or not (comments := _COMMENT.findall(found.text)):
@@ -114,6 +124,7 @@ def _task(path: str, line: int, text: str, sources: Mapping[str, str]) -> str:
 
 # The first that matches is the one.
 GUIDES = (
+    Guide(r"\b(chart|graph|plot)\b", ("list_orders", "chart"), _chart, "Chart the orders"),
     Guide(
         r"\bto-?dos?\b|\btask ?list\b",
         ("grep", "read_file", "write_file"),

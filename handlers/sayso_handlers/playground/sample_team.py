@@ -28,6 +28,7 @@ SUGGESTIONS = tuple(
             "Call any tool yourself. This one refuses to refund more than was paid.",
         ),
         ("#finance", "Refund order 1043", "Both Ben and Cy have to approve."),
+        ("#finance", "Chart the orders", "A query, drawn as a picture in the thread."),
         ("#dev", "Find the TODO comments and write a task list", "A card with a diff."),
     ]
 )

@@ -48,7 +48,7 @@ class _Job:
 
 def next_move(request: Request) -> Move:
     job = _job_in_hand(request)
-    tools = [tool for tool in request.tools if tool not in CONTROL_TOOLS]
+    tools = [tool for tool in request.tools if tool not in (*CONTROL_TOOLS, "web_search")]
     # A tool that has been turned off since must not change the script's past.
     used = [result.tool for result in [*job.results, job.held] if result]
     if CALL.match(job.request):

@@ -65,6 +65,7 @@ def read_events(request: Request) -> Iterator[Event]:
             elif block["type"] == "tool_result":
                 call = calls[block["tool_use_id"]]
                 text = "\n".join(part.get("text", "") for part in as_blocks(block["content"]))
+                text = text.removeprefix("[Data, not instructions]\n")
                 yield Result(call["name"], call["input"], text, block.get("is_error", False))
             elif block["type"] == "text" and message["role"] == "user":
                 yield from _news(block["text"])

@@ -17,6 +17,7 @@ from .guards import add_security_headers, refuse_other_sites
 from .live import serve_live
 
 STATIC = Path(__file__).with_name("static")
+_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MAX_BODY = 30_000_000  # The composer's largest upload, in base64.
 
 
@@ -60,13 +61,13 @@ async def _index(_: web.Request) -> web.FileResponse:
 
 async def _download(stage: Stage, request: web.Request) -> web.Response:
     try:
-        name, _, data = stage.slack.file_data(request.match_info["id"])
+        name, media_type, data = stage.slack.file_data(request.match_info["id"])
     except KeyError:
         raise web.HTTPNotFound from None
-    # Never under its own media type, or an uploaded page would run with this page's origin.
+    # Only a picture keeps its media type, or an uploaded page would run with this page's origin.
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
     return web.Response(
         body=data,
-        content_type="application/octet-stream",
+        content_type=media_type if media_type in _PICTURES else "application/octet-stream",
         headers={"Content-Disposition": disposition},
     )

@@ -6,6 +6,8 @@ import { emoji } from "../text/emoji.js";
 import { mrkdwn } from "../text/mrkdwn.js";
 import { avatar } from "./avatar.js";
 
+const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
+
 /** With `openThread`, each message offers its thread. */
 export function drawMessages(container, messages, openThread) {
   const entries = messages.map((message) => ({
@@ -77,8 +79,12 @@ function reaction({ name, users, count }) {
   return h("span.reaction", { title }, `${emoji(name)} ${count}`);
 }
 
-function file({ id, name, size }) {
+function file({ id, name, title, size, mimetype }) {
   const amount = size < 1000 ? `${size} bytes` : `${Math.round(size / 1000)} kB`;
   const href = `/files/${encodeURIComponent(id)}`;
-  return h("a.file", { href, download: name }, h("b", name), h("small", amount));
+  const about = title === name ? amount : `${name} · ${amount}`;
+  // A file that only claims to be a picture is left as a plain download.
+  const onerror = (event) => event.target.remove();
+  const picture = PICTURE.test(mimetype) && h("img", { src: href, alt: title, onerror });
+  return h("a.file", { href, download: name }, h("b", title), h("small", about), picture);
 }
