@@ -8,6 +8,7 @@ from sayso_tools.data.numbers import Number, mark_of, read_numbers
 from sayso_tools.data.readings import Reading, Unclear
 
 _MISSING = {"NULL", "null", "None", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "-", "\u2013", "\\N"}
+_MISSING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
 _VERSION = re.compile(r"(^|[\W_])(version|release)$", re.I)  # 3.10 is not 3.1.
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from sayso_tools.contract import ToolError
+from sayso_tools.data.numbers import Number
 from sayso_tools.data.tables import MAX_COLUMNS, Table
 from sayso_tools.data.texts import counted
 
@@ -13,6 +14,7 @@ _KINDS = re.compile(
     r"(?P<year>(19|20)\d\d)|(?P<date>\d{4}-\d\d(-\d\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4})"
     r"|(?P<number>[-+($€£]*\d[\d.,' ]*[%)€]?)"
 )
+_UNIT = re.compile(r"(\(.*\)|\[.*\]|[$€£%-]|°[CF]|EUR|USD|GBP|CHF|[kmc]?[gms]|pcs)?")
 _TOTAL = re.compile(
     r"\s*((grand |sub-?)?totals?|totale|sum|summe|gesamt(summe)?|totaal):?\s*", re.I
 )
@@ -40,6 +42,9 @@ def find_table(grid: list[Row]) -> Table | None:
         rows = [row for row in rows[1:] if row != header or len(header) == 1]
         if repeats := count - len(rows):
             notes.append(f"Left out {counted(repeats, 'repeat')} of the header.")
+        if len(rows) > 1 and _are_units(rows[0], rows[1]):
+            above.append(rows.pop(0))
+            notes.append("Left out of the table: the row of units under the header.")
     below = _take_footer(rows, grid)
     if below:
         notes.append(
@@ -58,10 +63,20 @@ def find_table(grid: list[Row]) -> Table | None:
         raise ToolError(f"The table is over the limit of {MAX_COLUMNS:,} columns.")
     for row in (header, *rows):
         row.extend([""] * (width - len(row)))
-    columns = [[row[index] for row in rows] for index in range(width)]
+    columns = [[_trimmed(row[index]) for row in rows] for index in range(width)]
     used = [index for index in range(width) if header[index].strip() or any(columns[index])]
     around = "\n".join(" | ".join(filter(None, row)) for row in above + below)
     return Table([header[at] for at in used], [columns[at] for at in used], notes, around)
+
+
+def _trimmed(cell: str) -> str:
+    return cell if isinstance(cell, Number) else cell.replace("\xa0", " ").strip()
+
+
+def _are_units(row: Row, below: Row) -> bool:
+    """A row such as "(EUR), [kg]" would turn every column of numbers into text."""
+    units = [cell.strip() for cell, under in zip(row, below, strict=False) if kind_of(under)]
+    return not any(map(kind_of, row)) and any(units) and all(map(_UNIT.fullmatch, units))
 
 
 def _filled(row: Row) -> int:

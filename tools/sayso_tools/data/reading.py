@@ -18,6 +18,7 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HTML = re.compile(
     r"\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b", re.I | re.S
 )
+_FENCED = re.compile(r"\s*```\w*\r?\n(.*\n)```\s*", re.S)
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 _TABLES = {".csv", ".tsv", ".tab", ".xlsx", ".xls"}
 _MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic", ".bmp", ".tif", ".tiff", ".pdf"}
@@ -44,9 +45,10 @@ def read_file(name: str, data: bytes, clean: Clean) -> list[Dataset | Media]:
 
 def read_text(text: str, extension: str = "", *, clean: Clean) -> Dataset:
     """`text` is redacted. `clean` is for what its escapes and quotes were hiding."""
-    dataset = read_json(text, clean)
+    inner = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    dataset = read_json(inner, clean)
     if dataset is None and extension != ".log":
-        dataset = read_delimited(text, clean, expected=extension in _TABLES)
+        dataset = read_delimited(inner, clean, expected=extension in _TABLES)
     if dataset is None and extension in (".json", ".jsonl", ".ndjson"):
         return as_lines(text, "It is not valid JSON.")
     return dataset or as_lines(text)
@@ -54,6 +56,8 @@ def read_text(text: str, extension: str = "", *, clean: Clean) -> Dataset:
 
 def _decode(data: bytes, extension: str) -> str:
     decoded = decode_text(data)
+    if decoded is None and data.count(0) < len(data) / 50:  # Exports and logs have stray ones.
+        decoded = decode_text(data.replace(b"\0", b""))
     if decoded is None or len(_CONTROL.findall(start := decoded[0][:4000])) > len(start) / 50:
         raise ToolError(
             "This type of file is not supported. I read PNG, JPEG, GIF and WebP images, PDF, "

@@ -55,9 +55,4 @@ def export(name: str, dataset: Dataset) -> tuple[str, str]:
     layout = Layout.of(dataset)
     if layout.kind != "table":
         return f"{name}.{'json' if layout.kind == 'json' else 'txt'}", dataset.body.decode()
-    rows = rows_of(dataset)
-    header = as_csv([map(as_cell, next(rows))])
-    # A negative number is no formula, and should stay a number.
-    guards = [as_cell if kind in ("VARCHAR", "JSON") else str for kind in layout.types]
-    cells = ([guard(cell) for guard, cell in zip(guards, row, strict=True)] for row in rows)
-    return f"{name}.csv", header + as_csv(cells)
+    return f"{name}.csv", as_csv(map(as_cell, row) for row in rows_of(dataset))

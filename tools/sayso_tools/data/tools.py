@@ -19,7 +19,7 @@ async def read_result(
 
 
 async def query(ctx: ToolContext, sql: str) -> str:
-    """Run a DuckDB SELECT over stored results, each a table by its name. Use it for any count or total."""
+    """Run a DuckDB SELECT; each stored result is a table. Use it for counts and totals."""
     return str(await _over_results(ctx, "sql:answer", sql))
 
 
