@@ -30,10 +30,15 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
             advice = Finding(markdown=how_to_turn_tools_on(thread.channel))
             thread.send(advice, thread.run.thread_ts)
         thread.begin_epoch(wanted)
-    prefix, transcript = thread.get(Prefix, thread.row.prefix), thread.transcript()
+    prefix, transcript = thread.get(Prefix, thread.row.prefix), [*thread.transcript()]
     messages = _as_sent(transcript, thread.row.epoch)
     if drop_media(thread, messages) | _interrupts_a_search(messages):
         thread.row.epoch += 1
+        messages = _as_sent(transcript, thread.row.epoch)
+    last = transcript[-1] if transcript else None
+    if last and last.role == "assistant" and last.epoch != thread.row.epoch:
+        # A paused reply may come last only as it was written, with its search.
+        transcript.append(thread.append("user", [text_block("[Go on.]")]))
         messages = _as_sent(transcript, thread.row.epoch)
     if summary := thread.row.summary:
         messages.insert(0, {"role": "user", "content": [text_block(summary["opening"])]})
