@@ -120,11 +120,12 @@ class SharedFile(BaseModel, frozen=True):
 
 
 class FileProblem(BaseModel, frozen=True):
-    """Why a file could not be read or posted. Both fields are plain text."""
+    """Why a file could not be read or posted. The name and the reason are plain text."""
 
     kind: Literal["file_problem"] = "file_problem"
     name: str
     why: str
+    attempt: Literal["read", "post"] = "read"
 
 
 class UnknownOutcome(BaseModel, frozen=True):

@@ -83,7 +83,8 @@ class Outbox:
                     thread.receive(f"undelivered:{letter.mark}", report)
                 elif isinstance(letter.notice, SharedFile):
                     because = f"Slack refused to post it ({why})."
-                    thread.send(FileProblem(name=letter.notice.name, why=because), item.thread_ts)
+                    problem = FileProblem(name=letter.notice.name, why=because, attempt="post")
+                    thread.send(problem, item.thread_ts)
             elif item.version == letter.version:
                 item.lane = None
 

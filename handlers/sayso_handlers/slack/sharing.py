@@ -19,8 +19,7 @@ _LOOKS = (0, 0.25, 0.5, 1, 2, 4)  # Seconds before each look for the file's mess
 
 
 def problem(notice: FileProblem) -> list[Page]:
-    verb = "post" if notice.why.startswith("Slack refused to post") else "read"
-    lead, why = f"I couldn't {verb}", shorten(notice.why, 1_000)
+    lead, why = f"I couldn't {notice.attempt}", shorten(notice.why, 1_000)
     blocks = [section(f":warning: {lead} {code(notice.name)}."), rich(paragraph(literal(why)))]
     return [Page(f"{lead} {preview(f'{notice.name}. {why}')}", blocks)]
 
