@@ -13,6 +13,8 @@ from sayso.store.thread import ThreadState
 def record_usage(
     thread: ThreadState, settings: Settings, purpose: str, request: Request, reply: Reply | Failure
 ) -> None:
+    if reply.before:
+        record_usage(thread, settings, purpose, request, reply.before)
     run, model, tokens = thread.run, reply.model or request.model, reply.tokens
     price = price_of(model, settings.prices)
     cost = cost_of(tokens, price) if price else None

@@ -1,12 +1,15 @@
-"""The Messages API. Retries are the loop's business, since they must outlive a restart."""
+"""The Messages API."""
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import anthropic
 import structlog
 
+from sayso.model.prefix import as_text
+from sayso.model.providers import connect
 from sayso.model.replies import TOO_LONG, ReplyReader
 from sayso.model.stream import Gathered
 from sayso.model.types import Failure, Reply, Request, Tokens
@@ -23,18 +26,14 @@ _CACHED = {"type": "ephemeral"}
 
 class Model:
     def __init__(self, settings: Settings, redactor: Redactor) -> None:
-        if not settings.env.anthropic_api_key:
-            raise ConfigError("ANTHROPIC_API_KEY is not set. Put it in the environment or .env.")
-        self._client = anthropic.AsyncAnthropic(
-            api_key=settings.env.anthropic_api_key,
-            base_url=settings.env.anthropic_base_url,
-            max_retries=0,
-        )
+        self._client = connect(settings)
+        self.can_confirm = settings.provider.name == "anthropic"
+        """The cloud providers have no way to ask about a model without using it."""
         self._reader = ReplyReader(settings, redactor)
 
     async def check(self, model: str) -> None:
         """Refuse a rejected key. Anything else may pass, and is met in the thread if it lasts."""
-        if problem := await self.problem_with(model):
+        if self.can_confirm and (problem := await self.problem_with(model)):
             log.warning("could not confirm the model", model=model, problem=problem)
 
     async def problem_with(self, model: str) -> str | None:
@@ -54,18 +53,17 @@ class Model:
         return None
 
     async def reply(self, request: Request) -> Reply | Failure:
+        first = await self._reply(request)
+        if isinstance(first, Failure) and first.overloaded and request.fallback_model:
+            second = await self._reply(replace(request, model=request.fallback_model))
+            # Only a passing failure of the fallback says anything about the run's chances.
+            if isinstance(second, Reply) or second.retry:
+                return replace(second, model=request.fallback_model, before=first)
+        return first
+
+    async def _reply(self, request: Request) -> Reply | Failure:
         gathered = Gathered()
-        body: dict[str, Any] = {
-            "model": request.model,
-            "max_tokens": _ROOMY_MAX_TOKENS if request.roomy else _MAX_TOKENS,
-            "system": [{"type": "text", "text": request.system, "cache_control": _CACHED}],
-            "tools": request.tools,
-            "messages": request.messages,
-            "cache_control": _CACHED,
-        }
-        if request.answer_schema:
-            schema = anthropic.transform_schema(request.answer_schema)
-            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        body = _body(as_text(request) if request.protocol == "prefix" else request)
         try:
             async with await self._client.messages.create(stream=True, **body) as stream:
                 async for event in stream:
@@ -80,9 +78,34 @@ class Model:
         except (ValueError, LookupError, AttributeError, TypeError):
             log.exception("model stream was malformed")
             return Failure("The model's reply was malformed.", retry=True, tokens=gathered.tokens)
+        except Exception:  # Each cloud's library has its own errors for a missing credential.
+            log.exception("model request could not be made")
+            problem = "I couldn't sign in to the model's provider. The log says why."
+            return Failure(problem, retry=True, tokens=gathered.tokens)
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _body(request: Request) -> dict[str, Any]:
+    output: dict[str, Any] = {"effort": request.effort} if request.effort else {}
+    if request.answer_schema:
+        schema = anthropic.transform_schema(request.answer_schema)
+        output["format"] = {"type": "json_schema", "schema": schema}
+    # A request without tools is asked once, so writing it to the cache would only cost more.
+    is_turn = bool(request.tools)
+    system = {"type": "text", "text": request.system}
+    body = {
+        "model": request.model,
+        "max_tokens": _ROOMY_MAX_TOKENS if request.roomy else _MAX_TOKENS,
+        "system": [{**system, "cache_control": _CACHED} if is_turn else system],
+        "tools": request.tools,
+        "messages": request.messages,
+        "cache_control": is_turn and _CACHED,
+        "output_config": output,
+        "thinking": request.show_thinking and {"type": "adaptive", "display": "summarized"},
+    }
+    return {name: value for name, value in body.items() if value}
 
 
 def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
@@ -112,7 +135,7 @@ def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
         return Failure(problem, retry=True, tokens=tokens, thinking_rejected=True)
     # An error in mid-stream has status 200, so only its type tells what it is.
     if status == 529 or error.type == "overloaded_error":
-        return passing("The model is overloaded.")
+        return replace(passing("The model is overloaded."), overloaded=True)
     if status == 429 or error.type == "rate_limit_error":
         return passing("The model API is rate-limiting us.")
     if status in (200, 408, 409) or status >= 500:

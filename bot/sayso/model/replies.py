@@ -2,11 +2,13 @@
 
 import json
 import secrets
+from dataclasses import replace
 from typing import Any
 
 from sayso.arguments import depth
+from sayso.model.prefix import Misshapen, read_blocks
 from sayso.model.stream import Gathered
-from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request
+from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request, Tokens, text_block
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 
@@ -24,12 +26,14 @@ class ReplyReader:
     def read(self, stream: Gathered, request: Request) -> Reply | Failure:
         tokens = stream.tokens
         match stream.stop_reason if stream.complete else None:
+            case "end_turn" | "stop_sequence" if request.protocol == "prefix":
+                return self._from_lines(stream, request)
             case "tool_use":
-                return self._reply(Ending.CALLS, stream, request)
+                return self._reply(Ending.CALLS, stream.blocks(), tokens, request)
             case "end_turn" | "stop_sequence":
-                return self._reply(Ending.TEXT, stream, request)
+                return self._reply(Ending.TEXT, stream.blocks(), tokens, request)
             case "pause_turn" | "compaction":
-                return self._reply(Ending.PAUSED, stream, request)
+                return self._reply(Ending.PAUSED, stream.blocks(), tokens, request)
             case "max_tokens":
                 return Reply(Ending.CUT_OFF, tokens)
             case "refusal":
@@ -44,12 +48,20 @@ class ReplyReader:
                 problem = "The model stopped for a reason that I don't know."
                 return Failure(problem, retry=True, tokens=tokens)
 
-    def _reply(self, ending: Ending, stream: Gathered, request: Request) -> Reply:
+    def _from_lines(self, stream: Gathered, request: Request) -> Reply:
+        text = "\n".join(block["text"] for block in stream.blocks() if block["type"] == "text")
+        try:
+            return self._reply(Ending.CALLS, read_blocks(text, request), stream.tokens, request)
+        except Misshapen as correction:
+            reply = self._reply(Ending.MISSHAPEN, [text_block(text)], stream.tokens, request)
+            return replace(reply, detail=self._redactor.text(str(correction)))
+
+    def _reply(self, ending: Ending, given: list[Block], tokens: Tokens, request: Request) -> Reply:
         ids = {b.get("id") for message in request.messages for b in message["content"]}
         blocks: list[Block] = []
         bad_inputs: dict[str, str] = {}
         thinking_altered = False
-        for block in stream.blocks():
+        for block in given:
             if block["type"] == "tool_use" and ending is not Ending.CALLS:
                 continue
             if block["type"] == "text" and not block["text"].strip():
@@ -71,7 +83,7 @@ class ReplyReader:
             blocks.pop()
         if ending is Ending.CALLS and not any(block["type"] == "tool_use" for block in blocks):
             ending = Ending.TEXT
-        return Reply(ending, stream.tokens, blocks, bad_inputs, thinking_altered)
+        return Reply(ending, tokens, blocks, bad_inputs, thinking_altered)
 
     def _parse(self, streamed: str, initial: object) -> dict[str, Any]:
         source = streamed or json.dumps(initial)

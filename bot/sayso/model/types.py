@@ -79,7 +79,9 @@ class Reply:
     """Redaction changed a thinking block, so its signature no longer holds."""
     detail: str = ""
     model: str | None = None
-    """Set if it came from another model than the request's."""
+    """Set if it came from the fallback model."""
+    before: "Failure | None" = None
+    """The overload that made it fall back."""
 
     @property
     def text(self) -> str:
@@ -99,4 +101,6 @@ class Failure:
     thinking_rejected: bool = False
     media_rejected: bool = False
     too_long: bool = False
+    overloaded: bool = False
     model: str | None = None
+    before: "Failure | None" = None

@@ -12,6 +12,8 @@ from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.explain import explain
 from sayso.settings.files import read_dotenv, read_toml
 from sayso.settings.model import Settings
+from sayso.settings.prices import price_of
+from sayso.settings.provider import CLOUD_SECRETS
 from sayso.settings.schema import ConfigFile
 from sayso.settings.variables import expand_all, names_read_by
 
@@ -38,15 +40,31 @@ def load_settings(path: Path, environ: Mapping[str, str] = os.environ) -> Settin
         problem = explain(error) if isinstance(error, ValidationError) else str(error)
         raise ConfigError(Redactor(env.secret_values()).text(f"{path}: {problem}")) from None
     read_by_tools = names_read_by([written.get(table) for table in _TOOL_SOURCES])
-    names = [*TOKENS, *config.secrets, *read_by_tools]
+    names = [*TOKENS, *CLOUD_SECRETS, *config.secrets, *read_by_tools]
     secrets = [*env.secret_values(), *_values_of(names, environ, dotenv)]
-    return Settings(
+    if len(key := config.provider.key or "") >= SHORTEST_SECRET:
+        secrets.append(key)
+    settings = Settings(
         **dict(config),
         path=path,
         env=env,
         secret_values=tuple(dict.fromkeys(secrets)),
         dotenv=dotenv,
     )
+    _check_prices(settings)
+    return settings
+
+
+def _check_prices(settings: Settings) -> None:
+    for place in settings.places:
+        conduct = settings.channel(place).conduct
+        if conduct.budget.model_dump(exclude_none=True):
+            for model in filter(
+                None, [conduct.model, conduct.fallback_model, conduct.review_model]
+            ):
+                if price_of(model, settings.prices) is None:
+                    problem = "a budget needs this model's price. Give its `input` and `output`."
+                    raise settings.error(key_path("prices", model), problem)
 
 
 def _check_secrets(config: ConfigFile, variables: Mapping[str, str]) -> None:

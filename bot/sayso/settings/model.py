@@ -100,6 +100,11 @@ class Settings(ConfigFile):
         )
 
     @property
+    def places(self) -> list[str]:
+        """A channel for each set of settings: any unnamed one, any DM, and each that is named."""
+        return ["", "D0", *self.channels]
+
+    @property
     def members(self) -> set[str]:
         """Every person and group that the config names."""
         return set(self.member_keys())

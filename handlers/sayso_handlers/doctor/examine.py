@@ -44,9 +44,22 @@ async def _check_model(settings: Settings) -> Finding:
     try:
         model = Model(settings, Redactor(settings.secret_values))
         try:
-            problem = await model.problem_with(settings.agent.model)
+            if not model.can_confirm:
+                unknown = f"{settings.provider.name} cannot be checked without a paid request."
+                return Finding("warn", "model", unknown)
+            problems = [await model.problem_with(name) for name in _models(settings)]
+            problem = next(filter(None, problems), None)
         finally:
             await model.close()
     except ConfigError as error:
         problem = str(error)
-    return Finding("fail" if problem else "ok", "model", problem or settings.agent.model)
+    return Finding("fail" if problem else "ok", "model", problem or ", ".join(_models(settings)))
+
+
+def _models(settings: Settings) -> list[str]:
+    names = []
+    for place in settings.places:
+        conduct = settings.channel(place).conduct
+        reviewer = None if conduct.review == "off" else conduct.review_model
+        names += [conduct.model, conduct.fallback_model, reviewer]
+    return [*dict.fromkeys(filter(None, names))]

@@ -1,6 +1,9 @@
 """Reaching one person, wherever they can be reached."""
 
+from collections.abc import Sequence
+
 from sayso_handlers.slack.api import Rejected, SlackApi
+from sayso_handlers.slack.blocks import Block, section
 
 
 def is_person(address: str) -> bool:
@@ -20,12 +23,20 @@ class Addresses:
             self._dms[address] = opened["channel"]["id"]
         return self._dms.get(address, address)
 
-    async def whisper(self, address: str, thread_ts: str | None, user: str, markup: str) -> None:
+    async def whisper(
+        self,
+        address: str,
+        thread_ts: str | None,
+        user: str,
+        markup: str,
+        more: Sequence[Block] = (),
+    ) -> None:
         """Show a note to one person, in their DM if they are not where it was meant for."""
         where = {"channel": await self.channel(address), "thread_ts": thread_ts, "user": user}
+        blocks = [section(markup), *more] if more else None
         try:
-            await self._api.call("chat_postEphemeral", text=markup, **where)
+            await self._api.call("chat_postEphemeral", text=markup, blocks=blocks, **where)
         except Rejected as failure:
             if failure.code != "user_not_in_channel" or address == user:
                 raise
-            await self.whisper(user, None, user, markup)
+            await self.whisper(user, None, user, markup, more)

@@ -93,6 +93,8 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
             f":warning: *An earlier attempt may have taken effect.* The outcome of "
             f"{code(card.unknown_attempt)} is unknown, so approving could do it twice."
         )
+    if card.doubt:
+        yield rich(paragraph(literal("This asks because of its review:")), _excerpt(card.doubt))
     asker = {"type": "user", "user_id": card.requester}
     yield rich(paragraph(asker, literal(" asked:")), _excerpt(card.request or "(no text)"))
     if card.reason:

@@ -11,7 +11,7 @@ import structlog
 from sayso import notices
 from sayso.runtime.outbox import Letter, Outbox
 from sayso.transitions import RunStatus
-from sayso_handlers.slack import cards, nudges, questions, sharing, summaries
+from sayso_handlers.slack import cards, nudges, questions, sharing, summaries, working_state
 from sayso_handlers.slack.addresses import Addresses, is_person
 from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailure, Unavailable
 from sayso_handlers.slack.blocks import Page, naming
@@ -47,6 +47,10 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
             return questions.question(notice)
         case notices.Summary():
             return summaries.summary(notice)
+        case notices.Trace():
+            return working_state.trace(notice)
+        case notices.HandOver():
+            return working_state.hand_over(notice)
         case notices.Finding():
             return summaries.markdown(notice.markdown)
         case notices.Progress():
@@ -129,7 +133,8 @@ class Courier:
         match notice := letter.notice:
             case notices.Hint():
                 markup = naming(notice.text, notice.people)
-                await self._addresses.whisper(channel, letter.thread_ts, notice.to, markup)
+                more = [*working_state.state_blocks(notice.state)] if notice.state else []
+                await self._addresses.whisper(channel, letter.thread_ts, notice.to, markup, more)
             case notices.Seen():
                 await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
             case notices.Status():

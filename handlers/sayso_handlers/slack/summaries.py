@@ -23,6 +23,7 @@ from sayso_handlers.slack.blocks import (
 )
 from sayso_handlers.slack.escaping import chunks, mrkdwn, shorten
 from sayso_handlers.slack.markdown import split_markdown
+from sayso_handlers.slack.working_state import checklist, handing_over, state_blocks
 
 _RECEIPT_BLOCK = 1_900  # What still fits in a message beside the longest part of an answer.
 
@@ -68,6 +69,10 @@ def summary(ended: Summary) -> list[Page]:
     if pages:
         warning = context(":warning: *Unfinished.* These are working notes, not an answer.")
         pages[0] = Page(f"Unfinished: {pages[0].text}", [warning, *pages[0].blocks])
+    if ended.handed_to and ended.state:
+        headline, blocks = handing_over(ended.handed_to, ended.detail)
+        blocks += [*state_blocks(ended.state), *receipt]
+        return pages + [Page(headline, each) for each in paginate(blocks)]
     if ended.stopped_by:
         headline = f":black_square_for_stop: *Stopped* by {mention(ended.stopped_by)}."
     elif ended.stop_reason is StopReason.EXPIRED:
@@ -118,13 +123,18 @@ def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
 
 def progress(going: Progress) -> list[Page]:
     count = f" · {going.actions} action{'s' * (going.actions != 1)}" if going.actions else ""
+    plan = checklist(going.plan, going.steps_done)
     if going.stop_reason:
-        words = {StopReason.DONE: "Finished", StopReason.STOPPED: "Stopped"}
+        words = {
+            StopReason.DONE: "Finished",
+            StopReason.STOPPED: "Stopped",
+            StopReason.ESCALATED: "Handed over",
+        }
         text = words.get(going.stop_reason, "Ended unfinished") + count
-        return [Page(text, [context(text)])]
+        return [Page(text, [context(text), *plan])]
     text = f"{mrkdwn(shorten(going.activity, 200))}…{count}"
     stop = actions(buttons.stop(going.run_id))
-    return [Page(text, [context(f":hourglass_flowing_sand: {text}"), stop])]
+    return [Page(text, [context(f":hourglass_flowing_sand: {text}"), *plan, stop])]
 
 
 def unknown_outcome(doubt: UnknownOutcome) -> list[Page]:

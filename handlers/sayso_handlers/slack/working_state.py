@@ -1,0 +1,74 @@
+"""How a run's plan, working state and debug trace look. A model wrote most of it."""
+
+from collections.abc import Iterator, Sequence
+
+from sayso.notices import HandOver, Trace, WorkingState
+from sayso_handlers.slack.blocks import (
+    Block,
+    Page,
+    context,
+    literal,
+    mention,
+    paginate,
+    paragraph,
+    preformatted,
+    preview,
+    quoted,
+    rich,
+    section,
+)
+from sayso_handlers.slack.escaping import reveal, shorten
+
+
+def checklist(plan: Sequence[str], steps_done: int) -> list[Block]:
+    lines = [f"{'✓' if n < steps_done else '○'} {reveal(step)}" for n, step in enumerate(plan)]
+    return [rich(paragraph(literal(shorten("\n".join(lines), 4_500))))] if lines else []
+
+
+def state_blocks(state: WorkingState) -> Iterator[Block]:
+    if state.plan:
+        yield context("*Plan*")
+        yield from checklist(state.plan, state.steps_done)
+    for label, lines in [
+        ("Settled", state.accepted),
+        ("Still open", state.gaps),
+        ("Last critique", [state.critique] if state.critique else []),
+    ]:
+        if lines:
+            text = shorten("\n".join(f"• {reveal(line)}" for line in lines), 2_500)
+            yield from (context(f"*{label}*"), rich(paragraph(literal(text))))
+    spent = f"{state.tokens:,} tokens" + (f" · {dollars(state.cost_usd)}" if state.cost_usd else "")
+    yield context(f"Phase: {state.phase} · {state.turns} turn{'s' * (state.turns != 1)} · {spent}")
+
+
+def dollars(amount: float) -> str:
+    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def handing_over(people: Sequence[str], reason: str) -> tuple[str, list[Block]]:
+    headline = f":raising_hand: {mention(*people)}, *I'm handing this over to you.*"
+    return headline, [section(headline), quoted_block(reason)]
+
+
+def quoted_block(text: str) -> Block:
+    return rich(quoted(shorten(reveal(text), 2_000) or "(no text)"))
+
+
+def hand_over(copy: HandOver) -> list[Page]:
+    place = "a DM" if copy.channel.startswith("D") else f"<#{copy.channel}>"
+    lead = f"I'm handing over what {mention(copy.starter)} asked in {place}"
+    blocks = [section(f":raising_hand: {lead}:"), quoted_block(copy.request)]
+    blocks += [context("*Why*"), quoted_block(copy.reason), *state_blocks(copy.state)]
+    return [Page(f"{lead}: {preview(copy.request)}", page) for page in paginate(blocks)]
+
+
+def trace(notice: Trace) -> list[Page]:
+    blocks = []
+    for start in range(0, len(notice.lines), 8):
+        rows = [
+            f"{line.seconds:5.1f}s {line.label:<8} {reveal(line.text)}".rstrip()
+            + (" ({:,} tokens in, {:,} out)".format(*line.tokens) if line.tokens else "")
+            for line in notice.lines[start : start + 8]
+        ]
+        blocks.append(rich(preformatted(shorten("\n".join(rows), 4_000))))
+    return [Page("Debug trace", page) for page in paginate(blocks)]

@@ -1,0 +1,56 @@
+"""Other providers' clients, and the fallback model."""
+
+import json
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from sayso_handlers.playground.model_server import ApiError, call
+from tests.support.team import done
+
+KEY = "made-up-provider-key"
+VERTEX = "/projects/p/locations/eu/publishers/anthropic/models/claude-sonnet-5-6:streamRawPredict"
+
+
+@pytest.mark.parametrize(
+    ("table", "path"),
+    [
+        ('name = "bedrock"\nregion = "eu-west-1"', "/v1/messages"),
+        ('name = "vertex"\nregion = "eu"\nproject = "p"', VERTEX),
+        ('name = "foundry"', "/v1/messages"),
+    ],
+    ids=["bedrock", "vertex", "foundry"],
+)
+async def test_a_cloud_provider_is_reached_through_its_own_client(office, table, path):
+    """The front door checks the client's address and key, and passes the request on."""
+
+    async def front_door(request):
+        assert request.path == path and KEY in " ".join(request.headers.values())
+        assert office.model.api_key not in " ".join(request.headers.values())
+        body = {"model": "claude-sonnet-5-6", **await request.json()}
+        body.pop("anthropic_version", None)
+        headers = {"authorization": f"Bearer {office.model.api_key}", "anthropic-version": "1"}
+        url = f"{office.model.url}/v1/messages"
+        async with office.http.post(url, json=body, headers=headers) as answer:
+            return web.Response(body=await answer.read(), content_type=answer.content_type)
+
+    app = web.Application()
+    app.router.add_post("/{path:.*}", front_door)
+    async with TestServer(app, host="127.0.0.1") as server:
+        url = json.dumps(str(server.make_url("")))
+        office.configure(f'[provider]\n{table}\nkey = "{KEY}"\nurl = {url}\n')
+        office.model.script(call("read_item", name=KEY), done())
+        await office.start()
+        await (await office.ask()).says("All done.")
+    assert office.effects()[0]["name"] == "[redacted]"
+
+
+async def test_an_overload_goes_to_the_fallback_model_for_that_turn(office):
+    office.configure('[agent]\nfallback_model = "claude-opus-5-6"\n')
+    office.model.script(ApiError(529, "overloaded_error"), call("read_item", name="a"), done())
+    await office.start()
+    await (await office.ask()).says("All done.")
+    models = ["claude-sonnet-5-6", "claude-opus-5-6", "claude-sonnet-5-6"]
+    assert [request.body["model"] for request in office.model.requests] == models
+    assert [name for (name,) in office.query("SELECT model FROM usage ORDER BY id")] == models
