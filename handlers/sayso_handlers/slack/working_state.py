@@ -11,6 +11,7 @@ from sayso_handlers.slack.blocks import (
     mention,
     paginate,
     paragraph,
+    plain,
     preformatted,
     preview,
     quoted,
@@ -21,8 +22,12 @@ from sayso_handlers.slack.escaping import reveal, shorten
 
 
 def checklist(plan: Sequence[str], steps_done: int) -> list[Block]:
-    lines = [f"{'✓' if n < steps_done else '○'} {reveal(step)}" for n, step in enumerate(plan)]
-    return [rich(paragraph(literal(shorten("\n".join(lines), 4_500))))] if lines else []
+    """Not rich text, which Slack would never let an edit take away again."""
+    text = "\n".join(
+        f"{'✓' if number < steps_done else '○'} {shorten(reveal(step), 130)}"
+        for number, step in enumerate(plan)
+    )
+    return [{"type": "section", "text": plain(text)}] if text else []
 
 
 def state_blocks(state: WorkingState) -> Iterator[Block]:
