@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import ApiError, Reply, call, text
 from sayso_handlers.playground.slack_server import Error, buttons, text_of
-from tests.support.team import ADMIN, ANA, BEN, done
+from tests.support.team import ADMIN, ANA, BEN, data_in, done, think
 
 
 def is_card(arguments):
@@ -13,7 +13,7 @@ def is_card(arguments):
 
 @pytest.mark.parametrize("bystander", [BEN, ADMIN])
 async def test_only_the_starter_decides(team, bystander):
-    team.model.script(call("delete_item", name="x"), done())
+    team.model.script(Reply(think(), call("delete_item", name="x")), done())
     thread = await team.ask()
     card = await thread.card()
 
@@ -75,7 +75,7 @@ async def test_the_first_decision_wins(team, first, second, outcome, runs):
 async def test_a_long_argument_is_shown_to_its_end(team, size):
     team.slack.rate_limits = False
     name = "~" * size + "; rm -rf /"
-    team.model.script(call("delete_item", name=name), done())
+    team.model.script(Reply(think(), call("delete_item", name=name)), done())
     thread = await team.ask()
     card = await thread.card()
     shown = [
@@ -235,8 +235,9 @@ async def test_a_free_write_and_a_gated_one(team):
     await thread.click(await thread.card(), "Approve")
     await thread.says("All done.")
     assert [effect["tool"] for effect in team.effects()] == ["note", "deploy"]
-    results = team.model.requests[1].messages[-1]["content"]
-    assert [result["content"] for result in results] == ["noted hi", "deployed api to production"]
+    request = team.model.requests[1]
+    assert len(request.messages[-1]["content"]) == 2
+    assert [*map(data_in, request.results)] == ["noted hi", "deployed api to production"]
 
 
 async def test_three_cards_settle_one_by_one_and_run_in_order(team):

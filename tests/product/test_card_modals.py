@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import Reply, call
 from sayso_handlers.playground.slack_server import DropResponse, Error, buttons, text_of
-from tests.support.team import ANA, BEN, OPS, done
+from tests.support.team import ANA, BEN, OPS, done, think
 
 SHIPPING = '''
 
@@ -192,7 +192,7 @@ async def test_a_reason_for_denying_reaches_the_model_and_the_card(team):
 
 async def test_a_grant_is_offered_for_a_write_but_not_for_what_cannot_be_undone(team):
     deploys = [call("deploy", service=service) for service in ("api", "web")]
-    team.model.script(*deploys, call("delete_item", name="x"), done())
+    team.model.script(*deploys, Reply(think(), call("delete_item", name="x")), done())
     thread = await team.ask()
     card = await thread.card()
     always = ["Approve", "Deny", "Edit", "Deny with a reason"]

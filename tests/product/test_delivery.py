@@ -168,7 +168,7 @@ async def test_a_stuck_progress_edit_delays_no_card_and_no_answer(team, fault):
 
 async def test_progress_is_one_message_edited_sparingly(office):
     office.configure("[agent]\nmax_turns = 30\n")
-    office.model.script(*[call("read_item", name="a")] * 20, done())
+    office.model.script(*[call("read_item", name=str(n)) for n in range(20)], done())
     await office.start()
     thread = await office.ask()
     await thread.says("Finished · 20 actions")

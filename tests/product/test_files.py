@@ -113,7 +113,10 @@ async def test_an_image_is_scaled_and_outlives_a_restart(team):
     assert Image.open(io.BytesIO(base64.b64decode(after[0]["source"]["data"]))).width <= 2000
 
 
-async def test_media_that_the_api_will_not_take_never_wedge_a_thread(team):
+async def test_media_that_the_api_will_not_take_never_wedge_a_thread(office):
+    team = office
+    team.configure("[agent]\ncompact_at = 900000\n")
+    await team.start()
     rejection = ApiError(400, "invalid_request_error", "Could not process PDF")
     team.model.script(done("One."), done("Two."), rejection, done("Three."))
     thread = await upload(team, "a.pdf", pdf(60))

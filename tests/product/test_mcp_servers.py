@@ -11,7 +11,7 @@ from sayso_handlers.playground.model_server import Reply, call
 from sayso_handlers.playground.slack_server import text_of
 from tests.support.mcp import ODD, SDK, stdio
 from tests.support.process import eventually
-from tests.support.team import ANA, OPS, done
+from tests.support.team import ANA, OPS, done, think
 
 
 def is_locked(path):
@@ -76,9 +76,9 @@ async def test_a_failing_server_does_not_stop_the_run_and_ends_with_the_bot(offi
     await office.start()
     await eventually(lambda: "MCP server connected" in office.log)
     names = ["env", "hang", "peek", "exit", "cling"]
-    office.model.script(*(call(f"odd__{name}") for name in names), done())
+    office.model.script(*(Reply(think(), call(f"odd__{name}")) for name in names), done())
     await (await office.ask()).says("All done.")
-    env, hang, peek, exit, _ = (request.results[0] for request in office.model.requests[1:])
+    env, hang, peek, exit, _ = (request.results[1] for request in office.model.requests[1:])
     variables = json.loads(re.search(r"\{.*\}", env.text)[0])
     assert variables.keys() - {"LC_CTYPE"} == {"PATH", "KEY"}
     assert variables["KEY"] == "[redacted]"
@@ -96,7 +96,13 @@ async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     office.configure(stdio("trips", SDK), defaults=tools)
     await office.start()
     await eventually(lambda: "MCP server connected" in office.log)
-    office.model.script(call("trips__book", city="Rome"), call("trips__route"), done())
+    office.model.script(
+        *(
+            Reply(think(), each)
+            for each in (call("trips__book", city="Rome"), call("trips__route"))
+        ),
+        done(),
+    )
     thread = await office.ask()
     question = await thread.offers("business")
     assert "The trips server asks: How will you go to Rome?" in text_of(question)
@@ -107,5 +113,5 @@ async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     await thread.reply("2")
     await thread.click(await thread.offers("Skip"), "Skip")
     await thread.says("All done.")
-    assert "cabin='business' seats=2 insured=False" in office.model.requests[1].results[0].text
+    assert "cabin='business' seats=2 insured=False" in office.model.requests[1].results[1].text
     assert '"type": "image"' in json.dumps(office.model.requests[2].messages[-1])

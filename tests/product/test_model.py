@@ -133,8 +133,6 @@ async def test_retry_after_is_honoured_across_a_restart(team):
     ("step", "words", "reason"),
     [
         (ApiError(401, "authentication_error"), "ANTHROPIC_API_KEY", "failed"),
-        (ApiError(400, "invalid_request_error", "prompt is too long"), "too long", "failed"),
-        (Reply(WRITE, stop_reason="model_context_window_exceeded"), "too long", "failed"),
         (Reply(text("Sure, "), WRITE, stop_reason="refusal"), "declined", "refused"),
     ],
 )
@@ -148,6 +146,17 @@ async def test_a_final_failure_is_told_in_plain_words(team, step, words, reason)
     await team.idle()
     assert thread.offering("Continue") == []
     assert [run["stop_reason"] for run in await team.runs()] == [reason, "done"]
+
+
+async def test_a_prompt_that_is_too_long_even_when_compacted_fails_in_plain_words(team):
+    too_long = ApiError(400, "invalid_request_error", "prompt is too long")
+    cut_off = Reply(WRITE, stop_reason="model_context_window_exceeded")
+    team.model.script(too_long, text("Notes."), cut_off, done())
+    thread = await team.ask()
+    assert "didn't finish" in text_of(await thread.says("too long"))
+    assert (team.effects(), len(team.model.requests)) == ([], 3)
+    await thread.reply("try this instead")
+    await thread.says("All done.")
 
 
 async def test_a_message_sent_during_a_doomed_turn_gets_a_run_of_its_own(team):

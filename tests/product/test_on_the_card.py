@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import Reply, call
 from sayso_handlers.playground.slack_server import buttons, text_of
-from tests.support.team import ANA, BEN, CY, DEE, DEV, data_in, done
+from tests.support.team import ANA, BEN, CY, DEE, DEV, data_in, done, think
 
 DEPLOY = call("deploy", service="api")
 FOR_THREAD, FOR_HOUR = "Approve for this thread", "Approve for an hour"
@@ -93,7 +93,7 @@ async def test_an_hour_grant_covers_the_channel_until_it_ends(team):
 
 
 async def test_no_grant_is_offered_for_what_cannot_be_undone(team):
-    team.model.script(call("delete_item", name="x"))
+    team.model.script(Reply(think(), call("delete_item", name="x")))
     assert FOR_HOUR not in buttons(await (await team.ask()).card())
 
 

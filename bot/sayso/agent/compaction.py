@@ -57,6 +57,9 @@ def begin_compaction(thread: ThreadState, conduct: Conduct, *, urgently: bool = 
             break
         if transcript[number].role == "assistant":
             cut = number
+    if not urgently:  # The model gets to see what is new, however large it is.
+        replies = [number for number, each in enumerate(transcript) if each.role == "assistant"]
+        cut = min(cut, max(replies, default=0))
     if not cut or (not urgently and sum(sizes[:cut]) < conduct.compact_at / 4):
         return False
     thread.row.compaction = _Progress(
