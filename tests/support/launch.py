@@ -1,12 +1,16 @@
 """The `sayso` command, forked with its imports done. That saves seconds at every start."""
 
+import gc
 import os
 import sys
 
 import anthropic.resources  # noqa: F401
+import httpcore2  # noqa: F401
 
 import sayso_handlers.serve  # noqa: F401
 from sayso_handlers.cli import main
+
+gc.freeze()  # Or each fork's first collection would copy the whole heap.
 
 
 def launch(arguments, environment, folder, log):

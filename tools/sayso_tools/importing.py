@@ -47,6 +47,8 @@ def files_imported_from(folder: Path) -> list[Path]:
     files = []
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        if not isinstance(file, str) or not file.startswith(str(folder)):
+            continue
         stem = str(folder.joinpath(*name.split(".")))
         if file in (f"{stem}.py", str(Path(stem, "__init__.py"))):
             files.append(Path(file))
