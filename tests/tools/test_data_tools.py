@@ -90,7 +90,7 @@ def test_the_bot_imports_no_parser():
         ("SELECT 1; SELECT 2", "one SELECT"),
         ("SELECT nope FROM t", '"paid" DECIMAL'),
         ("FROM nope", "results: t"),
-        ("FROM order", "double quotes"),
+        ("SELECT order FROM t", "double quotes"),
     ],
 )
 def test_a_refused_query_says_what_to_do(sql, hint, tmp_path):

@@ -16,6 +16,9 @@ from sayso_tools.contract import StaleApproval, ToolContext, ToolError
 from tests.support.mcp import ODD, SDK, filesystem_server, http, http_server, stdio
 from tests.support.process import eventually
 
+DECLINED = "[The server asked a question, and it was declined.]"
+UNANSWERED = "[The server asked a question, and it went unanswered.]"
+
 
 @pytest.fixture
 def serving(tmp_path):
@@ -125,7 +128,7 @@ async def test_a_question_of_unknown_origin_reaches_nobody(serving, tmp_path):
         other.cancel()  # The server may still be at work on it.
         await asyncio.wait([other])
         assert await run(ask, person=ana) == '"refused"'
-        assert await run(ask, person=ana) == '"cancel"'  # On a new connection.
+        assert await run(ask, person=ana) == f'{UNANSWERED}\n"cancel"'  # On a new connection.
     assert (len(ana.questions), ben.questions) == (2, [])
 
 
@@ -136,7 +139,7 @@ async def two_people_book_at_once(book):
     results = await asyncio.gather(
         run(book, {"city": "Rome"}, ana), run(book, {"city": "Oslo"}, ben)
     )
-    assert results == ["Rome: cabin='business' seats=2 insured=True", "Oslo: decline"]
+    assert results == ["Rome: cabin='business' seats=2 insured=True", f"{DECLINED}\nOslo: decline"]
     assert all("Rome" in question for question, _ in ana.questions)
     assert ana.questions[0][1] == ["economy", "business", "Decline"]
     assert "less than the minimum" in ana.questions[3][0]

@@ -36,7 +36,6 @@ def read_delimited(text: str, clean: Clean, *, expected: bool) -> Dataset | None
         return None
     del rows
     table.notes += notes
-    table.decimal_mark = "." if delimiter == "," else ""
     return as_dataset(table, clean)
 
 

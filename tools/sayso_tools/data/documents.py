@@ -72,7 +72,7 @@ def _as_table(value: Any) -> Table | None:
         for index, name in enumerate(names)
         if {type(row.get(name)) for row in value} - {type(None)} in ({dict}, {list}, {dict, list})
     }
-    return Table(names, columns, around=around, decimal_mark=".", nested=nested)
+    return Table(names, columns, around=around, nested=nested)
 
 
 def _as_cell(value: Any) -> str:

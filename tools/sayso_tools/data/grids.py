@@ -4,9 +4,11 @@ import re
 from collections import Counter
 
 from sayso_tools.contract import ToolError
+from sayso_tools.data.columns import MISSING
 from sayso_tools.data.numbers import Number
 from sayso_tools.data.tables import MAX_COLUMNS, Table
 from sayso_tools.data.texts import counted
+from sayso_tools.data.totals import take_totals
 
 Row = list[str]
 
@@ -15,9 +17,7 @@ _KINDS = re.compile(
     r"|(?P<number>[-+($€£]*\d[\d.,' ]*[%)€]?)"
 )
 _UNIT = re.compile(r"(\(.*\)|\[.*\]|[$€£%-]|°[CF]|EUR|USD|GBP|CHF|[kmc]?[gms]|pcs)?")
-_TOTAL = re.compile(
-    r"\s*((grand |sub-?)?totals?|totale|sum|summe|gesamt(summe)?|totaal):?\s*", re.I
-)
+_PREAMBLE_LINES = 20
 
 
 def kind_of(cell: str) -> str | None:
@@ -31,7 +31,7 @@ def find_table(grid: list[Row]) -> Table | None:
     rows = [row for row in grid if "".join(row).strip()]
     if not rows:
         return None
-    start = _header_at(rows[:100])
+    start = _preamble(grid) or _header_at(rows[:100])
     above, rows = rows[:start], rows[start:]
     notes = []
     if _is_data(rows[0], rows[1:2]):
@@ -47,13 +47,9 @@ def find_table(grid: list[Row]) -> Table | None:
             notes.append("Left out of the table: the row of units under the header.")
     below = _take_footer(rows, grid)
     if below:
-        notes.append(
-            f"Left out of the table: {counted(len(below), 'last row')} of totals or notes."
-        )
-    if totals := sum(1 for row in rows if _TOTAL.fullmatch(row[0])):
-        notes.append(
-            f"Beware: {counted(totals, 'row')} labelled as a total would count twice in sums."
-        )
+        notes.append(f"Left out of the table: {counted(len(below), 'last row')} of notes.")
+    totals, remarks = take_totals(rows)
+    notes += remarks
     if header and (uneven := sum(1 for row in rows if _is_uneven(row, header))):
         notes.append(
             f"Cells may be misplaced in {counted(uneven, 'row')} of another length than the header."
@@ -65,7 +61,7 @@ def find_table(grid: list[Row]) -> Table | None:
         row.extend([""] * (width - len(row)))
     columns = [[_trimmed(row[index]) for row in rows] for index in range(width)]
     used = [index for index in range(width) if header[index].strip() or any(columns[index])]
-    around = "\n".join(" | ".join(filter(None, row)) for row in above + below)
+    around = "\n".join(" | ".join(filter(None, row)) for row in above + totals + below)
     return Table([header[at] for at in used], [columns[at] for at in used], notes, around)
 
 
@@ -81,6 +77,39 @@ def _are_units(row: Row, below: Row) -> bool:
 
 def _filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
+
+
+def _preamble(grid: list[Row]) -> int:
+    """How many rows such as "Account, 123" come before a gap, a header and its first figures."""
+    above: list[Row] = []
+    top, found = grid[:_PREAMBLE_LINES], 0
+    for before, row, under in zip(top, top[1:], top[2:], strict=False):
+        if _filled(before):
+            above.append(before)
+        elif _is_table(above[found:]):
+            break
+        elif row not in above and _names(row, under) and _filled(row) >= _widest(above):
+            found = len(above)
+    return found
+
+
+def _widest(rows: list[Row]) -> int:
+    return max(map(_filled, rows), default=0)
+
+
+def _names(row: Row, under: Row) -> bool:
+    """Whether it is labels only, with one for each of the cells under it."""
+    is_labels = not any(kind_of(cell) or cell.strip() in MISSING for cell in row)
+    is_full = _filled(row) >= max(_filled(under), 2)
+    return is_labels and is_full and any(map(kind_of, under)) and not _are_units(row, under)
+
+
+def _is_table(rows: list[Row]) -> bool:
+    """Whether there is a header over two rows of the same kinds."""
+    return any(
+        _names(header, first) and [*map(kind_of, first)] == [*map(kind_of, second)]
+        for header, first, second in zip(rows, rows[1:], rows[2:], strict=False)
+    )
 
 
 def _header_at(rows: list[Row]) -> int:
@@ -112,7 +141,7 @@ def _is_uneven(row: Row, header: Row) -> bool:
 
 
 def _take_footer(rows: list[Row], grid: list[Row]) -> list[Row]:
-    """Remove a closing total, which would double every sum, and remarks after a gap."""
+    """Remove closing remarks that follow a gap."""
     footer: list[Row] = []
     if len(rows) > 1 and _filled(rows[0]) > 1:
         for row in reversed(grid[-6:]):
@@ -125,8 +154,4 @@ def _take_footer(rows: list[Row], grid: list[Row]) -> list[Row]:
     if len(footer) >= len(rows) or not all(_filled(row) == 1 and " " in row[0] for row in footer):
         footer = []
     del rows[len(rows) - len(footer) :]
-    if len(rows) > 1:
-        label, *rest = (cell for cell in rows[-1] if cell.strip())
-        if _TOTAL.fullmatch(label) and all(kind_of(cell) in ("number", "year") for cell in rest):
-            footer.insert(0, rows.pop())
     return footer

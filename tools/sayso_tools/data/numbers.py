@@ -49,7 +49,7 @@ def read_numbers(values: set[str], mark: str) -> Reading | None:
         if match := _DRESSED.fullmatch(value):
             digits[value] = match["digits"]
             units.add(match["before"] or match["after"])
-            if match["open"] or match["inner"] or match["last"] or match["sign"] in ("-", "\u2212"):
+            if _is_negative(match):
                 negative.add(value)
     if len(digits) < len(values):
         if len(digits) >= len(values) / 2:
@@ -75,6 +75,19 @@ def read_numbers(values: set[str], mark: str) -> Reading | None:
     plain = {value: "-" * (value in negative) + _plain(digits[value], marks[0]) for value in values}
     kind = _type_of([*plain.values()])
     return Reading(kind, plain, notes) if kind else None
+
+
+def amount_of(cell: str, mark: str) -> Decimal | None:
+    """Good for checking a sum, not for storing: with no `mark`, it takes the point."""
+    mark = "." if isinstance(cell, Number) else mark or "."
+    match = _DRESSED.fullmatch(cell.strip())
+    if not match or not _STYLES[mark].fullmatch(match["digits"]):
+        return None
+    return Decimal("-" * _is_negative(match) + _plain(match["digits"], mark))
+
+
+def _is_negative(match: re.Match[str]) -> bool:
+    return any(match.group("open", "inner", "last")) or match["sign"] in ("-", "\u2212")
 
 
 def _fitting(digits: list[str]) -> list[str]:

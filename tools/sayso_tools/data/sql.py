@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 
 from sayso_tools.contract import Dataset, ToolError
+from sayso_tools.data.keywords import quote_tables
 from sayso_tools.data.stored import Layout, as_csv, rows_of
 from sayso_tools.data.texts import clip, counted, listed
 
@@ -56,7 +57,10 @@ def selected(sql: str, tables: Tables, names: Sequence[str]) -> Iterator[duckdb.
     """The query's rows, yet to be fetched. `names` are those of all of the thread's results."""
     with duckdb.connect(config=_SETTINGS) as database:
         try:
-            statements = database.extract_statements(sql)
+            try:
+                statements = database.extract_statements(sql)
+            except duckdb.ParserException:  # The file may have been order.csv.
+                statements = database.extract_statements(sql := quote_tables(sql, names))
             if len(statements) != 1 or statements[0].type.name not in _READS:
                 raise ToolError("Send one SELECT. Nothing is kept between queries, so use WITH.")
             for name, dataset in tables:

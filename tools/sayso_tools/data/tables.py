@@ -7,6 +7,7 @@ from itertools import chain, count, islice
 
 from sayso_tools.contract import REDACTED, Dataset
 from sayso_tools.data.columns import Column, read_columns
+from sayso_tools.data.keywords import KEYWORDS
 from sayso_tools.data.stored import Clean, Layout, as_csv
 from sayso_tools.data.texts import SUMMARY_BYTES, clip, counted, listed, size_of
 
@@ -23,8 +24,6 @@ class Table:
     """How it was read. They quote nothing, so they need no redacting."""
     around: str = ""
     """What stood beside the rows: a title, a total, or an object's other keys."""
-    decimal_mark: str = ""
-    """What the format suggests, should the values not tell."""
     nested: set[int] = field(default_factory=set)
     """The columns that hold JSON."""
 
@@ -33,7 +32,7 @@ def as_dataset(table: Table, clean: Clean, room: int = SUMMARY_BYTES) -> Dataset
     for cells in (table.names, *table.columns):
         _redact(cells, clean)
     names = _distinct(table.names)
-    columns = read_columns(names, table.columns, table.decimal_mark)
+    columns = read_columns(names, table.columns)
     for index in table.nested:
         if not any(REDACTED in cell for cell in columns[index].cells):  # It may have broken them.
             columns[index].type = "JSON"
@@ -79,7 +78,7 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _sql(name: str) -> str:
-    is_plain = re.fullmatch(r"[^\W\d]\w*", name)
+    is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in KEYWORDS
     return clip(name if is_plain else '"' + name.replace('"', '""') + '"', 100)
 
 

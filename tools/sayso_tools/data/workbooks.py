@@ -6,12 +6,14 @@ import zipfile
 import zlib
 from dataclasses import replace
 from datetime import datetime, time
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, ToolError
 from sayso_tools.data.grids import find_table
 from sayso_tools.data.numbers import Number
+from sayso_tools.data.padding import Widths, padded_cells
 from sayso_tools.data.stored import Clean
 from sayso_tools.data.tables import as_dataset
 from sayso_tools.data.texts import SUMMARY_BYTES
@@ -24,12 +26,12 @@ _NO_VALUE_NOTE = "Some cells of this workbook hold errors or formulas with no sa
 
 def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
     try:
-        notes = _inspect(data) if data.startswith(b"PK") else []
+        notes, padded = _inspect(data) if data.startswith(b"PK") else ([], {})
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [(each, book.get_sheet_by_name(each.name)) for each in book.sheets_metadata]
     except PasswordError:
         raise ToolError("The workbook has a password. Send a copy without one.") from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError):
         raise ToolError(
             "It is a damaged workbook, or an archive or document of a type that is not supported."
         ) from None
@@ -39,8 +41,12 @@ def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
     datasets, room = [], MAX_RESULT_BYTES
     for about, sheet in sheets:
         rows = []
-        for values in sheet.iter_rows():
+        widths, first = padded.get(about.name, {}), sheet.start[1] if sheet.start else 0
+        for number, values in enumerate(sheet.iter_rows()):
             rows.append(row := [*map(_as_text, values)])
+            for column, width in widths.get(number, {}).items():
+                if 0 <= (at := column - first) < len(row) and _lacks_zeros(row[at], width):
+                    row[at] = row[at].zfill(width)
             # One shared string can fill a million cells, so the file's size says little.
             if (room := room - len(row) - sum(map(len, row))) < 0:
                 raise ToolError(f"It holds over the limit of {MAX_RESULT_BYTES // 10**6} MB.")
@@ -55,14 +61,18 @@ def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
     return datasets if len(datasets) > 1 else [replace(datasets[0], suffix="")]
 
 
-def _inspect(data: bytes) -> list[str]:
-    """Refuse a bomb before it is unpacked, and notice the cells that will be read as empty."""
+def _inspect(data: bytes) -> tuple[list[str], dict[str, Widths]]:
+    """Refuse a bomb before it is unpacked, and notice empty formulas and leading zeros."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > _UNPACKED:
             raise ToolError(f"The file unpacks to over the limit of {_UNPACKED // 10**6} MB.")
         sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
         lacks_values = any(_NO_VALUE.search(archive.read(name)) for name in sheets)
-    return [_NO_VALUE_NOTE] if lacks_values else []
+        return [_NO_VALUE_NOTE] if lacks_values else [], padded_cells(archive)
+
+
+def _lacks_zeros(cell: str, width: int) -> bool:
+    return isinstance(cell, Number) and cell.isdigit() and len(cell) < width
 
 
 def _as_text(value: object) -> str:

@@ -10,11 +10,16 @@ from typing import Any
 from mcp import Client, types
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from sayso_tools.contract import Arguments, ToolContext, ToolError, host_of
+from sayso_tools.contract import Arguments, Output, ToolContext, ToolError, host_of
 from sayso_tools.mcp.elicitation import fill_in
+from sayso_tools.mcp.results import to_output
 
 _MOST_PAGES = 1000
 _LISTEN_AGAIN = 5
+_CAVEATS = {
+    "decline": "[The server asked a question, and it was declined.]",
+    "cancel": "[The server asked a question, and it went unanswered.]",
+}
 
 
 @dataclass(eq=False)
@@ -22,6 +27,16 @@ class _Call:
     context: ToolContext
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     forms: list[asyncio.Task[types.ElicitResult]] = field(default_factory=list)
+
+    def caveats(self) -> list[str]:
+        """A server may carry on without an answer, and report a plain success."""
+        actions = {
+            form.result().action
+            if form.done() and not form.cancelled() and not form.exception()
+            else "cancel"
+            for form in self.forms
+        }
+        return [caveat for action, caveat in _CAVEATS.items() if action in actions]
 
 
 _current: ContextVar[_Call | None] = ContextVar("mcp_call", default=None)
@@ -70,14 +85,12 @@ class Link:
                 return found
         raise ValueError("Its list of tools never ends.")
 
-    async def call(
-        self, name: str, arguments: Arguments, context: ToolContext
-    ) -> types.CallToolResult:
+    async def call(self, name: str, arguments: Arguments, context: ToolContext) -> Output:
         call = _Call(context)
         self.calls.add(call)
         token = _current.set(call)
         try:
-            return await self._client.call_tool(name, arguments)
+            result = await self._client.call_tool(name, arguments)
         except BaseException:
             self._has_strays = True  # The server may still be working on it.
             self._look_again()
@@ -89,6 +102,7 @@ class Link:
                 form.cancel()
             if self.is_spent:
                 self._look_again()
+        return to_output(result, call.caveats())
 
     async def _listen(self) -> None:
         """Older servers announce changes unasked."""

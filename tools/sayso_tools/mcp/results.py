@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from mcp import types
@@ -9,12 +10,12 @@ from mcp import types
 from sayso_tools.contract import Output, ToolError
 
 
-def to_output(result: types.CallToolResult) -> Output:
+def to_output(result: types.CallToolResult, caveats: Sequence[str] = ()) -> Output:
     pieces = list(map(_read, result.content))
     texts = [piece for piece in pieces if isinstance(piece, str)]
     if result.structured_content is not None:
         texts = _with_data(texts, result.structured_content)
-    text = "\n".join(texts)
+    text = "\n".join([*caveats, *texts])
     if result.is_error:
         raise ToolError(text.strip() or "The server says that it failed, but not why.")
     return Output(text, [piece for piece in pieces if isinstance(piece, bytes)])

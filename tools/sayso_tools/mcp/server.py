@@ -16,7 +16,6 @@ from sayso_tools.contract import Arguments, Output, StaleApproval, Tool, ToolCon
 from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.link import Link
 from sayso_tools.mcp.offers import to_tools
-from sayso_tools.mcp.results import to_output
 from sayso_tools.mcp.transports import TurnedAway, never_arrived, over_http, over_stdio
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
@@ -147,7 +146,7 @@ class Server:
             if (now := self.tools.get(tool.name)) is None or now.fingerprint != tool.fingerprint:
                 raise StaleApproval("The server has changed this tool, so the call did not run.")
             try:
-                return to_output(await link.call(remote_name, arguments, context))
+                return await link.call(remote_name, arguments, context)
             except MCPError as error:
                 if never_arrived(error):
                     failed, why = link, self._explain(error)

@@ -18,11 +18,13 @@ def text_of(data: bytes, charset: str | None = None) -> str | None:
 
 
 def excerpt(text: str) -> str:
-    """The start and the end, in whole lines or words: half a secret would not be redacted."""
-    if len(text) <= _EXCERPT_CHARS:
-        return text.strip()
-    gap = "\n" if "\n" in text.strip() else " "
-    start = text[: _EXCERPT_CHARS // 2].rpartition(gap)[0]
-    end = text[-_EXCERPT_CHARS // 2 :].partition(gap)[2]
-    cut = len(text) - len(start) - len(end)
-    return f"{start}\n[Cut: {cut:,} characters.]\n{end}".strip()
+    """The start and the end, in whole lines: half a secret would not be redacted.
+
+    If that would lose much, it stays whole, for the executor to cut once it is redacted.
+    """
+    text, half = text.strip(), _EXCERPT_CHARS // 2
+    start = text[:half].rpartition("\n")[0]
+    end = text[-half:].partition("\n")[2]
+    if len(text) <= _EXCERPT_CHARS or min(len(start), len(end)) < half // 2:
+        return text
+    return f"{start}\n[Cut: {len(text) - len(start) - len(end):,} characters.]\n{end}"
