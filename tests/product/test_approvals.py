@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.playground.model_server import ApiError, Reply, call, text
 from sayso_handlers.playground.slack_server import Error, buttons, text_of
-from tests.support.team import ADMIN, ANA, BEN, done
+from tests.support.team import ADMIN, ANA, BEN, data_in, done
 
 
 def is_card(arguments):
@@ -235,8 +235,9 @@ async def test_a_free_write_and_a_gated_one(team):
     await thread.click(await thread.card(), "Approve")
     await thread.says("All done.")
     assert [effect["tool"] for effect in team.effects()] == ["note", "deploy"]
-    results = team.model.requests[1].messages[-1]["content"]
-    assert [result["content"] for result in results] == ["noted hi", "deployed api to production"]
+    request = team.model.requests[1]
+    assert len(request.messages[-1]["content"]) == 2
+    assert [*map(data_in, request.results)] == ["noted hi", "deployed api to production"]
 
 
 async def test_three_cards_settle_one_by_one_and_run_in_order(team):

@@ -168,6 +168,13 @@ async def test_a_timeout_fails_a_read_and_leaves_a_write_unknown(office):
     assert data_in(write).startswith("Outcome unknown")
 
 
+async def test_the_model_gets_both_ends_of_a_long_error(team):
+    team.model.script(call("note", text="rant"), done())
+    await (await team.ask()).says("All done.")
+    error = data_in(team.model.requests[1].results[0])
+    assert error.startswith("Failed: first") and error.endswith("last") and len(error) < 25_000
+
+
 async def test_an_exception_leaves_a_write_unknown_and_stays_out_of_slack(team):
     team.model.script(call("note", text="explode"), done("It all went well."))
     thread = await team.ask()

@@ -49,6 +49,8 @@ async def note(text: str, ctx: ToolContext) -> str:
     await perform("note", ctx, text=text)
     if text == "reject":
         raise ToolError("The notebook is full.")
+    if text == "rant":
+        raise ToolError(f"first{'x' * 50_000}last")
     if text == "explode":
         raise RuntimeError("the pen exploded")
     return f"noted {text[:20]}"

@@ -165,15 +165,6 @@ async def test_a_read_sends_no_key_and_an_empty_response_gives_its_status(api, d
     assert "Idempotency-Key" not in api.seen[0][0].headers
 
 
-async def test_a_long_complaint_is_cut_between_lines(api, declare):
-    api.respond = lambda _: web.Response(status=400, text="made up secret\n" * 5_000)
-    with pytest.raises(ToolError, match="Cut") as caught:
-        await run(declare(api.port))
-    assert {line for line in str(caught.value).splitlines()[1:] if "Cut" not in line} == {
-        "made up secret"
-    }
-
-
 @pytest.mark.parametrize(
     "text", ['{"a":"b"},' * 1500, "a secret, " * 5000 + "!", "a\n" + "b" * 15_000], ids=len
 )

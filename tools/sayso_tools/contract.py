@@ -20,6 +20,10 @@ class ToolError(Exception):
     """The tool failed and changed nothing. The model reads the message."""
 
 
+class NoResult(Exception):
+    """The tool gave neither a result nor a ToolError, so nothing is known of its effect."""
+
+
 class StaleApproval(ToolError):
     """What the approver was shown is no longer what would happen."""
 

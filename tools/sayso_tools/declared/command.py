@@ -14,7 +14,7 @@ from sayso_tools.declared.config import CommandTool
 from sayso_tools.declared.process import CommandFailed, Finished, run_process
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import Template, fill_table, fillings, map_templates
-from sayso_tools.web.text import excerpt, text_of
+from sayso_tools.web.text import text_of
 
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR")
 _SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh", "fish")
@@ -60,7 +60,7 @@ class Command:
         code, out, err = finished.code, _readable(finished.stdout), _readable(finished.stderr)
         if code not in self._table.ok_exit_codes:
             ending = f"Signal {-code} ended it." if code < 0 else f"It exited with code {code}."
-            raise CommandFailed("\n".join(filter(None, [ending, excerpt(err), excerpt(out)])))
+            raise CommandFailed("\n".join(filter(None, [ending, err.strip(), out.strip()])))
         notes = [f"[stderr]\n{err}"] if err and self._table.show_stderr else []
         if code or not (out or notes):
             notes.append(f"[Exit code {code}.]")

@@ -10,12 +10,12 @@ from pathlib import Path
 from subprocess import DEVNULL
 from typing import cast
 
-from sayso_tools.contract import ToolError
+from sayso_tools.contract import NoResult, ToolError
 
 GRACE_SECONDS = 1.0
 
 
-class CommandFailed(Exception):
+class CommandFailed(NoResult):
     """The program started, so it may have had an effect."""
 
 

@@ -12,8 +12,8 @@ import aiohttp
 from yarl import URL
 
 from sayso_tools.calling import in_own_thread
-from sayso_tools.contract import MAX_RESULT_BYTES, Output, ToolError
-from sayso_tools.web.text import excerpt, text_of
+from sayso_tools.contract import MAX_RESULT_BYTES, NoResult, Output, ToolError
+from sayso_tools.web.text import text_of
 
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10)  # The call's own limit covers the rest.
@@ -23,7 +23,7 @@ class Unreachable(ToolError):
     """Nothing was sent."""
 
 
-class RequestFailed(Exception):
+class RequestFailed(NoResult):
     """The request was sent, so it may have had an effect."""
 
 
@@ -51,7 +51,7 @@ class Response:
         return await self.text() or f"{self.status_line}: {size}, which cannot be shown as text."
 
     async def complaint(self) -> str:
-        return f"{self.status_line}\n{excerpt(await self.text() or '')}".strip()
+        return f"{self.status_line}\n{await self.text() or ''}".strip()
 
 
 async def send(
