@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from sayso_tools.encodings import detect_encoding, mark_damage
 
-_EXCERPT_CHARS = 10_000
 _SAMPLE_BYTES = 1_000_000
 
 
@@ -15,14 +14,3 @@ def text_of(data: bytes, charset: str | None = None) -> str | None:
         with suppress(LookupError, ValueError):
             return mark_damage(data.decode(charset))
     return data.removeprefix(found.bom).decode(found.codec, "replace") if found else None
-
-
-def excerpt(text: str) -> str:
-    """The start and the end, in whole lines or words: half a secret would not be redacted."""
-    if len(text) <= _EXCERPT_CHARS:
-        return text.strip()
-    gap = "\n" if "\n" in text.strip() else " "
-    start = text[: _EXCERPT_CHARS // 2].rpartition(gap)[0]
-    end = text[-_EXCERPT_CHARS // 2 :].partition(gap)[2]
-    cut = len(text) - len(start) - len(end)
-    return f"{start}\n[Cut: {cut:,} characters.]\n{end}".strip()
