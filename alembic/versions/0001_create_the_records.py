@@ -9,6 +9,13 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "allowances",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("extra", sa.Integer(), nullable=False),
+        sa.Column("warned", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "channel_changes",
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
@@ -18,6 +25,19 @@ def upgrade() -> None:
         sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("channel"),
     )
+    op.create_table(
+        "facts",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("endorsed_by", sa.JSON(), nullable=False),
+        sa.Column("endorsed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    with op.batch_alter_table("facts", schema=None) as batch_op:
+        batch_op.create_index("ix_facts_revision", ["channel", "revision"], unique=False)
+
     op.create_table(
         "prefixes",
         sa.Column("digest", sa.String(), nullable=False),
@@ -54,6 +74,7 @@ def upgrade() -> None:
         sa.Column("summary", sa.JSON(), nullable=True),
         sa.Column("compaction", sa.JSON(), nullable=True),
         sa.Column("debug", sa.Boolean(), nullable=False),
+        sa.Column("knowledge", sa.Integer(), nullable=True),
         sa.Column("dropped_media", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["prefix"],
@@ -61,6 +82,9 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    with op.batch_alter_table("threads", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_threads_channel"), ["channel"], unique=False)
+
     op.create_table(
         "chunks",
         sa.Column("blob", sa.String(), nullable=False),
@@ -181,7 +205,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("thread_id", sa.String(), nullable=False),
         sa.Column("thread_ts", sa.String(), nullable=True),
-        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(32), nullable=False),
         sa.Column("starter", sa.String(), nullable=False),
         sa.Column("requesters", sa.JSON(), nullable=False),
         sa.Column("request", sa.String(), nullable=False),
@@ -228,6 +252,33 @@ def upgrade() -> None:
         )
         batch_op.create_index(batch_op.f("ix_runs_started_at"), ["started_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_runs_thread_id"), ["thread_id"], unique=False)
+
+    op.create_table(
+        "schedules",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("is_declared", sa.Boolean(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("prompt", sa.String(), nullable=False),
+        sa.Column("cron", sa.String(), nullable=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("timezone", sa.String(), nullable=False),
+        sa.Column("creators", sa.JSON(), nullable=False),
+        sa.Column("next_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("paused", sa.String(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("last_thread_id", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["id"],
+            ["threads.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("key"),
+    )
+    with op.batch_alter_table("schedules", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_schedules_channel"), ["channel"], unique=False)
 
     op.create_table(
         "stored_results",
@@ -339,6 +390,8 @@ def upgrade() -> None:
         "usage",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
         sa.Column("purpose", sa.String(), nullable=False),
         sa.Column("cost", sa.BigInteger(), nullable=True),
@@ -355,7 +408,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("usage", schema=None) as batch_op:
+        batch_op.create_index("ix_usage_channel", ["channel", "at", "cost"], unique=False)
         batch_op.create_index(batch_op.f("ix_usage_run_id"), ["run_id"], unique=False)
+        batch_op.create_index("ix_usage_user", ["user", "at", "cost"], unique=False)
 
     op.create_table(
         "attempts",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from sayso.agent.definition import Definition
-from sayso.directory import Directory, LookupFailed, groups_of, is_group
+from sayso.directory import Directory, LookupFailed, groups_of, is_admin, is_group
 from sayso.front_door import FrontDoor
 from sayso.notices import Announcement
 from sayso.redaction import Redactor
@@ -81,12 +81,7 @@ class Administration:
     async def _is_admin(self, user: str, *, fresh: bool) -> bool:
         admins = self.definition.settings.admins
         async with asyncio.timeout(_LOOKUP_SECONDS):
-            person = await self._directory.person(user, fresh=fresh)
-            return person.is_active and (
-                person.is_admin
-                or user in admins
-                or bool(await groups_of(self._directory, user, admins, fresh=fresh))
-            )
+            return await is_admin(self._directory, admins, user, fresh=fresh)
 
     # Looking
 

@@ -32,7 +32,9 @@ class Directory(Protocol):
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         """Unless `fresh`, the answer may be a minute old."""
 
-    async def members_of(self, channel: str) -> Collection[str]: ...
+    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]: ...
+
+    async def workspace_admins(self) -> Collection[str]: ...
 
     async def history(self, channel: str, root: str) -> list[Message]:
         """Everything that others wrote in a thread, oldest first."""
@@ -57,3 +59,14 @@ async def groups_of(
     """The groups among `members` that the person is in."""
     groups = filter(is_group, set(members))
     return frozenset([g for g in groups if user in await directory.people_in(g, fresh=fresh)])
+
+
+async def is_admin(
+    directory: Directory, admins: Collection[str], user: str, *, fresh: bool = True
+) -> bool:
+    person = await directory.person(user, fresh=fresh)
+    return person.is_active and (
+        person.is_admin
+        or user in admins
+        or bool(await groups_of(directory, user, admins, fresh=fresh))
+    )

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from sayso.notices import Alert
+
 # Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
 _COMMAND = re.compile(
     r"\s*`?!(stop|new|(?:status|help|debug(?: on| off)?)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE
@@ -27,6 +29,9 @@ class Message(BaseModel, frozen=True):
     files: tuple[Upload, ...] = ()
     app: str | None = None
     """The name of the app that posted it, if no person did."""
+    app_ids: tuple[str, ...] = ()
+    is_trigger: bool = False
+    """Its channel has named its app as one whose posts start a run."""
     mentions_bot: bool = False
     addresses_other: bool = False
     change: Literal["edited", "deleted"] | None = None
@@ -55,6 +60,10 @@ class Message(BaseModel, frozen=True):
     @property
     def is_addressed(self) -> bool:
         return self.is_speech and (self.mentions_bot or self.in_dm)
+
+    @property
+    def opens_thread(self) -> bool:
+        return self.is_addressed or self.is_trigger
 
     @property
     def command(self) -> str | None:
@@ -136,6 +145,22 @@ class Undelivered(BaseModel, frozen=True):
     why: str
 
 
+class Firing(BaseModel, frozen=True):
+    """A schedule's opening post is in Slack, or has been refused."""
+
+    kind: Literal["firing"] = "firing"
+    schedule_id: str
+    root: str | None
+    why_not: str = ""
+
+
+class ForAdmins(BaseModel, frozen=True):
+    """Something to tell the admins, once they have been looked up."""
+
+    kind: Literal["for_admins"] = "for_admins"
+    alert: Alert
+
+
 AnyClick = Decision | Edit | Choice | Form | Continue | Stop
-Input = Message | AnyClick | Backfill | Undelivered
+Input = Message | AnyClick | Backfill | Undelivered | Firing | ForAdmins
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

@@ -66,6 +66,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     reason: str
     request: str
     requester: str
+    """Empty if no person is behind the run."""
+    origin: str = "person"
     channel: str
     """Where the request was made, for copies that are sent elsewhere."""
     approvers: list[str]
@@ -113,6 +115,26 @@ class Announcement(BaseModel, frozen=True):
     text: str
     """Follows their name. `{people}` in it stands for `people`."""
     people: list[str] = []
+
+
+class Alert(BaseModel, frozen=True):
+    """News at the top level. In its text, `{people}` and `{channel}` stand for those."""
+
+    kind: Literal["alert"] = "alert"
+    text: str
+    channel: str
+    people: list[str] = []
+    quote: str = ""
+
+
+class Opening(BaseModel, frozen=True):
+    """The root of a scheduled run's thread."""
+
+    kind: Literal["opening"] = "opening"
+    schedule_id: str
+    prompt: str
+    timing: str
+    creators: list[str]
 
 
 class Progress(BaseModel, frozen=True):
@@ -231,6 +253,8 @@ Post = (
     | CardGroup
     | Nudge
     | Announcement
+    | Alert
+    | Opening
     | Progress
     | Trace
     | HandOver

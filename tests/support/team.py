@@ -153,8 +153,9 @@ class Team:
     def busy_lanes(self):
         """Not those that only wait for a card's or a question's timer."""
         return self.query(
-            "SELECT kind FROM lanes WHERE due_at IS NOT NULL AND (kind != 'intake' OR owner IS NOT"
-            " NULL OR thread_id IN (SELECT thread_id FROM inbox WHERE state = 'unread'))"
+            "SELECT kind FROM lanes WHERE due_at IS NOT NULL AND (kind NOT IN ('intake', 'schedule')"
+            " OR owner IS NOT NULL OR thread_id IN (SELECT thread_id FROM inbox WHERE state ="
+            " 'unread'))"
         )
 
     async def runs(self):

@@ -6,12 +6,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from sayso_tools.timing import Timing
+
 Risk = Literal["read", "write", "destructive"]
 Arguments = dict[str, Any]
 
 REDACTED = "[redacted]"
 """What the model sees in place of a secret."""
 
+MAX_FACT_CHARACTERS = 1_000
 MAX_FILE_BYTES = 50_000_000
 MAX_RESULT_BYTES = 100_000_000
 
@@ -119,8 +122,40 @@ class NeedsStep(Exception):
         self.key, self.digest, self.tool, self.arguments = key, digest, tool, arguments
 
 
+class Schedules(Protocol):
+    async def requesters_zone(self) -> str: ...
+
+    async def check(self, timing: Timing) -> None:
+        """Raises ToolError if such a schedule could not be created."""
+
+    async def create(self, prompt: str, timing: Timing) -> str: ...
+
+    async def listing(self) -> list[str]: ...
+
+    async def cancel(self, name: str, *, for_real: bool = True) -> str:
+        """Returns what it was."""
+
+
+class Knowledge(Protocol):
+    async def check_room(self) -> None: ...
+
+    async def add(self, text: str) -> str: ...
+
+    async def describe(self, name: str) -> str: ...
+
+    async def remove(self, name: str) -> None: ...
+
+    async def search(self, words: str) -> list[str]: ...
+
+
 class Host(Protocol):
     """What built-in tools may ask of the thread that they run in. Each may raise ToolError."""
+
+    @property
+    def schedules(self) -> Schedules: ...
+
+    @property
+    def knowledge(self) -> Knowledge: ...
 
     async def result_names(self) -> list[str]: ...
 
@@ -145,7 +180,7 @@ class ToolContext:
     """Who asked for a call, and where."""
 
     requester: str
-    """The Slack id of the person who started the run."""
+    """The Slack id of the person who started the run. Empty if an app or the config did."""
     channel: str
     """The Slack id of the channel or DM."""
     idempotency_key: str

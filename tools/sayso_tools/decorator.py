@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, get_args
 
 import docstring_parser
@@ -91,7 +91,7 @@ def make_tool(
     risk: Risk,
     idempotent: bool = False,
     timeout: float | str | None = None,
-    preview: Callable[..., Preview] | None = None,
+    preview: Callable[..., Preview | Awaitable[Preview]] | None = None,
     built_in: bool = False,
 ) -> Tool:
     """Build a tool. `preview` takes the same parameters as `function`."""

@@ -19,7 +19,8 @@ from sayso_tools.contract import NeedsStep
 async def confirm(lease: Lease, services: Services, step: Confirm) -> None:
     drafts = []
     for job, terms in step.calls:
-        preview, asked = await Executor(services.redactor).preview(job), job.context
+        hosted = _hosted(lease, services, job, Clock(job.timeout))
+        preview, asked = await Executor(services.redactor).preview(hosted), job.context
         audience = await services.researcher.audience(
             terms.approvers, asked.channel, asked.requester
         )
@@ -41,9 +42,13 @@ async def execute(lease: Lease, services: Services, step: Execute) -> None:
 
 async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:
     clock, redactor = Clock(job.timeout), services.redactor
-    host = ThreadHost(lease, services, job.context, clock)
-    job = replace(job, context=replace(job.context, _host=host))
+    job = _hosted(lease, services, job, clock)
     try:
         return await Executor(redactor).run(job, clock, Keeper(lease, redactor))
     except NeedsStep as need:
         return next_step(services.definition, need)
+
+
+def _hosted(lease: Lease, services: Services, job: Job, clock: Clock) -> Job:
+    host = ThreadHost(lease, services, job.context, clock)
+    return replace(job, context=replace(job.context, _host=host))

@@ -62,6 +62,7 @@ def terms_of(thread: ThreadState, definition: Definition, call: Call, known: Kno
             thread.revision(call).confirmation or call.doubt or unknown_attempt(thread, call)
         ),
         escalated=call.escalated,
+        origin=thread.run.origin,
     )
     return definition.terms(thread.channel, call.tool, thread.changes, case)
 

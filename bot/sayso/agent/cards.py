@@ -131,6 +131,7 @@ def _raise(
         reason=call.reason,
         request=run.request,
         requester=run.starter,
+        origin=run.origin,
         channel=thread.channel,
         editor=revision.editor,
         confirmation=revision.confirmation,

@@ -7,6 +7,7 @@ from sayso.agent.prompt import name
 from sayso.agent.proposals import propose_again
 from sayso.agent.questions import may_answer
 from sayso.agent.reception import Reception
+from sayso.agent.spending import allow_again, spent_pots
 from sayso.agent.waits import close_wait
 from sayso.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, Stop
 from sayso.notices import Question
@@ -69,11 +70,11 @@ def _answer(at: Reception, wait: Wait, picked: list[int], values: dict[str, str]
 def _continue(at: Reception, offer: Wait) -> None:
     thread = at.thread
     ended = thread.get(Run, offer.run_id)
-    if not at.may_steer(ended):
+    if not at.may_steer(ended) or not _may_spend(at, ended):
         return
     close_wait(thread, offer, WaitState.ANSWERED, by=at.sender.id)
     # The starter stays, so that pressing Continue is no way to become the approver.
-    runs.start(thread, ended.starter, ended.request, ended.thread_ts, at.item.sent_at)
+    runs.start(thread, ended.starter, ended.request, ended.thread_ts, at.item.sent_at, ended.origin)
     thread.run.sqlmodel_update(ended.model_dump(include=_CARRIED_OVER))
     runs.take_input(thread, requester=at.sender.id)
     if ended.stop_reason is StopReason.EXPIRED:
@@ -81,3 +82,19 @@ def _continue(at: Reception, offer: Wait) -> None:
     else:
         note = f"[{name(at.sender.shown)} pressed Continue. Go on with the request.]"
         at.pass_on(InboxState.HEARD, note)
+
+
+def _may_spend(at: Reception, ended: Run) -> bool:
+    if ended.stop_reason is not StopReason.BUDGET:
+        return True
+    here, sender = at.settings.channel(at.thread.channel, at.thread.changes), at.sender
+    allowed = [*at.settings.admins]
+    is_for_run = all(pot.kind == "run_usd" for pot in spent_pots(at.thread, ended, at.settings))
+    if is_for_run:
+        named = [*here.approvers, *(member for members in here.require for member in members)]
+        allowed += named or ([] if here.approvers_from else [ended.starter])
+    if not (sender.shown.is_admin or sender.signature.is_among(allowed)):
+        at.refuse(f"Only an admin {'or an approver ' * is_for_run}can allow more spending.")
+        return False
+    allow_again(at.thread, ended, at.settings, sender.id)
+    return True

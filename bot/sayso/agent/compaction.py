@@ -107,6 +107,7 @@ def record_notes(thread: ThreadState, conduct: Conduct, notes: str) -> None:
     opening = "\n\n".join(_opening(thread, progress.notes))
     thread.row.summary = {"until": progress.until, "notes": progress.notes, "opening": opening}
     thread.row.compaction, thread.row.epoch = None, thread.row.epoch + 1
+    thread.row.knowledge = None  # It is told afresh.
     rest = [[text_block(opening)], *(message.content for message in thread.transcript())]
     thread.row.prompt_tokens = sum(map(estimate_tokens, rest))
     thread.record("compacted", messages=len(covered))

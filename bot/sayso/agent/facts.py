@@ -86,6 +86,18 @@ class Researcher:
             people = [signature.user for signature in able if approvers.admit(signature)]
         return Audience(can_approve, await self._out_of_sight(people, channel, starter))
 
+    async def admins(self) -> list[str]:
+        """Those of the config, or if it names none, the workspace's."""
+        named = self._settings.admins
+        people = [member for member in named if not is_group(member)]
+        try:
+            if named:
+                people = [signature.user for signature in await self._able(named, "")]
+            return (people or [*await self._directory.workspace_admins()])[:_MAX_COPIES]
+        except LookupFailed as error:
+            log.warning("could not look up the admins", error=str(error))
+            return people
+
     async def _able(self, members: Collection[str], channel: str) -> list[Signature]:
         groups: dict[str, list[str]] = {}
         allow_guests = self._settings.channel(channel).allow_guests

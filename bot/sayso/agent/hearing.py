@@ -4,12 +4,12 @@ import re
 from datetime import timedelta
 
 from sayso.agent import runs
-from sayso.agent.prompt import quote
+from sayso.agent.prompt import quote, quoted_lines
 from sayso.agent.questions import may_answer
 from sayso.agent.reception import Reception
 from sayso.inputs import Message
-from sayso.notices import Seen
-from sayso.store.tables import InboxState
+from sayso.notices import Finding, Seen
+from sayso.store.tables import InboxState, Origin
 from sayso.store.working_state import working_state
 from sayso.transitions import RunStatus, WaitKind
 
@@ -35,6 +35,8 @@ def take_message(at: Reception, text: str) -> None:
 
     if message.command == "stop":
         at.stop()
+    elif message.is_trigger and _trigger(at, message, text):
+        return
     elif not _is_heard(at, message):
         manner = "overheard from an app" if message.app else "overheard"
         manner += f", {message.change} an earlier message" if message.change else ""
@@ -47,6 +49,31 @@ def take_message(at: Reception, text: str) -> None:
             _obey(at, message.command, opens_dm)
         elif not _points_to_button(at, text):
             _hear(at, message, text)
+
+
+def _trigger(at: Reception, message: Message, text: str) -> bool:
+    """An app's post starts a run with the admins' instructions. Its own words are only data."""
+    thread = at.thread
+    trigger = at.settings.trigger(thread.channel, message.app_ids)
+    if trigger is None or thread.latest_run():
+        return False
+    if (
+        thread.times_heard(message.user, thread.now - timedelta(hours=1), here=True)
+        >= trigger.max_per_hour
+    ):
+        thread.record("trigger_skipped", app=trigger.app)
+        words = f"I look at {trigger.max_per_hour} posts of this app an hour, so not at this one."
+        if thread.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
+            thread.send(Finding(markdown=f"{words} Mention me if I should."), message.root)
+        return False
+    at.item.heard_at = thread.now
+    thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
+    runs.start(thread, "", trigger.instructions, message.root, at.item.sent_at, Origin.APP)
+    thread.record("heard", text=trigger.instructions)
+    post = quote(at.sender.shown, "overheard from an app", at.item.sent_at, text)
+    task = f"[The admins, to you, about that post]\n{quoted_lines(trigger.instructions)}"
+    at.pass_on(InboxState.HEARD, f"{post}\n\n{task}")
+    return True
 
 
 def _is_heard(at: Reception, message: Message) -> bool:
@@ -125,7 +152,11 @@ def _obey(at: Reception, command: str, opens_dm: bool) -> None:
             state = f"is waiting for {'an answer' if asking else 'approval'}"
         counts = f"Turns: {run.turns}. Actions: {run.actions}."
         words = f"Run `{run.id}`, started by {{people}}, {state}. {counts}"
-        at.hint(words, run.starter, state=working_state(run))
+        at.hint(
+            words if run.starter else words.replace("{people}", f"its {run.origin}"),
+            run.starter,
+            state=working_state(run),
+        )
 
 
 def _set_debug(at: Reception, command: str) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from sayso.agent import runs, skills
 from sayso.agent.executor import Clock, fit_question
 from sayso.agent.judging import judge
+from sayso.agent.knowledge import KnowledgeHost
 from sayso.agent.questions import ask
+from sayso.agent.schedule_host import ScheduleHost
 from sayso.agent.services import Services
 from sayso.directory import LookupFailed
 from sayso.store import blobs
@@ -36,6 +38,9 @@ class ThreadHost:
         self._context = context
         self._clock = clock
         self._here = services.definition.settings.channel(context.channel)
+        self.schedules = ScheduleHost(lease, services, context)
+        limits = services.definition.settings.limits
+        self.knowledge = KnowledgeHost(lease, limits, context.idempotency_key)
 
     async def result_names(self) -> list[str]:
         return await self._lease.change(ThreadState.result_names)

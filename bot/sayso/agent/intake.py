@@ -9,6 +9,7 @@ from functools import partial
 
 import structlog
 
+from sayso.agent.alerts import tell
 from sayso.agent.approvals import inquiry_for
 from sayso.agent.backfill import backfill, without_history
 from sayso.agent.clicks import take_click
@@ -17,6 +18,7 @@ from sayso.agent.facts import Inquiry, Researcher
 from sayso.agent.hearing import take_message
 from sayso.agent.outcomes import give_up_on
 from sayso.agent.reception import Reception, Sender, overseers
+from sayso.agent.scheduler import take_firing
 from sayso.agent.timers import expire, fire_timers
 from sayso.directory import Directory, LookupFailed, Person, groups_of
 from sayso.inputs import (
@@ -26,6 +28,8 @@ from sayso.inputs import (
     Continue,
     Decision,
     Edit,
+    Firing,
+    ForAdmins,
     Input,
     Message,
     Stop,
@@ -115,6 +119,11 @@ class Intake:
         item, channel = unread.input, unread.channel
         if isinstance(item, Undelivered):
             return partial(_undelivered, item)
+        if isinstance(item, Firing):
+            return partial(take_firing, item)
+        if isinstance(item, ForAdmins):
+            admins = await self._researcher.admins()
+            return lambda thread, _: tell(thread.tx, item.alert, admins)
         if isinstance(item, Backfill):
             try:
                 return partial(backfill, item, await self._directory.history(channel, item.root))

@@ -11,7 +11,7 @@ from sayso.agent.waits import close_wait, open_wait
 from sayso.directory import is_group
 from sayso.notices import HandOver, Progress, ReceiptItem, Status, Summary
 from sayso.settings import ChannelSettings
-from sayso.store.tables import InboxState, LaneKind, Run
+from sayso.store.tables import InboxState, LaneKind, Origin, Run
 from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 from sayso.transitions import (
@@ -33,12 +33,18 @@ _MAY_CONTINUE = (
     StopReason.FAILED,
     StopReason.EXPIRED,
     StopReason.LOW_CONFIDENCE,
+    StopReason.BUDGET,
 )
 _LAST_TRANSITION = {StopReason.DONE: Transition.ACCEPT, StopReason.ESCALATED: Transition.ESCALATE}
 
 
 def start(
-    thread: ThreadState, starter: str, request: str, thread_ts: str | None, asked_at: datetime
+    thread: ThreadState,
+    starter: str,
+    request: str,
+    thread_ts: str | None,
+    asked_at: datetime,
+    origin: Origin = Origin.PERSON,
 ) -> None:
     if offer := thread.open_wait(WaitKind.CONTINUE):
         close_wait(thread, offer, WaitState.WITHDRAWN, note="The conversation has moved on.")
@@ -46,13 +52,14 @@ def start(
         thread_id=thread.id,
         thread_ts=thread_ts,
         starter=starter,
-        requesters=[starter],
+        requesters=[starter] if starter else [],
+        origin=origin,
         request=request,
         asked_at=asked_at,
         started_at=thread.now,
     )
     thread.live_run = thread.add(run)
-    thread.record("run_started", actor=starter, request=request)
+    thread.record("run_started", actor=starter or None, request=request, origin=origin)
     _show_status(thread, run.status)
 
 
@@ -112,7 +119,8 @@ def end(
 ) -> None:
     """Finish short of an answer. An escalation goes to `escalate_to`, or else to the starter."""
     run = thread.run
-    people = [*(here.escalate_to or [run.starter])] if reason is StopReason.ESCALATED else []
+    takers = here.escalate_to or ([run.starter] if run.starter else here.approvers)
+    people = [*takers] if reason is StopReason.ESCALATED else []
     finish(thread, reason, text=text, detail=why, handed_to=people)
     if thread.channel.startswith("D") or here.notify == "dm":
         copy = HandOver(

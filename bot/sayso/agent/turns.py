@@ -7,6 +7,7 @@ from datetime import timedelta
 from sayso.agent import compaction, runs
 from sayso.agent.compaction import Compact
 from sayso.agent.definition import Definition
+from sayso.agent.knowledge import news_of_knowledge
 from sayso.agent.media import drop_media, with_data
 from sayso.agent.proposals import Proposal, read_proposals, store_plan
 from sayso.agent.requests import append_news, build_request
@@ -48,7 +49,11 @@ def next_turn(thread: ThreadState, definition: Definition) -> Consult | Compact 
             thread.record("transition", name=run.transition)
         run.phase, run.transition, run.retry_at = Phase.PLANNING, None, None
         append_news(thread)
-        return compaction.next_part(thread, conduct) or Consult(build_request(thread, definition))
+        if part := compaction.next_part(thread, conduct):
+            return part
+        if facts := news_of_knowledge(thread, definition.settings.limits):
+            thread.append("user", [text_block(facts)])
+        return Consult(build_request(thread, definition))
     return None
 
 

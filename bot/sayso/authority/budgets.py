@@ -1,6 +1,10 @@
-"""What a request cost, in millionths of a US dollar."""
+"""What a request cost, in millionths of a US dollar, and which budgets it counts toward."""
+
+from dataclasses import dataclass
+from datetime import datetime
 
 from sayso.model.types import Tokens
+from sayso.settings.conduct import Budget
 from sayso.settings.prices import Price
 
 _LONG_PROMPT = 100_000
@@ -18,3 +22,30 @@ def cost_of(tokens: Tokens, price: Price) -> int:
     )
     factor = price.long_prompt_factor if tokens.prompt > _LONG_PROMPT else 1
     return round(cost * factor) + tokens.web_searches * _WEB_SEARCH
+
+
+@dataclass(frozen=True)
+class Pot:
+    """One budget, as it applies to one run at one time."""
+
+    kind: str
+    usd: float
+    owner: str
+    """The run, channel or person whose spending counts."""
+    since: datetime | None
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.owner}" + (f":{self.since:%Y-%m-%d}" if self.since else "")
+
+
+def pots_for(budget: Budget, run: str, channel: str, starter: str, now: datetime) -> list[Pot]:
+    """The widest first. Days and months are those of UTC."""
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    pots = [
+        ("month_usd", budget.month_usd, channel, today.replace(day=1)),
+        ("day_usd", budget.day_usd, channel, today),
+        ("user_day_usd", budget.user_day_usd, starter, today),
+        ("run_usd", budget.run_usd, run, None),
+    ]
+    return [Pot(kind, usd, owner, since) for kind, usd, owner, since in pots if usd and owner]

@@ -32,6 +32,9 @@ class Requester:
         return Signature(self.person.id, self.groups)
 
 
+_NOBODY = Requester(Person("", "An unattended run"))
+
+
 @dataclass(frozen=True)
 class Case:
     """One call, and the facts about it."""
@@ -46,6 +49,7 @@ class Case:
     must_ask: bool = False
     """The tool or a review wants approval, or an earlier call has an unknown outcome."""
     escalated: bool = False
+    origin: str = "person"
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         rules = [] if base.mode is Mode.OFF else _matching_rules(here, tool, case)
         settings = [_under_rule(base, rule) for rule in rules] or [base]
         settings += [Setting(each.mode, "ceiling", entry) for entry, each in ceilings.items()]
+        if case and case.origin == "app":  # Anyone who can make the app post can steer this run.
+            settings.append(Setting(Mode.AUTO, "an app's run"))
         mode = strictest(*(setting.mode for setting in settings))
         setting = next(setting for setting in settings if setting.mode is mode)
         verdict = gate(mode, risk, must_ask=bool(case and case.must_ask))
@@ -86,6 +92,7 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         return Terms(Gate.REFUSE, base, refusal=str(refused))
     grantable = (
         case is not None
+        and case.origin == "person"
         and len(case.requesters) == 1
         and not case.must_ask
         and risk != "destructive"
@@ -119,9 +126,10 @@ def _matching_rules(
     if case is None:
         return [candidates[0] if candidates and not candidates[0][1].when else None]
     matches = []
-    for requester in case.requesters:
+    # Whoever joins a run that nobody started does not take it out of the rules for nobody.
+    for requester in [*case.requesters, *([] if case.starter else [_NOBODY])]:
         match = next((each for each in candidates if _applies(*each, case, requester)), None)
-        for users in (here.users, match and match[1].users):
+        for users in (None if requester is _NOBODY else here.users, match and match[1].users):
             if users is not None and not requester.signature.is_among(users):
                 raise _Refused(f"{requester.person.name} may not use this tool here.")
         matches.append(match)
@@ -169,7 +177,8 @@ def _approvers(
             own = [demand for each in imposed for demand in _demands(each, quorum, case)]
             extra = ()
         else:
-            own = [(Panel((case.starter if case else STARTER,), quorum),)]
+            starter = case.starter if case else STARTER
+            own = [(Panel((starter,) if starter else (), quorum),)]
         demands += [tuple(replace(p, members=p.members + extra) for p in each) for each in own]
     barred = {STARTER}
     if case:  # Earlier runs count, or one could ask and have a colleague say "go on".

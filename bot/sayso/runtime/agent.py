@@ -1,11 +1,13 @@
 """The agent's parts, put together."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from sayso.agent.definition import Definition
 from sayso.agent.facts import Researcher
 from sayso.agent.intake import Intake
 from sayso.agent.loop import Loop
+from sayso.agent.scheduler import Scheduler
 from sayso.agent.services import Services
 from sayso.directory import Directory
 from sayso.front_door import FrontDoor
@@ -13,6 +15,7 @@ from sayso.model.client import Model
 from sayso.redaction import Redactor
 from sayso.runtime.outbox import Outbox
 from sayso.runtime.worker import Crew, Worker
+from sayso.store import schedules
 from sayso.store.tables import LaneKind
 
 # Reading input and delivering notices are quick, and never wait for a run's place.
@@ -36,9 +39,11 @@ class Agent:
         crews = {
             LaneKind.INTAKE: Crew(intake.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.LOOP: Crew(self._loop.run, settings.limits.concurrent_runs),
+            LaneKind.SCHEDULE: Crew(Scheduler(settings, directory).run, _LIGHT_WORK_AT_ONCE),
             LaneKind.POSTS: couriers,
             LaneKind.EXTRAS: couriers,
         }
+        self._database, self._settings = door.database, settings
         self._worker = Worker(door.database, settings.limits.lease, crews)
 
     @property
@@ -47,6 +52,7 @@ class Agent:
 
     async def run(self) -> None:
         """Work until cancelled."""
+        await self._database.transact(schedules.declare, self._settings)
         await self._worker.run()
 
     async def drain(self, grace: float) -> None:

@@ -3,10 +3,19 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sayso.inputs import Undelivered
-from sayso.notices import NOTICE, ApprovalRequest, FileProblem, Notice, Question, SharedFile
+from sayso.inputs import Firing, Undelivered
+from sayso.notices import (
+    NOTICE,
+    ApprovalRequest,
+    FileProblem,
+    Notice,
+    Opening,
+    Question,
+    SharedFile,
+)
 from sayso.store import blobs
 from sayso.store.leases import Lease
+from sayso.store.routing import take_root
 from sayso.store.tables import LaneKind, OutboxItem
 from sayso.store.thread import ThreadState
 
@@ -53,6 +62,9 @@ class Outbox:
             item = thread.get(OutboxItem, letter.id)
             item.parts = [*item.parts, last_ts] if last_ts else item.parts
             item.lane, item.in_doubt, item.failures = None, False, 0
+            if isinstance(letter.notice, Opening):
+                firing = Firing(schedule_id=letter.notice.schedule_id, root=item.parts[0])
+                take_root(thread, item.parts[0]).receive(f"firing:{thread.id}", firing)
             # A post that was in doubt may be showing any earlier version.
             if item.version > (1 if letter.in_doubt else letter.version):
                 item.lane = LaneKind.EXTRAS
@@ -81,6 +93,9 @@ class Outbox:
                 if asks and thread.is_undeliverable(item.key):
                     report = Undelivered(wait_id=item.key, why=why)
                     thread.receive(f"undelivered:{letter.mark}", report)
+                elif isinstance(letter.notice, Opening):
+                    firing = Firing(schedule_id=letter.notice.schedule_id, root=None, why_not=why)
+                    thread.receive(f"firing:{thread.id}", firing)
                 elif isinstance(letter.notice, SharedFile):
                     because = f"Slack refused to post it ({why})."
                     problem = FileProblem(name=letter.notice.name, why=because, attempt="post")

@@ -46,6 +46,9 @@ class Floors(Table):
 
 class Budget(Table):
     run_usd: Dollars | None = None
+    day_usd: Dollars | None = None
+    month_usd: Dollars | None = None
+    user_day_usd: Dollars | None = None
 
 
 class Keyword(Table):

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import ValidationError
 
 from sayso.settings.errors import did_you_mean, key_path
-from sayso.settings.schema import ConfigFile
+from sayso.settings.schema import Channel, ConfigFile
 from sayso_tools.config import Table
 
 _EXPECTED = {
@@ -40,6 +40,8 @@ def _advice_on_unknown(location: Sequence[str | int]) -> str:
     for name, field in ConfigFile.model_fields.items():
         if key in _keys_of(field.annotation):
             return f"It belongs under [{name}]."
+    if key in Channel.model_fields:
+        return "It belongs under one of [channels]."
     if key in ConfigFile.model_fields:
         return "It belongs at the top of the file, above the first [header]."
     return did_you_mean(key, valid, f"The keys here are {', '.join(valid)}.")

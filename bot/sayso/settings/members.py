@@ -8,7 +8,7 @@ from sayso_tools.config import Table
 
 T = TypeVar("T", bound=Table)
 
-_MEMBER_KEYS = ("admins", "approvers", "require", "users", "escalate_to")
+_MEMBER_KEYS = ("admins", "approvers", "require", "users", "escalate_to", "on_behalf_of")
 
 
 def map_members(config: T, change: Callable[[str, str], str]) -> T:

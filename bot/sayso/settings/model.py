@@ -1,7 +1,7 @@
 """The loaded settings, and what they come to in one channel."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from sayso.settings.conduct import Conduct, merged
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.members import map_members
-from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, Scope
+from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, Scope, Trigger
 from sayso.settings.values import Mode
 
 SET_IN_SLACK = "Slack"
@@ -98,6 +98,10 @@ class Settings(ConfigFile):
             ceiling=self.ceiling,
             **(unset | nearest),
         )
+
+    def trigger(self, channel_id: str, app_ids: Collection[str]) -> Trigger | None:
+        triggers = self.channels[channel_id].triggers if channel_id in self.channels else ()
+        return next((trigger for trigger in triggers if trigger.app in app_ids), None)
 
     @property
     def places(self) -> list[str]:

@@ -1,9 +1,10 @@
 """Every key of sayso.toml, with its default. A new key needs only a field here."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sayso.settings.conduct import Conduct
 from sayso.settings.prices import Price
@@ -23,6 +24,7 @@ from sayso_tools.config import Seconds, Table, Text
 from sayso_tools.contract import Risk
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.mcp.config import McpServers
+from sayso_tools.timing import check_cron, check_zone
 from sayso_tools.web.config import Fetch
 
 
@@ -39,6 +41,11 @@ class Limits(Table):
     calls_per_reply: Count = 32
     argument_bytes: Count = 300_000
     argument_depth: Count = 32
+    schedule_interval: Annotated[Seconds, Field(ge=60)] = 60.0
+    schedule_grace: Seconds = 3600.0
+    schedules_per_channel: Count = 25
+    facts_per_channel: Count = 1_000
+    knowledge_characters: Count = 8_000
 
 
 class Override(Table):
@@ -106,6 +113,40 @@ class Scope(Signing, Conduct):
     escalate_to: Members | None = None
 
 
+def _people_only(members: tuple[str, ...]) -> tuple[str, ...]:
+    if any(member.startswith(("S", "@")) for member in members):
+        raise ValueError("name people here, not a group")
+    return members
+
+
+def _app_id(written: object) -> str:
+    # Any app can post under any name, so a name would prove nothing.
+    text = str(written).strip()
+    if not re.fullmatch(r"[ABUW][A-Z0-9]*\d[A-Z0-9]*", text.upper()):
+        raise ValueError('expected the id of an app or its bot, such as "A012AB3CD", not its name')
+    return text.upper()
+
+
+class DeclaredSchedule(Table):
+    prompt: Text
+    cron: Annotated[str, AfterValidator(check_cron)]
+    timezone: Annotated[str, AfterValidator(check_zone)] = "UTC"
+    on_behalf_of: Annotated[Members, AfterValidator(_people_only)] = ()
+
+
+class Trigger(Table):
+    """An app whose posts start a run."""
+
+    app: Annotated[str, BeforeValidator(_app_id)]
+    instructions: Text
+    max_per_hour: Count = 10
+
+
+class Channel(Scope):
+    schedules: Mapping[str, DeclaredSchedule] = Field(default_factory=dict)
+    triggers: tuple[Trigger, ...] = ()
+
+
 class Changes(Table):
     """What admins have set for one channel from inside Slack. It is stored in the database."""
 
@@ -127,4 +168,4 @@ class ConfigFile(Table):
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     defaults: Scope = Scope()
     dms: Scope = Scope()
-    channels: Mapping[str, Scope] = Field(default_factory=dict)
+    channels: Mapping[str, Channel] = Field(default_factory=dict)

@@ -20,6 +20,8 @@ from sayso_tools.declared import declared_tools
 from sayso_tools.files import FILE_TOOL_NAMES, FILE_TOOLS
 from sayso_tools.fingerprints import digest
 from sayso_tools.loader import ToolSourceError, load_function, load_python_tools
+from sayso_tools.memory import MEMORY_TOOLS
+from sayso_tools.schedules import SCHEDULE_TOOLS
 from sayso_tools.web import web_tools
 
 _APPROVER_FACTS = {"requester", "channel", "tool", "arguments"}
@@ -46,7 +48,14 @@ def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]
 
 
 def built_in_tools(settings: Settings) -> list[Tool]:
-    return [*FILE_TOOLS, *CHAT_TOOLS, *DATA_TOOLS, *web_tools(settings.tools.fetch)]
+    return [
+        *FILE_TOOLS,
+        *CHAT_TOOLS,
+        *DATA_TOOLS,
+        *SCHEDULE_TOOLS,
+        *MEMORY_TOOLS,
+        *web_tools(settings.tools.fetch),
+    ]
 
 
 def load_declared_tools(settings: Settings) -> list[Tool]:

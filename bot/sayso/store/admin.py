@@ -11,7 +11,7 @@ from sayso.notices import Announcement
 from sayso.settings import Changes
 from sayso.store.database import Transaction
 from sayso.store.tables import EVERYWHERE, ChannelChange, Event, Grant, LaneKind, Run, Thread
-from sayso.store.thread import ThreadState
+from sayso.store.thread import ThreadState, open_thread
 
 
 @dataclass(frozen=True)
@@ -124,10 +124,7 @@ def _difference(old: Changes, new: Changes, tool: str | None) -> list[dict[str, 
 
 def _announce(tx: Transaction, channel: str, announcement: Announcement) -> None:
     # The outbox belongs to threads, so a post at the top level gets one that has no root.
-    thread = Thread(channel=channel, active_at=tx.now)
-    tx.add(thread)
-    tx.flush()
-    ThreadState(tx, thread.id).send(announcement, None)
+    open_thread(tx, channel).send(announcement, None)
 
 
 def _wake_runs(tx: Transaction, channel: str | None) -> None:

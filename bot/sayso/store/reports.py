@@ -35,7 +35,7 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
         .limit(limit)
     )
     shown = {"id", "thread_ts", "status", "turns", "stop_reason", "answer"}
-    shown |= {"starter", "requesters", "request", "started_at", "ended_at"}
+    shown |= {"origin", "starter", "requesters", "request", "started_at", "ended_at"}
     return [
         {"id": run.id, "channel": channel, **run.model_dump(mode="json", include=shown)}
         for run, channel in tx.exec(runs)

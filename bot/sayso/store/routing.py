@@ -6,8 +6,8 @@ from sqlmodel import col, delete, select
 
 from sayso.inputs import AnyClick, Backfill, Message, Stop
 from sayso.store.database import Transaction
-from sayso.store.tables import InboxItem, Root, Run, Stray, Thread, Wait
-from sayso.store.thread import ThreadState
+from sayso.store.tables import InboxItem, Root, Run, Stray, Wait
+from sayso.store.thread import ThreadState, open_thread
 
 _DM_STAYS_OPEN = timedelta(hours=1)
 _STRAYS_KEPT = timedelta(minutes=15)  # Longer than Slack goes on retrying.
@@ -22,13 +22,13 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
     """Opens a thread if the message asks for one. None if it is none of the bot's business."""
     place = (message.channel, message.root)
     root = tx.get(Root, place)
-    if root is None and (message.is_addressed or message.thread_ts):
+    if root is None and (message.opens_thread or message.thread_ts):
         tx.lock(message.channel)  # Another event may be opening this very thread.
         root = tx.get(Root, place)
     if root is not None:
         thread = ThreadState(tx, root.thread_id)
         return thread, thread.receive(message.key, message)
-    if message.is_addressed:
+    if message.opens_thread:
         return _open_root(tx, message)
     if message.thread_ts:
         here = col(Stray.channel) == message.channel
@@ -53,12 +53,7 @@ def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> File
 
 
 def _open_root(tx: Transaction, message: Message) -> Filed:
-    thread = _ongoing_dm(tx, message)
-    if thread is None:
-        row = Thread(channel=message.channel, active_at=tx.now)
-        tx.add(row)
-        tx.flush()
-        thread = ThreadState(tx, row.id)
+    thread = _ongoing_dm(tx, message) or open_thread(tx, message.channel)
     thread.row.active_at = tx.now
     thread.add(Root(channel=message.channel, ts=message.root, thread_id=thread.id))
     item = thread.receive(message.key, message)
@@ -78,3 +73,12 @@ def _ongoing_dm(tx: Transaction, message: Message) -> ThreadState | None:
         if tx.now - thread.row.active_at < _DM_STAYS_OPEN or thread.live_run:
             return thread
     return None
+
+
+def take_root(thread: ThreadState, ts: str) -> ThreadState:
+    """Hang a thread from the bot's own post. A quick mention may have opened another there."""
+    thread.tx.lock(thread.channel)
+    if root := thread.tx.get(Root, (thread.channel, ts)):
+        return ThreadState(thread.tx, root.thread_id)
+    thread.add(Root(channel=thread.channel, ts=ts, thread_id=thread.id))
+    return thread

@@ -46,35 +46,35 @@ class ThreadState:
         self.id = thread_id
         self.channel = self.row.channel
         self.now = tx.now
-        self._tx = tx
+        self.tx = tx
         self._leased = leased
         self._lanes: dict[LaneKind, Lane] = {}
 
     def add(self, row: Row) -> Row:
-        self._tx.add(row)
-        self._tx.flush()  # Keeps inserts in the order that foreign keys need.
+        self.tx.add(row)
+        self.tx.flush()  # Keeps inserts in the order that foreign keys need.
         return row
 
     def get(self, table: type[Row], key: object) -> Row:
-        return self._tx.get_one(table, key)
+        return self.tx.get_one(table, key)
 
     # What admins have set in Slack
 
     @cached_property
     def changes(self) -> Changes | None:
-        row = self._tx.get(ChannelChange, self.channel)
+        row = self.tx.get(ChannelChange, self.channel)
         return Changes.model_validate(row.changes) if row else None
 
     @property
     def is_paused(self) -> bool:
-        switch = self._tx.get(ChannelChange, EVERYWHERE)
+        switch = self.tx.get(ChannelChange, EVERYWHERE)
         return switch is not None and switch.paused
 
     # Lanes
 
     def lane(self, kind: LaneKind) -> Lane:
         if kind not in self._lanes:
-            lane = self._tx.get(Lane, (self.id, kind), with_for_update=True)
+            lane = self.tx.get(Lane, (self.id, kind), with_for_update=True)
             self._lanes[kind] = lane or self.add(Lane(thread_id=self.id, kind=kind))
         return self._lanes[kind]
 
@@ -83,7 +83,7 @@ class ThreadState:
         lane = self.lane(kind)
         if lane.owner is None:
             lane.due_at = min(filter(None, [lane.due_at, at or self.now]))
-            self._tx.signals.add(Signal.DUE)
+            self.tx.signals.add(Signal.DUE)
 
     def release(self, until: datetime | None = None) -> None:
         """Give up the lease, until the lane is woken or the time comes."""
@@ -91,13 +91,13 @@ class ThreadState:
         lane = self.lane(self._leased)
         lane.owner, lane.due_at, lane.fence = None, until, lane.fence + 1
         if until:
-            self._tx.signals.add(Signal.DUE)
+            self.tx.signals.add(Signal.DUE)
 
     def revoke(self, kind: LaneKind) -> None:
         """Fence off whoever works on a lane, and have their work cancelled."""
         lane = self.lane(kind)
         lane.owner, lane.due_at, lane.fence = None, None, lane.fence + 1
-        self._tx.signals.add(Signal.REVOKED)
+        self.tx.signals.add(Signal.REVOKED)
 
     # Inbox
 
@@ -128,28 +128,31 @@ class ThreadState:
         return True
 
     def _has_input(self, key: str) -> bool:
-        return self._tx.exec(select(InboxItem.id).where(InboxItem.key == key)).first() is not None
+        return self.tx.exec(select(InboxItem.id).where(InboxItem.key == key)).first() is not None
 
     def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
-        return self._tx.exec(
+        return self.tx.exec(
             select(InboxItem)
             .where(InboxItem.thread_id == self.id, col(InboxItem.state).in_(states))
             .order_by(col(InboxItem.id))
             .limit(limit)
         ).all()
 
-    def times_heard(self, user: str, since: datetime) -> int:
-        """In any thread."""
-        self._tx.lock(user)  # Another thread may be about to hear them too.
+    def times_heard(self, user: str, since: datetime, *, here: bool = False) -> int:
+        """In any thread, or with `here` in any of this channel."""
+        self.tx.lock(user)  # Another thread may be about to hear them too.
         recent = (InboxItem.user == user, col(InboxItem.heard_at) > since)
-        return self._tx.exec(select(func.count()).select_from(InboxItem).where(*recent)).one()
+        count = select(func.count()).select_from(InboxItem).where(*recent)
+        if here:
+            count = count.join(Thread).where(Thread.channel == self.channel)
+        return self.tx.exec(count).one()
 
     # Runs, calls and waits
 
     @cached_property
     def live_run(self) -> Run | None:
         live = select(Run).where(Run.thread_id == self.id, col(Run.ended_at).is_(None))
-        return self._tx.exec(live).first()
+        return self.tx.exec(live).first()
 
     @property
     def run(self) -> Run:
@@ -158,11 +161,11 @@ class ThreadState:
 
     def latest_run(self) -> Run | None:
         runs = select(Run).where(Run.thread_id == self.id).order_by(col(Run.started_at).desc())
-        return self._tx.exec(runs.limit(1)).first()
+        return self.tx.exec(runs.limit(1)).first()
 
     def earlier_requesters(self) -> set[str]:
         ended = select(Run).where(Run.thread_id == self.id, col(Run.ended_at).is_not(None))
-        return {user for run in self._tx.exec(ended) for user in run.requesters}
+        return {user for run in self.tx.exec(ended) for user in run.requesters}
 
     def batch(self) -> Sequence[Call]:
         """The calls whose results the model has yet to get, in its order."""
@@ -179,11 +182,11 @@ class ThreadState:
         """The live run's, oldest first, without the steps of skills."""
         calls = select(Call).where(Call.run_id == self.run.id, col(Call.parent_id).is_(None))
         newest_first = calls.order_by(col(Call.turn).desc(), col(Call.position).desc())
-        return [*self._tx.exec(newest_first.limit(limit))][::-1]
+        return [*self.tx.exec(newest_first.limit(limit))][::-1]
 
     def _calls(self, condition: Any) -> Sequence[Call]:
         calls = select(Call).where(Call.thread_id == self.id, condition)
-        return self._tx.exec(calls.order_by(col(Call.position))).all()
+        return self.tx.exec(calls.order_by(col(Call.position))).all()
 
     def revision(self, call: Call) -> Revision:
         return self.get(Revision, (call.id, call.revision))
@@ -192,11 +195,11 @@ class ThreadState:
         """The card of an action's latest revision, or the question that `ask_user` put."""
         kind = WaitKind.APPROVAL if call.is_action else WaitKind.QUESTION
         mine = (Wait.call_id == call.id, Wait.revision == call.revision, Wait.kind == kind)
-        return self._tx.exec(select(Wait).where(*mine)).first()
+        return self.tx.exec(select(Wait).where(*mine)).first()
 
     def open_waits(self) -> Sequence[Wait]:
         waits = select(Wait).where(Wait.thread_id == self.id, Wait.state == WaitState.OPEN)
-        return self._tx.exec(waits.order_by(col(Wait.opened_at))).all()
+        return self.tx.exec(waits.order_by(col(Wait.opened_at))).all()
 
     def open_wait(self, kind: WaitKind) -> Wait | None:
         return next((wait for wait in self.open_waits() if wait.kind is kind), None)
@@ -210,18 +213,18 @@ class ThreadState:
             col(Grant.revoked_at).is_(None),
             (col(Grant.thread_id) == self.id) | (col(Grant.expires_at) > self.now),
         )
-        return self._tx.exec(grants).first() is not None
+        return self.tx.exec(grants).first() is not None
 
     def responses(self, wait: Wait) -> Sequence[Response]:
         responses = select(Response).where(Response.wait_id == wait.id)
-        return self._tx.exec(responses.order_by(col(Response.at))).all()
+        return self.tx.exec(responses.order_by(col(Response.at))).all()
 
     def respond(self, wait: Wait, user: str, choice: WaitState, groups: Collection[str]) -> None:
         """A person has one response to a wait: their latest."""
         response = Response(
             wait_id=wait.id, user=user, choice=choice, groups=[*groups], at=self.now
         )
-        self._tx.merge(response)
+        self.tx.merge(response)
 
     # Transcript
 
@@ -229,11 +232,11 @@ class ThreadState:
         """What follows the thread's summary, if it has one."""
         is_later = col(TranscriptMessage.id) > (self.row.summary or {}).get("until", 0)
         messages = select(TranscriptMessage).where(TranscriptMessage.thread_id == self.id, is_later)
-        return self._tx.exec(messages.order_by(col(TranscriptMessage.id))).all()
+        return self.tx.exec(messages.order_by(col(TranscriptMessage.id))).all()
 
     def last_appended_at(self) -> datetime | None:
         times = select(TranscriptMessage.at).where(TranscriptMessage.thread_id == self.id)
-        return self._tx.exec(times.order_by(col(TranscriptMessage.id).desc()).limit(1)).first()
+        return self.tx.exec(times.order_by(col(TranscriptMessage.id).desc()).limit(1)).first()
 
     def append(self, role: str, content: list[dict[str, Any]]) -> TranscriptMessage:
         self.row.prompt_tokens += estimate_tokens(content)
@@ -244,16 +247,16 @@ class ThreadState:
         )
 
     def begin_epoch(self, prefix: Prefix) -> None:
-        if self._tx.get(Prefix, prefix.digest) is None:
-            self._tx.lock(prefix.digest)  # Another thread may be storing the same one.
-            self._tx.merge(prefix)
-            self._tx.flush()
+        if self.tx.get(Prefix, prefix.digest) is None:
+            self.tx.lock(prefix.digest)  # Another thread may be storing the same one.
+            self.tx.merge(prefix)
+            self.tx.flush()
         self.row.prefix = prefix.digest
         self.row.epoch += 1
 
     def result_names(self) -> list[str]:
         names = select(StoredResult.name).where(StoredResult.thread_id == self.id)
-        return list(self._tx.exec(names.order_by(col(StoredResult.name))))
+        return list(self.tx.exec(names.order_by(col(StoredResult.name))))
 
     # Events
 
@@ -271,21 +274,21 @@ class ThreadState:
             data=data,
             at=self.now,
         )
-        self._tx.add(event)
+        self.tx.add(event)
 
     def events(self, kind: str) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, Event.kind == kind)
-        return self._tx.exec(events.order_by(col(Event.id))).all()
+        return self.tx.exec(events.order_by(col(Event.id))).all()
 
     def events_after(self, event_id: int) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, col(Event.id) > event_id)
-        return self._tx.exec(events.order_by(col(Event.id))).all()
+        return self.tx.exec(events.order_by(col(Event.id))).all()
 
     def past_events(self, kind: str, limit: int) -> list[Event]:
         """The latest of any of the thread's runs, oldest first."""
         runs = select(Run.id).where(Run.thread_id == self.id)
         events = select(Event).where(col(Event.run_id).in_(runs), Event.kind == kind)
-        return [*self._tx.exec(events.order_by(col(Event.id).desc()).limit(limit))][::-1]
+        return [*self.tx.exec(events.order_by(col(Event.id).desc()).limit(limit))][::-1]
 
     # Outbox
 
@@ -328,7 +331,7 @@ class ThreadState:
 
     def keys(self, prefix: str) -> Sequence[str]:
         mine = (OutboxItem.thread_id == self.id, col(OutboxItem.key).startswith(prefix))
-        return self._tx.exec(select(OutboxItem.key).where(*mine)).all()
+        return self.tx.exec(select(OutboxItem.key).where(*mine)).all()
 
     def is_undeliverable(self, key: str) -> bool:
         return all(copy.error for copy in self._copies(key))
@@ -344,11 +347,11 @@ class ThreadState:
 
     def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
         items = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.lane == lane)
-        return self._tx.exec(items.order_by(col(OutboxItem.id))).all()
+        return self.tx.exec(items.order_by(col(OutboxItem.id))).all()
 
     def _copies(self, key: str) -> Sequence[OutboxItem]:
         copies = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.key == key)
-        return self._tx.exec(copies).all()
+        return self.tx.exec(copies).all()
 
     def _replace(self, item: OutboxItem, notice: Notice) -> None:
         payload = notice.model_dump(mode="json")
@@ -358,3 +361,11 @@ class ThreadState:
         if item.lane is not LaneKind.POSTS:
             item.lane, item.not_before = LaneKind.EXTRAS, self.now
             self.wake(LaneKind.EXTRAS)
+
+
+def open_thread(tx: Transaction, channel: str) -> ThreadState:
+    """A new one, as yet without a root."""
+    row = Thread(channel=channel, active_at=tx.now)
+    tx.add(row)
+    tx.flush()
+    return ThreadState(tx, row.id)

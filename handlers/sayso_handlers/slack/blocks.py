@@ -80,9 +80,15 @@ def preview(text: str, limit: int = 200) -> str:
 
 def mention(*members: str, limit: int = _MAX_MENTIONS) -> str:
     """People and groups, by id. Only the record and the config can name them, never a text."""
+    members = tuple(filter(None, members))
     shown = [f"<!subteam^{m}>" if m.startswith("S") else f"<@{m}>" for m in members[:limit]]
     others = len(members) - len(shown)
     return ", ".join(shown) + (f" and {others} more" if others else "")
+
+
+def addressed(*members: str) -> str:
+    """The start of a sentence for them, if there are any."""
+    return f"{mention(*members)}, " if any(members) else ""
 
 
 def naming(text: str, people: Iterable[str]) -> str:

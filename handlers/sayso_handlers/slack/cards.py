@@ -95,8 +95,7 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
         )
     if card.doubt:
         yield rich(paragraph(literal("This asks because of its review:")), _excerpt(card.doubt))
-    asker = {"type": "user", "user_id": card.requester}
-    yield rich(paragraph(asker, literal(" asked:")), _excerpt(card.request or "(no text)"))
+    yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
     if card.reason:
         yield rich(
             paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
@@ -115,6 +114,14 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
             yield rich(paragraph(literal(f"{label}: ", bold=True), literal(shown, code=True)))
         else:
             yield from _in_full(label, shown)
+
+
+def _asker(card: ApprovalRequest) -> list[Block]:
+    if card.requester:
+        asked = " asked:" if card.origin == "person" else " scheduled this:"
+        return [{"type": "user", "user_id": card.requester}, literal(asked)]
+    cause = "An app's post" if card.origin == "app" else "A schedule"
+    return [literal(f"{cause} started this, with the admins' instructions:")]
 
 
 def _excerpt(text: str) -> Block:

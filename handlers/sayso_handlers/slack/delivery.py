@@ -43,6 +43,10 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
             return nudges.nudge(notice)
         case notices.Announcement():
             return nudges.announcement(notice)
+        case notices.Alert():
+            return nudges.alert(notice)
+        case notices.Opening():
+            return nudges.opening(notice)
         case notices.Question():
             return questions.question(notice)
         case notices.Summary():

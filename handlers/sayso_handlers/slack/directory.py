@@ -50,7 +50,7 @@ class SlackDirectory:
 
         return await self._roster(group, fetch, fresh)
 
-    async def members_of(self, channel: str) -> Collection[str]:
+    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]:
         async def fetch() -> list[Any]:
             pages = self._api.pages("conversations_members", "members", _PATIENCE, channel=channel)
             try:
@@ -58,7 +58,15 @@ class SlackDirectory:
             except SlackFailure as failure:
                 raise LookupFailed(f"conversations_members: {failure.code}") from None
 
-        return await self._roster(channel, fetch, fresh=False)
+        return await self._roster(channel, fetch, fresh)
+
+    async def workspace_admins(self) -> Collection[str]:
+        users = self._api.pages("users_list", "members", _HISTORY_PATIENCE)
+        try:
+            people = [self._as_person(user) async for user in users]
+        except SlackFailure as failure:
+            raise LookupFailed(f"users_list: {failure.code}") from None
+        return [person.id for person in people if person.is_admin and person.is_active]
 
     async def _roster(
         self, key: str, fetch: Callable[[], Awaitable[list[str]]], fresh: bool

@@ -16,6 +16,7 @@ Payload = Mapping[str, Any]
 
 # The other subtypes are Slack's own remarks, such as who joined.
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+_APP_IDS = ("app_id", "bot_id", "user")
 
 
 def from_event(event: Payload, me: Identity) -> Message | None:
@@ -52,6 +53,7 @@ def from_history(channel: str, message: Payload, me: Identity) -> Message | None
         text=without_mention(message_text(message), me.user_id),
         files=_uploads(message),
         app=app_name(message),
+        app_ids=tuple(filter(None, map(message.get, _APP_IDS))) if app_name(message) else (),
         mentions_bot=message.get("type") == "app_mention" or me.user_id in mentioned_ids(typed),
         addresses_other=opens_with_mention(typed) not in (None, me.user_id),
     )

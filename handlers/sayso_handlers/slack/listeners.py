@@ -39,6 +39,7 @@ class Listeners:
         self._door = door
         self._api = api
         self._me = me
+        self._settings = definition.settings
         self._modals = Modals(door, definition)
         self._addresses = Addresses(api)
         self._hints: set[asyncio.Task[None]] = set()
@@ -92,6 +93,9 @@ class Listeners:
 
     async def _message(self, event: dict[str, Any]) -> None:
         message = from_event(event, self._me)
+        is_new_post = message and not (message.thread_ts or message.change)
+        if message and is_new_post and self._settings.trigger(message.channel, message.app_ids):
+            message = message.model_copy(update={"is_trigger": True})
         if message is None or not await self._door.hear(message):
             log.debug("message ignored", channel=event["channel"], ts=event.get("ts"))
 

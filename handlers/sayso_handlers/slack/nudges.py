@@ -1,8 +1,9 @@
 """How reminders and announcements look."""
 
-from sayso.notices import Announcement, Nudge
-from sayso_handlers.slack.blocks import Page, code, mention, naming, preview, section
-from sayso_handlers.slack.escaping import reveal, shorten
+from sayso.notices import Alert, Announcement, Nudge, Opening
+from sayso_handlers.slack.blocks import Page, code, context, mention, naming, preview, section
+from sayso_handlers.slack.escaping import mrkdwn, reveal, shorten
+from sayso_handlers.slack.working_state import quoted_block
 
 _NUDGES = {
     "reminder": (":bell:", "this is still waiting for your decision"),
@@ -24,3 +25,16 @@ def nudge(notice: Nudge) -> list[Page]:
 def announcement(notice: Announcement) -> list[Page]:
     markup = f"{mention(notice.by)} {naming(shorten(notice.text, 450), notice.people)}"
     return [Page(markup, [section(f":gear: {markup}")])]
+
+
+def alert(notice: Alert) -> list[Page]:
+    place = "a DM" if notice.channel.startswith("D") else f"<#{notice.channel}>"
+    markup = naming(notice.text, notice.people).replace("{channel}", place)
+    quote = [quoted_block(notice.quote)] if notice.quote else []
+    return [Page(markup, [section(f":warning: {markup}"), *quote])]
+
+
+def opening(notice: Opening) -> list[Page]:
+    lead = f"Scheduled by {mention(*notice.creators) or 'the admins'}"
+    blocks = [context(f":alarm_clock: {lead} · {mrkdwn(shorten(notice.timing, 300))}")]
+    return [Page(f"{lead}: {preview(notice.prompt)}", [*blocks, quoted_block(notice.prompt)])]

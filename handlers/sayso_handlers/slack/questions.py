@@ -30,7 +30,7 @@ def question(asked: Question) -> list[Page]:
         offer, how = _options(asked), f"pick {'any' if asked.multiple else 'one'}, or reply"
     else:
         offer, how = [], "please reply"
-    people = mention(*asked.people)
+    people = mention(*asked.people) or "Anyone"
     blocks = [_text(asked.text), *offer, context(f"{people}, {how} in this thread.")]
     return [Page(f"{people} {preview(asked.text)}", blocks)]
 

@@ -10,6 +10,7 @@ from sayso_handlers.slack.blocks import (
     Block,
     Page,
     actions,
+    addressed,
     code,
     context,
     literal,
@@ -23,7 +24,7 @@ from sayso_handlers.slack.blocks import (
 )
 from sayso_handlers.slack.escaping import chunks, mrkdwn, shorten
 from sayso_handlers.slack.markdown import split_markdown
-from sayso_handlers.slack.working_state import checklist, handing_over, state_blocks
+from sayso_handlers.slack.working_state import checklist, dollars, handing_over, state_blocks
 
 _RECEIPT_BLOCK = 1_900  # What still fits in a message beside the longest part of an answer.
 
@@ -59,7 +60,9 @@ def fallbacks(page: Page) -> list[Page]:
 
 def summary(ended: Summary) -> list[Page]:
     pages = markdown(ended.markdown)
-    lines = "\n".join(_receipt(ended.receipt))
+    cost = [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
+    is_bare = not ended.receipt and ended.stop_reason is not StopReason.DONE
+    lines = "\n".join([*_receipt(ended.receipt), *["No actions were taken."] * is_bare, *cost])
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
     if ended.stop_reason is StopReason.DONE:
         if pages and len(receipt) <= 1:
@@ -69,7 +72,7 @@ def summary(ended: Summary) -> list[Page]:
     if pages:
         warning = context(":warning: *Unfinished.* These are working notes, not an answer.")
         pages[0] = Page(f"Unfinished: {pages[0].text}", [warning, *pages[0].blocks])
-    if ended.handed_to and ended.state:
+    if ended.stop_reason is StopReason.ESCALATED and ended.state:
         headline, blocks = handing_over(ended.handed_to, ended.detail)
         blocks += [*state_blocks(ended.state), *receipt]
         return pages + [Page(headline, each) for each in paginate(blocks)]
@@ -77,11 +80,11 @@ def summary(ended: Summary) -> list[Page]:
         headline = f":black_square_for_stop: *Stopped* by {mention(ended.stopped_by)}."
     elif ended.stop_reason is StopReason.EXPIRED:
         detail = mrkdwn(shorten(ended.detail, 500))
-        headline = f":hourglass: {mention(ended.starter)}, *I didn't finish.* {detail}"
+        headline = f":hourglass: {addressed(ended.starter)}*I didn't finish.* {detail}"
     else:
         headline = f":warning: *I didn't finish.* {mrkdwn(shorten(ended.detail, 500))}"
     *earlier, last = paginate(
-        [section(headline), *(receipt or [context("No actions were taken.")])]
+        [section(headline), *receipt]
     )
     return pages + [Page(headline, blocks) for blocks in [*earlier, last + _offer(ended)]]
 

@@ -6,6 +6,7 @@ from sayso.notices import HandOver, Trace, WorkingState
 from sayso_handlers.slack.blocks import (
     Block,
     Page,
+    addressed,
     context,
     literal,
     mention,
@@ -51,7 +52,7 @@ def dollars(amount: float) -> str:
 
 
 def handing_over(people: Sequence[str], reason: str) -> tuple[str, list[Block]]:
-    headline = f":raising_hand: {mention(*people)}, *I'm handing this over to you.*"
+    headline = f":raising_hand: {addressed(*people)}*I'm handing this over to you.*"
     return headline, [section(headline), quoted_block(reason)]
 
 
@@ -61,7 +62,7 @@ def quoted_block(text: str) -> Block:
 
 def hand_over(copy: HandOver) -> list[Page]:
     place = "a DM" if copy.channel.startswith("D") else f"<#{copy.channel}>"
-    lead = f"I'm handing over what {mention(copy.starter)} asked in {place}"
+    lead = f"I'm handing over what {mention(copy.starter) or 'was'} asked in {place}"
     blocks = [section(f":raising_hand: {lead}:"), quoted_block(copy.request)]
     blocks += [context("*Why*"), quoted_block(copy.reason), *state_blocks(copy.state)]
     return [Page(f"{lead}: {preview(copy.request)}", page) for page in paginate(blocks)]

@@ -2,8 +2,9 @@
 
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
+from sayso.store.tables.lasting import Allowance, Fact, Schedule
 from sayso.store.tables.oversight import EVERYWHERE, ChannelChange, Event, Grant, Seal
-from sayso.store.tables.runs import Attempt, Call, Response, Revision, Run, Usage, Wait
+from sayso.store.tables.runs import Attempt, Call, Origin, Response, Revision, Run, Usage, Wait
 from sayso.store.tables.threads import (
     InboxItem,
     InboxState,
@@ -19,22 +20,26 @@ from sayso.store.tables.threads import (
 
 __all__ = [
     "EVERYWHERE",
+    "Allowance",
     "Attempt",
     "Call",
     "ChannelChange",
     "Chunk",
     "Event",
+    "Fact",
     "Grant",
     "InboxItem",
     "InboxState",
     "Lane",
     "LaneKind",
+    "Origin",
     "OutboxItem",
     "Prefix",
     "Response",
     "Revision",
     "Root",
     "Run",
+    "Schedule",
     "Seal",
     "StoredResult",
     "Stray",

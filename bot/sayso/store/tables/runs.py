@@ -1,6 +1,7 @@
 """Runs, their calls and their waits."""
 
 from datetime import datetime
+from enum import StrEnum, auto
 from typing import Any
 
 from sqlalchemy import BigInteger, Index, text
@@ -18,6 +19,12 @@ from sayso.transitions import (
 )
 
 
+class Origin(StrEnum):
+    PERSON = auto()
+    SCHEDULE = auto()
+    APP = auto()
+
+
 class Run(SQLModel, table=True):
     __tablename__ = "runs"
     __table_args__ = (
@@ -33,8 +40,9 @@ class Run(SQLModel, table=True):
     thread_id: str = Field(foreign_key="threads.id", index=True)
     thread_ts: str | None
     """The root that replies go to."""
-    origin: str = "person"
+    origin: Origin = name_column(Origin, default=Origin.PERSON)
     starter: str
+    """Empty if no person is behind it."""
     requesters: list[str] = json_column()
     request: str
     asked_at: datetime
@@ -199,8 +207,15 @@ class Response(SQLModel, table=True):
 
 class Usage(SQLModel, table=True):
     __tablename__ = "usage"
+    __table_args__ = (
+        Index("ix_usage_channel", "channel", "at", "cost"),
+        Index("ix_usage_user", "user", "at", "cost"),
+    )
     id: int | None = serial_key()
     run_id: str = Field(foreign_key="runs.id", index=True)
+    channel: str
+    user: str
+    """The run's starter."""
     model: str
     purpose: str
     """A turn, a review, a judgment or a compaction."""

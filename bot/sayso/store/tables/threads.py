@@ -22,7 +22,7 @@ class Prefix(SQLModel, table=True):
 class Thread(SQLModel, table=True):
     __tablename__ = "threads"
     id: str = random_key()
-    channel: str
+    channel: str = Field(index=True)
     people: list[str] = json_column(default_factory=list)
     """Everyone who has written in it."""
     active_at: datetime
@@ -35,6 +35,8 @@ class Thread(SQLModel, table=True):
     compaction: dict[str, Any] | None = json_column(default=None)
     """The next summary, while it is being written."""
     debug: bool = False
+    knowledge: int | None = None
+    """The revision of its channel's knowledge that the model has been told of."""
     dropped_media: list[str] = json_column(default_factory=list)
     """The blobs of images and PDFs that the model is no longer shown."""
 
@@ -60,6 +62,7 @@ class Stray(SQLModel, table=True):
 class LaneKind(StrEnum):
     INTAKE = auto()
     LOOP = auto()
+    SCHEDULE = auto()
     POSTS = auto()
     EXTRAS = auto()  # Edits, hints, reactions and status, none of which may hold up a post.
 

@@ -46,6 +46,7 @@ class ModelServer:
         self.unscripted: list[Request] = []
         # The content of each reply that was sent whole.
         self.replies: list[list[Json]] = []
+        self.usages: list[Json] = []
         self.rejected: list[str] = []
         self.max_concurrent = 0
 
@@ -150,6 +151,7 @@ class ModelServer:
         if isinstance(outcome, BrokenStream):
             return await send_broken(http, answer, outcome.how, stream=stream)
         self.replies.append(answer.message["content"])
+        self.usages.append(answer.message["usage"])
         if answer.message["stop_reason"] == "pause_turn":
             self._paused.append(answer.message["content"])
         return await send_answer(http, answer, stream=stream)

@@ -77,7 +77,7 @@ def _in_full(card: OpenCard) -> list[Block] | None:
 def _pointer(card: OpenCard) -> Block:
     notice = card.notice
     return section(
-        f"{code(notice.line)}, for {mention(notice.requester)} in {place(notice.channel)}\n"
+        f"{code(notice.line)}, for {mention(notice.requester) or 'an unattended run'} in {place(notice.channel)}\n"
         f"There is no room to show all of it here. To decide, {_whereabouts(card)}."
     )
 

@@ -36,6 +36,7 @@ METHODS = {
     "conversations.members": Method(conversations.members, TIER_4),
     "conversations.open": Method(conversations.open_dm, TIER_3, "im:write"),
     "users.info": Method(directory.user_info, TIER_4, "users:read"),
+    "users.list": Method(directory.list_users, TIER_2, "users:read"),
     "users.lookupByEmail": Method(directory.user_by_email, TIER_3, "users:read.email"),
     "bots.info": Method(directory.bot_info, TIER_3, "users:read"),
     "usergroups.list": Method(directory.list_groups, TIER_2, "usergroups:read"),

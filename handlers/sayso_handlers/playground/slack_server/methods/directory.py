@@ -2,13 +2,24 @@
 
 from ..wire import Json, Refusal, flag, required
 from .invocation import Invocation
+from .paging import paginate
 
 
 def user_info(call: Invocation) -> Json:
-    user = call.workspace.user(required(call.args, "user"))
+    return {"user": _shown(call, call.workspace.user(required(call.args, "user")))}
+
+
+def list_users(call: Invocation) -> Json:
+    team = call.settings.team_id
+    ours = {id: user for id, user in call.workspace.users.items() if user["team_id"] == team}
+    users, paging = paginate(call, ours)
+    return {"members": [_shown(call, user) for user in users], **paging}
+
+
+def _shown(call: Invocation, user: Json) -> Json:
     hidden = () if "users:read.email" in call.settings.scopes else ("email",)
     profile = {key: value for key, value in user["profile"].items() if key not in hidden}
-    return {"user": user | {"profile": profile}}
+    return user | {"profile": profile}
 
 
 def user_by_email(call: Invocation) -> Json:

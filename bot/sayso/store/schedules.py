@@ -1,0 +1,143 @@
+"""Changes to schedules. Each takes the lock of the schedule's own thread, and goes on record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import col, select
+
+from sayso.settings import Settings
+from sayso.settings.errors import key_path
+from sayso.store.database import Transaction
+from sayso.store.tables import LaneKind, Schedule
+from sayso.store.thread import ThreadState, open_thread
+from sayso_tools.timing import Timing
+
+_IS_LIVE = col(Schedule.ended_at).is_(None)
+
+
+@dataclass(frozen=True)
+class ScheduleLine:
+    id: str
+    name: str
+    channel: str
+    prompt: str
+    timing: str
+    creators: list[str]
+    is_declared: bool
+    next_at: datetime | None
+    paused: str | None
+
+
+def line_of(schedule: Schedule) -> ScheduleLine:
+    shown = {"id", "channel", "prompt", "creators", "is_declared", "next_at", "paused"}
+    timing = schedule.timing.in_words()
+    return ScheduleLine(name=schedule.name, timing=timing, **schedule.model_dump(include=shown))
+
+
+def live(tx: Transaction, channel: str | None = None) -> list[ScheduleLine]:
+    schedules = (
+        select(Schedule).where(_IS_LIVE).order_by(col(Schedule.created_at), col(Schedule.id))
+    )
+    if channel:
+        schedules = schedules.where(Schedule.channel == channel)
+    return [line_of(schedule) for schedule in tx.exec(schedules)]
+
+
+def made_by(tx: Transaction, key: str) -> Schedule | None:
+    return tx.exec(select(Schedule).where(Schedule.key == key)).first()
+
+
+def create(
+    tx: Transaction,
+    key: str,
+    channel: str,
+    prompt: str,
+    timing: Timing,
+    creators: Sequence[str],
+    *,
+    is_declared: bool = False,
+) -> Schedule:
+    thread = open_thread(tx, channel)
+    schedule = Schedule(
+        id=thread.id,
+        key=key,
+        is_declared=is_declared,
+        channel=channel,
+        prompt=prompt,
+        creators=[*creators],
+        next_at=None,
+        created_at=tx.now,
+        **vars(timing),
+    )
+    _arm(thread, thread.add(schedule))
+    about: dict[str, Any] = {"prompt": prompt, "timing": timing.in_words(), "creators": [*creators]}
+    thread.record("schedule_created", actor=next(iter(creators), None), **about)
+    return schedule
+
+
+def pause(tx: Transaction, schedule_id: str, why: str, by: str | None = None) -> bool:
+    """Here and below, False if it was so already, or has ended."""
+    thread, schedule = _locked(tx, schedule_id)
+    if schedule.paused or schedule.ended_at:
+        return False
+    schedule.paused = why
+    thread.revoke(LaneKind.SCHEDULE)
+    thread.record("schedule_paused", actor=by, why=why)
+    return True
+
+
+def resume(tx: Transaction, schedule_id: str, by: str) -> bool:
+    thread, schedule = _locked(tx, schedule_id)
+    if not schedule.paused or schedule.ended_at:
+        return False
+    schedule.paused, schedule.failures = None, 0
+    _arm(thread, schedule)
+    thread.record("schedule_resumed", actor=by)
+    return True
+
+
+def end(tx: Transaction, schedule_id: str, by: str | None) -> bool:
+    thread, schedule = _locked(tx, schedule_id)
+    if schedule.ended_at:
+        return False
+    schedule.ended_at, schedule.next_at = tx.now, None
+    thread.revoke(LaneKind.SCHEDULE)
+    thread.record("schedule_deleted", actor=by)
+    return True
+
+
+def declare(tx: Transaction, settings: Settings) -> None:
+    """Make the record agree with the config. One that has not changed keeps its place in time."""
+    tx.lock("schedules")
+    stored = select(Schedule).where(col(Schedule.is_declared), _IS_LIVE).order_by(col(Schedule.id))
+    current = {schedule.key: schedule for schedule in tx.exec(stored)}
+    for channel, table in settings.channels.items():
+        for name, wanted in table.schedules.items():
+            key, timing = key_path("channels", channel, name), Timing(wanted.timezone, wanted.cron)
+            if (schedule := current.pop(key, None)) is None:
+                people = wanted.on_behalf_of
+                create(tx, key, channel, wanted.prompt, timing, people, is_declared=True)
+                continue
+            thread, schedule = _locked(tx, schedule.id)
+            schedule.prompt, schedule.creators = wanted.prompt, [*wanted.on_behalf_of]
+            if schedule.timing != timing:
+                schedule.sqlmodel_update(vars(timing))
+                _arm(thread, schedule)
+    for schedule in current.values():
+        end(tx, schedule.id, None)
+        schedule.key = schedule.id  # Its name is free again.
+
+
+def _locked(tx: Transaction, schedule_id: str) -> tuple[ThreadState, Schedule]:
+    thread = ThreadState(tx, schedule_id)
+    return thread, tx.get_one(Schedule, schedule_id, populate_existing=True)
+
+
+def _arm(thread: ThreadState, schedule: Schedule) -> None:
+    # A single time that has passed is still due, and is then run or reported as missed.
+    schedule.next_at = next(schedule.timing.after(thread.now), schedule.at)
+    thread.revoke(LaneKind.SCHEDULE)
+    if not schedule.paused:
+        thread.wake(LaneKind.SCHEDULE, schedule.next_at)

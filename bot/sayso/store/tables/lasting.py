@@ -1,0 +1,68 @@
+"""What outlasts a thread: schedules, knowledge and budgets."""
+
+from datetime import datetime
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from sayso.store.tables.columns import json_column
+from sayso_tools.timing import Timing
+
+
+class Schedule(SQLModel, table=True):
+    """It has a thread of its own, with no root, whose lock guards it and whose lane wakes it."""
+
+    __tablename__ = "schedules"
+    id: str = Field(foreign_key="threads.id", primary_key=True)
+    key: str = Field(unique=True)
+    """The call that made it, or its place in the config."""
+    is_declared: bool
+    channel: str = Field(index=True)
+    prompt: str
+    cron: str | None
+    at: datetime | None
+    timezone: str
+    creators: list[str] = json_column()
+    next_at: datetime | None
+    paused: str | None = None
+    """Why, if it is."""
+    failures: int = 0
+    last_thread_id: str | None = None
+    """The latest firing, until its outcome has been counted."""
+    created_at: datetime
+    ended_at: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return self.id[:8]
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(self.timezone, self.cron, self.at)
+
+
+class Fact(SQLModel, table=True):
+    __tablename__ = "facts"
+    __table_args__ = (Index("ix_facts_revision", "channel", "revision"),)
+    id: str = Field(primary_key=True)
+    channel: str
+    revision: int
+    """Counts the changes to its channel's knowledge, so that a thread can ask what is new."""
+    text: str
+    """Empty once it is forgotten."""
+    endorsed_by: list[str] = json_column()
+    endorsed_at: datetime
+
+    @property
+    def name(self) -> str:
+        return self.id[:8]
+
+
+class Allowance(SQLModel, table=True):
+    """One budget in one period."""
+
+    __tablename__ = "allowances"
+    key: str = Field(primary_key=True)
+    extra: int = 0
+    """How many times over it has been allowed again."""
+    warned: bool = False

@@ -1,0 +1,197 @@
+"""Runs that nobody is there to start: schedules, and apps' posts."""
+
+from datetime import UTC, datetime, timedelta
+
+from sayso_handlers.playground.model_server import ApiError, call
+from sayso_handlers.playground.slack_server import Error, buttons, text_of
+from tests.support.process import eventually
+from tests.support.team import ADMIN, ANA, BEN, OPS, Thread, done
+
+HOURLY = call("create_schedule", prompt="Check the jobs", cron="0 * * * *")
+
+
+async def create(team, proposal=HOURLY):
+    team.model.script(proposal, done("Scheduled."))
+    thread = await team.ask()
+    card = await thread.card()
+    await thread.click(card, "Approve")
+    await thread.says("Scheduled.")
+    return card
+
+
+def openings(team):
+    return [post for post in team.slack.messages(OPS) if "Scheduled by" in post["text"]]
+
+
+def count(team, kind):
+    return team.query(f"SELECT count(*) FROM events WHERE kind = '{kind}'")[0][0]
+
+
+async def make_due(team):
+    """Bring the next time forward. Any event makes the bot look at what is due."""
+    await team.idle()
+    now = f"'{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}'"
+    team.execute(f"UPDATE schedules SET next_at = {now}")
+    team.execute(f"UPDATE lanes SET due_at = {now} WHERE kind = 'schedule'")
+    await team.dm("!help", user=BEN)
+
+
+async def fire(team):
+    before = len(openings(team))
+    await make_due(team)
+    await team.slack.until(lambda: len(openings(team)) > before)
+    return Thread(team, OPS, max(post["ts"] for post in openings(team)))
+
+
+async def told(team, user, words):
+    def find():
+        posts = team.slack.messages(team.slack.dm(user))
+        return next((post for post in posts if words in text_of(post)), None)
+
+    return await team.slack.until(find)
+
+
+async def test_a_one_off_fires_once_across_a_restart(office):
+    office.configure('[channels.C0OPS]\ntools = { create_schedule = "allow" }\n')
+    await office.start()
+
+    def in_two_seconds(_):
+        at = datetime.now(UTC) + timedelta(seconds=2)
+        return call("create_schedule", prompt="Remind Ana", at=at.isoformat())
+
+    office.model.script(in_two_seconds, done("Scheduled."))
+    office.model.respond = lambda request: done(f"Reminder for {request.text.count('Remind Ana')}")
+    await (await office.ask()).says("Scheduled.")
+    await office.restart()
+    (opening,) = await office.slack.until(lambda: openings(office))
+    thread = Thread(office, OPS, opening["ts"])
+    await thread.says("Reminder for 1")
+    await office.restart()
+    await thread.reply("thanks")
+    await office.slack.until(lambda: len(thread.saying("Reminder for")) == 2)
+    assert [run["origin"] for run in await office.runs()] == ["person", "schedule", "person"]
+    assert len(openings(office)) == 1
+
+
+async def test_an_unattended_run_waits_for_a_person_and_later_ticks_are_skipped(team):
+    deploy = call("deploy", service="api")
+    team.model.script(deploy, done())
+    granting = await team.ask()
+    await granting.click(await granting.card(), "Approve for an hour")
+    await granting.says("All done.")
+    shown = text_of(await create(team))
+    assert "Check the jobs" in shown and "Asia/Tokyo" in shown and shown.count("Next:") == 3
+
+    team.model.script(deploy, HOURLY, done())
+    thread = await fire(team)
+    card = await thread.card()
+    assert "Approve for an hour" not in buttons(card)
+    for skipped in (1, 2, 3):
+        await make_due(team)
+        await eventually(lambda: count(team, "schedule_skipped") == skipped)  # noqa: B023
+    assert len(openings(team)) == len(thread.offering("Approve")) == len(team.effects()) == 1
+
+    await thread.click(card, "Approve")
+    await thread.says("All done.")
+    assert team.effects()[1]["by"] == ANA
+    assert "cannot create a schedule" in team.model.requests[-1].results[0].text
+
+
+async def test_only_creators_and_admins_cancel(team):
+    await create(team)
+    ((name,),) = team.query("SELECT substr(id, 1, 8) FROM schedules")
+    cancel = call("cancel_schedule", id=name)
+    team.model.script(call("list_schedules"), cancel, done(), cancel, done())
+    await (await team.ask(user=BEN)).says("All done.")
+    assert name in team.model.requests[-2].results[0].text
+    assert "Only its creators" in team.model.requests[-1].results[0].text
+    thread = await team.ask(user=ADMIN)
+    await thread.click(await thread.card(), "Approve", user=ADMIN)
+    await thread.says("All done.")
+    assert team.query("SELECT count(*) FROM schedules WHERE ended_at IS NULL") == [(0,)]
+
+
+async def test_a_schedule_that_cannot_be_is_refused_before_any_card(office):
+    office.configure('[limits]\nschedules_per_channel = 1\nschedule_interval = "10m"\n')
+    await office.start()
+    await create(office)
+    for arguments, why in [
+        ({"cron": "* * * * * *"}, "five fields"),
+        ({"cron": "0 0 30 2 *"}, "not a cron rule"),
+        ({"cron": "0,5 9 * * *"}, "10 minutes apart"),
+        ({"cron": "@daily", "timezone": "Mars"}, "IANA"),
+        ({"at": "2020-01-01T09:00"}, "has passed"),
+        ({}, "either"),
+        ({"cron": "@daily"}, "Cancel one first"),
+    ]:
+        office.model.script(call("create_schedule", prompt="x", **arguments), done())
+        await (await office.ask()).says("All done.")
+        assert why in office.model.requests[-1].results[0].text
+
+
+async def test_repeated_failure_pauses_it(team):
+    await create(team)
+    team.model.respond = lambda _: ApiError(401, "authentication_error")
+    for _ in range(3):
+        await (await fire(team)).says("didn't finish")
+    await make_due(team)
+    await told(team, ANA, "last 3 runs did not finish")
+    assert len(openings(team)) == 3
+
+
+async def test_a_departed_creator_pauses_it(team):
+    await create(team)
+    team.slack.add_user(ANA, "Ana Silva", deleted=True)
+    await make_due(team)
+    await told(team, ADMIN, "can no longer use me")
+    assert openings(team) == [] and count(team, "schedule_paused") == 1
+
+
+async def test_an_archived_channel_pauses_it(team):
+    await create(team)
+    await team.idle()
+    team.slack.fail("chat.postMessage", Error("is_archived"))
+    await make_due(team)
+    await told(team, ANA, "is_archived")
+    assert count(team, "schedule_paused") == 1
+
+
+async def test_the_config_declares_schedules_that_nobody_can_approve_for(office):
+    office.configure('[channels."#ops".schedules.jobs]\nprompt = "Check"\ncron = "@hourly"\n')
+    await office.start()
+    await office.restart()
+    assert count(office, "schedule_created") == 1
+    office.model.script(call("deploy", service="api"), done())
+    thread = await fire(office)
+    await thread.says("All done.")
+    assert thread.saying("obody can approve") and office.effects() == []
+
+    office.configure()
+    await office.restart()
+    assert count(office, "schedule_deleted") == 1
+
+
+async def test_a_named_apps_post_starts_a_run_in_which_allow_asks(office):
+    await office.slack.app_say("Pager", OPS, "hello")
+    app = office.slack.messages(OPS)[0]["bot_id"]
+    office.configure(f"""
+        [channels.C0OPS]
+        approvers = ["{BEN}"]
+        rules = [{{ tool = "read_item", when = "args.name == 'secret'", mode = "off" }}]
+        triggers = [{{ app = "{app}", instructions = "Find the cause.", max_per_hour = 1 }}]
+    """)
+    await office.start()
+    office.model.script(call("read_item", name="secret"), call("note", text="x"), done())
+    await office.slack.app_say("Other", OPS, "Disk full")
+    thread = Thread(office, OPS, await office.slack.app_say("Pager", OPS, "Disk full"))
+    card = await thread.card()
+    assert "An app's post started this" in text_of(card) and office.effects() == []
+    request = office.model.requests[0].text
+    assert "overheard from an app" in request and "> Find the cause." in request
+    await thread.click(card, "Approve", user=BEN)
+    await thread.says("All done.")
+
+    await office.slack.app_say("Pager", OPS, "Still full", thread_ts=thread.ts)
+    await Thread(office, OPS, await office.slack.app_say("Pager", OPS, "Again")).says("not at this")
+    await office.idle()
+    assert [run["origin"] for run in await office.runs()] == ["app"]
