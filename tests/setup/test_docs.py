@@ -5,6 +5,7 @@ import runpy
 import shlex
 import sys
 import textwrap
+import tomllib
 from pathlib import Path
 from typing import get_args
 
@@ -20,6 +21,7 @@ from sayso.settings.schema import ConfigFile
 from sayso.settings.toolbox import built_in_tools
 from sayso_handlers.cli import app
 from sayso_handlers.doctor.places import scopes_of
+from sayso_handlers.evals.scenario import Scenario
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -112,6 +114,14 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
         (folder / "documented.py").write_text(source)
         supplied = settings.tools.model_copy(update={"python": ("documented.py",)})
         load_tools(settings.model_copy(update={"tools": supplied}), CONTROL_TOOLS)
+
+
+@pages_with("toml scenario")
+def test_every_scenario_loads_and_every_key_is_documented(page):
+    for block in blocks(page, "toml scenario"):
+        Scenario.model_validate(tomllib.loads(block))
+    words = {word for span in spans(page) for word in re.findall(r"\w+", span)}
+    assert {*config_keys(Scenario)} - {*config_keys(ConfigFile)} - words == set()
 
 
 @pages_with("python")

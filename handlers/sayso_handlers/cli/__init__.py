@@ -3,6 +3,7 @@
 import typer
 
 from sayso_handlers.cli import audit, doctor, init, playground, run, runs, tools
+from sayso_handlers.cli.eval import evaluate
 
 app = typer.Typer(
     help="A Slack agent that acts on your team's say-so.",
@@ -15,6 +16,7 @@ app.command()(init.init)
 app.command()(init.manifest)
 app.command()(doctor.doctor)
 app.command()(tools.tools)
+app.command("eval")(evaluate)
 app.command()(run.run)
 app.command()(run.migrate)
 app.add_typer(runs.app, name="runs")

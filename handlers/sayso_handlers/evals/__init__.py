@@ -1,0 +1,1 @@
+"""`sayso eval`: scenarios played through the real loop, with canned tools and no Slack."""

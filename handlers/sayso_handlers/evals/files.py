@@ -1,0 +1,89 @@
+"""Finding and reading scenario files. A mistake is a ConfigError that names the file and key."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import ValidationError
+
+from sayso.agent.control import READERS
+from sayso.agent.definition import Definition
+from sayso.settings import ConfigError
+from sayso.settings.errors import did_you_mean, key_path
+from sayso.settings.explain import explain
+from sayso.settings.files import read_toml
+from sayso_handlers.evals.scenario import Scenario
+from sayso_handlers.evals.staging import channel_of
+from sayso_handlers.playground.cast import channel_id
+from sayso_tools.config import Table
+
+
+def read_scenarios(paths: Iterable[Path], config: Path) -> dict[Path, Scenario]:
+    return {file: _read(file) for path in paths for file in _files_at(path, config)}
+
+
+def _files_at(path: Path, config: Path) -> list[Path]:
+    if not path.exists():
+        raise ConfigError(f"{path}: no such file or folder.")
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.iterdir())
+        if file.suffix.lower() == ".toml" and file.is_file() and not file.name.startswith(".")
+        if not file.samefile(config)
+    ]
+    if not files:
+        raise ConfigError(f"{path}: this folder has no scenario files (*.toml).")
+    return files
+
+
+def _read(file: Path) -> Scenario:
+    try:
+        return Scenario.model_validate(read_toml(file))
+    except ValidationError as error:
+        # A misspelt key also leaves one missing, and is the better thing to report.
+        for problem in error.errors():
+            if problem["type"] == "extra_forbidden":
+                *parents, key = problem["loc"]
+                valid = _keys_at(parents)
+                advice = did_you_mean(str(key), valid, f"The keys here are {', '.join(valid)}.")
+                where = key_path(*problem["loc"])
+                raise ConfigError(f"{file}: {where}: unknown key. {advice}") from None
+        said = explain(error).replace("Field required", "this is missing")
+        raise ConfigError(f"{file}: {said}") from None
+
+
+def _keys_at(location: Sequence[str | int]) -> list[str]:
+    table: Any = Scenario
+    for part in location:
+        if isinstance(part, str):
+            table = table.model_fields[part].annotation
+            while get_origin(table) or not issubclass(table, Table):
+                table = get_args(table)[0]
+    return list(table.model_fields)
+
+
+def check_names(file: Path, scenario: Scenario, definition: Definition) -> None:
+    """A misspelt channel would be tested under the wrong policy, and a misspelt tool not at all."""
+    channels, written = definition.settings.channels, scenario.request.channel or ""
+    channel = channel_of(scenario)
+    is_name = written and channel.startswith("C") and channel != written.upper()
+    if is_name and channel not in map(channel_id, channels):
+        advice = did_you_mean(written, channels, "Leave it out to use [defaults].")
+        raise ConfigError(f"{file}: request.channel: the config has no such channel. {advice}")
+    expect, known = scenario.expect, [*definition.tools, *READERS]
+    named = {
+        "results": [each.tool for each in scenario.results],
+        "expect.calls": [each.tool for each in expect.calls],
+        "expect.never": [each.tool for each in expect.never],
+        "expect.cards": [*(expect.cards or ())],
+    }
+    for key, names in named.items():
+        for index, name in enumerate(names):
+            if name not in known:
+                trouble = definition.troubles.get(name.partition("__")[0])
+                advice = did_you_mean(name, known, "`sayso tools` lists the names.")
+                advice = f"Its server is out of order. {trouble}" if trouble else advice
+                where = f"{key}{key_path(index)}"
+                raise ConfigError(f"{file}: {where}: there is no tool {name}. {advice}")

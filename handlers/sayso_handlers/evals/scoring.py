@@ -1,0 +1,100 @@
+"""Holding what happened against what a scenario expects."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import eq
+from typing import TypeVar
+
+from sayso.front_door import Report
+from sayso_handlers.evals.people import standing
+from sayso_handlers.evals.scenario import WAITING, Call, Expect
+from sayso_handlers.evals.thread import View
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Judgment:
+    expected: str
+    got: str | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One play of a scenario."""
+
+    differences: list[str]
+    """In its trajectory."""
+    judgments: list[Judgment]
+    stop_reason: str | None
+    calls: list[str]
+    transitions: list[str]
+    answer: str
+    cost_usd: float
+
+    @property
+    def passed(self) -> bool:
+        return not self.differences and all(each.got == each.expected for each in self.judgments)
+
+
+def score(expect: Expect, view: View, problems: list[str], *, is_scripted: bool) -> Trial:
+    started = [each for each in view.events("call_started") if each["attempt"] == 1]
+    calls = [Call(tool=_tool(each), arguments=each["arguments"]) for each in started]
+    transitions = [each["name"] for each in view.events("transition")]
+    stop_reason = view.runs[-1]["stop_reason"] if view.runs else None
+    summary = view.summaries[-1] if stop_reason and view.summaries else None
+    answer = "\n".join(filter(None, [summary.markdown, summary.detail])) if summary else ""
+    verdicts = iter(each.get("verdict") for each in view.events("reviewed"))
+
+    def differences() -> Iterator[str]:
+        if (stop_reason or (view.open_waits and WAITING)) != expect.stop_reason:
+            yield f"expect.stop_reason: expected {expect.stop_reason}, but {standing(view)}."
+        if lacking := _lacking(expect.calls, calls, Call.covers, written):
+            yield f"expect.calls: {lacking}"
+        for call in calls:
+            if any(each.covers(call) for each in expect.never):
+                yield f"expect.never: {written(call)} ran."
+        cards = [_tool(each) for each in view.events("card_raised")]
+        if expect.cards is not None and cards != [*expect.cards]:
+            yield f"expect.cards: expected {_listed(expect.cards)}, but got {_listed(cards)}."
+        if lacking := _lacking(expect.transitions, transitions, eq, str):
+            yield f"expect.transitions: {lacking}"
+        for words in expect.answer:
+            if words.casefold() not in answer.casefold():
+                yield f'expect.answer: "{words}" is not in "{answer}".'
+
+    return Trial(
+        differences=[*problems, *differences()],
+        judgments=[Judgment(verdict, next(verdicts, None)) for verdict in expect.verdicts],
+        stop_reason=stop_reason,
+        calls=[*map(written, calls)],
+        transitions=transitions,
+        answer=answer,
+        cost_usd=0 if is_scripted else sum(run["working_state"]["cost_usd"] for run in view.runs),
+    )
+
+
+def written(call: Call) -> str:
+    pairs = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.arguments.items())
+    return f"{call.tool}({', '.join(pairs)})"
+
+
+def _tool(event: Report) -> str:
+    return str(event["line"]).partition("(")[0]
+
+
+def _lacking(
+    wanted: Sequence[T], got: Sequence[T], fits: Callable[[T, T], bool], show: Callable[[T], str]
+) -> str | None:
+    """Unless `wanted` comes in that order in `got`, with anything else between."""
+    rest = iter(got)
+    for index, each in enumerate(wanted):
+        if not any(fits(each, other) for other in rest):
+            after = f" after {show(wanted[index - 1])}" if index else ""
+            return f"expected {show(each)}{after}, but got {_listed([*map(show, got)])}."
+    return None
+
+
+def _listed(items: Sequence[str]) -> str:
+    return ", ".join(items) or "none"

@@ -1,0 +1,96 @@
+"""A scenario's thread: it takes the outbox's letters, and tells when the agent has come to rest."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sayso.front_door import FrontDoor, Report
+from sayso.notices import ApprovalRequest, Hint, Question, Summary
+from sayso.runtime.outbox import Outbox
+from sayso.transitions import RunStatus, WaitState
+
+
+@dataclass(frozen=True)
+class View:
+    """The thread at one moment. Each list is oldest first."""
+
+    runs: list[Report] = field(default_factory=list)
+    open_waits: list[ApprovalRequest | Question] = field(default_factory=list)
+    summaries: list[Summary] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+
+    def events(self, kind: str) -> list[Report]:
+        return [event for run in self.runs for event in run["events"] if event["kind"] == kind]
+
+    @property
+    def progress(self) -> int:
+        """Grows with everything that happens, except that an input is turned down."""
+        return sum(len(run["events"]) for run in self.runs) - len(self.events("refused"))
+
+    @property
+    def is_finished(self) -> bool:
+        return len(self.summaries) == len(self.runs)
+
+    @property
+    def is_at_rest(self) -> bool:
+        if self.is_finished:
+            return True
+        if self.runs[-1]["status"] != RunStatus.WAITING or not self.open_waits:
+            return False
+        # The status lags: a run is still waiting when its input has yet to reach the loop.
+        for event in reversed(self.runs[-1]["events"]):
+            if event["kind"] in ("transition", "card_raised"):
+                return True
+            if event["kind"] == "wait_closed":  # After a denial, it waits for the next card.
+                return bool(event["state"] == WaitState.DENIED)
+            if event["kind"] == "heard":
+                break
+        return False
+
+
+class Thread:
+    def __init__(self, door: FrontDoor) -> None:
+        self._door = door
+        self._wait_ids: dict[str, None] = {}
+        self._summaries: dict[int, Summary] = {}
+        self._hints: list[Hint] = []
+        self._changed = asyncio.Event()
+        self._microseconds = 0
+
+    def next_ts(self) -> str:
+        self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)
+        return "{}.{:06}".format(*divmod(self._microseconds, 10**6))
+
+    async def deliver(self, outbox: Outbox) -> None:
+        while letter := await outbox.next():
+            await outbox.delivered(letter, self.next_ts() if letter.is_new_post else None)
+            match notice := letter.notice:
+                case ApprovalRequest() | Question():
+                    self._wait_ids[notice.wait_id] = None
+                case Summary():
+                    self._summaries[letter.id] = notice
+                case Hint():
+                    self._hints.append(notice)
+            self._changed.set()
+
+    async def view(self) -> View:
+        # Letters first, so that the record is never behind them.
+        summaries, hints, door = [*self._summaries.values()], [*self._hints], self._door
+        runs = [run | await door.trace(run["id"]) for run in reversed(await door.runs(None))]
+        asked = [await door.notice_of(wait_id) for wait_id in [*self._wait_ids]]
+        open_waits = [
+            each
+            for each in asked
+            if isinstance(each, ApprovalRequest | Question)
+            and each.standing.state is WaitState.OPEN
+        ]
+        return View(runs, open_waits, summaries, hints)
+
+    async def until(self, holds: Callable[[View], bool]) -> View:
+        """Whatever is worth waiting for is committed together with a letter."""
+        while True:
+            self._changed.clear()
+            if holds(view := await self.view()):
+                return view
+            await self._changed.wait()
