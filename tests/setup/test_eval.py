@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from sayso.transitions import StopReason
 from sayso_handlers.cli import app
 from sayso_handlers.playground.model_server import ModelServer, call
+from tests.support.mcp import ODD, stdio
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "evals"
 CONFIG = """
@@ -159,6 +160,18 @@ def test_a_skill_runs_over_canned_tools(protocol):
         expect.calls = ["release", "look", {SHIP}]
     """)
     assert result.exit_code == 0, result.output
+
+
+def test_an_mcp_tool_is_listed_and_never_called():
+    Path("sayso.toml").write_text('defaults.tools.odd__echo = "allow"\n' + stdio("odd", ODD))
+    result = play(f"""{ASK}
+        results = [{{ tool = "odd__echo", error = "Busy." }}]
+        script.turns = [{{ calls = ["odd__echo"] }}, {DONE}]
+        agent.think.before_destructive = false
+        expect.calls = "odd__echo"
+    """)
+    assert result.exit_code == 0, result.output
+    assert not Path("calls.log").exists()
 
 
 def test_a_play_that_goes_on_too_long_is_cut_short():
