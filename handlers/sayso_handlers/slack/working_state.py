@@ -40,7 +40,7 @@ def state_blocks(state: WorkingState) -> Iterator[Block]:
         ("Last critique", [state.critique] if state.critique else []),
     ]:
         if lines:
-            text = shorten("\n".join(f"• {reveal(line)}" for line in lines), 2_500)
+            text = "\n".join(f"• {shorten(reveal(line), 2_500 // len(lines))}" for line in lines)
             yield from (context(f"*{label}*"), rich(paragraph(literal(text))))
     spent = f"{state.tokens:,} tokens" + (f" · {dollars(state.cost_usd)}" if state.cost_usd else "")
     yield context(f"Phase: {state.phase} · {state.turns} turn{'s' * (state.turns != 1)} · {spent}")
@@ -71,9 +71,9 @@ def trace(notice: Trace) -> list[Page]:
     blocks = []
     for start in range(0, len(notice.lines), 8):
         rows = [
-            f"{line.seconds:5.1f}s {line.label:<8} {reveal(line.text)}".rstrip()
+            f"{line.seconds:5.1f}s {line.label:<8} {shorten(reveal(line.text), 430)}".rstrip()
             + (" ({:,} tokens in, {:,} out)".format(*line.tokens) if line.tokens else "")
             for line in notice.lines[start : start + 8]
         ]
-        blocks.append(rich(preformatted(shorten("\n".join(rows), 4_000))))
+        blocks.append(rich(preformatted("\n".join(rows))))
     return [Page("Debug trace", page) for page in paginate(blocks)]
