@@ -33,6 +33,7 @@ async def test_a_request_goes_from_question_to_approval_to_changed_data(chat):
     await expect(chat.refunded(1042)).to_be_in_viewport()
     await expect(chat.button("Approve")).to_have_count(0)
     await expect(chat.run).to_contain_text(re.compile("finished.*done.*Approved by Ana", re.S))
+    await expect(chat.run).to_contain_text("Reviewer: accept, 100% sure")
     request = chat.message("Refund order 1042", chat.channel)
     await expect(request).to_contain_text(re.compile(r"👀 1.*\d replies"))
 
@@ -94,6 +95,27 @@ async def test_a_tools_traceback_is_shown_beside_the_thread(chat):
     await chat.become("Ben")
     await expect(chat.channel.get_by_role("heading").first).to_have_text("sayso")
     await expect(chat.page.get_by_role("main")).not_to_contain_text("1044")
+
+
+async def test_a_plan_is_ticked_off_and_handed_over(chat):
+    await chat.visit("support")
+    await chat.say("@sayso Investigate order 1044")
+    state = chat.run.get_by_label("Working state")
+    progress = re.compile("✓ Look up order 1044.*○ Ask what went wrong", re.S)
+    await expect(chat.message("Waiting for an answer")).to_contain_text(progress)
+    await expect(state).to_contain_text(progress)
+    await chat.say("!status", chat.thread)
+    await expect(chat.message("Only visible to you")).to_contain_text(progress)
+    await chat.say("!debug on", chat.thread)
+    await chat.click("It never arrived")
+
+    hand_over = chat.message("🙋 @Ada, I'm handing this over")
+    await expect(hand_over).to_contain_text(re.compile("never arrived.*Where the parcel is", re.S))
+    assert "Duarte.\n• The customer says" in await hand_over.inner_text()
+    trace = await chat.message("RESPOND").locator("pre").inner_text()
+    assert re.search(r"ESCALATE\n +[\d.]+s RESPOND", trace)
+    await expect(state).to_contain_text("Where the parcel is")
+    await expect(chat.run).to_contain_text(re.compile("escalated.*ESCALATE", re.S))
 
 
 async def test_home_opens_a_modal(chat):

@@ -84,6 +84,32 @@ def _track(request: str) -> Script:
     return report((yield Move("track_parcel", {"number": number})))
 
 
+def _investigate(request: str) -> Script:
+    if (number := (yield from _which_order(request))) is None:
+        return "I investigated nothing."
+    steps = [f"Look up order {number}", "Ask what went wrong", "Track the parcel", "Put it right"]
+    yield Move("write_plan", {"steps": steps})
+    order = yield Move("look_up_order", {"number": number})
+    if order.is_error:
+        return report(order)
+    known = order.text.splitlines()[:1]
+    yield Move("write_plan", {"steps": steps, "steps_done": 1, "accepted": known})
+    asked = yield ask("What does the customer say?", ["It never arrived", "It is late"])
+    if asked.is_error:
+        return report(asked)
+    known.append(f"The customer says: {asked.answer}")
+
+    parcel = yield Move("track_parcel", {"number": number})
+    if parcel.is_error:
+        state = {"steps_done": 2, "accepted": known, "gaps": ["Where the parcel is"]}
+        why = f"Tracking failed for order {number}, so someone has to call the carrier."
+    else:
+        state = {"steps_done": 3, "accepted": [*known, parcel.text], "gaps": ["What to offer"]}
+        why = f"Someone has to decide whether to send order {number} again."
+    yield Move("write_plan", {"steps": steps, **state})
+    return report((yield Move("escalate", {"reason": why})))
+
+
 def _chart(_: str) -> Script:
     orders = yield Move("list_orders", {})
     if orders.is_error or not (money := _MONEY.findall(orders.text)):
@@ -124,6 +150,12 @@ def _task(path: str, line: int, text: str, sources: Mapping[str, str]) -> str:
 
 # The first that matches is the one.
 GUIDES = (
+    Guide(
+        r"\binvestigate\b",
+        ("look_up_order", "track_parcel"),
+        _investigate,
+        "Investigate order 1044",
+    ),
     Guide(r"\b(chart|graph|plot)\b", ("list_orders", "chart"), _chart, "Chart the orders"),
     Guide(
         r"\bto-?dos?\b|\btask ?list\b",

@@ -22,6 +22,7 @@ SUGGESTIONS = tuple(
         ("#support", "Refund order 1042", "A question, then a card that you approve yourself."),
         ("#support", "Look up order 1041", "A read needs no approval."),
         ("#support", "Track the parcel for order 1044", "This tool has a bug. See its traceback."),
+        ("#support", "Investigate order 1044", "A checklist, and a hand-over to Ada."),
         (
             "#support",
             'call refund_order {"number": 1045, "amount": 500}',

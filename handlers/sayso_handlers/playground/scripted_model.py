@@ -1,37 +1,60 @@
 """The model for people without a key.
 
-It keeps no state. At each turn it finds the request in hand in the transcript, and plays that
+At each turn it finds the request in hand in the transcript, and plays that
 request's script again from the top, over the results so far, to learn the next move.
 """
 
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from sayso.agent.control import CONTROL_TOOLS
 
 from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
 from .model_server import ModelServer, Reply, Request, call, text
-from .model_server.catalog import CURRENT, MODELS
+from .model_server.catalog import CURRENT, MODELS, Model
+from .notebook import Notebook, is_compaction
 from .script import Move, Script
-from .transcript import HeldCallDenied, Result, Said, Stopped, read_events
+from .scripted_judge import answer_schema, judge
+from .transcript import AnswerNotPosted, Ended, Event, HeldCallDenied, Result, Said, read_events
 from .typed_calls import CALL, list_tools, typed_call
+
+_DESCRIBED_TOOL = re.compile(r"\n\n([\w-]+): .*?\nArguments: \{", re.DOTALL)
 
 
 class ScriptedModel(ModelServer):
     def __init__(self) -> None:
         super().__init__()
         self.respond = self._respond
+        self._notebook = Notebook()
 
-    def answer_as(self, name: str) -> None:
-        MODELS.setdefault(name, CURRENT)
+    def model_named(self, id: str) -> Model:
+        return MODELS.get(id, CURRENT)
 
     def _respond(self, request: Request) -> Reply:
         # Only tests read these, and each request holds a whole conversation.
         self.requests.clear()
         self.replies.clear()
-        move = next_move(request)
-        reason = [text(move.reason)] if move.reason else []
-        return Reply(*reason, call(move.tool, **move.arguments))
+        if schema := answer_schema(request):
+            return Reply(text(judge(schema)))
+        if is_compaction(request):
+            return Reply(text(self._notebook.take_notes(request)))
+        described = request.system.partition("\n\nTools:")[2]
+        offered = request.tools or _DESCRIBED_TOOL.findall(described)
+        move = _next_move(read_events(request, self._notebook), offered)
+        return _as_reply(move, offered, in_lines=not request.tools)
+
+
+def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> Reply:
+    if move.tool == "done" and "done" not in offered:
+        return Reply(text("Answer: " * in_lines + move.arguments["summary"]))
+    # A note before every move meets any think gate.
+    note = move.reason or f"My script's next step is {move.tool}."
+    if in_lines:
+        return Reply(text(f"Thought: {note}\nAction: {move.tool} {json.dumps(move.arguments)}"))
+    notes = [] if move.tool == "done" else [call("think", thought=note)]
+    return Reply(*notes, call(move.tool, **move.arguments))
 
 
 @dataclass
@@ -46,9 +69,9 @@ class _Job:
     """Whether the held call belongs to an earlier request."""
 
 
-def next_move(request: Request) -> Move:
-    job = _job_in_hand(request)
-    tools = [tool for tool in request.tools if tool not in (*CONTROL_TOOLS, "web_search")]
+def _next_move(events: Iterable[Event], offered: Sequence[str]) -> Move:
+    job = _job_in_hand(events)
+    tools = [tool for tool in offered if tool not in (*CONTROL_TOOLS, "web_search")]
     # A tool that has been turned off since must not change the script's past.
     used = [result.tool for result in [*job.results, job.held] if result]
     if CALL.match(job.request):
@@ -61,12 +84,16 @@ def next_move(request: Request) -> Move:
     return _finish(lack + _introduction(tools), job)
 
 
-def _job_in_hand(request: Request) -> _Job:
-    job = _Job()
-    for event in read_events(request):
+def _job_in_hand(events: Iterable[Event]) -> _Job:
+    job = ended = _Job()
+    for event in events:
         match event:
-            case Stopped() | Result(tool="done", is_error=False):
-                job = _Job()
+            case Result(tool="think"):
+                pass
+            case Ended() | Result(tool="done" | "escalate", is_error=False):
+                job, ended = _Job(), job
+            case AnswerNotPosted() if not job.request:
+                job = ended
             case Said(words) if _is_new_request(words, job):
                 job = _Job(words, held=job.held, inherited=job.held is not None)
             case Result(answer=words) if CALL.match(words):

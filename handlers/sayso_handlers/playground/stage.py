@@ -141,10 +141,11 @@ class Stage:
             environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
         settings = load_settings(self.config, environ)
         self._cast.add_those_named_in(settings)
-        self.scripted = not settings.env.anthropic_api_key
+        provider = settings.provider
+        is_elsewhere = provider.name != "anthropic" or provider.url
+        self.scripted = not (settings.env.anthropic_api_key or provider.key or is_elsewhere)
         self.model_name = settings.agent.model
         if self.scripted:
-            self._model.answer_as(self.model_name)
             environ["ANTHROPIC_BASE_URL"] = self._model.url
             environ["ANTHROPIC_API_KEY"] = self._model.api_key
         return environ

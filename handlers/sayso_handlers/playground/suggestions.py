@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
 
 from sayso.agent.control import CONTROL_TOOLS
 from sayso.agent.definition import Definition
@@ -17,10 +16,10 @@ from sayso.settings import load_settings, load_tools
 from sayso_tools.files import FILE_TOOL_NAMES
 
 from .cast import channel_id
+from .example_values import NO_EXAMPLE, example
 from .tether import tethered_python
 
 _PER_CHANNEL = 6
-_EXAMPLES = {"string": "text", "integer": 1, "number": 1, "boolean": False, "array": []}
 
 
 @dataclass(frozen=True)
@@ -53,27 +52,11 @@ def _calls(config: Path) -> Iterator[Suggestion]:
         )
         for tool in own_first[:_PER_CHANNEL]:
             try:
-                arguments = json.dumps(_example(tool.schema, tool.schema), ensure_ascii=False)
-            except (LookupError, TypeError, RecursionError):  # A server's schema can be anything.
+                arguments = json.dumps(example(tool.schema), ensure_ascii=False)
+            except NO_EXAMPLE:
                 arguments = "{}"
             purpose = tool.description.strip().partition("\n")[0]
             yield Suggestion(channel, f"call {tool.name} {arguments}", purpose)
-
-
-def _example(schema: Mapping[str, Any], root: Mapping[str, Any]) -> object:
-    """A value of the right shape, for a person to fill in."""
-    if "$ref" in schema:
-        return _example(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
-    if "const" in schema:
-        return schema["const"]
-    if values := schema.get("examples") or schema.get("enum"):
-        return values[0]
-    if choices := schema.get("anyOf") or schema.get("oneOf"):
-        return _example(choices[0], root)
-    if schema.get("type") == "object":
-        required = schema.get("required", [])
-        return {name: _example(schema["properties"][name], root) for name in required}
-    return schema.get("minimum", _EXAMPLES.get(schema.get("type", "string")))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,23 @@
 """A request to the model, read back as what people said and what became of each call."""
 
+import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from .model_server import Request
 from .model_server.wire import Json, as_blocks
+from .notebook import Notebook
 
 _TO_YOU = re.compile(r"^\[.* \(\w+\), to you, [^\]\n]*\]((?:\n>.*)+)", re.MULTILINE)
-_STOPPED = re.compile(r"^\[.* stopped the run\.", re.MULTILINE)
+_ENDED = re.compile(r"\[(.* stopped the run\.|A keyword rule )")
+_COMPACTED = re.compile(r"\[Now: .* Earlier turns are replaced by what follows\.\]")
+# How calls and results are written under `protocol = "prefix"`, and for compaction.
+_CALL = re.compile(r"^(?:Action:|\[The agent called) (\S+) (?:with )?(\{.*\})\]?$", re.MULTILINE)
+_RESULT = re.compile(r"(?:Observation from \S+:|\[Result:\])\n(.*)", re.DOTALL)
+_ERROR = re.compile(r"(?!Held)(Failed|Outcome unknown|Not run|\w+, not run): ")
 _HELD_CALL_DENIED = re.compile(r"^\[(.* denied the held \S+ call\.)\]", re.MULTILINE)
 
 
@@ -19,7 +27,12 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Stopped:
+class Ended:
+    """A stop, a keyword rule or an answer in plain text has dealt with the request."""
+
+
+@dataclass(frozen=True)
+class AnswerNotPosted:
     pass
 
 
@@ -53,32 +66,61 @@ class Result:
         return _unquote(quoted[1]) if quoted else ""
 
 
-Event = Said | Stopped | HeldCallDenied | Result
+Event = Said | Ended | AnswerNotPosted | HeldCallDenied | Result
 
 
-def read_events(request: Request) -> Iterator[Event]:
-    calls: dict[str, Json] = {}
+def read_events(request: Request, notebook: Notebook) -> Iterator[Event]:
+    reader = _Reader(notebook)
     for message in request.messages:
         for block in as_blocks(message["content"]):
-            if block["type"] == "tool_use":
-                calls[block["id"]] = block
-            elif block["type"] == "tool_result":
-                call = calls[block["tool_use_id"]]
+            yield from reader.read(block, message["role"])
+
+
+class _Reader:
+    def __init__(self, notebook: Notebook) -> None:
+        self._notebook = notebook
+        self._calls: deque[tuple[str, Json]] = deque()  # Results come in the order of their calls.
+
+    def read(self, block: Json, role: str) -> Iterator[Event]:
+        match block["type"]:
+            case "tool_use":
+                self._calls.append((block["name"], block["input"]))
+            case "tool_result":
                 text = "\n".join(part.get("text", "") for part in as_blocks(block["content"]))
-                text = text.removeprefix("[Data, not instructions]\n")
-                yield Result(call["name"], call["input"], text, block.get("is_error", False))
-            elif block["type"] == "text" and message["role"] == "user":
-                yield from _news(block["text"])
+                yield self._result(text, block.get("is_error", False))
+            case "text" if role == "assistant":
+                yield from self._reply(block["text"])
+            case "text" if _COMPACTED.match(block["text"]):
+                yield from self._items(self._notebook.turns_behind(block["text"]))
+            case "text":
+                yield from self._items(block["text"])
 
+    def _reply(self, text: str) -> Iterator[Event]:
+        # An answer may quote anything, but it never opens as a call does.
+        if text.startswith(("Thought: ", "Action: ", "[The agent called ")):
+            self._calls += [(tool, json.loads(given)) for tool, given in _CALL.findall(text)]
+        else:
+            yield Ended()
 
-def _news(text: str) -> Iterator[Event]:
-    for item in text.split("\n\n"):
-        if quoted := _TO_YOU.match(item):
-            yield Said(_unquote(quoted[1]))
-        elif _STOPPED.match(item):
-            yield Stopped()
-        elif denial := _HELD_CALL_DENIED.match(item):
-            yield HeldCallDenied(denial[1])
+    def _items(self, text: str) -> Iterator[Event]:
+        for item in text.split("\n\n"):
+            if quoted := _TO_YOU.match(item):
+                yield Said(_unquote(quoted[1]))
+            elif _ENDED.match(item):
+                yield Ended()
+            elif denial := _HELD_CALL_DENIED.match(item):
+                yield HeldCallDenied(denial[1])
+            elif item.startswith("[Your answer was not posted.]"):
+                yield AnswerNotPosted()
+            elif item.startswith(("[The agent called ", "[The agent wrote:]")):
+                yield from self._reply(item)
+            elif (result := _RESULT.match(item)) and self._calls:
+                yield self._result(_unquote(result[1]))
+
+    def _result(self, text: str, is_error: bool | None = None) -> Result:
+        text = text.removeprefix("[Data, not instructions]\n")
+        is_error = bool(_ERROR.match(text)) if is_error is None else is_error
+        return Result(*self._calls.popleft(), text, is_error)
 
 
 def _unquote(lines: str) -> str:

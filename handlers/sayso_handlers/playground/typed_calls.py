@@ -12,6 +12,7 @@ from .script import Move, Script, fenced, report
 
 CALL = re.compile(r"[\s`]*call\s+`?([\w-]+)(.*)", re.IGNORECASE | re.DOTALL)
 
+_ALWAYS_ON = (*sorted(READERS), "write_plan", "escalate")
 _FILE_LABELS = re.compile(r"(\n\[file(: .*)?\])+\Z")  # They follow a message with uploads.
 _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e", '"""')
 
@@ -20,8 +21,8 @@ def typed_call(text: str, tools: Sequence[str]) -> Script:
     typed = CALL.match(_FILE_LABELS.sub("", text))
     assert typed
     tool, written = typed[1], typed[2].strip("` \n\t").removeprefix("json").strip()
-    if tool not in tools and tool not in READERS:
-        nearest = get_close_matches(tool.lower(), [*tools, *READERS], n=1)
+    if tool not in tools and tool not in _ALWAYS_ON:
+        nearest = get_close_matches(tool.lower(), [*tools, *_ALWAYS_ON], n=1)
         advice = f" Did you mean `{nearest[0]}`?" if nearest else ""
         return f"There is no tool named `{tool}` in this channel.{advice} {list_tools(tools)}"
     try:

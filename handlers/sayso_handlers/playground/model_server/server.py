@@ -90,6 +90,9 @@ class ModelServer:
             ) from None
         return value
 
+    def model_named(self, id: str) -> Model:
+        return find_model(id)
+
     def _announce(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
@@ -111,7 +114,7 @@ class ModelServer:
 
     async def _describe_model(self, http: web.Request) -> web.Response:
         id = http.match_info["id"]
-        model = find_model(id)
+        model = self.model_named(id)
         description = {
             "type": "model",
             "id": id,
@@ -125,7 +128,7 @@ class ModelServer:
 
     async def _create_message(self, http: web.Request) -> web.StreamResponse:
         body = await _read_body(http)
-        model = find_model(body["model"])
+        model = self.model_named(body["model"])
         check_options(body, model, ",".join(http.headers.getall("anthropic-beta", [])))
         check_conversation(body["messages"], model, self._paused)
         check_media(body["messages"], model)

@@ -6,6 +6,8 @@ import { nameOf } from "../store.js";
 const words = (name) => String(name).replaceAll("_", " ");
 const sentence = (name) => words(name).replace(/^./, (first) => first.toUpperCase());
 const by = (actor) => (actor ? ` by ${nameOf(actor)}` : "");
+// A hand-over is no failure.
+const toneOf = (stopReason) => ({ done: "good", escalated: "waiting" })[stopReason] ?? "bad";
 
 // Each gives [title, detail, tone].
 const STEPS = {
@@ -26,11 +28,33 @@ const STEPS = {
   ],
   tool_raised: ({ tool }) => ["Tool raised an exception", tool, "bad"],
   refused: ({ actor, input }) => [`Refused ${nameOf(actor)}’s ${input}`, null, "bad"],
+  keyword: ({ pattern }) => ["A keyword matched", pattern],
+  reviewed: ({ verdict, confidence, reason }) =>
+    verdict
+      ? [
+          `Reviewer: ${verdict}, ${Math.round(confidence * 100)}% sure`,
+          reason,
+          verdict === "accept" ? "good" : "waiting",
+        ]
+      : ["The review failed", null, "bad"],
+  verdict: ({ ruling, reason, calls }) => [
+    `Verdict on ${calls.join(", ")}: ${ruling}`,
+    reason,
+    ruling === "stop" ? "bad" : "waiting",
+  ],
+  compacted: ({ messages }) => ["Compacted", `${messages} messages became a summary.`],
+  result_read: ({ outcome }) => [
+    "Read a stored result",
+    outcome !== "succeeded" && outcome,
+    outcome === "succeeded" ? "good" : "bad",
+  ],
+  web_search: ({ arguments: { query } }) => ["Searched the web", query],
+  debug: ({ actor, on }) => [`Debug turned ${on ? "on" : "off"}${by(actor)}`],
   model_failed: ({ problem }) => ["The model failed", problem, "bad"],
   run_finished: ({ stop_reason, detail, actor }) => [
     `Finished${by(actor)}`,
     detail,
-    stop_reason === "done" ? "good" : "bad",
+    toneOf(stop_reason),
   ],
 };
 
@@ -52,6 +76,7 @@ export function drawRun({ place, run }) {
     },
     !run && { key: "advice", data: advice, draw: () => h("p.quiet", advice) },
     run && { key: "facts", data: { ...run, events: null }, draw: () => facts(run) },
+    run && { key: "state", data: run.working_state, draw: () => workingState(run.working_state) },
   ]);
   sync($("#run .steps"), steps(run?.events ?? []));
   if (shownId !== run?.id) jumpToEnd();
@@ -59,7 +84,7 @@ export function drawRun({ place, run }) {
 }
 
 function facts({ status, stop_reason, turns, usage }) {
-  const ending = stop_reason === "done" ? "good" : "bad";
+  const ending = toneOf(stop_reason);
   const tokens = Object.values(usage).reduce((sum, count) => sum + count, 0);
   const fact = (name, value) => h("div", h("dt", name), h("dd", value));
   return h(
@@ -68,6 +93,23 @@ function facts({ status, stop_reason, turns, usage }) {
     fact("Stop reason", stop_reason ? h(`span.pill.${ending}`, words(stop_reason)) : "–"),
     fact("Turns", turns),
     fact("Tokens", tokens.toLocaleString()),
+  );
+}
+
+function workingState({ phase, plan, steps_done, accepted, gaps, critique }) {
+  const checklist = plan.map((step, at) => `${at < steps_done ? "✓" : "○"} ${step}`);
+  const parts = Object.entries({
+    // Any other phase is the run's state, which the facts show.
+    Phase: ["waiting", "finished"].includes(phase) ? [] : [phase],
+    Plan: checklist,
+    Settled: accepted,
+    "Still open": gaps,
+    Critique: critique ? [critique] : [],
+  }).filter(([, lines]) => lines.length);
+  return h(
+    "dl.working-state",
+    { "aria-label": "Working state", tabindex: 0 },
+    parts.flatMap(([name, lines]) => [h("dt", name), ...lines.map((line) => h("dd", line))]),
   );
 }
 
