@@ -123,8 +123,7 @@ def _obey(at: Reception, command: str, opens_dm: bool) -> None:
         else:
             asking = at.thread.open_wait(WaitKind.QUESTION)
             state = f"is waiting for {'an answer' if asking else 'approval'}"
-        counts = f"Turns: {run.turns}. Actions: {run.actions}."
-        words = f"Run `{run.id}`, started by {{people}}, {state}. {counts}"
+        words = f"Run `{run.id}`, started by {{people}}, {state}. Actions: {run.actions}."
         at.hint(words, run.starter, state=working_state(run))
 
 

@@ -42,6 +42,7 @@ def take_step(thread: ThreadState, skill: Call, step: NextStep) -> None:
 def keep_judgment(thread: ThreadState, skill: Call, step: SkillStep, name: str) -> None:
     call = _add(thread, skill, NextStep(step.key, step.digest, Proposal(name, {})))
     call.state, call.result = move(call.state, CallState(step.outcome)), step.text
+    thread.record("result_read", call=call, outcome=step.outcome)
 
 
 def _add(thread: ThreadState, skill: Call, step: NextStep) -> Call:

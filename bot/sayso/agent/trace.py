@@ -46,4 +46,4 @@ def _steps(thread: ThreadState, event: Event) -> Iterator[tuple[str, str]]:
         case "transition":
             yield data["name"], ""
         case "run_finished":
-            yield "RESPOND", f"{data['stop_reason']} {data['detail']}"
+            yield "RESPOND", ": ".join(filter(None, [data["stop_reason"], data["detail"]]))
