@@ -19,6 +19,7 @@ from sayso_tools.contract import (
     NeedsConfirmation,
     NeedsInput,
     NeedsStep,
+    NoResult,
     Output,
     Preview,
     StaleApproval,
@@ -63,10 +64,6 @@ class Pause:
     text: str
     options: list[str] | None
     """None for a confirmation."""
-
-
-class _NoResult(Exception):
-    """The tool gave neither a result nor a ToolError, so nothing is known of its effect."""
 
 
 class Clock:
@@ -114,7 +111,7 @@ class Executor:
         work = job.tool.preview(job.arguments, job.context)
         try:
             shown = await _guarded(job, work, Clock(job.timeout))
-        except (ToolError, NeedsInput, NeedsConfirmation, _NoResult) as error:
+        except (ToolError, NeedsInput, NeedsConfirmation, NoResult) as error:
             return self._outcome(CallState.FAILED, str(error))
         clean = self._redactor.text
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
@@ -132,7 +129,7 @@ class Executor:
             return self._outcome(CallState.REFUSED, str(error))
         except ToolError as error:
             return self._outcome(CallState.FAILED, str(error))
-        except _NoResult as error:
+        except NoResult as error:
             outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
             trace = _traceback(error.__cause__) if error.__cause__ else ""
             return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
@@ -148,7 +145,8 @@ class Executor:
     def _outcome(self, state: CallState, text: str) -> Outcome:
         text = self._redactor.text(text)  # First, since a cut could leave half a secret.
         if (extra := len(text) - _LONGEST_ERROR) > 0:
-            text = f"{text[:_LONGEST_ERROR]}\n[Cut: {extra:,} more characters.]"
+            half = _LONGEST_ERROR // 2
+            text = f"{text[:half]}\n[Cut: {extra:,} characters.]\n{text[-half:]}"
         return Outcome(state, text)
 
 
@@ -166,14 +164,16 @@ async def _guarded(job: Job, work: Awaitable[T], clock: Clock) -> T:
     finally:
         finished = not task.cancel()
     if not finished:
-        raise _NoResult(f"It did not finish within {job.timeout:g} seconds.")
+        raise NoResult(f"It did not finish within {job.timeout:g} seconds.")
     try:
         return task.result()
+    except NoResult as error:
+        raise error from None  # It says what went wrong, and its traceback would not.
     except (ToolError, NeedsInput, NeedsConfirmation, NeedsStep, LeaseLost, StoreError):
         raise
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)
-        raise _NoResult(f"It raised {type(error).__name__}.\n{error}".strip()) from error
+        raise NoResult(f"It raised {type(error).__name__}.\n{error}".strip()) from error
 
 
 def _traceback(error: BaseException) -> str:
