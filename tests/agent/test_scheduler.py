@@ -63,7 +63,9 @@ class Clockwork:
         tx.get(Schedule, self.id).last_thread_id = None
 
     async def events(self):
-        kinds = await self.database.transact(lambda tx: tx.exec(select(Event.kind).order_by(Event.id)).all())
+        kinds = await self.database.transact(
+            lambda tx: tx.exec(select(Event.kind).order_by(Event.id)).all()
+        )
         return [kind.removeprefix("schedule_") for kind in kinds]
 
 
@@ -123,7 +125,9 @@ async def test_a_replica_that_was_overtaken_cannot_fire_too(clockwork):
 @seed(7)
 @settings(max_examples=60, deadline=None)
 @given(
-    st.sampled_from(["America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago"]),
+    st.sampled_from(
+        ["America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago"]
+    ),
     st.integers(0, 3),
     st.sampled_from([0, 30]),
     st.sampled_from([datetime(2027, month, 1, tzinfo=UTC) for month in (3, 9, 10)]),

@@ -150,13 +150,9 @@ def _obey(at: Reception, command: str, opens_dm: bool) -> None:
         else:
             asking = at.thread.open_wait(WaitKind.QUESTION)
             state = f"is waiting for {'an answer' if asking else 'approval'}"
-        counts = f"Turns: {run.turns}. Actions: {run.actions}."
-        words = f"Run `{run.id}`, started by {{people}}, {state}. {counts}"
-        at.hint(
-            words if run.starter else words.replace("{people}", f"its {run.origin}"),
-            run.starter,
-            state=working_state(run),
-        )
+        starter = "{people}" if run.starter else f"its {run.origin}"
+        words = f"Run `{run.id}`, started by {starter}, {state}. Actions: {run.actions}."
+        at.hint(words, run.starter, state=working_state(run))
 
 
 def _set_debug(at: Reception, command: str) -> None:

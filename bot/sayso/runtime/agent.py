@@ -1,7 +1,6 @@
 """The agent's parts, put together."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 from sayso.agent.definition import Definition
 from sayso.agent.facts import Researcher

@@ -60,7 +60,9 @@ def fallbacks(page: Page) -> list[Page]:
 
 def summary(ended: Summary) -> list[Page]:
     pages = markdown(ended.markdown)
-    cost = [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
+    cost = (
+        [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
+    )
     is_bare = not ended.receipt and ended.stop_reason is not StopReason.DONE
     lines = "\n".join([*_receipt(ended.receipt), *["No actions were taken."] * is_bare, *cost])
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
@@ -83,9 +85,7 @@ def summary(ended: Summary) -> list[Page]:
         headline = f":hourglass: {addressed(ended.starter)}*I didn't finish.* {detail}"
     else:
         headline = f":warning: *I didn't finish.* {mrkdwn(shorten(ended.detail, 500))}"
-    *earlier, last = paginate(
-        [section(headline), *receipt]
-    )
+    *earlier, last = paginate([section(headline), *receipt])
     return pages + [Page(headline, blocks) for blocks in [*earlier, last + _offer(ended)]]
 
 
