@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from sayso_handlers.playground.model_server import ApiError, call
 from sayso_handlers.playground.slack_server import Error, buttons, text_of
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, OPS, Thread, done
+from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, Thread, done
 
 HOURLY = call("create_schedule", prompt="Check the jobs", cron="0 * * * *")
 
@@ -172,8 +172,8 @@ async def test_the_config_declares_schedules_that_nobody_can_approve_for(office)
 
 
 async def test_a_named_apps_post_starts_a_run_in_which_allow_asks(office):
-    await office.slack.app_say("Pager", OPS, "hello")
-    app = office.slack.messages(OPS)[0]["bot_id"]
+    await office.slack.app_say("Pager", DEV, "hello")
+    app = office.slack.messages(DEV)[0]["bot_id"]
     office.configure(f"""
         [channels.C0OPS]
         approvers = ["{BEN}"]
@@ -192,6 +192,6 @@ async def test_a_named_apps_post_starts_a_run_in_which_allow_asks(office):
     await thread.says("All done.")
 
     await office.slack.app_say("Pager", OPS, "Still full", thread_ts=thread.ts)
-    await Thread(office, OPS, await office.slack.app_say("Pager", OPS, "Again")).says("not at this")
+    await Thread(office, OPS, await office.slack.app_say("Pager", OPS, "Again")).says("its cap")
     await office.idle()
     assert [run["origin"] for run in await office.runs()] == ["app"]

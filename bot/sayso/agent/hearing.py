@@ -62,7 +62,7 @@ def _trigger(at: Reception, message: Message, text: str) -> bool:
         >= trigger.max_per_hour
     ):
         thread.record("trigger_skipped", app=trigger.app)
-        words = f"I look at {trigger.max_per_hour} posts of this app an hour, so not at this one."
+        words = f"This app is past its cap of {trigger.max_per_hour} an hour, so I did not start."
         if thread.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
             thread.send(Finding(markdown=f"{words} Mention me if I should."), message.root)
         return False

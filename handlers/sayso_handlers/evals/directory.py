@@ -39,8 +39,11 @@ class ScenarioDirectory:
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         return self._groups.get(group, ())
 
-    async def members_of(self, channel: str) -> Collection[str]:
+    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]:
         return [member for member in self._names if not is_group(member)]
+
+    async def workspace_admins(self) -> Collection[str]:
+        return []
 
     async def history(self, channel: str, root: str) -> list[Message]:
         return []

@@ -6,7 +6,7 @@ from typing import Any
 from sayso.settings import Conduct, Settings
 from sayso.settings.conduct import merged
 from sayso.settings.provider import Provider
-from sayso.settings.schema import Scope
+from sayso.settings.schema import Channel
 from sayso_handlers.evals.directory import id_of
 from sayso_handlers.evals.scenario import Scenario
 from sayso_handlers.playground.cast import channel_id
@@ -30,13 +30,16 @@ def staged(settings: Settings, scenario: Scenario, folder: Path) -> Settings:
     """With made-up ids for names, the scenario's overrides, and a database in `folder`."""
     file = folder / "eval.db"
     database = {"database_url": f"sqlite:///{file}", "database_file": file}
-    channels = {channel_id(key): scope for key, scope in settings.channels.items()}
+    channels = {
+        channel_id(key): scope.model_copy(update={"schedules": {}})  # None may fire in a play.
+        for key, scope in settings.channels.items()
+    }
     settings = settings.model_copy(
         update={"env": settings.env.model_copy(update=database), "channels": channels}
     ).with_member_ids({member: id_of(member) for member in settings.members})
 
     channel = channel_of(scenario)
-    conduct = merged([settings.channels.get(channel, Scope()), scenario.agent])
+    conduct = merged([settings.channels.get(channel, Channel()), scenario.agent])
     changes = {key: getattr(conduct, key) for key in conduct.model_fields_set}
     if timeout := scenario.agent.approval_timeout:
         changes["approval_timeout"] = timeout
@@ -54,5 +57,5 @@ def on_stand_in(settings: Settings, channel: str, server: ModelServer) -> Settin
 
 
 def _changed(settings: Settings, channel: str, changes: dict[str, Any]) -> Settings:
-    scope = settings.channels.get(channel, Scope()).model_copy(update=changes)
+    scope = settings.channels.get(channel, Channel()).model_copy(update=changes)
     return settings.model_copy(update={"channels": {**settings.channels, channel: scope}})
