@@ -205,3 +205,20 @@ async def test_an_answer_that_the_record_does_not_support_is_no_success(office, 
     thread = await office.ask()
     await thread.says("Unfinished")
     assert (await office.runs())[0]["stop_reason"] == reason
+
+
+async def test_the_reviewer_sees_a_held_call_again_but_no_forbidden_message(office):
+    deploy, config = (
+        call("deploy", service="api"),
+        '[agent]\nreview = "writes"\nforbid = "payroll"\n',
+    )
+    await start(office, config, deploy, opinion(), deploy, opinion("replan"), done())
+    thread = await office.ask("payroll")
+    await thread.says("safety rules")
+    await thread.mention("deploy")
+    card = await thread.card()
+    await thread.mention("wait, do not deploy")
+    await thread.says("All done.")
+    assert "Withdrawn" in await thread.settled(card)
+    facts = office.model.requests[3].text
+    assert "do not deploy" in facts and "payroll" not in facts

@@ -74,7 +74,8 @@ async def test_a_mismatch_on_resume_fails_the_skill_and_lists_what_was_done(team
 async def test_a_message_holds_a_skill_and_its_card(team):
     thread, card = await at_the_second_write(team, RELEASE, done())
     await thread.mention("any news?")
-    await team.asked_model(3)
+    held = (await team.asked_model(3)).results[0].text
+    assert held.startswith("Held") and 'note(text="announced calm 2000"): succeeded' in held
     await team.idle()
     await thread.click(card, "Deny")
     await thread.says("All done.")
@@ -101,3 +102,26 @@ async def test_a_tool_gets_a_valid_judgment_or_an_error(team):
     assert "tone of this text" in team.model.requests[1].system
     await (await team.ask()).says("Two.")
     assert "did not fit" in result_of(team)
+
+
+async def test_a_skill_that_fans_out_asks_each_judgment_once(team):
+    team.model.script(call("greet_all"), CALM, CALM, CALM, done())
+    await (await team.ask()).says("All done.")
+    assert result_of(team) == "Greeted."
+    assert len({effect["text"] for effect in team.effects()}) == len(team.effects()) == 6
+
+
+async def test_a_denied_step_is_not_put_to_people_again(team):
+    thread, card = await at_the_second_write(team, RELEASE, call("deploy", service="api"), done())
+    await thread.click(card, "Deny")
+    await thread.says("All done.")
+    assert len(thread.saying("asked:")) == len(team.effects()) == 1
+
+
+async def test_safety_patterns_hold_for_a_skills_steps(team):
+    config = team.folder / "sayso.toml"
+    config.write_text(f"[agent]\nforbid = 'announced'\n{config.read_text()}")
+    await team.restart()
+    team.model.script(RELEASE, CALM)
+    await (await team.ask()).says("safety rules")
+    assert team.effects() == []

@@ -1,5 +1,6 @@
 """Skills for tests, over the tools beside them."""
 
+import asyncio
 from typing import Literal
 
 from ops_tools import HOME, deploy, note, read_orders
@@ -29,3 +30,16 @@ async def release(service: str, ctx: SkillContext) -> str:
         return await ctx.call("roll out", deploy, service=service)
     except StepFailed as failure:
         return f"Not rolled out: {failure.outcome}"
+
+
+@skill
+async def greet_all(ctx: SkillContext) -> str:
+    """Leave two notes for each of three people."""
+
+    async def greet(name):
+        tone = await ctx.judge(f"tone {name}", tone_of, name)
+        for word in ("hello", "bye"):
+            await ctx.call(f"{word} {name}", note, text=f"{word} {tone} {name}")
+
+    await asyncio.gather(*map(greet, "abc"))
+    return "Greeted."

@@ -4,6 +4,7 @@ A skill holds nothing while it waits. It is run again from the top after each in
 that are on record give their stored results.
 """
 
+import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from sayso_tools.contract import (
     Arguments,
+    JudgmentRequest,
     NeedsStep,
     Output,
     SkillStep,
@@ -28,6 +30,8 @@ from sayso_tools.judgments import Judgment
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_TURNS_TO_CATCH_UP = 50
 
 
 class StepFailed(ToolError):
@@ -47,8 +51,9 @@ class _Replay:
         self._ahead = {step.key: step for step in steps}
         self._passed: set[str] = set()
         self.ending: Exception | None = None
+        self.judgments: list[asyncio.Task[SkillStep]] = []
 
-    def take(self, key: str, fingerprint: str) -> SkillStep | None:
+    async def take(self, key: str, fingerprint: str) -> SkillStep | None:
         """None if this step is new."""
         if self.ending:
             raise _Unwind
@@ -57,10 +62,18 @@ class _Replay:
         self._passed.add(key)
         step = self._ahead.pop(key, None)
         if step is None:
+            await self._let_others_catch_up()
             self.check_all_passed()
         elif step.digest != fingerprint:
             self.end(ToolError(f"The skill cannot resume: step {key} is not what it was."))
         return step
+
+    async def _let_others_catch_up(self) -> None:
+        """Stored steps that are still ahead may belong to other branches of a `gather`."""
+        for _ in range(_TURNS_TO_CATCH_UP if self._ahead else 0):
+            await asyncio.sleep(0)
+        if self.ending:
+            raise _Unwind
 
     def check_all_passed(self) -> None:
         for key in self._ahead:
@@ -89,7 +102,7 @@ class SkillContext(ToolContext):
             )
         name, given = made.name if made else str(tool), to_jsonable_python(arguments)
         fingerprint = digest(name, given)
-        if (step := self._replay.take(key, fingerprint)) is None:
+        if (step := await self._replay.take(key, fingerprint)) is None:
             self._replay.end(NeedsStep(key, fingerprint, name, given))
         if step.outcome != "succeeded":
             raise StepFailed(step)
@@ -104,15 +117,20 @@ class SkillContext(ToolContext):
         """Ask once. The answer is stored, so the skill takes the same path when it resumes."""
         request = judgment.request(*args, **kwargs)
         fingerprint = digest(request.name, request.facts)
-        if (step := self._replay.take(key, fingerprint)) is None:
-            try:
-                step = SkillStep(key, fingerprint, "succeeded", await host_of(self).judge(request))
-            except ToolError as error:
-                step = SkillStep(key, fingerprint, "failed", str(error))
-            await host_of(self).keep_judgment(step, request.name)
+        if (step := await self._replay.take(key, fingerprint)) is None:
+            self._replay.judgments.append(asyncio.create_task(self._ask(key, fingerprint, request)))
+            step = await asyncio.shield(self._replay.judgments[-1])
         if step.outcome != "succeeded":
             raise StepFailed(step)
         return judgment.read(step.text)
+
+    async def _ask(self, key: str, fingerprint: str, request: JudgmentRequest) -> SkillStep:
+        try:
+            step = SkillStep(key, fingerprint, "succeeded", await host_of(self).judge(request))
+        except ToolError as error:
+            step = SkillStep(key, fingerprint, "failed", str(error))
+        await host_of(self).keep_judgment(step, request.name)
+        return step
 
 
 def _as(kind: Any, text: str) -> Any:
@@ -153,6 +171,10 @@ def _make(function: F, timeout: float | str) -> F:
         except (Exception, _Unwind):
             if replay.ending is None:
                 raise
+            await asyncio.gather(*replay.judgments)  # Each is paid for, so each is stored.
+        finally:
+            for task in replay.judgments:
+                task.cancel()
         if replay.ending:
             raise replay.ending
         return result

@@ -8,9 +8,10 @@ from sayso.agent.approvals import Known, inquiry_for, signatures, terms_of
 from sayso.agent.cards import follows_failure, is_addressed, review, revise
 from sayso.agent.control import READERS
 from sayso.agent.definition import Definition
+from sayso.agent.evaluators import FORBIDDEN, is_forbidden
 from sayso.agent.executor import Job, Outcome, Pause
 from sayso.agent.facts import Inquiry
-from sayso.agent.outcomes import lost_result, settle
+from sayso.agent.outcomes import account_of_steps, lost_result, settle
 from sayso.agent.own_tools import perform
 from sayso.agent.questions import ask, open_question
 from sayso.agent.results import store
@@ -22,7 +23,7 @@ from sayso.notices import Hint
 from sayso.settings import ChannelSettings
 from sayso.store.tables import Attempt, Call, InboxState
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, Transition, WaitState, move
+from sayso.transitions import CallState, StopReason, Transition, WaitState, move
 from sayso_tools.contract import ToolContext
 
 _MAX_PAUSES = 10
@@ -105,6 +106,7 @@ class Batch:
                 and (is_under_way or self._thread.wait_for(call))
             ):
                 call.state, call.result = move(call.state, CallState.HELD), _HELD
+                call.result += account_of_steps(self._thread, call)
             elif call.state is CallState.PENDING:
                 settle(self._thread, call, CallState.SKIPPED, "A new message came first.")
 
@@ -122,6 +124,12 @@ class Batch:
                     return None
                 continue
             actions = [call for call in self.pending if call.is_action]
+            conduct = self._definition.conduct(thread.channel)
+            # No evaluator has seen a skill's step, a keyword's call or an edit.
+            if barred := next((c for c in actions if is_forbidden(thread, conduct, c)), None):
+                settle(thread, barred, CallState.REFUSED, FORBIDDEN)
+                runs.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
+                return None
             inquiries = [inquiry_for(thread, settings, call) for call in actions]
             inquiries = [inquiry for inquiry in inquiries if inquiry.needs_look_up]
             if any(inquiry not in known for inquiry in inquiries):

@@ -25,8 +25,7 @@ def check_plan(thread: ThreadState, definition: Definition) -> Review | None:
     """Nothing is changed until every evaluator has answered."""
     run, here = thread.run, definition.settings.channel(thread.channel, thread.changes)
     latest = thread.latest_calls(_LOOK_BACK + 2 * here.conduct.think.every)
-    # A held call that is proposed again has been checked before.
-    calls = [c for c in thread.batch() if c.state is CallState.PENDING and not _is_old(thread, c)]
+    calls = [c for c in thread.batch() if c.state is CallState.PENDING and not c.parent_id]
     whole = plan = Plan(thread, here, calls, [call for call in latest if call.turn < run.turns])
     verdicts: list[Verdict] = []
     for evaluate in EVALUATORS:
@@ -42,10 +41,6 @@ def check_plan(thread: ThreadState, definition: Definition) -> Review | None:
     _lend_the_note(whole)
     _apply(whole, verdicts)
     return None
-
-
-def _is_old(thread: ThreadState, call: Call) -> bool:
-    return bool(call.parent_id or call.attempts or call.revision > 1 or thread.wait_for(call))
 
 
 def _lend_the_note(plan: Plan) -> None:

@@ -104,7 +104,7 @@ def record_notes(thread: ThreadState, conduct: Conduct, notes: str) -> None:
     if progress.offset < len(_as_text(covered)):
         thread.row.compaction = progress.model_dump()
         return
-    opening = "\n\n".join(_opening(thread, progress.notes))
+    opening = "\n\n".join(_opening(thread, progress.notes, progress.until))
     thread.row.summary = {"until": progress.until, "notes": progress.notes, "opening": opening}
     thread.row.compaction, thread.row.epoch = None, thread.row.epoch + 1
     rest = [[text_block(opening)], *(message.content for message in thread.transcript())]
@@ -116,7 +116,7 @@ def _covered(thread: ThreadState, progress: _Progress) -> list[TranscriptMessage
     return [message for message in thread.transcript() if (message.id or 0) <= progress.until]
 
 
-def _opening(thread: ThreadState, notes: str) -> Iterator[str]:
+def _opening(thread: ThreadState, notes: str, until: int) -> Iterator[str]:
     """Apart from the notes, all of this comes from the record and not from a model's memory."""
     run = thread.run
     yield f"[Now: {clock(thread.now)}. Earlier turns are replaced by what follows.]"
@@ -135,8 +135,10 @@ def _opening(thread: ThreadState, notes: str) -> Iterator[str]:
         yield f"[Stored results: {', '.join(names)}]"
     said = [(run.starter, run.request)]
     said += [(event.actor or "", event.data["text"]) for event in thread.events("heard")[-10:]]
+    kept = _as_text([message for message in thread.transcript() if (message.id or 0) > until])
     for user, text in dict.fromkeys(said):
-        yield f"[{user}, to you, in the request at hand]\n{quoted_lines(text[:20_000])}"
+        if f"]\n{quoted_lines(text)}\n" not in f"{kept}\n":
+            yield f"[{user}, to you, in the request at hand]\n{quoted_lines(text[:20_000])}"
 
 
 def _as_text(messages: Sequence[TranscriptMessage]) -> str:

@@ -4,20 +4,27 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from sayso.agent.plans import Plan, Ruling, Verdict
-from sayso.agent.policies import is_forbidden
 from sayso.arguments import texts_in
+from sayso.settings import Conduct
 from sayso.store.tables import Call
+from sayso.store.thread import ThreadState
 from sayso.transitions import RAN, CallState, StopReason
+from sayso_tools.fingerprints import digest
 
+FORBIDDEN = "A call that I planned is against this channel's safety rules."
 _SAME_RESULTS = 3
 
 
 def safety(plan: Plan) -> Iterator[Verdict]:
-    for call in plan.actions if plan.here.conduct.forbid else []:
-        texts = [call.tool, *texts_in(plan.thread.revision(call).arguments)]
-        if is_forbidden(plan.here.conduct, *texts):
-            why = "A call that I planned is against this channel's safety rules."
-            yield Verdict(Ruling.STOP, why, [call], StopReason.POLICY)
+    for call in plan.actions:
+        if is_forbidden(plan.thread, plan.here.conduct, call):
+            yield Verdict(Ruling.STOP, FORBIDDEN, [call], StopReason.POLICY)
+
+
+def is_forbidden(thread: ThreadState, conduct: Conduct, call: Call) -> bool:
+    return bool(conduct.forbid) and conduct.forbids(
+        call.tool, *texts_in(thread.revision(call).arguments)
+    )
 
 
 def schema(plan: Plan) -> Iterator[Verdict]:
@@ -40,8 +47,8 @@ def reflection(plan: Plan) -> Iterator[Verdict]:
     is_fresh = note is not None and not any(call.is_action for call in since)
     count = sum(call in ran for call in since)
     for call in takewhile(lambda call: call.tool != "think", plan.calls):
-        if not call.is_action:
-            continue
+        if not call.is_action or call.attempts or plan.thread.wait_for(call):
+            continue  # A held call that is proposed again has had its note.
         if gates.after_error and is_after_error:
             why = "The last error has not been thought about."
         elif gates.before_destructive and call.risk == "destructive" and not is_fresh:
@@ -61,6 +68,10 @@ def _is_note(call: Call) -> bool:
 
 def denied_before(plan: Plan) -> Iterator[Verdict]:
     denied = {call.digest for call in plan.since_input if call.state is CallState.DENIED}
+    for skill in plan.since_input:
+        for step in plan.thread.steps(skill):
+            if step.state is CallState.DENIED:
+                denied |= {skill.digest, digest(step.tool, plan.thread.revision(step).arguments)}
     for call in plan.actions:
         if call.digest in denied:
             why = "This very call was denied, and nobody has asked for it since."

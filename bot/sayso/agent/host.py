@@ -13,7 +13,7 @@ from sayso.store import blobs
 from sayso.store.leases import Lease
 from sayso.store.tables import Call, StoredResult, Wait
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, Transition, WaitState
+from sayso.transitions import Transition, WaitState
 from sayso_tools.contract import (
     ChannelMessage,
     Dataset,
@@ -77,9 +77,7 @@ class ThreadHost:
 
     async def keep_judgment(self, step: SkillStep, name: str) -> None:
         def keep(thread: ThreadState) -> None:
-            # A skill that fanned out may have paused while this answer was on its way.
-            if (skill := self._call(thread)).state is CallState.RUNNING:
-                skills.keep_judgment(thread, skill, step, name)
+            skills.keep_judgment(thread, self._call(thread), step, name)
 
         await self._lease.change(keep)
 

@@ -41,8 +41,12 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
     call.state = move(call.state, outcome)
     editor, edits = _edits(thread, call)
     call.result = _FOR_THE_MODEL[outcome].format(text)
+    for step in thread.steps(call):
+        if step.state in UNSETTLED:
+            ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
+            settle(thread, step, ending, "Its skill has ended.")
     if call.parent_id is None:  # A step's result is for its skill's code.
-        call.result += edits + _close_steps(thread, call)
+        call.result += edits + account_of_steps(thread, call)
     if call.is_action:
         thread.record(
             "call_settled",
@@ -63,18 +67,17 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         _withdraw_unwarned_cards(thread, call.tool)
 
 
-def _close_steps(thread: ThreadState, skill: Call) -> str:
-    """Returns what the model must know of a skill's steps, beyond the skill's own result."""
+def account_of_steps(thread: ThreadState, skill: Call) -> str:
+    """What the model must know of a skill's steps, beyond the skill's own result."""
     steps = [step for step in thread.steps(skill) if step.is_action]
-    for step in steps:
-        if step.state in UNSETTLED:
-            was_running = step.state is CallState.RUNNING
-            outcome = lost_result(step) if was_running else CallState.SKIPPED
-            settle(thread, step, outcome, "Its skill has ended.")
     if skill.state is CallState.SUCCEEDED:
         steps = [step for step in steps if step.state is not skill.state or step.revision > 1]
     lines = [f"\n- {step.line}: {step.state}{_edits(thread, step)[1]}" for step in steps]
-    return "".join(["\nIts steps:", *lines]) if lines else ""
+    return (
+        "".join(["\nIts steps, which a fresh call of it would take again:", *lines])
+        if lines
+        else ""
+    )
 
 
 def give_up_on(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:

@@ -10,7 +10,6 @@ from sayso.agent import runs
 from sayso.agent.definition import Definition
 from sayso.agent.proposals import propose_own, store, validated
 from sayso.agent.requests import append_news
-from sayso.settings import Conduct
 from sayso.settings.conduct import search
 from sayso.store.tables import Call, InboxState
 from sayso.store.thread import ThreadState
@@ -20,22 +19,15 @@ _REPLAN_AT = 2
 _ESCALATE_AT = 3
 
 
-def is_forbidden(conduct: Conduct, *texts: str) -> bool:
-    try:
-        return any(search(pattern, text) for pattern in conduct.forbid for text in texts)
-    except TimeoutError:
-        return True
-
-
 def safety(thread: ThreadState, definition: Definition) -> bool:
     conduct = definition.conduct(thread.channel)
     heard = thread.inbox(InboxState.HEARD) if conduct.forbid else []
-    caught = [item for item in heard if is_forbidden(conduct, item.words)]
+    caught = [item for item in heard if conduct.forbids(item.words)]
     for item in caught:
         item.state = InboxState.CLOSED
     if caught:
         for call in thread.batch():  # An answer reaches the model as its question's result.
-            if call.tool == "ask_user" and is_forbidden(conduct, call.result):
+            if call.tool == "ask_user" and conduct.forbids(call.result):
                 call.result = "The answer was against the safety rules."
         why = "That is against this channel's safety rules."
         runs.finish(thread, StopReason.POLICY, detail=why)

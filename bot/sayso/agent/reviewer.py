@@ -118,6 +118,7 @@ def _request(plan: Plan, steps: list[Call]) -> JudgmentRequest:
         people_said=[
             {"person": event.actor, "text": event.data["text"][: 4 * _EXCERPT]}
             for event in thread.past_events("heard", _MESSAGES)
+            if not plan.here.conduct.forbids(event.data["text"])
         ]
         or [{"person": thread.run.starter, "text": thread.run.request}],
         record=[

@@ -91,6 +91,12 @@ class Conduct(Table):
     compact_at: Annotated[Count, Field(ge=1000)] = 150_000
     budget: Budget = Budget()
 
+    def forbids(self, *texts: str) -> bool:
+        try:
+            return any(search(pattern, text) for pattern in self.forbid for text in texts)
+        except TimeoutError:
+            return True
+
 
 def merged(widest_first: Iterable[Conduct]) -> Conduct:
     """The nearest value wins, key by key. Lists add up, the nearest first."""
