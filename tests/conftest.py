@@ -1,22 +1,50 @@
-import secrets
+import os
 
 import pytest
-from sqlalchemy import NullPool, create_engine, make_url, text
+
+from tests.support.postgres import Postgres, find_programs
+
+DATABASES = ["sqlite", "postgres"]
 
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--postgres", metavar="URL", help="Use a new database on this server for each test."
+        "--database",
+        choices=DATABASES,
+        default="sqlite",
+        help="For the tests that do not name their own with the `databases` mark.",
     )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "databases(*names): run on each of these, or on both")
+
+
+def pytest_generate_tests(metafunc):
+    mark = metafunc.definition.get_closest_marker("databases")
+    if mark and "database_kind" in metafunc.fixturenames:
+        metafunc.parametrize("database_kind", mark.args or DATABASES)
+
+
 @pytest.fixture
-def database_url(request, tmp_path):
-    if not (server := request.config.getoption("postgres")):
-        yield f"sqlite:///{tmp_path}/sayso.db"
-        return
-    name = f"sayso_test_{secrets.token_hex(6)}"
-    with create_engine(server, isolation_level="AUTOCOMMIT", poolclass=NullPool).connect() as admin:
-        admin.execute(text(f"CREATE DATABASE {name}"))
-        yield make_url(server).set(database=name).render_as_string(hide_password=False)
-        admin.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
+def database_kind(request):
+    return request.config.getoption("database")
+
+
+@pytest.fixture(scope="session")
+def postgres_installed():
+    if find_programs() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_installed):
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(request, database_kind, tmp_path):
+    if database_kind == "sqlite":
+        return f"sqlite:///{tmp_path}/sayso.db"
+    return request.getfixturevalue("postgres").new_database()

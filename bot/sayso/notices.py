@@ -200,6 +200,12 @@ class UnknownOutcome(BaseModel, frozen=True):
     why: str
 
 
+class LateResult(BaseModel, frozen=True):
+    kind: Literal["late_result"] = "late_result"
+    line: str
+    succeeded: bool
+
+
 class ReceiptItem(BaseModel, frozen=True):
     tool: str
     line: str
@@ -262,6 +268,7 @@ Post = (
     | SharedFile
     | FileProblem
     | UnknownOutcome
+    | LateResult
     | Summary
 )
 """Notices that become messages in the thread, in order."""

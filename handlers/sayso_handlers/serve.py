@@ -32,7 +32,6 @@ from sayso_tools.contract import Tool
 log = structlog.get_logger()
 
 _SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
-_GRACE = 20
 
 
 async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: int) -> None:
@@ -68,18 +67,19 @@ async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: 
         port = await stack.enter_async_context(web.listening(routes, host, port))
         transport = "socket" if env.slack_app_token else "http"
         log.info("listening", url=f"http://{host}:{port}", transport=transport)
-        await _until_one_ends(_shut_down_on_signal(agent), *(service() for service in services))
+        shutdown = _shut_down_on_signal(agent, settings.limits.drain)
+        await _until_one_ends(shutdown, *(service() for service in services))
 
 
-async def _shut_down_on_signal(agent: Agent) -> None:
+async def _shut_down_on_signal(agent: Agent, grace: float) -> None:
     loop, asked = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels the main task.
             loop.add_signal_handler(number, asked.set)
     await asked.wait()
     asked.clear()
-    log.info("shutting down; a second signal does so at once", grace_seconds=_GRACE)
-    await _until_one_ends(agent.drain(_GRACE), asked.wait())
+    log.info("shutting down; a second signal does so at once", grace_seconds=grace)
+    await _until_one_ends(agent.drain(grace), asked.wait())
 
 
 async def _until_one_ends(*work: Coroutine[Any, Any, object]) -> None:

@@ -40,6 +40,6 @@ async def http_server(port=0):
 def filesystem_server():
     program = Path(__file__).parents[2] / ".node/node_modules/.bin/mcp-server-filesystem"
     if not (program.exists() and shutil.which("node")):
-        give_up = pytest.fail if os.environ.get("SAYSO_REQUIRE_NODE") else pytest.skip
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("The reference filesystem server needs Node. With npm, `make test` installs it.")
     return program

@@ -123,6 +123,11 @@ class Team:
             self.slack.request_url = f"{self.url}/slack/events"
         await eventually(self.is_ready)
 
+    async def add_replica(self):
+        """Start one more process, and return it. It becomes `bot`."""
+        await self.start()
+        return self.bot
+
     async def restart(self):
         await self.bot.kill()
         await self.start()
@@ -130,6 +135,9 @@ class Team:
     async def is_ready(self):
         async with self.http.get(f"{self.url}/readyz") as response:
             return response.status == 200
+
+    async def is_unready(self):
+        return not await self.is_ready()
 
     @property
     def log(self):

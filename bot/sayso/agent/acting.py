@@ -1,6 +1,7 @@
 """The steps that carry a plan out: asking for approval, and running tools."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 from sayso.agent import runs
@@ -8,10 +9,12 @@ from sayso.agent.batch import Batch, Confirm, Execute
 from sayso.agent.cards import Draft, raise_cards
 from sayso.agent.executor import Clock, Executor, Job, Outcome, Pause
 from sayso.agent.host import ThreadHost
+from sayso.agent.outcomes import late_evidence
 from sayso.agent.results import Keeper
 from sayso.agent.services import Services
 from sayso.agent.skills import NextStep, next_step
-from sayso.store.leases import Lease
+from sayso.store.leases import Lease, LeaseLost
+from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsStep
 
@@ -29,6 +32,8 @@ async def confirm(lease: Lease, services: Services, step: Confirm) -> None:
 
 
 async def execute(lease: Lease, services: Services, step: Execute) -> None:
+    if time.monotonic() - step.marked_at > services.definition.settings.limits.lease / 3:
+        await lease.change(lambda _: None)  # We stalled. A successor may have given up on these.
     outcomes = await asyncio.gather(*(_run(lease, services, job) for job in step.jobs))
 
     def record(thread: ThreadState) -> None:
@@ -37,7 +42,16 @@ async def execute(lease: Lease, services: Services, step: Execute) -> None:
             batch.record(job, outcome)
         runs.show_progress(thread, "Working")
 
-    await lease.change(record)
+    def report_late(thread: ThreadState) -> None:
+        for job, outcome in zip(step.jobs, outcomes, strict=True):
+            if isinstance(outcome, Outcome):
+                late_evidence(thread, thread.get(Call, job.call_id), outcome.state, outcome.text)
+
+    try:
+        await lease.keep(record)
+    except LeaseLost:
+        await lease.despite_loss(report_late)
+        raise
 
 
 async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:

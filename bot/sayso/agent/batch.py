@@ -1,6 +1,7 @@
 """The calls of one reply: which may run, in what order, and which must wait for a person."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from sayso.agent import runs
@@ -56,6 +57,7 @@ class Execute:
     """These calls are marked as started, and run side by side."""
 
     jobs: list[Job]
+    marked_at: float = field(default_factory=time.monotonic)
 
 
 class Batch:

@@ -62,6 +62,7 @@ class Loop:
                         await execute(lease, services, step)
                     case None:
                         return
+            await lease.database.transact(lease.give_back)
         except (LeaseLost, StoreError):
             raise  # Whoever has the lease next goes on from the record.
         except Exception:

@@ -2,10 +2,11 @@
 
 import json
 
+from sayso.agent.prompt import quoted_lines
 from sayso.agent.questions import open_question
 from sayso.agent.waits import close_wait
-from sayso.notices import UnknownOutcome
-from sayso.store.tables import Call, Revision, Wait
+from sayso.notices import LateResult, UnknownOutcome
+from sayso.store.tables import Call, Revision, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 
@@ -78,6 +79,19 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
         if lines
         else ""
     )
+
+
+def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
+    """A write's result has come after its lease was lost. The call's state stays as it is."""
+    if not call.is_write or outcome not in (CallState.SUCCEEDED, CallState.FAILED):
+        return
+    if call.state not in (CallState.RUNNING, CallState.UNKNOWN):
+        return
+    label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
+    if thread.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
+        thread.record("late_result", call=call, line=call.line, outcome=outcome)
+        late = LateResult(line=call.line, succeeded=outcome is CallState.SUCCEEDED)
+        thread.send(late, thread.get(Run, call.run_id).thread_ts)
 
 
 def give_up_on(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:

@@ -78,7 +78,7 @@ async def consult(lease: Lease, services: Services, step: Consult | Compact) -> 
             failure = Failure("The model would not summarise this thread.", retry=True)
             _record_failure(thread, definition, failure)
 
-    await lease.change(record)
+    await lease.keep(record)
 
 
 def _record_reply(

@@ -47,11 +47,11 @@ class Agent:
 
     @property
     def is_ready(self) -> bool:
-        return self._worker.healthy and not self._loop.draining
+        return self._worker.has_started and self._database.is_up and not self._loop.draining
 
     async def run(self) -> None:
         """Work until cancelled."""
-        await self._database.transact(schedules.declare, self._settings)
+        await self._database.insist(schedules.declare, self._settings)
         await self._worker.run()
 
     async def drain(self, grace: float) -> None:

@@ -8,16 +8,20 @@ from sayso.notices import (
     NOTICE,
     ApprovalRequest,
     FileProblem,
+    Hint,
     Notice,
     Opening,
     Question,
+    Seen,
     SharedFile,
 )
 from sayso.store import blobs
-from sayso.store.leases import Lease
+from sayso.store.leases import Lease, LeaseLost
 from sayso.store.routing import take_root
 from sayso.store.tables import LaneKind, OutboxItem
 from sayso.store.thread import ThreadState
+
+__all__ = ["LeaseLost", "Letter", "Outbox"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Letter:
     """The ts of each message posted for it so far."""
     in_doubt: bool
     """Whether the next part may have been posted without our learning of it."""
+    recheck: bool
     failures: int
 
 
@@ -55,22 +60,37 @@ class Outbox:
             item = thread.get(OutboxItem, letter.id)
             item.parts, item.failures = [*item.parts, ts], 0
 
-        await self._lease.change(note)
+        await self._lease.keep(note)
 
     async def delivered(self, letter: Letter, last_ts: str | None = None) -> None:
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, letter.id)
             item.parts = [*item.parts, last_ts] if last_ts else item.parts
             item.lane, item.in_doubt, item.failures = None, False, 0
-            if isinstance(letter.notice, Opening):
+            if isinstance(letter.notice, Opening) and letter.is_new_post:
                 firing = Firing(schedule_id=letter.notice.schedule_id, root=item.parts[0])
                 take_root(thread, item.parts[0]).receive(f"firing:{thread.id}", firing)
+            item.recheck &= letter.is_new_post or item.version > letter.version
             # A post that was in doubt may be showing any earlier version.
-            if item.version > (1 if letter.in_doubt else letter.version):
+            if item.recheck or item.version > (1 if letter.in_doubt else letter.version):
                 item.lane = LaneKind.EXTRAS
                 thread.wake(LaneKind.EXTRAS)
 
-        await self._lease.change(note)
+        await self._lease.keep(note)
+
+    async def overtaken(self, letter: Letter) -> None:
+        """The lease was lost with this in flight. It may be a twin, or have undone a later edit."""
+
+        def note(thread: ThreadState) -> None:
+            item = thread.get(OutboxItem, letter.id)
+            item.recheck |= letter.is_new_post
+            item.version += 1
+            if item.lane is not LaneKind.POSTS and item.error is None:
+                item.lane, item.not_before = LaneKind.EXTRAS, thread.now
+                thread.wake(LaneKind.EXTRAS)
+
+        if not isinstance(letter.notice, Hint | Seen | SharedFile):
+            await self._lease.despite_loss(note)
 
     async def postpone(self, letter: Letter, seconds: float, *, failed: bool = False) -> None:
         def note(thread: ThreadState) -> None:
@@ -81,7 +101,7 @@ class Outbox:
             if letter.is_new_post or item.version == letter.version:
                 item.not_before = thread.now + timedelta(seconds=seconds)
 
-        await self._lease.change(note)
+        await self._lease.keep(note)
 
     async def abandon(self, letter: Letter, why: str) -> None:
         def note(thread: ThreadState) -> None:
@@ -103,7 +123,7 @@ class Outbox:
             elif item.version == letter.version:
                 item.lane = None
 
-        await self._lease.change(note)
+        await self._lease.keep(note)
 
     def _next(self, thread: ThreadState) -> Letter | None:
         items = thread.unsent(self._lease.kind)
@@ -124,6 +144,7 @@ class Outbox:
             is_new_post=posting,
             parts=tuple(item.parts),
             in_doubt=item.in_doubt,
+            recheck=item.recheck,
             failures=item.failures,
         )
         item.in_doubt = posting  # Committed before the post, so that a crash leaves the doubt.

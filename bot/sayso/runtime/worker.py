@@ -18,6 +18,8 @@ from sayso.store.tables import LaneKind, new_id
 log = structlog.get_logger()
 
 _SHORTEST_SLEEP = timedelta(milliseconds=10)
+_TERM_SHARE = 0.9  # The rest of `limits.lease` is for noticing that it has lapsed.
+_OUTAGE_RETRY = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,20 +34,19 @@ class Worker:
     def __init__(self, database: Database, term: float, crews: Mapping[LaneKind, Crew]) -> None:
         self._database = database
         self._crews = crews
-        self._leases = Leases(database, new_id(), timedelta(seconds=term))
+        self._leases = Leases(database, new_id(), timedelta(seconds=term * _TERM_SHARE))
         self._tasks: dict[Lease, asyncio.Task[None]] = {}
         self._signalled = {signal: asyncio.Event() for signal in Signal}
         self._claiming = True
         self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        self.healthy = False
-        """Whether the database answered the last time that it was asked for work."""
+        self.has_started = False
 
     async def run(self) -> None:
         """Work until cancelled, then hand back every lease."""
         database = self._database
         database.on_signal = lambda signal: self._signalled[signal].set()
         # On SQLite this is the only server, so any lease belongs to one that died.
-        await database.transact(self._leases.hand_back, everyones=not database.is_postgres)
+        await database.insist(self._leases.hand_back, everyones=not database.is_postgres)
         beat = self._leases.term.total_seconds() / 3
         self._timers.add_job(self._signal, "interval", args=list(Signal), seconds=beat)
         self._timers.start()
@@ -74,13 +75,19 @@ class Worker:
             self._signalled[signal].set()
 
     async def _on(self, signal: Signal, respond: Callable[[], Awaitable[None]]) -> None:
+        is_failing = False
         while await self._signalled[signal].wait():
             self._signalled[signal].clear()
             try:
                 await respond()
-            except StoreError as error:  # The next beat tries again.
-                self.healthy = False
-                log.error("database unavailable", error=str(error))
+            except StoreError as error:
+                if not is_failing:
+                    log.error("database unavailable", error=str(error))
+                is_failing = True
+                await asyncio.sleep(_OUTAGE_RETRY)
+                await self._signal(*Signal)
+            else:
+                is_failing = False
 
     async def _claim(self) -> None:
         if not self._claiming:
@@ -90,7 +97,7 @@ class Worker:
         leases, until_due = await self._database.transact(
             self._leases.claim, room, set(self._tasks)
         )
-        self.healthy = True
+        self.has_started = True
         for lease in leases:
             self._tasks[lease] = asyncio.create_task(self._work(lease))
             self._tasks[lease].add_done_callback(partial(self._ended, lease))
@@ -112,6 +119,10 @@ class Worker:
             await self._crews[lease.kind].work(lease)
         except LeaseLost:
             log.debug("lease lost", lane=str(lease.kind))
+        except StoreError as error:
+            log.warning("work interrupted", lane=str(lease.kind), error=str(error))
+            with suppress(LeaseLost):  # The record says where to go on from.
+                await self._database.insist(lease.give_back)
         except Exception:  # The lease runs out, and the lane is claimed again.
             log.exception("work interrupted", lane=str(lease.kind))
 

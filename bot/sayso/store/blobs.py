@@ -15,7 +15,7 @@ async def save(database: Database, thread_id: str, data: bytes) -> str:
     blob = new_id()
     for number, start in enumerate(range(0, len(data), _CHUNK)):
         piece = data[start : start + _CHUNK]
-        await database.transact(
+        await database.insist(
             _add, Chunk(blob=blob, number=number, thread_id=thread_id, data=piece)
         )
     return blob
@@ -31,7 +31,7 @@ async def load(database: Database, blob: str) -> bytes:
 
 
 def _add(tx: Transaction, chunk: Chunk) -> None:
-    tx.add(chunk)
+    tx.merge(chunk)
 
 
 def _piece(tx: Transaction, blob: str, number: int) -> bytes | None:

@@ -1,6 +1,8 @@
 """Connections. Every operation is one whole transaction, run off the event loop."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -19,6 +21,16 @@ T = TypeVar("T")
 
 _NOTIFY_CHANNEL = "sayso"
 _POSTGRES_CONNECTIONS = 8
+_DEADLOCK = "40P01"
+_RETRY = 0.25
+# A link that has gone silent fails within about ten seconds.
+_LINK: dict[str, Any] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 4,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 10_000,
+}
 
 
 class StoreError(Exception):
@@ -56,6 +68,9 @@ class Database:
         self.is_postgres = self.url.get_backend_name() == "postgresql"
         self.engine = _postgres(url, lease) if self.is_postgres else _sqlite(url)
         self.on_signal: Callable[[Signal], None] = lambda _: None
+        self.failed_at = -math.inf
+        """When a transaction last failed for want of the database, on the monotonic clock."""
+        self.is_up = True
         self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
 
     async def transact(
@@ -75,12 +90,28 @@ class Database:
                 loop.call_soon_threadsafe(self.on_signal, signal)
             return result
 
-        try:
-            return await loop.run_in_executor(self._threads, whole)
-        except DBAPIError as error:
-            if isinstance(error, OperationalError) or error.connection_invalidated:
-                raise self.unusable(error) from error
-            raise
+        while True:
+            try:
+                result = await loop.run_in_executor(self._threads, whole)
+            except DBAPIError as error:
+                if getattr(error.orig, "sqlstate", None) == _DEADLOCK:
+                    continue  # It was undone, and the other side has gone on.
+                if isinstance(error, OperationalError) or error.connection_invalidated:
+                    self.is_up, self.failed_at = False, time.monotonic()
+                    raise self.unusable(error) from error
+                raise
+            self.is_up = True
+            return result
+
+    async def insist(
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Wait out an outage. A commit can succeed unseen, so the operation must bear a repeat."""
+        while True:
+            try:
+                return await self.transact(operation, *args, **kwargs)
+            except StoreError:
+                await asyncio.sleep(_RETRY)
 
     async def listen(self) -> None:
         """Pass on other replicas' signals until cancelled."""
@@ -91,12 +122,16 @@ class Database:
         address = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
         while True:
             try:
-                async with await psycopg.AsyncConnection.connect(address, autocommit=True) as link:
+                connecting = psycopg.AsyncConnection.connect(address, autocommit=True, **_LINK)
+                async with await connecting as link:
                     await link.execute(f"LISTEN {_NOTIFY_CHANNEL}")
+                    for signal in Signal:  # Any may have been missed.
+                        self.on_signal(signal)
                     async for note in link.notifies():
                         self.on_signal(Signal.REVOKED if note.payload == "revoked" else Signal.DUE)
             except psycopg.Error as error:
                 log.warning("database notifications interrupted", error=str(error))
+                self.on_signal(Signal.DUE)  # So that an outage is noticed at once.
                 await asyncio.sleep(1)
 
     def unusable(self, error: DBAPIError) -> StoreError:
@@ -134,5 +169,5 @@ def _postgres(url: str, lease: float) -> Engine:
         pool_size=_POSTGRES_CONNECTIONS,
         pool_pre_ping=True,
         hide_parameters=True,
-        connect_args={"options": options, "connect_timeout": 5},
+        connect_args={"options": options, **_LINK},
     )

@@ -1,14 +1,16 @@
 """Taking, keeping and using the lease on a lane."""
 
+import time
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlmodel import col, func, select, update
 
 from sayso.store.database import Database, Signal, Transaction
-from sayso.store.tables import Lane, LaneKind
+from sayso.store.tables import Lane, LaneKind, new_id
 from sayso.store.thread import ThreadState
 
 P = ParamSpec("P")
@@ -27,19 +29,39 @@ class Lease:
     thread_id: str
     kind: LaneKind
     fence: int
+    channel: str
 
     async def change(
         self, operation: Callable[Concatenate[ThreadState, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run one transaction on the thread, if this lease still stands."""
 
-        def fenced(tx: Transaction) -> T:
-            thread = ThreadState(tx, self.thread_id, self.kind)
-            if thread.lane(self.kind).fence != self.fence:
-                raise LeaseLost
-            return operation(thread, *args, **kwargs)
+        return await self.database.transact(lambda tx: operation(self._open(tx), *args, **kwargs))
 
-        return await self.database.transact(fenced)
+    async def keep(self, operation: Callable[[ThreadState], None]) -> None:
+        """Save what cannot be got again, such as a result: once, and after any outage."""
+        name = new_id()
+
+        def once(tx: Transaction) -> None:
+            thread = self._open(tx)
+            if (lane := thread.lane(self.kind)).kept != name:
+                lane.kept = name
+                operation(thread)
+
+        await self.database.insist(once)
+
+    async def despite_loss(self, operation: Callable[[ThreadState], None]) -> None:
+        """Past the fence. Only to report what was done before the loss was known."""
+        await self.database.insist(lambda tx: operation(ThreadState(tx, self.thread_id)))
+
+    def give_back(self, tx: Transaction) -> None:
+        self._open(tx).release(until=tx.now)
+
+    def _open(self, tx: Transaction) -> ThreadState:
+        thread = ThreadState(tx, self.thread_id, self.kind)
+        if thread.lane(self.kind).fence != self.fence:
+            raise LeaseLost
+        return thread
 
 
 @dataclass(frozen=True)
@@ -54,19 +76,18 @@ class Leases:
         self, tx: Transaction, room: Mapping[LaneKind, int], in_use: Collection[Lease] = ()
     ) -> tuple[list[Lease], timedelta | None]:
         """Take what is due and fits. Also says how long it is until more is due."""
-        room = dict(room)
+        room, taken = dict(room), []
+        # After an outage every lease looks lapsed. Their holders get a term to renew them in.
+        truce = timedelta(seconds=max(self._truce_ends - time.monotonic(), 0))
+        is_free = [col(Lane.owner).is_(None)] if truce else []
 
-        def open_kinds() -> list[LaneKind]:
-            return [kind for kind, free in room.items() if free > 0]
+        def is_open() -> list[Any]:
+            return [col(Lane.kind).in_([kind for kind, free in room.items() if free > 0]), *is_free]
 
-        due = tx.exec(
-            select(Lane)
-            .where(col(Lane.kind).in_(open_kinds()), col(Lane.due_at) <= tx.now)
-            .order_by(col(Lane.due_at))
-            .limit(_CLAIMS_AT_ONCE)
-            .with_for_update(skip_locked=True)
-        ).all()
-        taken = []
+        is_due = col(Lane.due_at) <= tx.now
+        due = _locked(tx, _CLAIMS_AT_ONCE, is_due, *is_open())
+        if len(due) == _CLAIMS_AT_ONCE or Counter(lane.kind for lane in due) - Counter(room):
+            due = _in_fair_order(tx, due, in_use, is_due, *is_open())
         for lane in due:
             if self._lease(lane) in in_use:  # We stalled, but nobody took it meanwhile.
                 lane.due_at = tx.now + self.term
@@ -75,20 +96,28 @@ class Leases:
                 lane.owner, lane.due_at, lane.fence = self.owner, tx.now + self.term, lane.fence + 1
                 taken.append(self._lease(lane))
         soonest = tx.exec(
-            select(func.min(Lane.due_at)).where(
-                col(Lane.kind).in_(open_kinds()), col(Lane.due_at).is_not(None)
-            )
+            select(func.min(Lane.due_at)).where(*is_open(), col(Lane.due_at).is_not(None))
         ).one()
-        return taken, soonest - tx.now if soonest else None
+        waits = [*([soonest - tx.now] if soonest else []), *([truce] if truce else [])]
+        return taken, min(waits, default=None)
+
+    @property
+    def _truce_ends(self) -> float:
+        return self.database.failed_at + self.term.total_seconds()
 
     def renew(self, tx: Transaction, in_use: Collection[Lease]) -> set[Lease]:
-        """Extend the leases in use, and return those that are lost."""
+        """Extend the leases in use, and return those whose work is to be cancelled.
+
+        Work that was only taken over runs on to its fence, so that it can report what it did.
+        """
         mine = select(Lane).where(Lane.owner == self.owner)
         # Waiting for a locked lane could deadlock. The next renewal comes well within the term.
         for lane in tx.exec(mine.with_for_update(skip_locked=True)).all():
             if self._lease(lane) in in_use:
                 lane.due_at = tx.now + self.term
-        return set(in_use) - {self._lease(lane) for lane in tx.exec(mine)}
+        lost = set(in_use) - {self._lease(lane) for lane in tx.exec(mine)}
+        lanes = {lease: tx.get(Lane, (lease.thread_id, lease.kind)) for lease in lost}
+        return {lease for lease, lane in lanes.items() if not lane or lane.revoked >= lease.fence}
 
     def hand_back(self, tx: Transaction, *, everyones: bool = False) -> None:
         """Make leased lanes due at once: this process's, or those of one that is surely dead."""
@@ -97,4 +126,25 @@ class Leases:
         tx.signals.add(Signal.DUE)
 
     def _lease(self, lane: Lane) -> Lease:
-        return Lease(self.database, lane.thread_id, lane.kind, lane.fence)
+        return Lease(self.database, lane.thread_id, lane.kind, lane.fence, lane.channel)
+
+
+def _locked(tx: Transaction, limit: int, *conditions: Any) -> list[Lane]:
+    lanes = select(Lane).where(*conditions).order_by(col(Lane.due_at)).limit(limit)
+    return [*tx.exec(lanes.with_for_update(skip_locked=True))]
+
+
+def _in_fair_order(
+    tx: Transaction, oldest: list[Lane], in_use: Collection[Lease], *conditions: Any
+) -> list[Lane]:
+    """Not all of it fits, so the channel with the least under way goes first."""
+    lanes, more = [*oldest], oldest
+    while len(more) == _CLAIMS_AT_ONCE and len(lanes) < 8 * _CLAIMS_AT_ONCE:
+        unseen = col(Lane.channel).not_in({lane.channel for lane in lanes})
+        lanes += (more := _locked(tx, _CLAIMS_AT_ONCE, unseen, *conditions))
+    load = Counter((lease.kind, lease.channel) for lease in in_use)
+    ranks = []
+    for lane in lanes:
+        ranks.append(load[lane.kind, lane.channel])
+        load[lane.kind, lane.channel] += 1
+    return [lane for _, lane in sorted(zip(ranks, lanes, strict=True), key=lambda pair: pair[0])]

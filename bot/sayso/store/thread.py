@@ -75,7 +75,9 @@ class ThreadState:
     def lane(self, kind: LaneKind) -> Lane:
         if kind not in self._lanes:
             lane = self.tx.get(Lane, (self.id, kind), with_for_update=True)
-            self._lanes[kind] = lane or self.add(Lane(thread_id=self.id, kind=kind))
+            self._lanes[kind] = lane or self.add(
+                Lane(thread_id=self.id, kind=kind, channel=self.channel)
+            )
         return self._lanes[kind]
 
     def wake(self, kind: LaneKind, at: datetime | None = None) -> None:
@@ -96,6 +98,7 @@ class ThreadState:
     def revoke(self, kind: LaneKind) -> None:
         """Fence off whoever works on a lane, and have their work cancelled."""
         lane = self.lane(kind)
+        lane.revoked = lane.fence
         lane.owner, lane.due_at, lane.fence = None, None, lane.fence + 1
         self.tx.signals.add(Signal.REVOKED)
 

@@ -1,15 +1,12 @@
 """Carrying the outbox to Slack: posts in order and once, and everything else around them."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import structlog
 
 from sayso import notices
-from sayso.runtime.outbox import Letter, Outbox
+from sayso.runtime.outbox import LeaseLost, Letter, Outbox
 from sayso.transitions import RunStatus
 from sayso_handlers.slack import cards, nudges, questions, sharing, summaries, working_state
 from sayso_handlers.slack.addresses import Addresses, is_person
@@ -17,13 +14,13 @@ from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailu
 from sayso_handlers.slack.blocks import Page, naming
 from sayso_handlers.slack.escaping import defuse, shorten
 from sayso_handlers.slack.installation import Identity
+from sayso_handlers.slack.posted import Posted
 
 log = structlog.get_logger()
 
 _EVENT_TYPE = "sayso_message"
 _MAX_BACKOFF = 60
 _BEST_EFFORT_RETRIES = 3
-_HISTORY_SEARCHED = 1_000  # A channel's history may be endless, and a post in doubt is recent.
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
 _NO_SESSIONS = ("feature_disabled", "missing_scope", "unknown_method", "not_allowed")
 _SESSION_STATUS = {
@@ -59,6 +56,8 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
             return summaries.markdown(notice.markdown)
         case notices.Progress():
             return summaries.progress(notice)
+        case notices.LateResult():
+            return summaries.late_result(notice)
         case notices.UnknownOutcome():
             return summaries.unknown_outcome(notice)
         case notices.FileProblem():
@@ -98,7 +97,7 @@ class ProgressPace:
 class Courier:
     def __init__(self, api: SlackApi, me: Identity) -> None:
         self._api = api
-        self._me = me
+        self._posted = Posted(api, me)
         self._addresses = Addresses(api)
         self._pace = ProgressPace()
         self._has_sessions = True
@@ -109,18 +108,25 @@ class Courier:
                 await outbox.postpone(letter, delay)
                 continue
             try:
-                last_ts = await self._send(outbox, letter)
-            except RateLimited as limit:
-                await outbox.postpone(letter, limit.seconds)
-            except SlackFailure as failure:
-                log.warning("delivery failed", notice=letter.notice.kind, error=failure.code)
-                if isinstance(failure, Unavailable) and _worth_retrying(letter):
-                    backoff = min(2 ** min(letter.failures, 6), _MAX_BACKOFF)
-                    await outbox.postpone(letter, backoff, failed=True)
-                else:
-                    await outbox.abandon(letter, failure.code)
+                await self._deliver(outbox, letter)
+            except LeaseLost:
+                await outbox.overtaken(letter)
+                raise
+
+    async def _deliver(self, outbox: Outbox, letter: Letter) -> None:
+        try:
+            last_ts = await self._send(outbox, letter)
+        except RateLimited as limit:
+            await outbox.postpone(letter, limit.seconds)
+        except SlackFailure as failure:
+            log.warning("delivery failed", notice=letter.notice.kind, error=failure.code)
+            if isinstance(failure, Unavailable) and _worth_retrying(letter):
+                backoff = min(2 ** min(letter.failures, 6), _MAX_BACKOFF)
+                await outbox.postpone(letter, backoff, failed=True)
             else:
-                await outbox.delivered(letter, last_ts)
+                await outbox.abandon(letter, failure.code)
+        else:
+            await outbox.delivered(letter, last_ts)
 
     def _throttle(self, letter: Letter) -> float:
         if letter.is_new_post or not isinstance(letter.notice, notices.Progress):
@@ -148,6 +154,8 @@ class Courier:
             case _ if letter.is_new_post:
                 return await self._post(outbox, letter, _pages(notice, is_copy))
             case _:
+                if letter.recheck:
+                    await self._posted.delete_twins(letter)
                 page = _pages(notice, is_copy)[-1]
                 where = {"channel": channel, "ts": letter.parts[-1]}
                 await call("chat_update", text=page.text, blocks=page.blocks, parse="none", **where)
@@ -157,7 +165,11 @@ class Courier:
         first = len(letter.parts)
         for number, page in enumerate(pages[first:], start=first):
             mark = f"{letter.mark}-{number}"
-            ts = await self._find(letter, mark) if letter.in_doubt and number == first else None
+            ts = (
+                await self._posted.find(letter, mark)
+                if letter.in_doubt and number == first
+                else None
+            )
             ts = ts or await self._post_page(letter, page, mark)
             if number == len(pages) - 1:
                 return ts
@@ -187,42 +199,6 @@ class Courier:
                     raise
                 page = plainer
         return await post(page)
-
-    async def _find(self, letter: Letter, mark: str) -> str | None:
-        """The message that an earlier attempt left, if it left one. Any twins are deleted."""
-        try:
-            found = [
-                message["ts"]
-                async for message in self._neighbours(letter)
-                if message.get("bot_id") == self._me.bot_id
-                and (message.get("metadata") or {}).get("event_payload", {}).get("mark") == mark
-            ]
-        except Rejected as failure:
-            if letter.failures < _BEST_EFFORT_RETRIES:
-                raise Unavailable(failure.code) from None
-            return None  # There is no way to know, and a repeat is better than a loss.
-        found.sort()
-        for twin in found[1:]:
-            with suppress(Rejected):
-                await self._api.call("chat_delete", channel=letter.channel, ts=twin)
-        return found[0] if found else None
-
-    async def _neighbours(self, letter: Letter) -> AsyncIterator[dict[str, Any]]:
-        """The messages among which the letter's next part would be."""
-        where: dict[str, Any] = {
-            "channel": letter.channel,
-            "oldest": letter.parts[-1] if letter.parts else None,
-            "include_all_metadata": True,
-        }
-        if letter.thread_ts:
-            where["ts"] = letter.thread_ts
-        method = "conversations_replies" if letter.thread_ts else "conversations_history"
-        count = 0
-        async for message in self._api.pages(method, "messages", patience=90, **where):
-            yield message
-            count += 1
-            if count == _HISTORY_SEARCHED and not letter.thread_ts:
-                return
 
     async def _set_status(self, letter: Letter, notice: notices.Status) -> None:
         if not self._has_sessions:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sayso.notices import Progress, ReceiptItem, Summary, UnknownOutcome
+from sayso.notices import LateResult, Progress, ReceiptItem, Summary, UnknownOutcome
 from sayso.transitions import CallState, StopReason, WaitState
 from sayso_handlers.slack import buttons
 from sayso_handlers.slack.blocks import (
@@ -146,3 +146,9 @@ def unknown_outcome(doubt: UnknownOutcome) -> list[Page]:
         "It may or may not have taken effect. I won't run it again without approval."
     )
     return [Page(f"Outcome unknown: {preview(doubt.line)}", [section(words)])]
+
+
+def late_result(late: LateResult) -> list[Page]:
+    ending = "it did take effect" if late.succeeded else "it failed, and changed nothing"
+    words = f":information_source: *A late report* on {code(late.line)}: {ending}."
+    return [Page(f"A late report on {preview(late.line)}: {ending}.", [section(words)])]

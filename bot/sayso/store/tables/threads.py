@@ -78,9 +78,14 @@ class Lane(SQLModel, table=True):
     __table_args__ = (Index("ix_lanes_due", "kind", "due_at"),)
     thread_id: str = Field(foreign_key="threads.id", primary_key=True)
     kind: LaneKind = name_column(LaneKind, primary_key=True)
+    channel: str
     due_at: datetime | None = None
     owner: str | None = Field(default=None, index=True)
     fence: int = 0
+    revoked: int = 0
+    """Work under a fence up to this one is to be cancelled."""
+    kept: str = ""
+    """Names the last `Lease.keep` that committed."""
 
 
 class InboxState(StrEnum):
@@ -143,6 +148,8 @@ class OutboxItem(SQLModel, table=True):
     """The ts of each message posted so far."""
     in_doubt: bool = False
     """Whether the next part may be in Slack already."""
+    recheck: bool = False
+    """Whether a replica that had lost its lease may have left a twin."""
     failures: int = 0
     error: str | None = None
     """Why posting was given up."""

@@ -1,7 +1,8 @@
 """Ways to make a Web API call or a file transfer go wrong."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .wire import Json
 
@@ -39,9 +40,11 @@ class DropRequest:
 
 @dataclass(frozen=True)
 class Hang:
-    """Never answer."""
+    """Never answer, or with `until`, go on only once that is set."""
 
     after_work: bool = False
+    until: asyncio.Event | None = None
+    reached: asyncio.Event = field(default_factory=asyncio.Event, compare=False)
 
 
 @dataclass(frozen=True)

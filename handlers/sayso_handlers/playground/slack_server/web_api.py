@@ -57,6 +57,10 @@ class WebApi:
             call.args = await _read_arguments(request)
             method = self._authorise(request, call)
             fault = self.planned_fault(call) or self._rate_limit(call, method)
+            if isinstance(fault, Hang) and fault.until:
+                fault.reached.set()
+                await fault.until.wait()
+                fault = None
             if not fault or fault in (DropResponse(), Hang(after_work=True)):
                 answer = self._invoke(call, method, request.host)
         except Refusal as refusal:
