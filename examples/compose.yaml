@@ -19,7 +19,7 @@ services:
         condition: service_healthy
     init: true
     restart: unless-stopped
-    stop_grace_period: 30s # Sayso gives the steps in hand 20 seconds.
+    stop_grace_period: 60s.
 
   database:
     image: postgres:17

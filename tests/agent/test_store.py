@@ -13,6 +13,8 @@ from sayso.store.routing import file_message
 from sayso.store.schema import migrate
 from sayso.store.tables import LaneKind, Root, Thread
 
+pytestmark = pytest.mark.databases
+
 INTAKE = {LaneKind.INTAKE: 10}
 
 
@@ -66,6 +68,8 @@ async def test_the_holder_of_a_lapsed_lease_is_fenced_off(database):
         await old.change(bump)
     await new.change(bump)
     assert await database.transact(lambda tx: tx.get_one(Thread, thread_id).epoch) == 1
+    assert await database.transact(frozen.renew, {old}) == set()  # It may report what it did.
+    await new.change(lambda thread: thread.revoke(LaneKind.INTAKE))
     assert await database.transact(frozen.renew, {old}) == {old}
 
 

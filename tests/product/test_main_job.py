@@ -8,6 +8,8 @@ from sayso_handlers.playground.model_server import Reply, call, text
 from sayso_handlers.playground.slack_server import Hang, buttons, text_of
 from tests.support.team import ANA, data_in, done
 
+pytestmark = pytest.mark.databases
+
 SOURCES = {
     "billing/invoice.py": "def total(lines):\n    # TODO: round to cents\n    return sum(lines)\n",
     "web/login.js": "// TODO: lock after five tries\nexport const login = () => true;\n",

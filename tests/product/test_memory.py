@@ -1,8 +1,12 @@
 """Knowledge: what a channel's approvers have endorsed."""
 
+import pytest
+
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.slack_server import buttons
 from tests.support.team import BEN, DEV, data_in, done
+
+pytestmark = pytest.mark.databases
 
 FACT = "Deploys freeze on Fridays."
 

@@ -152,8 +152,9 @@ async def test_a_busy_channel_does_not_starve_another(office):
         return done()
 
     office.model.respond = respond
-    for _ in range(70):
+    for number in range(70):
         await office.ask("busy")
+        await office.asked_model(min(number + 1, 2))
     await office.ask("quiet", channel=DEV)
     await eventually(lambda: office.query("SELECT count(*) FROM runs") == [(71,)])
     await eventually(
