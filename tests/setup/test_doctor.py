@@ -65,7 +65,7 @@ async def test_every_failure_is_reported_in_one_go(office):
         *("reactions:write", 'Did you mean "#ops"', "`/invite @sayso` in #far", "C0GONE"),
         *("same channel", "`agent.model`"),
     )
-    assert_say(warnings, "files:read", "delete_item is destructive")
+    assert_say(warnings, "files:read", "delete_item is destructive", "nothing has no known price")
 
 
 @pytest.mark.parametrize("value", ["", "wrong-value-0001"])
@@ -271,4 +271,33 @@ async def test_servers_are_tried_and_the_names_of_their_tools_checked(office):
         "override.odd__hung matches no tool",
         "odd__exit is destructive",
         "note is destructive",
+    )
+
+
+async def test_runs_that_nobody_starts_need_named_approvers_and_real_people(office):
+    office.slack.add_user("U0LEFT", "Lee", deleted=True)
+    job = 'prompt = "Check", cron = "@daily"'
+    failures, warnings = await examine(
+        office,
+        f"""
+        [channels.C0OPS]
+        tools = {{ deploy = "ask", note = "allow", create_schedule = "ask" }}
+        triggers = [{{ app = "A0PAGER", instructions = "Look." }}]
+        schedules.bare = {{ {job} }}
+        schedules.owned = {{ {job}, on_behalf_of = ["{ANA}", "U0GONE", "U0LEFT"] }}
+        [channels.C0DEV]
+        approvers = ["{BEN}"]
+        allow_guests = true
+        tools = {{ deploy = "ask" }}
+        triggers = [{{ app = "A0PAGER", instructions = "Look." }}]
+        schedules.guests = {{ {job}, on_behalf_of = ["{GUEST}"] }}
+        [dms]
+        tools = {{ remember = "allow", forget = "ask", create_schedule = "auto" }}
+        """,
+    )
+    assert_say(failures, "U0GONE is unknown", "U0LEFT is deactivated")
+    assert_say(
+        warnings,
+        "A0PAGER starts, nobody can approve deploy, note.",
+        "schedules.bare, nobody can approve deploy.",
     )

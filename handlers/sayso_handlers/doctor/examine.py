@@ -7,6 +7,8 @@ from sayso.model.client import Model
 from sayso.overrides import EVERYWHERE, Overrides, read_overrides
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError, Settings
+from sayso.settings.errors import key_path
+from sayso.settings.prices import price_of
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import all_places
 from sayso_handlers.doctor.slack_app import check_slack
@@ -28,6 +30,11 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
     async for finding in check_slack(definition, places):
         yield finding
     yield await _check_model(settings)
+    for model in _models(settings):
+        if price_of(model, settings.prices) is None:
+            advice = f"Give its `input` and `output` under [{key_path('prices', model)}]."
+            problem = f"{model} has no known price, so its cost is not counted."
+            yield Finding("warn", "prices", f"{problem} {advice}")
 
 
 async def _check_database(settings: Settings) -> Finding:

@@ -13,10 +13,12 @@ from sayso.settings.errors import key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.places import Place
 from sayso_tools.contract import Tool
+from sayso_tools.memory import MEMORY_TOOLS
 
 Effect = Literal["off", "asks", "runs"]
 
 _EFFECTS: dict[Gate, Effect] = {Gate.REFUSE: "off", Gate.ASK: "asks", Gate.RUN: "runs"}
+_ALWAYS_ASKING = {tool.name for tool in MEMORY_TOOLS if tool.needs_approval}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Grant:
 
     @property
     def effect(self) -> Effect:
+        if self.terms.gate is Gate.RUN and self.tool.name in _ALWAYS_ASKING:
+            return "asks"
         return _EFFECTS[self.terms.gate]
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from sayso.agent.definition import Definition
+from sayso.settings import Settings
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.doctor.connection import PATIENCE
 from sayso_handlers.doctor.findings import Finding
@@ -15,6 +16,7 @@ from sayso_handlers.slack.installation import Identity
 
 _UNKNOWN = ("user_not_found", "users_not_found", "no_such_subteam")
 _REPLACE = "Correct it in the config, or remove it."
+_GUEST = "a guest, or from another organisation"
 
 
 class _Unusable(Exception):
@@ -23,6 +25,10 @@ class _Unusable(Exception):
 
 class _Unfit(_Unusable):
     """They exist, but could not decide on a card."""
+
+
+class _Guest(_Unfit):
+    """They could still ask for something, where guests are allowed."""
 
 
 async def check_people(
@@ -37,11 +43,27 @@ async def check_people(
             able[member] = await roster.people(member)
         except _Unusable as error:
             able[member] = set()
-            check = "admins" if "admins" in keys else "users" if keys == {"users"} else "approvers"
-            if check != "users" or not isinstance(error, _Unfit):  # A guest may be a user.
+            check = _check_for(keys)
+            if not _is_excused(error, check, member, definition.settings):
                 yield Finding("fail", check, f"{member} {error}")
     for finding in check_quorums(definition, places, able):
         yield finding
+
+
+def _check_for(keys: set[str]) -> str:
+    if keys <= {"users", "on_behalf_of"}:
+        return "schedules" if "on_behalf_of" in keys else "users"
+    return "admins" if "admins" in keys else "approvers"
+
+
+def _is_excused(error: _Unusable, check: str, member: str, settings: Settings) -> bool:
+    if check == "schedules" and isinstance(error, _Guest):
+        return all(
+            settings.channel(key).allow_guests
+            for key, channel in settings.channels.items()
+            if any(member in schedule.on_behalf_of for schedule in channel.schedules.values())
+        )
+    return check == "users" and isinstance(error, _Unfit)  # A guest may be a user.
 
 
 class _Roster:
@@ -61,7 +83,8 @@ class _Roster:
         else:
             user = await self._look_up("users_info", "user", user=member)
         if obstacle := self._obstacle(user):
-            raise _Unfit(f"is {obstacle}. Name an active, full member instead.")
+            kind = _Guest if obstacle == _GUEST else _Unfit
+            raise kind(f"is {obstacle}. Name an active, full member instead.")
         return {user["id"]}
 
     async def _group_id(self, handle: str) -> str:
@@ -83,7 +106,7 @@ class _Roster:
             return "deactivated"
         if user.get("is_bot"):
             return "a bot"
-        return "a guest, or from another organisation" if self._me.is_guest(user) else None
+        return _GUEST if self._me.is_guest(user) else None
 
     async def _look_up(self, method: str, field: str, **arguments: Any) -> Any:
         question = f"{method} {arguments}"

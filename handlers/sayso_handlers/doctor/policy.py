@@ -12,8 +12,12 @@ from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Grant, possible_grants
 from sayso_handlers.doctor.places import ANY_CHANNEL, ANY_DM, Place, scopes_of
 from sayso_tools.contract import Tool
+from sayso_tools.memory import MEMORY_TOOLS
+from sayso_tools.schedules import SCHEDULE_TOOLS
 
 _OPEN_TO_ALL = {ANY_DM: "a DM", ANY_CHANNEL: "a channel of their own"}
+# These reach nothing beyond the place that they are used in, and lend nobody more authority.
+_CONFINED = {tool.name for tool in (*MEMORY_TOOLS, *SCHEDULE_TOOLS)}
 
 
 def idle_patterns(definition: Definition) -> Iterator[Finding]:
@@ -87,7 +91,7 @@ def _unguarded(grant: Grant, place: Place) -> Finding:
 
 def _open_to_all(possible: Iterable[Grant], words: str) -> Iterator[Finding]:
     """Anyone can DM the bot, or make a channel and invite it, unless `users` keeps them out."""
-    grants = [grant for grant in possible if grant.is_for_anyone]
+    grants = [g for g in possible if g.is_for_anyone and g.tool.name not in _CONFINED]
     running = [grant for grant in grants if grant.effect == "runs"]
     if reads := _names(grant for grant in running if grant.tool.risk == "read"):
         yield Finding("ok", "policy", f"In {words}, anyone can read with {reads}")

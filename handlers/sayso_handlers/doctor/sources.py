@@ -10,6 +10,7 @@ from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridd
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
 from sayso_handlers.doctor.policy import dead_ends, idle_patterns, idle_sources, risks
+from sayso_handlers.doctor.unattended import unapprovable
 from sayso_tools.contract import Tool
 from sayso_tools.loader import ToolSourceError, load_python_tools
 
@@ -37,6 +38,7 @@ async def check_tools(
     findings += idle_sources(definition, places, sources)
     findings += risks(definition, places)
     findings += dead_ends(definition, places)
+    findings += unapprovable(definition, places)
     return definition, findings
 
 

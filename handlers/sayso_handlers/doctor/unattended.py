@@ -1,0 +1,41 @@
+"""Runs with no requester, whose cards only named approvers can decide."""
+
+from collections.abc import Iterator, Sequence
+
+from sayso.agent.definition import Definition
+from sayso.authority.terms import STARTER
+from sayso.settings.errors import key_path
+from sayso_handlers.doctor.findings import Finding
+from sayso_handlers.doctor.grants import Grant, possible_grants
+from sayso_handlers.doctor.places import Place
+from sayso_tools.schedules import SCHEDULE_TOOLS
+
+# Such a run can neither make nor cancel a schedule, whoever would approve.
+_BEYOND_THEM = {tool.name for tool in SCHEDULE_TOOLS}
+
+
+def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Finding]:
+    for place in places:
+        if (channel := definition.settings.channels.get(place.channel)) is None:
+            continue
+        grants = [*filter(_falls_to_starter, possible_grants(definition, place))]
+        asking = [grant for grant in grants if grant.effect == "asks"]
+        # In an app's run, `allow` acts as `auto`.
+        changing = [g for g in grants if g.effect == "runs" and g.tool.risk != "read"]
+        for trigger in channel.triggers:
+            starter = f"{place.label}: in a run that {trigger.app} starts"
+            yield from _warn(starter, [*asking, *changing], "Name `approvers` there.")
+        for name, schedule in channel.schedules.items():
+            if not schedule.on_behalf_of:
+                starter = f"{place.label}: in a run of {key_path('schedules', name)}"
+                yield from _warn(starter, asking, "Name `approvers` there, or set `on_behalf_of`.")
+
+
+def _falls_to_starter(grant: Grant) -> bool:
+    is_unnamed = any(panel.members == (STARTER,) for panel in grant.terms.approvers.panels)
+    return is_unnamed and grant.tool.name not in _BEYOND_THEM
+
+
+def _warn(where: str, grants: Sequence[Grant], advice: str) -> Iterator[Finding]:
+    if names := ", ".join(sorted({grant.tool.name for grant in grants})):
+        yield Finding("warn", "approvers", f"{where}, nobody can approve {names}. {advice}")
