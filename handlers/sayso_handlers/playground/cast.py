@@ -1,4 +1,4 @@
-"""The playground's people, groups and channels: its own, and those that a config names."""
+"""The playground's people, groups, apps and channels: its own, and those that a config names."""
 
 import hashlib
 import re
@@ -32,6 +32,7 @@ _ROLE_BY_KEY = {  # The first that names someone is their role.
     "require": "approver",
     "escalate_to": "backup approver",
     "users": "requester",
+    "on_behalf_of": "requester",
 }
 _GROUP_MEMBERS = {
     "admins": ("U0ADA",),
@@ -40,6 +41,7 @@ _GROUP_MEMBERS = {
     "escalate_to": ("U0ADA",),  # Someone who could not decide before.
     "users": ("U0ANA", "U0BEN", "U0CY"),
 }
+_APP_NAMES = {"A0PAGER": "Pager"}
 
 
 class Cast:
@@ -47,6 +49,8 @@ class Cast:
 
     def __init__(self, slack: SlackServer) -> None:
         self._slack = slack
+        self.apps: dict[str, str] = {}
+        """The name of each app that a trigger names, by its id."""
         self._people = {person.id: person for person in _REGULARS}
         for person in _REGULARS:
             is_admin, is_guest = person.role == "admin", person.role == "guest"
@@ -60,14 +64,17 @@ class Cast:
         self._slack.add_channel(channel_id(key), _channel_name(key))
 
     def add_those_named_in(self, settings: Settings) -> None:
-        for key in settings.channels:
+        for key, channel in settings.channels.items():
             self.add_channel(key)
+            for trigger in channel.triggers:
+                self.apps[trigger.app] = _APP_NAMES.get(trigger.app, trigger.app)
+                self._slack.add_app(trigger.app, self.apps[trigger.app])
         for member, keys in sorted(roles_of(settings).items()):
             if member not in {person.id for person in _REGULARS}:
                 self._add_member(member, keys)
 
     def _add_member(self, member: str, keys: set[str]) -> None:
-        people = sorted({person for key in keys for person in _GROUP_MEMBERS[key]})
+        people = sorted({person for key in keys for person in _GROUP_MEMBERS.get(key, ())})
         if member.startswith("@"):
             self._slack.add_group(_made_up_id("S", member[1:]), member[1:], people)
         elif member.startswith("S"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 
+from . import lasting_requests as lasting
 from .script import Move, Script, ask, fenced, report
 from .transcript import Result
 
@@ -26,6 +27,8 @@ class Guide:
     tools: tuple[str, ...]
     script: Callable[[str], Script]
     example: str
+    reads_knowledge: bool = False
+    """Its script is given the channel's facts in place of the request."""
 
 
 def _which_order(words: str) -> Generator[Move, Result, int | None]:
@@ -150,6 +153,30 @@ def _task(path: str, line: int, text: str, sources: Mapping[str, str]) -> str:
 
 # The first that matches is the one.
 GUIDES = (
+    Guide(
+        lasting.LATER,
+        ("create_schedule",),
+        lasting.schedule_once,
+        "Remind us in 15 seconds to look up order 1041",
+    ),
+    Guide(
+        lasting.RECURRING,
+        ("create_schedule",),
+        lasting.schedule_recurring,
+        "Every weekday at 9, list the orders",
+    ),
+    Guide(lasting.REMEMBER, ("remember",), lasting.remember, "Remember that we ship on Tuesdays"),
+    Guide(r"\bschedules\b", ("list_schedules",), lasting.list_schedules, "List the schedules"),
+    Guide(
+        r"\bwhat do you (know|remember)\b",
+        ("recall",),
+        lasting.quote_knowledge,
+        "What do you remember?",
+        reads_knowledge=True,
+    ),
+    Guide(
+        r"\bkeep searching\b", ("recall",), lasting.run_away, "Keep searching for the lost blend"
+    ),
     Guide(
         r"\binvestigate\b",
         ("look_up_order", "track_parcel"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cast import channel_id
-from .suggestions import Suggestion
+from .suggestions import POST_AS, Suggestion
 
 _SOURCE = Path(__file__).with_name("sample")
 _ORDERS = """
@@ -31,6 +31,21 @@ SUGGESTIONS = tuple(
         ("#finance", "Refund order 1043", "Both Ben and Cy have to approve."),
         ("#finance", "Chart the orders", "A query, drawn as a picture in the thread."),
         ("#dev", "Find the TODO comments and write a task list", "A card with a diff."),
+        ("#ops", "Remind us in 15 seconds to look up order 1041", "Watch for a new thread here."),
+        ("#ops", "Every weekday at 9, list the orders", "A card for Ben, with the next 3 times."),
+        ("#ops", "Remember that we ship on Tuesdays", "It counts once Ben or Cy endorses it."),
+        ("#ops", "What do you remember?", "Ask before and after, and then in #lab."),
+        (
+            "#ops",
+            f"{POST_AS} A0PAGER Order 1041 is three days late.",
+            "An alerting app posts, which starts a run.",
+        ),
+        (
+            "#lab",
+            "Keep searching for the lost blend",
+            "It stops at its budget. Ada is warned in her DM.",
+        ),
+        ("#lab", "What do you remember?", "Nothing that was endorsed in #ops."),
     ]
 )
 

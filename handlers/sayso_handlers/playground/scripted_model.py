@@ -15,9 +15,19 @@ from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
 from .model_server import ModelServer, Reply, Request, call, text
 from .model_server.catalog import CURRENT, MODELS, Model
 from .notebook import Notebook, is_compaction
-from .script import Move, Script
+from .script import Move, Script, fenced
 from .scripted_judge import answer_schema, judge
-from .transcript import AnswerNotPosted, Ended, Event, HeldCallDenied, Result, Said, read_events
+from .transcript import (
+    AnswerNotPosted,
+    Assigned,
+    Ended,
+    Event,
+    HeldCallDenied,
+    Result,
+    Said,
+    knowledge_in,
+    read_events,
+)
 from .typed_calls import CALL, list_tools, typed_call
 
 _DESCRIBED_TOOL = re.compile(r"\n\n([\w-]+): .*?\nArguments: \{", re.DOTALL)
@@ -43,7 +53,7 @@ class ScriptedModel(ModelServer):
             return Reply(text(self._notebook.take_notes(request)))
         described = request.system.partition("\n\nTools:")[2]
         offered = request.tools or _DESCRIBED_TOOL.findall(described)
-        move = _next_move(read_events(request, self._notebook), offered)
+        move = _next_move(list(read_events(request, self._notebook)), offered)
         return _as_reply(move, offered, in_lines=not request.tools)
 
 
@@ -68,9 +78,10 @@ class _Job:
     """A call that a message interrupted, and that has not been proposed again."""
     inherited: bool = False
     """Whether the held call belongs to an earlier request."""
+    assigned: Assigned | None = None
 
 
-def _next_move(events: Iterable[Event], offered: Sequence[str]) -> Move:
+def _next_move(events: Sequence[Event], offered: Sequence[str]) -> Move:
     job = _job_in_hand(events)
     tools = [tool for tool in offered if tool not in (*CONTROL_TOOLS, "web_search")]
     # A tool that has been turned off since must not change the script's past.
@@ -80,8 +91,12 @@ def _next_move(events: Iterable[Event], offered: Sequence[str]) -> Move:
     guide = guide_for(job.request)
     missing = [tool for tool in guide.tools if tool not in tools] if guide else []
     if guide and (job.results or not missing):
-        return _play(guide.script(job.request), job)
+        # An app's post may supply details, such as an order's number, but never picks the script.
+        request = f"{job.request}\n{job.assigned.post}".strip() if job.assigned else job.request
+        return _play(guide.script(knowledge_in(events) if guide.reads_knowledge else request), job)
     lack = f"That guided request needs `{missing[0]}`, which is not on here.\n\n" if missing else ""
+    if job.assigned:
+        return _finish(f"{lack}I am scripted, so I only repeat this:\n{fenced(job.request)}", job)
     return _finish(lack + _introduction(tools), job)
 
 
@@ -95,6 +110,8 @@ def _job_in_hand(events: Iterable[Event]) -> _Job:
                 job, ended = _Job(), job
             case AnswerNotPosted() if not job.request:
                 job = ended
+            case Assigned(words):
+                job = _Job(words, assigned=event)
             case Said(words) if _is_new_request(words, job):
                 job = _Job(words, held=job.held, inherited=job.held is not None)
             case Result(answer=words) if CALL.match(words):
@@ -130,6 +147,8 @@ def _play(script: Script, job: _Job) -> Move:
             move = script.send(result)
     except StopIteration as end:
         return _finish(end.value, job)
+    if job.held and not job.inherited and job.held.tool == move.tool:
+        return replace(move, arguments=job.held.arguments)  # A script may have read the clock.
     return move
 
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import sqlite3
 import traceback
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, Self
@@ -89,8 +90,16 @@ class Stage:
             with suppress(TimeoutError):  # It stays "starting", and may be restarted again.
                 await self._changes.until(lambda: self.bot_state != "starting", _START_SECONDS)
 
+    async def post_as(self, app: str, channel: str, text: str) -> str:
+        apps = self._cast.apps
+        if app.upper() not in apps or not text:
+            named = ", ".join(apps) or "none"
+            raise ValueError(f"Give an app's id and a message. The triggers name {named}.")
+        return await self.slack.app_say(apps[app.upper()], channel, text)
+
     async def run_in(self, channel: str, root_ts: str) -> Report | None:
-        return await self._door.run_in(channel, root_ts)
+        run = await self._door.run_in(channel, root_ts)
+        return run and run | {"cost": await asyncio.to_thread(self._cost_of, run["id"])}
 
     async def data(self) -> list[Table]:
         return await asyncio.to_thread(self._sample.tables) if self._sample else []
@@ -98,6 +107,13 @@ class Stage:
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when the bot's state, a run or the data may have changed."""
         return self._changes.subscribe(listener)
+
+    def _cost_of(self, run_id: str) -> int:
+        """In millionths of a dollar."""
+        with closing(sqlite3.connect(self._database)) as records:
+            return int(
+                records.execute("SELECT cost FROM runs WHERE id = ?", [run_id]).fetchone()[0]
+            )
 
     async def _replace_bot(self, previous: asyncio.Task[None] | None) -> None:
         await _end(previous)

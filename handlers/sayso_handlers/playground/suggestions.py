@@ -19,6 +19,9 @@ from .cast import channel_id
 from .example_values import NO_EXAMPLE, example
 from .tether import tethered_python
 
+POST_AS = "/post-as"
+"""The playground's own command, which makes an app post."""
+
 _PER_CHANNEL = 6
 
 
@@ -45,6 +48,9 @@ def _calls(config: Path) -> Iterator[Suggestion]:
     definition = asyncio.run(discover_tools(definition))
     keys = {channel_id(key): key for key in ("#general", *settings.channels)}
     for channel, key in keys.items():
+        for trigger in settings.channels[key].triggers if key in settings.channels else ():
+            post = f"{POST_AS} {trigger.app} Something is wrong."
+            yield Suggestion(channel, post, "This app's post starts a run.")
         # The team's own tools come first, and then those that show a card.
         own_first = sorted(
             definition.actions(key),

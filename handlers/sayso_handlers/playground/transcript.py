@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,9 @@ from .model_server.wire import Json, as_blocks
 from .notebook import Notebook
 
 _TO_YOU = re.compile(r"^\[.* \(\w+\), to you, [^\]\n]*\]((?:\n>.*)+)", re.MULTILINE)
+_UNATTENDED = re.compile(r"\[(?:Schedule \w+ of [^(\n]*|The admins), to you, .*\]((?:\n>.*)+)")
+_APPS_POST = re.compile(r"\[.*, overheard from an app, .*\]((?:\n>.*)+)")
+_KNOWLEDGE = re.compile(r"\[(This|Changes to this) channel's knowledge, .*\]((?:\n>.*)*)")
 _ENDED = re.compile(r"\[(.* stopped the run\.|A keyword rule )")
 _COMPACTED = re.compile(r"\[Now: .* Earlier turns are replaced by what follows\.\]")
 # How calls and results are written under `protocol = "prefix"`, and for compaction.
@@ -24,6 +27,21 @@ _HELD_CALL_DENIED = re.compile(r"^\[(.* denied the held \S+ call\.)\]", re.MULTI
 @dataclass(frozen=True)
 class Said:
     text: str
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """A schedule's prompt, or the admins' instructions about an app's post."""
+
+    text: str
+    post: str
+
+
+@dataclass(frozen=True)
+class Learned:
+    lines: list[str]
+    """Each starts with a fact's id."""
+    is_everything: bool
 
 
 @dataclass(frozen=True)
@@ -66,7 +84,7 @@ class Result:
         return _unquote(quoted[1]) if quoted else ""
 
 
-Event = Said | Ended | AnswerNotPosted | HeldCallDenied | Result
+Event = Said | Assigned | Learned | Ended | AnswerNotPosted | HeldCallDenied | Result
 
 
 def read_events(request: Request, notebook: Notebook) -> Iterator[Event]:
@@ -76,9 +94,20 @@ def read_events(request: Request, notebook: Notebook) -> Iterator[Event]:
             yield from reader.read(block, message["role"])
 
 
+def knowledge_in(events: Iterable[Event]) -> str:
+    """The facts that still hold, one to a line."""
+    facts: dict[str, str] = {}
+    for event in events:
+        if isinstance(event, Learned):
+            earlier = {} if event.is_everything else facts
+            facts = earlier | {line.partition(" ")[0]: line for line in event.lines}
+    return "\n".join(line for id, line in facts.items() if line.startswith(f"{id} ("))
+
+
 class _Reader:
     def __init__(self, notebook: Notebook) -> None:
         self._notebook = notebook
+        self._post = ""
         self._calls: deque[tuple[str, Json]] = deque()  # Results come in the order of their calls.
 
     def read(self, block: Json, role: str) -> Iterator[Event]:
@@ -106,6 +135,12 @@ class _Reader:
         for item in text.split("\n\n"):
             if quoted := _TO_YOU.match(item):
                 yield Said(_unquote(quoted[1]))
+            elif post := _APPS_POST.match(item):
+                self._post = _unquote(post[1])
+            elif task := _UNATTENDED.match(item):
+                yield Assigned(_unquote(task[1]), self._post)
+            elif facts := _KNOWLEDGE.match(item):
+                yield Learned(_unquote(facts[2]).splitlines(), facts[1] == "This")
             elif _ENDED.match(item):
                 yield Ended()
             elif denial := _HELD_CALL_DENIED.match(item):

@@ -125,6 +125,9 @@ class SlackServer(Settings):
         self._workspace.channels[id] = channel
         self._changes.announce()
 
+    def add_app(self, id: str, name: str) -> None:
+        self._workspace.add_app(id, name)
+
     def add_group(self, id: str, handle: str, members: Iterable[str]) -> None:
         self._workspace.groups[id] = {
             "id": id,

@@ -136,6 +136,11 @@ class Workspace:
         suffix = f"0APP{len(self.bots)}"
         return self._add_bot(f"B{suffix}", name, f"U{suffix}", f"A{suffix}")
 
+    def add_app(self, id: str, name: str) -> None:
+        """`id` may be the app's, its bot's or its bot user's."""
+        bot, user, app = (id if id[0] in kinds else kinds[0] + id for kinds in ("B", "UW", "A"))
+        self._add_bot(bot, name, user, app)
+
     def authorship(self, bot: Json) -> Json:
         """The fields that mark a message as an app's."""
         return {

@@ -8,6 +8,7 @@ from pydantic import Base64Bytes, BaseModel
 from ..slack_server.forms import Plain
 from ..slack_server.wire import Json, Refusal
 from ..stage import Stage
+from ..suggestions import POST_AS
 
 
 class Action(BaseModel):
@@ -51,12 +52,15 @@ class Upload(InChannel):
 class Command(InChannel):
     text: str
 
-    async def perform(self, stage: Stage) -> None:
-        name = "".join(self.text.split()[:1])
+    async def perform(self, stage: Stage) -> Json | None:
+        name, app, post, *_ = *self.text.split(maxsplit=2), "", "", ""
+        if name == POST_AS:
+            return {"ts": await stage.post_as(app, self.channel, post)}
         if name not in stage.slack.commands:
             raise web.HTTPBadRequest(text=f"{name} is not a valid command.")
         if not await stage.slack.command(self.user, self.channel, self.text):
             raise web.HTTPGatewayTimeout(text=f"{name} failed because the app did not respond.")
+        return None
 
 
 class Stop(InChannel):

@@ -11,10 +11,11 @@ const box = composer(pane, {
   inThread: false,
   onSent({ ts, text, from }) {
     jumpToEnd();
-    const expectsReply = ts && (isForBot(text) || from.channel === me().dm);
+    const expectsReply = ts && (isForBot(text) || isAppsPost(text) || from.channel === me().dm);
     if (expectsReply && samePlace(from, store.place)) openThread(ts);
   },
 });
+const isAppsPost = (text) => text.startsWith("/post-as ");
 let shown;
 
 function openThread(thread) {
@@ -37,7 +38,7 @@ export function drawChannel({ place: { channel }, bot, messages, suggestions }) 
   drawMessages($(".messages", pane), messages, openThread);
 
   const offered = suggestions.map(({ text, note }) => {
-    const onclick = () => box.fill(isDm ? text : `@${bot.name} ${text}`);
+    const onclick = () => box.fill(isDm || isAppsPost(text) ? text : `@${bot.name} ${text}`);
     const draw = () =>
       h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
     return { key: text, data: [channel, note], draw };

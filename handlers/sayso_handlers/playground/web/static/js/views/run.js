@@ -12,7 +12,10 @@ const toneOf = (stopReason) => ({ done: "good", escalated: "waiting" })[stopReas
 // Each gives [title, detail, tone].
 const STEPS = {
   run_started: ({ actor }) => [`Started${by(actor)}`],
-  heard: ({ actor }) => [`Heard ${nameOf(actor)}`],
+  heard: ({ actor, text }) =>
+    actor ? [`Heard ${nameOf(actor)}`] : ["Took the admins’ instructions", text],
+  budget_warning: ({ budget, usd }) => ["Warned the admins", `${budget} is $${usd}`, "waiting"],
+  budget_extended: ({ actor, budget, usd }) => [`$${usd} more allowed${by(actor)}`, budget, "good"],
   turn: ({ number, calls }) => [`Model turn ${number}`, calls.join(", ")],
   card_raised: ({ line }) => ["Asked for approval", line, "waiting"],
   wait_closed: ({ wait, state, actor }) => [
@@ -83,7 +86,7 @@ export function drawRun({ place, run }) {
   shownId = run?.id;
 }
 
-function facts({ status, stop_reason, turns, usage }) {
+function facts({ status, stop_reason, turns, usage, origin, cost }) {
   const ending = toneOf(stop_reason);
   const tokens = Object.values(usage).reduce((sum, count) => sum + count, 0);
   const fact = (name, value) => h("div", h("dt", name), h("dd", value));
@@ -92,7 +95,9 @@ function facts({ status, stop_reason, turns, usage }) {
     fact("State", h(`span.pill.${status}`, status)),
     fact("Stop reason", stop_reason ? h(`span.pill.${ending}`, words(stop_reason)) : "–"),
     fact("Turns", turns),
+    fact("Origin", origin),
     fact("Tokens", tokens.toLocaleString()),
+    fact("Cost", `$${(cost / 1e6).toFixed(4)}`),
   );
 }
 
