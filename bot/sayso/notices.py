@@ -125,6 +125,8 @@ class Alert(BaseModel, frozen=True):
     channel: str
     people: list[str] = []
     quote: str = ""
+    thread_ts: str | None = None
+    """The thread in `channel` that it is about."""
 
 
 class Opening(BaseModel, frozen=True):

@@ -105,7 +105,10 @@ def _warn_once(thread: ThreadState, pot: Pot) -> None:
         text = f"I have used {_WARN_AT:.0%} of the budget of {_dollars(pot)} {_WHOSE[pot.kind]}."
         people = [pot.owner] if pot.kind == "user_day_usd" else []
         thread.record("budget_warning", budget=pot.kind, usd=pot.usd)
-        tell_admins(thread.tx, Alert(text=text, channel=thread.channel, people=people))
+        alert = Alert(
+            text=text, channel=thread.channel, people=people, thread_ts=thread.run.thread_ts
+        )
+        tell_admins(thread.tx, alert)
 
 
 def _dollars(pot: Pot) -> str:

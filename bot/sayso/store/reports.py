@@ -38,6 +38,7 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
     shown |= {"origin", "starter", "requesters", "request", "started_at", "ended_at"}
     return [
         {"id": run.id, "channel": channel, **run.model_dump(mode="json", include=shown)}
+        | {"cost_usd": run.cost / 1e6}
         for run, channel in tx.exec(runs)
     ]
 

@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-import sqlite3
 import traceback
 from collections.abc import Callable
-from contextlib import AsyncExitStack, closing, suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, Self
@@ -98,8 +97,7 @@ class Stage:
         return await self.slack.app_say(apps[app.upper()], channel, text)
 
     async def run_in(self, channel: str, root_ts: str) -> Report | None:
-        run = await self._door.run_in(channel, root_ts)
-        return run and run | {"cost": await asyncio.to_thread(self._cost_of, run["id"])}
+        return await self._door.run_in(channel, root_ts)
 
     async def data(self) -> list[Table]:
         return await asyncio.to_thread(self._sample.tables) if self._sample else []
@@ -107,13 +105,6 @@ class Stage:
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` when the bot's state, a run or the data may have changed."""
         return self._changes.subscribe(listener)
-
-    def _cost_of(self, run_id: str) -> int:
-        """In millionths of a dollar."""
-        with closing(sqlite3.connect(self._database)) as records:
-            return int(
-                records.execute("SELECT cost FROM runs WHERE id = ?", [run_id]).fetchone()[0]
-            )
 
     async def _replace_bot(self, previous: asyncio.Task[None] | None) -> None:
         await _end(previous)

@@ -96,6 +96,11 @@ def naming(text: str, people: Iterable[str]) -> str:
     return mrkdwn(text).replace("{people}", mention(*people))
 
 
+def link(channel: str, thread_ts: str | None, label: str) -> str:
+    message = f"/p{thread_ts.replace('.', '')}" if thread_ts else ""
+    return f"<https://slack.com/archives/{channel}{message}|{label}>"
+
+
 def when(at: datetime) -> str:
     """A time in each reader's own zone."""
     fallback = f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -86,7 +86,7 @@ export function drawRun({ place, run }) {
   shownId = run?.id;
 }
 
-function facts({ status, stop_reason, turns, usage, origin, cost }) {
+function facts({ status, stop_reason, turns, usage, origin, cost_usd }) {
   const ending = toneOf(stop_reason);
   const tokens = Object.values(usage).reduce((sum, count) => sum + count, 0);
   const fact = (name, value) => h("div", h("dt", name), h("dd", value));
@@ -97,7 +97,7 @@ function facts({ status, stop_reason, turns, usage, origin, cost }) {
     fact("Turns", turns),
     fact("Origin", origin),
     fact("Tokens", tokens.toLocaleString()),
-    fact("Cost", `$${(cost / 1e6).toFixed(4)}`),
+    fact("Cost", `$${cost_usd.toFixed(4)}`),
   );
 }
 
