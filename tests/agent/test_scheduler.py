@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from sqlmodel import select
 
 from sayso.agent.scheduler import tick
-from sayso.store import database as database_module
-from sayso.store import schedules
+from sayso.store import schedules, transaction
 from sayso.store.database import Database
 from sayso.store.leases import LeaseLost, Leases
 from sayso.store.schema import migrate
@@ -38,7 +37,7 @@ class Clockwork:
             def now(cls, tz=None):
                 return clockwork.now
 
-        monkeypatch.setattr(database_module, "datetime", Clock)
+        monkeypatch.setattr(transaction, "datetime", Clock)
 
     async def create(self, now, **timing):
         self.now = now

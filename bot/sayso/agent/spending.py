@@ -95,7 +95,7 @@ def _spent(thread: ThreadState, run: Run, pot: Pot) -> int:
 
 def _allowance(thread: ThreadState, pot: Pot) -> Allowance:
     thread.tx.lock("allowances")  # There may be no row to lock yet.
-    found = thread.tx.get(Allowance, pot.key, populate_existing=True)
+    found = thread.tx.get(Allowance, pot.key, fresh=True)
     return found or thread.add(Allowance(key=pot.key))
 
 

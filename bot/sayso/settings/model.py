@@ -61,10 +61,23 @@ class Settings(ConfigFile):
     dotenv: Mapping[str, str] = Field(default_factory=dict, repr=False)
 
     def channel(self, channel_id: str, changes: Changes | None = None) -> ChannelSettings:
+        if changes:
+            return self._channel(channel_id, changes)
+        # A copy of these settings gets this cache along with the rest, and must not use it.
+        owner, known = self.__dict__.get("_known", (None, {}))
+        if owner is not self:
+            _, known = self.__dict__["_known"] = self, {}
+        kind = channel_id if channel_id in self.channels else _is_dm(channel_id)
+        if kind not in known:
+            known[kind] = self._channel(channel_id, None)
+        here: ChannelSettings = known[kind]
+        return here
+
+    def _channel(self, channel_id: str, changes: Changes | None) -> ChannelSettings:
         scopes: dict[str, Scope] = {}
         if channel_id in self.channels:
             scopes[key_path("channels", channel_id)] = self.channels[channel_id]
-        if channel_id.startswith("D") and channel_id.isupper():  # Not a name, such as "Deploys".
+        if _is_dm(channel_id):
             scopes["dms"] = self.dms
         scopes["defaults"] = self.defaults
         deciders = next((scope for scope in scopes.values() if scope.names_deciders), Scope())
@@ -164,3 +177,7 @@ class Settings(ConfigFile):
             otherwise="If it is private, invite the bot first, or give its id in upper case.",
         )
         raise self.error(key_path("channels", key), f"the bot sees no such channel. {advice}")
+
+
+def _is_dm(channel_id: str) -> bool:
+    return channel_id.startswith("D") and channel_id.isupper()  # Not a name, such as "Deploys".

@@ -84,7 +84,7 @@ def find_grant(tx: Transaction, grant_id: str) -> Grant | None:
 
 
 def revoke(tx: Transaction, grant_id: str, actor: str, announcement: Announcement | None) -> None:
-    grant = tx.get_one(Grant, grant_id, with_for_update=True)
+    grant = tx.get_one(Grant, grant_id, lock=True)
     if grant.revoked_at is None:
         grant.revoked_at = tx.now
         about = {"grant": grant.id, "holder": grant.holder}
@@ -108,9 +108,8 @@ def record(
 
 def _next_version(tx: Transaction, channel: str, actor: str) -> ChannelChange:
     row = tx.get(ChannelChange, channel)
-    row = row or ChannelChange(channel=channel, changed_by=actor, changed_at=tx.now)
+    row = row or tx.add(ChannelChange(channel=channel, changed_by=actor, changed_at=tx.now))
     row.version, row.changed_by, row.changed_at = row.version + 1, actor, tx.now
-    tx.add(row)
     return row
 
 

@@ -2,17 +2,20 @@
 
 import asyncio
 import math
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from enum import StrEnum, auto
+from contextlib import contextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
-from sqlalchemy import Connection, Engine, create_engine, event, func, make_url
-from sqlalchemy.exc import DBAPIError, OperationalError
-from sqlmodel import Session, select
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event, make_url
+from sqlalchemy.exc import DBAPIError
+
+from sayso.store.transaction import Signal, Transaction
+
+__all__ = ["Database", "Signal", "StoreError", "Transaction"]
 
 log = structlog.get_logger()
 
@@ -37,31 +40,6 @@ class StoreError(Exception):
     """The database cannot be used at the moment. The message is fit to show."""
 
 
-class Signal(StrEnum):
-    """A nudge to every process. Losing one only delays work."""
-
-    DUE = auto()
-    REVOKED = auto()
-
-
-class Transaction(Session):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine, expire_on_commit=False)
-        self.is_postgres = engine.dialect.name == "postgresql"
-        self.signals: set[Signal] = set()
-        # Replicas' clocks differ, so they all go by the database's.
-        self.now: datetime = (
-            self.exec(select(func.now())).one().astimezone(UTC)
-            if self.is_postgres
-            else datetime.now(UTC)
-        )
-
-    def lock(self, name: str) -> None:
-        """Queue behind any other transaction that holds this name, as all do on SQLite."""
-        if self.is_postgres:
-            self.exec(select(func.pg_advisory_xact_lock(func.hashtext(name))))
-
-
 class Database:
     def __init__(self, url: str, lease: float) -> None:
         self.url = make_url(url)
@@ -71,6 +49,8 @@ class Database:
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
         self.is_up = True
+        self._driver: Any = self.engine.dialect.loaded_dbapi
+        self._connections: dict[int, Connection] = {}
         self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
 
     async def transact(
@@ -79,12 +59,8 @@ class Database:
         loop = asyncio.get_running_loop()
 
         def whole() -> T:
-            with Transaction(self.engine) as tx:
+            with self._transaction() as tx:
                 result = operation(tx, *args, **kwargs)
-                if self.is_postgres:
-                    for signal in tx.signals:
-                        tx.exec(select(func.pg_notify(_NOTIFY_CHANNEL, signal.value)))
-                tx.commit()
             # Sent from this thread, since whoever awaited the commit may have been cancelled.
             for signal in tx.signals:
                 loop.call_soon_threadsafe(self.on_signal, signal)
@@ -93,15 +69,44 @@ class Database:
         while True:
             try:
                 result = await loop.run_in_executor(self._threads, whole)
-            except DBAPIError as error:
-                if getattr(error.orig, "sqlstate", None) == _DEADLOCK:
+            except (DBAPIError, self._driver.Error) as error:
+                cause = getattr(error, "orig", error)
+                if getattr(cause, "sqlstate", None) == _DEADLOCK:
                     continue  # It was undone, and the other side has gone on.
-                if isinstance(error, OperationalError) or error.connection_invalidated:
+                if isinstance(cause, self._driver.OperationalError) or _is_cut_off(cause):
                     self.is_up, self.failed_at = False, time.monotonic()
                     raise self.unusable(error) from error
                 raise
             self.is_up = True
             return result
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        tx, connection = self._begin()
+        driver: Any = connection.connection.driver_connection
+        try:
+            yield tx
+            tx.flush()
+            for signal in tx.signals if self.is_postgres else ():
+                driver.execute(f"NOTIFY {_NOTIFY_CHANNEL}, '{signal.value}'")
+            driver.commit()
+        except BaseException:
+            with suppress(self._driver.Error):
+                driver.rollback()
+            raise
+
+    def _begin(self) -> tuple[Transaction, Connection]:
+        """Each thread keeps a connection, and replaces it when it turns out to be dead."""
+        if kept := self._connections.get(thread := threading.get_ident()):
+            try:
+                if not kept.invalidated:
+                    return Transaction(kept), kept
+            except self._driver.Error:
+                if not self.is_postgres:
+                    raise
+            self._connections.pop(thread).invalidate()
+        connection = self._connections[thread] = self.engine.connect()
+        return Transaction(connection), connection
 
     async def insist(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -134,29 +139,36 @@ class Database:
                 self.on_signal(Signal.DUE)  # So that an outage is noticed at once.
                 await asyncio.sleep(1)
 
-    def unusable(self, error: DBAPIError) -> StoreError:
+    def unusable(self, error: BaseException) -> StoreError:
         place = self.url.render_as_string() if self.is_postgres else self.url.database
-        cause = str(error.orig).strip().partition("\n")[0]
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
         return StoreError(f"Cannot use the database at {place}: {cause}")
 
     def close(self) -> None:
         self._threads.shutdown()
+        for connection in self._connections.values():
+            connection.invalidate()
         self.engine.dispose()
 
 
+def _is_cut_off(error: BaseException) -> bool:
+    """PostgreSQL has ended a session that was idle in a transaction."""
+    return getattr(error, "sqlstate", None) == "25P03"
+
+
 def _sqlite(url: str) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": 10}, hide_parameters=True)
+    engine = create_engine(
+        url,
+        connect_args={"timeout": 10, "check_same_thread": False},
+        poolclass=NullPool,
+        hide_parameters=True,
+    )
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
         connection.isolation_level = None
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     return engine
 
@@ -166,8 +178,7 @@ def _postgres(url: str, lease: float) -> Engine:
     options = f"-c idle_in_transaction_session_timeout={int(lease * 500)}"
     return create_engine(
         url,
-        pool_size=_POSTGRES_CONNECTIONS,
-        pool_pre_ping=True,
+        poolclass=NullPool,
         hide_parameters=True,
         connect_args={"options": options, **_LINK},
     )

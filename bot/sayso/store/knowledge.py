@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import bindparam
 from sqlmodel import col, func, select
 
 from sayso.store.admin import record
 from sayso.store.database import Transaction
+from sayso.store.statements import Query
 from sayso.store.tables import Fact
+
+_CHANGED = Query(
+    select(Fact)
+    .where(Fact.channel == bindparam("channel"), col(Fact.revision) > bindparam("revision"))
+    .order_by(col(Fact.revision))
+)
 
 
 def facts(tx: Transaction, channel: str) -> Sequence[Fact]:
@@ -16,8 +24,7 @@ def facts(tx: Transaction, channel: str) -> Sequence[Fact]:
 
 
 def changed_since(tx: Transaction, channel: str, revision: int) -> Sequence[Fact]:
-    changed = select(Fact).where(Fact.channel == channel, col(Fact.revision) > revision)
-    return tx.exec(changed.order_by(col(Fact.revision))).all()
+    return tx.fetch(_CHANGED, channel=channel, revision=revision)
 
 
 def write(tx: Transaction, channel: str, fact_id: str, text: str, by: Sequence[str]) -> Fact:

@@ -132,7 +132,7 @@ def declare(tx: Transaction, settings: Settings) -> None:
 
 def _locked(tx: Transaction, schedule_id: str) -> tuple[ThreadState, Schedule]:
     thread = ThreadState(tx, schedule_id)
-    return thread, tx.get_one(Schedule, schedule_id, populate_existing=True)
+    return thread, tx.get_one(Schedule, schedule_id, fresh=True)
 
 
 def _arm(thread: ThreadState, schedule: Schedule) -> None:

@@ -1,5 +1,6 @@
 """Opening a database: one server per SQLite file, and a schema that is up to date."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ def alembic_config() -> Config:
 async def migrate(database: Database) -> None:
     try:
         await database.transact(_upgrade)
-    except DBAPIError as error:
+    except (DBAPIError, sqlite3.DatabaseError) as error:
         raise database.unusable(error) from error
 
 

@@ -5,13 +5,15 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from sqlmodel import SQLModel, col, func, select
+from sqlmodel import col, func, select
 
 from sayso.inputs import Input, Message
 from sayso.model.types import estimate_tokens
 from sayso.notices import NOTICE, Notice, Post
 from sayso.settings import Changes
+from sayso.store import queries
 from sayso.store.database import Signal, Transaction
+from sayso.store.rows import Row
 from sayso.store.tables import (
     EVERYWHERE,
     Call,
@@ -35,14 +37,14 @@ from sayso.store.tables import (
 )
 from sayso.transitions import CallState, WaitKind, WaitState
 
-Row = TypeVar("Row", bound=SQLModel)
+R = TypeVar("R", bound=Row)
 
 
 class ThreadState:
     """Rows that are handed out here are saved, with any changes, when the transaction ends."""
 
     def __init__(self, tx: Transaction, thread_id: str, leased: LaneKind | None = None) -> None:
-        self.row = tx.get_one(Thread, thread_id, with_for_update=True)
+        self.row = tx.get_one(Thread, thread_id, lock=True)
         self.id = thread_id
         self.channel = self.row.channel
         self.now = tx.now
@@ -50,12 +52,10 @@ class ThreadState:
         self._leased = leased
         self._lanes: dict[LaneKind, Lane] = {}
 
-    def add(self, row: Row) -> Row:
-        self.tx.add(row)
-        self.tx.flush()  # Keeps inserts in the order that foreign keys need.
-        return row
+    def add(self, row: R) -> R:
+        return self.tx.add(row)
 
-    def get(self, table: type[Row], key: object) -> Row:
+    def get(self, table: type[R], key: object) -> R:
         return self.tx.get_one(table, key)
 
     # What admins have set in Slack
@@ -74,7 +74,7 @@ class ThreadState:
 
     def lane(self, kind: LaneKind) -> Lane:
         if kind not in self._lanes:
-            lane = self.tx.get(Lane, (self.id, kind), with_for_update=True)
+            lane = self.tx.get(Lane, (self.id, kind), lock=True)
             self._lanes[kind] = lane or self.add(
                 Lane(thread_id=self.id, kind=kind, channel=self.channel)
             )
@@ -131,15 +131,10 @@ class ThreadState:
         return True
 
     def _has_input(self, key: str) -> bool:
-        return self.tx.exec(select(InboxItem.id).where(InboxItem.key == key)).first() is not None
+        return bool(self.tx.fetch(queries.INPUT_WITH_KEY, key=key))
 
     def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
-        return self.tx.exec(
-            select(InboxItem)
-            .where(InboxItem.thread_id == self.id, col(InboxItem.state).in_(states))
-            .order_by(col(InboxItem.id))
-            .limit(limit)
-        ).all()
+        return self.tx.fetch(queries.inbox(states, limit), thread=self.id)
 
     def times_heard(self, user: str, since: datetime, *, here: bool = False) -> int:
         """In any thread, or with `here` in any of this channel."""
@@ -154,8 +149,7 @@ class ThreadState:
 
     @cached_property
     def live_run(self) -> Run | None:
-        live = select(Run).where(Run.thread_id == self.id, col(Run.ended_at).is_(None))
-        return self.tx.exec(live).first()
+        return next(iter(self.tx.fetch(queries.LIVE_RUN, thread=self.id)), None)
 
     @property
     def run(self) -> Run:
@@ -167,29 +161,21 @@ class ThreadState:
         return self.tx.exec(runs.limit(1)).first()
 
     def earlier_requesters(self) -> set[str]:
-        ended = select(Run).where(Run.thread_id == self.id, col(Run.ended_at).is_not(None))
-        return {user for run in self.tx.exec(ended) for user in run.requesters}
+        return set().union(*self.tx.fetch(queries.PAST_REQUESTERS, thread=self.id))
 
     def batch(self) -> Sequence[Call]:
         """The calls whose results the model has yet to get, in its order."""
-        return self._calls(~col(Call.reported))
+        return self.tx.fetch(queries.BATCH, thread=self.id)
 
     def calls(self, states: Collection[CallState]) -> Sequence[Call]:
-        return self._calls(col(Call.state).in_(states))
+        return self.tx.fetch(queries.calls(frozenset(states)), thread=self.id)
 
     def steps(self, skill: Call) -> Sequence[Call]:
-        steps = self._calls(Call.parent_id == skill.id) if skill.is_skill else []
-        return sorted(steps, key=lambda step: step.turn)
+        return self.tx.fetch(queries.STEPS, skill=skill.id) if skill.is_skill else []
 
     def latest_calls(self, limit: int) -> list[Call]:
         """The live run's, oldest first, without the steps of skills."""
-        calls = select(Call).where(Call.run_id == self.run.id, col(Call.parent_id).is_(None))
-        newest_first = calls.order_by(col(Call.turn).desc(), col(Call.position).desc())
-        return [*self.tx.exec(newest_first.limit(limit))][::-1]
-
-    def _calls(self, condition: Any) -> Sequence[Call]:
-        calls = select(Call).where(Call.thread_id == self.id, condition)
-        return self.tx.exec(calls.order_by(col(Call.position))).all()
+        return [*reversed(self.tx.fetch(queries.LATEST_CALLS, run=self.run.id, limit=limit))]
 
     def revision(self, call: Call) -> Revision:
         return self.get(Revision, (call.id, call.revision))
@@ -197,12 +183,11 @@ class ThreadState:
     def wait_for(self, call: Call) -> Wait | None:
         """The card of an action's latest revision, or the question that `ask_user` put."""
         kind = WaitKind.APPROVAL if call.is_action else WaitKind.QUESTION
-        mine = (Wait.call_id == call.id, Wait.revision == call.revision, Wait.kind == kind)
-        return self.tx.exec(select(Wait).where(*mine)).first()
+        waits = self.tx.fetch(queries.WAITS_OF_CALL, call=call.id)
+        return next((w for w in waits if (w.revision, w.kind) == (call.revision, kind)), None)
 
     def open_waits(self) -> Sequence[Wait]:
-        waits = select(Wait).where(Wait.thread_id == self.id, Wait.state == WaitState.OPEN)
-        return self.tx.exec(waits.order_by(col(Wait.opened_at))).all()
+        return self.tx.fetch(queries.OPEN_WAITS, thread=self.id)
 
     def open_wait(self, kind: WaitKind) -> Wait | None:
         return next((wait for wait in self.open_waits() if wait.kind is kind), None)
@@ -219,8 +204,7 @@ class ThreadState:
         return self.tx.exec(grants).first() is not None
 
     def responses(self, wait: Wait) -> Sequence[Response]:
-        responses = select(Response).where(Response.wait_id == wait.id)
-        return self.tx.exec(responses.order_by(col(Response.at))).all()
+        return self.tx.fetch(queries.RESPONSES, wait=wait.id)
 
     def respond(self, wait: Wait, user: str, choice: WaitState, groups: Collection[str]) -> None:
         """A person has one response to a wait: their latest."""
@@ -233,13 +217,11 @@ class ThreadState:
 
     def transcript(self) -> Sequence[TranscriptMessage]:
         """What follows the thread's summary, if it has one."""
-        is_later = col(TranscriptMessage.id) > (self.row.summary or {}).get("until", 0)
-        messages = select(TranscriptMessage).where(TranscriptMessage.thread_id == self.id, is_later)
-        return self.tx.exec(messages.order_by(col(TranscriptMessage.id))).all()
+        after = (self.row.summary or {}).get("until", 0)
+        return self.tx.fetch(queries.TRANSCRIPT, thread=self.id, after=after)
 
     def last_appended_at(self) -> datetime | None:
-        times = select(TranscriptMessage.at).where(TranscriptMessage.thread_id == self.id)
-        return self.tx.exec(times.order_by(col(TranscriptMessage.id).desc()).limit(1)).first()
+        return next(iter(self.tx.fetch(queries.LAST_APPENDED_AT, thread=self.id)), None)
 
     def append(self, role: str, content: list[dict[str, Any]]) -> TranscriptMessage:
         self.row.prompt_tokens += estimate_tokens(content)
@@ -253,7 +235,6 @@ class ThreadState:
         if self.tx.get(Prefix, prefix.digest) is None:
             self.tx.lock(prefix.digest)  # Another thread may be storing the same one.
             self.tx.merge(prefix)
-            self.tx.flush()
         self.row.prefix = prefix.digest
         self.row.epoch += 1
 
@@ -280,8 +261,7 @@ class ThreadState:
         self.tx.add(event)
 
     def events(self, kind: str) -> Sequence[Event]:
-        events = select(Event).where(Event.run_id == self.run.id, Event.kind == kind)
-        return self.tx.exec(events.order_by(col(Event.id))).all()
+        return self.tx.fetch(queries.EVENTS, run=self.run.id, kind=kind)
 
     def events_after(self, event_id: int) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, col(Event.id) > event_id)
@@ -333,8 +313,7 @@ class ThreadState:
         return [(copy.channel, copy.thread_ts) for copy in self._copies(key) if not copy.error]
 
     def keys(self, prefix: str) -> Sequence[str]:
-        mine = (OutboxItem.thread_id == self.id, col(OutboxItem.key).startswith(prefix))
-        return self.tx.exec(select(OutboxItem.key).where(*mine)).all()
+        return self.tx.fetch(queries.KEYS, thread=self.id, pattern=f"{prefix}%")
 
     def is_undeliverable(self, key: str) -> bool:
         return all(copy.error for copy in self._copies(key))
@@ -349,12 +328,10 @@ class ThreadState:
         return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)
 
     def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
-        items = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.lane == lane)
-        return self.tx.exec(items.order_by(col(OutboxItem.id))).all()
+        return self.tx.fetch(queries.UNSENT, thread=self.id, lane=lane)
 
     def _copies(self, key: str) -> Sequence[OutboxItem]:
-        copies = select(OutboxItem).where(OutboxItem.thread_id == self.id, OutboxItem.key == key)
-        return self.tx.exec(copies).all()
+        return self.tx.fetch(queries.COPIES, thread=self.id, key=key)
 
     def _replace(self, item: OutboxItem, notice: Notice) -> None:
         payload = notice.model_dump(mode="json")
@@ -368,7 +345,4 @@ class ThreadState:
 
 def open_thread(tx: Transaction, channel: str) -> ThreadState:
     """A new one, as yet without a root."""
-    row = Thread(channel=channel, active_at=tx.now)
-    tx.add(row)
-    tx.flush()
-    return ThreadState(tx, row.id)
+    return ThreadState(tx, tx.add(Thread(channel=channel, active_at=tx.now)).id)

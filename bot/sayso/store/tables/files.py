@@ -1,9 +1,11 @@
 """Results and files that are too large for the transcript."""
 
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
+
+from sayso.store.rows import Row
 
 
-class Chunk(SQLModel, table=True):
+class Chunk(Row, table=True):
     """Part of a blob. Each is written by itself, so that no transaction is long."""
 
     __tablename__ = "chunks"
@@ -13,7 +15,7 @@ class Chunk(SQLModel, table=True):
     data: bytes
 
 
-class StoredResult(SQLModel, table=True):
+class StoredResult(Row, table=True):
     __tablename__ = "stored_results"
     thread_id: str = Field(foreign_key="threads.id", primary_key=True)
     name: str = Field(primary_key=True)

@@ -3,13 +3,14 @@
 from datetime import datetime
 
 from sqlalchemy import Index
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
+from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column
 from sayso_tools.timing import Timing
 
 
-class Schedule(SQLModel, table=True):
+class Schedule(Row, table=True):
     """It has a thread of its own, with no root, whose lock guards it and whose lane wakes it."""
 
     __tablename__ = "schedules"
@@ -41,7 +42,7 @@ class Schedule(SQLModel, table=True):
         return Timing(self.timezone, self.cron, self.at)
 
 
-class Fact(SQLModel, table=True):
+class Fact(Row, table=True):
     __tablename__ = "facts"
     __table_args__ = (Index("ix_facts_revision", "channel", "revision"),)
     id: str = Field(primary_key=True)
@@ -58,7 +59,7 @@ class Fact(SQLModel, table=True):
         return self.id[:8]
 
 
-class Allowance(SQLModel, table=True):
+class Allowance(Row, table=True):
     """One budget in one period."""
 
     __tablename__ = "allowances"

@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
+from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column, random_key, serial_key
 
 
-class Grant(SQLModel, table=True):
+class Grant(Row, table=True):
     """A person's standing approval of their own calls of one tool in one channel."""
 
     __tablename__ = "grants"
@@ -28,7 +29,7 @@ class Grant(SQLModel, table=True):
 EVERYWHERE = "*"
 
 
-class ChannelChange(SQLModel, table=True):
+class ChannelChange(Row, table=True):
     """A channel's `settings.Changes`. The row for EVERYWHERE holds only the kill switch."""
 
     __tablename__ = "channel_changes"
@@ -40,7 +41,7 @@ class ChannelChange(SQLModel, table=True):
     changed_at: datetime
 
 
-class Event(SQLModel, table=True):
+class Event(Row, table=True):
     """Append-only. Receipts, traces and the audit log are read from here."""
 
     __tablename__ = "events"
@@ -57,7 +58,7 @@ class Event(SQLModel, table=True):
     sealed: bool = Field(default=False, index=True)
 
 
-class Seal(SQLModel, table=True):
+class Seal(Row, table=True):
     """One link of the audit chain. It outlasts its event."""
 
     __tablename__ = "seals"

@@ -5,8 +5,9 @@ from enum import StrEnum, auto
 from typing import Any
 
 from sqlalchemy import BigInteger, Index, text
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
+from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
 from sayso.transitions import (
     CallState,
@@ -25,7 +26,7 @@ class Origin(StrEnum):
     APP = auto()
 
 
-class Run(SQLModel, table=True):
+class Run(Row, table=True):
     __tablename__ = "runs"
     __table_args__ = (
         Index(
@@ -82,7 +83,7 @@ class Run(SQLModel, table=True):
     ended_at: datetime | None = None
 
 
-class Call(SQLModel, table=True):
+class Call(Row, table=True):
     __tablename__ = "calls"
     __table_args__ = (
         Index("ix_calls_batch", "thread_id", "reported"),
@@ -141,7 +142,7 @@ class Call(SQLModel, table=True):
         return self.risk not in (None, "read")
 
 
-class Revision(SQLModel, table=True):
+class Revision(Row, table=True):
     """A call's validated arguments. Never changed."""
 
     __tablename__ = "revisions"
@@ -155,7 +156,7 @@ class Revision(SQLModel, table=True):
     """What the tool itself wants confirmed."""
 
 
-class Attempt(SQLModel, table=True):
+class Attempt(Row, table=True):
     """The mark that a call started. Its key makes a second start of one attempt impossible."""
 
     __tablename__ = "attempts"
@@ -165,7 +166,7 @@ class Attempt(SQLModel, table=True):
     started_at: datetime
 
 
-class Wait(SQLModel, table=True):
+class Wait(Row, table=True):
     """A pause. Its copies in Slack are the outbox items whose key is its id."""
 
     __tablename__ = "waits"
@@ -195,7 +196,7 @@ class Wait(SQLModel, table=True):
     closed_at: datetime | None = None
 
 
-class Response(SQLModel, table=True):
+class Response(Row, table=True):
     __tablename__ = "responses"
     wait_id: str = Field(foreign_key="waits.id", primary_key=True)
     user: str = Field(primary_key=True)
@@ -205,7 +206,7 @@ class Response(SQLModel, table=True):
     at: datetime
 
 
-class Usage(SQLModel, table=True):
+class Usage(Row, table=True):
     __tablename__ = "usage"
     __table_args__ = (
         Index("ix_usage_channel", "channel", "at", "cost"),

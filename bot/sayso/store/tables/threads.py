@@ -5,12 +5,13 @@ from enum import StrEnum, auto
 from typing import Any
 
 from sqlalchemy import Index
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
+from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
 
 
-class Prefix(SQLModel, table=True):
+class Prefix(Row, table=True):
     """A rendered system prompt and tool list, shared by the threads that use it."""
 
     __tablename__ = "prefixes"
@@ -19,7 +20,7 @@ class Prefix(SQLModel, table=True):
     tools: list[dict[str, Any]] = json_column()
 
 
-class Thread(SQLModel, table=True):
+class Thread(Row, table=True):
     __tablename__ = "threads"
     id: str = random_key()
     channel: str = Field(index=True)
@@ -41,7 +42,7 @@ class Thread(SQLModel, table=True):
     """The blobs of images and PDFs that the model is no longer shown."""
 
 
-class Root(SQLModel, table=True):
+class Root(Row, table=True):
     """A Slack message that a thread hangs from. A conversation in a DM has several."""
 
     __tablename__ = "roots"
@@ -50,7 +51,7 @@ class Root(SQLModel, table=True):
     thread_id: str = Field(foreign_key="threads.id", index=True)
 
 
-class Stray(SQLModel, table=True):
+class Stray(Row, table=True):
     """A Slack thread in which a reply was just ignored. Its root may yet arrive as a request."""
 
     __tablename__ = "strays"
@@ -67,7 +68,7 @@ class LaneKind(StrEnum):
     EXTRAS = auto()  # Edits, hints, reactions and status, none of which may hold up a post.
 
 
-class Lane(SQLModel, table=True):
+class Lane(Row, table=True):
     """One kind of work in one thread, and the lease on it.
 
     While it has an owner, `due_at` is the end of the lease. So one query finds new work, due
@@ -95,7 +96,7 @@ class InboxState(StrEnum):
     CLOSED = auto()
 
 
-class InboxItem(SQLModel, table=True):
+class InboxItem(Row, table=True):
     __tablename__ = "inbox"
     __table_args__ = (
         Index("ix_inbox_open", "thread_id", "state"),
@@ -117,7 +118,7 @@ class InboxItem(SQLModel, table=True):
     heard_at: datetime | None = None
 
 
-class TranscriptMessage(SQLModel, table=True):
+class TranscriptMessage(Row, table=True):
     __tablename__ = "transcript"
     id: int | None = serial_key()
     thread_id: str = Field(foreign_key="threads.id", index=True)
@@ -127,7 +128,7 @@ class TranscriptMessage(SQLModel, table=True):
     at: datetime
 
 
-class OutboxItem(SQLModel, table=True):
+class OutboxItem(Row, table=True):
     """One notice in one place. Changing the notice edits what was posted."""
 
     __tablename__ = "outbox"
