@@ -161,7 +161,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("thread_id", "kind"),
     )
     with op.batch_alter_table("lanes", schema=None) as batch_op:
-        batch_op.create_index("ix_lanes_due", ["kind", "due_at"], unique=False)
+        batch_op.create_index("ix_lanes_due", ["due_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_lanes_owner"), ["owner"], unique=False)
 
     op.create_table(

@@ -38,7 +38,9 @@ class Worker:
         self._tasks: dict[Lease, asyncio.Task[None]] = {}
         self._signalled = {signal: asyncio.Event() for signal in Signal}
         self._claiming = True
+        self._full: set[LaneKind] = set()
         self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+        self._wake_at = datetime.now(UTC)
         self.has_started = False
 
     async def run(self) -> None:
@@ -94,18 +96,24 @@ class Worker:
             return
         busy = Counter(lease.kind for lease in self._tasks)
         room = {kind: crew.size - busy[kind] for kind, crew in self._crews.items()}
+        self._full = set(self._crews)  # Any may be, by the time that the answer comes.
         leases, until_due = await self._database.transact(
             self._leases.claim, room, set(self._tasks)
         )
         self.has_started = True
+        taken = Counter(lease.kind for lease in leases)
+        self._full = {kind for kind, free in room.items() if taken[kind] >= free}
         for lease in leases:
             self._tasks[lease] = asyncio.create_task(self._work(lease))
             self._tasks[lease].add_done_callback(partial(self._ended, lease))
         if until_due is not None:
             at = datetime.now(UTC) + max(until_due, _SHORTEST_SLEEP)
-            self._timers.add_job(
-                self._signal, "date", [Signal.DUE], run_date=at, id="due", replace_existing=True
-            )
+            # An earlier wake-up will look again, and setting a timer is not cheap.
+            if not datetime.now(UTC) < self._wake_at <= at:
+                self._wake_at = at
+                self._timers.add_job(
+                    self._signal, "date", [Signal.DUE], run_date=at, id="due", replace_existing=True
+                )
 
     async def _renew(self) -> None:
         if self._tasks:
@@ -128,4 +136,5 @@ class Worker:
 
     def _ended(self, lease: Lease, _: object) -> None:
         del self._tasks[lease]
-        self._signalled[Signal.DUE].set()  # Work may be waiting for this place.
+        if lease.kind in self._full:  # Work may be waiting for this place.
+            self._signalled[Signal.DUE].set()

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import cache
+from typing import Concatenate, ParamSpec, TypeVar
 
-from sqlmodel import col, func, select, update
+from sqlalchemy import bindparam, false, or_
+from sqlmodel import col, select, update
 
 from sayso.store.database import Database, Signal, Transaction
+from sayso.store.statements import Query
 from sayso.store.tables import Lane, LaneKind, new_id
 from sayso.store.thread import ThreadState
 
@@ -79,15 +82,13 @@ class Leases:
         room, taken = dict(room), []
         # After an outage every lease looks lapsed. Their holders get a term to renew them in.
         truce = timedelta(seconds=max(self._truce_ends - time.monotonic(), 0))
-        is_free = [col(Lane.owner).is_(None)] if truce else []
 
-        def is_open() -> list[Any]:
-            return [col(Lane.kind).in_([kind for kind, free in room.items() if free > 0]), *is_free]
+        def wanted() -> _Wanted:
+            return _wanted(frozenset(kind for kind in room if room[kind] > 0), bool(truce))
 
-        is_due = col(Lane.due_at) <= tx.now
-        due = _locked(tx, _CLAIMS_AT_ONCE, is_due, *is_open())
+        due = [*tx.fetch(wanted().due, now=tx.now)]
         if len(due) == _CLAIMS_AT_ONCE or Counter(lane.kind for lane in due) - Counter(room):
-            due = _in_fair_order(tx, due, in_use, is_due, *is_open())
+            due = _in_fair_order(tx, due, in_use, wanted())
         for lane in due:
             if self._lease(lane) in in_use:  # We stalled, but nobody took it meanwhile.
                 lane.due_at = tx.now + self.term
@@ -95,10 +96,7 @@ class Leases:
                 room[lane.kind] -= 1
                 lane.owner, lane.due_at, lane.fence = self.owner, tx.now + self.term, lane.fence + 1
                 taken.append(self._lease(lane))
-        soonest = tx.exec(
-            select(func.min(Lane.due_at)).where(*is_open(), col(Lane.due_at).is_not(None))
-        ).one()
-        waits = [*([soonest - tx.now] if soonest else []), *([truce] if truce else [])]
+        waits = [at - tx.now for at in tx.fetch(wanted().soonest) if at] + [truce] * bool(truce)
         return taken, min(waits, default=None)
 
     @property
@@ -129,19 +127,35 @@ class Leases:
         return Lease(self.database, lane.thread_id, lane.kind, lane.fence, lane.channel)
 
 
-def _locked(tx: Transaction, limit: int, *conditions: Any) -> list[Lane]:
-    lanes = select(Lane).where(*conditions).order_by(col(Lane.due_at)).limit(limit)
-    return [*tx.exec(lanes.with_for_update(skip_locked=True))]
+class _Wanted:
+    """The lanes that a process has room for."""
+
+    def __init__(self, kinds: frozenset[LaneKind], only_unowned: bool) -> None:
+        fits = [or_(false(), *(col(Lane.kind) == kind for kind in sorted(kinds)))]
+        fits += [col(Lane.owner).is_(None)] * only_unowned
+        self.oldest = (
+            select(Lane)
+            .where(*fits, col(Lane.due_at) <= bindparam("now"))
+            .order_by(col(Lane.due_at))
+            .limit(_CLAIMS_AT_ONCE)
+            .with_for_update(skip_locked=True)
+        )
+        self.due = Query(self.oldest)
+        times = select(Lane.due_at).where(*fits, col(Lane.due_at).is_not(None))
+        self.soonest = Query(times.order_by(col(Lane.due_at)).limit(1))
+
+
+_wanted = cache(_Wanted)
 
 
 def _in_fair_order(
-    tx: Transaction, oldest: list[Lane], in_use: Collection[Lease], *conditions: Any
+    tx: Transaction, oldest: list[Lane], in_use: Collection[Lease], wanted: _Wanted
 ) -> list[Lane]:
     """Not all of it fits, so the channel with the least under way goes first."""
     lanes, more = [*oldest], oldest
     while len(more) == _CLAIMS_AT_ONCE and len(lanes) < 8 * _CLAIMS_AT_ONCE:
         unseen = col(Lane.channel).not_in({lane.channel for lane in lanes})
-        lanes += (more := _locked(tx, _CLAIMS_AT_ONCE, unseen, *conditions))
+        lanes += (more := tx.exec(wanted.oldest.where(unseen).params(now=tx.now)))
     load = Counter((lease.kind, lease.channel) for lease in in_use)
     ranks = []
     for lane in lanes:

@@ -76,7 +76,7 @@ class Lane(Row, table=True):
     """
 
     __tablename__ = "lanes"
-    __table_args__ = (Index("ix_lanes_due", "kind", "due_at"),)
+    __table_args__ = (Index("ix_lanes_due", "due_at"),)
     thread_id: str = Field(foreign_key="threads.id", primary_key=True)
     kind: LaneKind = name_column(LaneKind, primary_key=True)
     channel: str
