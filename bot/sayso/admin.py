@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 from sayso.agent.definition import Definition
 from sayso.directory import Directory, LookupFailed, groups_of, is_admin, is_group
@@ -75,6 +76,17 @@ class Administration:
             why, answer = "not an admin", f"Only an admin can {attempt}."
         except (LookupFailed, TimeoutError):
             why, answer = "lookup failed", "I couldn't check that you are an admin. Try again."
+        await self.refuse(user, attempt, channel, why, answer, tool)
+
+    async def refuse(
+        self,
+        user: str,
+        attempt: str,
+        channel: str | None,
+        why: str,
+        answer: str,
+        tool: str | None = None,
+    ) -> NoReturn:
         await self._transact(admin.record, "refused", channel, user, tool, attempt=attempt, why=why)
         raise Refused(answer)
 

@@ -10,6 +10,7 @@ from sqlmodel import col, select
 from sayso.settings import Settings
 from sayso.settings.errors import key_path
 from sayso.store.database import Transaction
+from sayso.store.paging import Page, window
 from sayso.store.tables import LaneKind, Schedule
 from sayso.store.thread import ThreadState, open_thread
 from sayso_tools.timing import Timing
@@ -43,6 +44,27 @@ def live(tx: Transaction, channel: str | None = None) -> list[ScheduleLine]:
     if channel:
         schedules = schedules.where(Schedule.channel == channel)
     return [line_of(schedule) for schedule in tx.exec(schedules)]
+
+
+def page(
+    tx: Transaction, number: int, *, channel: str | None = None, creator: str | None = None
+) -> Page[ScheduleLine]:
+    """The latest first."""
+    query = select(Schedule.id, Schedule.creators).where(_IS_LIVE)
+    if channel:
+        query = query.where(Schedule.channel == channel)
+    rows = tx.exec(query.order_by(col(Schedule.created_at).desc(), col(Schedule.id)))
+    ids = [each for each, creators in rows if creator is None or creator in creators]
+    number, shown = window(number, len(ids))
+    return Page([line_of(tx.get_one(Schedule, each)) for each in ids[shown]], number, len(ids))
+
+
+def find(tx: Transaction, name: str, channel: str | None) -> ScheduleLine | None:
+    """By its id or, within a channel, by its short name."""
+    if channel:
+        return next((line for line in live(tx, channel) if name in (line.id, line.name)), None)
+    schedule = tx.get(Schedule, name)
+    return line_of(schedule) if schedule and not schedule.ended_at else None
 
 
 def made_by(tx: Transaction, key: str) -> Schedule | None:

@@ -48,6 +48,7 @@ def build_manifest(url: str | None = None) -> dict[str, Any]:
     """For Socket Mode, or for signed requests to `url`."""
     endpoint = {"request_url": url} if url else {}
     command = {"command": "/sayso", "description": "Talk to Sayso", "should_escape": True}
+    command["usage_hint"] = "help | status | tools | schedules | usage"
     return {
         "display_information": {"name": "Sayso", "description": _DESCRIPTION},
         "features": {

@@ -1,4 +1,4 @@
-"""App Home, the admin modals and `/sayso`."""
+"""App Home, its modals and `/sayso`."""
 
 from slack_bolt.async_app import AsyncApp
 
@@ -6,10 +6,16 @@ from sayso.admin import Administration
 from sayso.agent.definition import Definition
 from sayso.directory import Directory
 from sayso.front_door import FrontDoor
+from sayso.memory import Memory
+from sayso.schedules import Schedules
+from sayso.usage import Usage
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.home.commands import Commands
+from sayso_handlers.slack.home.memory import MemoryModal
 from sayso_handlers.slack.home.modals import Modals
+from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.tab import Tab
+from sayso_handlers.slack.home.usage import UsageReport
 
 
 class Home:
@@ -19,11 +25,15 @@ class Home:
         admin = Administration(definition, door, directory)
         self._tab = Tab(api, admin)
         self._modals = Modals(api, admin)
-        self._commands = Commands(admin)
+        self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
+        self._schedules = ScheduleList(api, admin, Schedules(admin, door))
+        self._usage = UsageReport(api, admin, Usage(definition.settings, door))
+        self._commands = Commands(admin, self._schedules, self._usage)
 
     def register(self, app: AsyncApp) -> None:
         """Call this before adding any listener that takes everything."""
-        for part in (self._tab, self._modals, self._commands):
+        modals = (self._modals, self._memory, self._schedules, self._usage)
+        for part in (self._tab, *modals, self._commands):
             part.register(app)
 
     def refresh_soon(self, user: str) -> None:

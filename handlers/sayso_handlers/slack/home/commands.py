@@ -12,15 +12,19 @@ from sayso_handlers.slack.blocks import Block, actions, section
 from sayso_handlers.slack.escaping import mrkdwn, shorten
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import NO_DATABASE, button, paused
+from sayso_handlers.slack.home.schedules import ScheduleList
+from sayso_handlers.slack.home.usage import UsageReport
 
-_COMMANDS = ("tool", "tools", "config", "status", "help", "pause", "resume")
+_COMMANDS = ("tool", "tools", "config", "status", "schedules", "usage", "help", "pause", "resume")
 _MODES: dict[str, Mode | None] = {**{mode.value: mode for mode in Mode}, "reset": None}
 _USAGE = "Write `/sayso tool NAME MODE`, where MODE is off, ask, auto, allow or reset."
 _HELP = f"{wording.HELP}\n\n*For admins*\n{wording.ADMIN_HELP}"
 
 
 class Commands:
-    def __init__(self, admin: Administration) -> None:
+    def __init__(self, admin: Administration, schedules: ScheduleList, usage: UsageReport) -> None:
+        self._schedules = schedules
+        self._usage = usage
         self._admin = admin
         self._definition = admin.definition
 
@@ -53,6 +57,10 @@ class Commands:
                 return await self._config(user, channel)
             case "status", _:
                 return await self._status(channel)
+            case "schedules", _:
+                return await self._schedules.command(user, channel, words)
+            case "usage", _:
+                return await self._usage.blocks(user, channel)
             case "pause" | "resume" as switch, []:
                 changed = await self._admin.set_paused(user, channel, switch == "pause")
                 state = "paused" if switch == "pause" else "running"

@@ -12,6 +12,7 @@ from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
     DIVIDER,
     button,
+    channel_picker,
     field,
     modal,
     pager,
@@ -138,15 +139,7 @@ def _view(title: str, at: Position, blocks: list[Block]) -> Block:
 
 
 def _picker(channel: str) -> Block:
-    picker = {
-        "type": "conversations_select",
-        "action_id": "admin:channel",
-        "placeholder": plain("Choose a channel"),
-        "filter": {"include": ["public", "private"]},
-    }
-    if channel and not channel.startswith("D"):
-        picker["initial_conversation"] = channel
-    return actions([picker]) | {"block_id": "channel"}
+    return actions([channel_picker("admin:channel", channel)]) | {"block_id": "channel"}
 
 
 def _option(value: str, label: str) -> Block:

@@ -1,6 +1,9 @@
 """Block Kit pieces that Home and its modals share."""
 
+from typing import Any
+
 from sayso.admin import Pause
+from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, actions, mention, plain, section, when
 
 DIVIDER: Block = {"type": "divider"}
@@ -14,6 +17,23 @@ def header(text: str) -> Block:
 def button(label: str, action: str, value: object = None) -> Block:
     control = {"type": "button", "text": plain(label), "action_id": action}
     return control if value is None else control | {"value": str(value)}
+
+
+def confirmed(control: Block, consequence: str) -> Block:
+    dialog = {"title": plain("Are you sure?"), "text": plain(consequence), "style": "danger"}
+    return control | {"confirm": dialog | {"confirm": control["text"], "deny": plain("Keep")}}
+
+
+def channel_picker(action: str, channel: str) -> Block:
+    picker = {
+        "type": "conversations_select",
+        "action_id": action,
+        "placeholder": plain("Choose a channel"),
+        "filter": {"include": ["public", "private"]},
+    }
+    if channel and not channel.startswith("D"):
+        picker["initial_conversation"] = channel
+    return picker
 
 
 def row(block_id: str, markup: str, accessory: Block) -> Block:
@@ -37,6 +57,14 @@ def pager(action: str, page: int, per_page: int, total: int) -> list[Block]:
 
 def modal(title: str, blocks: list[Block]) -> Block:
     return {"type": "modal", "title": plain(title), "close": plain("Close"), "blocks": blocks}
+
+
+async def show(api: SlackApi, click: dict[str, Any], view: Block) -> None:
+    """In place of the modal that was clicked in, or else as a new one."""
+    if (click.get("view") or {}).get("type") == "modal":
+        await api.call("views_update", view_id=click["view"]["id"], view=view)
+    else:
+        await api.call("views_open", trigger_id=click["trigger_id"], view=view)
 
 
 def warning(markup: str) -> list[Block]:

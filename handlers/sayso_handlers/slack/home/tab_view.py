@@ -29,6 +29,7 @@ def home(overview: Overview, *, is_admin: bool, problem: str) -> Block:
         *([section(paused(overview.pause))] if overview.pause else []),
         header("Waiting for you"),
         *_cards(overview),
+        *_lasting(),
         *(_administration() if is_admin else []),
         header("Your runs"),
         *([section(_run(run)) for run in overview.runs] or [context("None yet.")]),
@@ -92,6 +93,12 @@ def _whereabouts(card: OpenCard) -> str:
 def _link(channel: str, thread_ts: str | None, label: str) -> str:
     message = f"/p{thread_ts.replace('.', '')}" if thread_ts else ""
     return f"<https://slack.com/archives/{channel}{message}|{label}>"
+
+
+def _lasting() -> list[Block]:
+    """Each opens a modal, since its list may be longer than Home has room for."""
+    doors = [button(name, f"{name.lower()}:open") for name in ("Schedules", "Memory", "Usage")]
+    return [header("Schedules, memory and usage"), actions(doors) | {"block_id": "lasting"}]
 
 
 def _administration() -> list[Block]:

@@ -1,0 +1,83 @@
+"""`sayso usage`."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sayso_handlers.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    JsonOption,
+    configured,
+    fail,
+    print_columns,
+)
+
+if TYPE_CHECKING:
+    from sayso.usage import Line
+
+_WHEN = "A date or a time in UTC, or a duration ago, such as 7d."
+_HEADER = ["BY", "", "COST", "REQUESTS", "CACHE HITS", "APPROVED", "DENIED", "EXPIRED", "WAITED"]
+
+
+def usage(
+    config: ConfigOption = DEFAULT_CONFIG,
+    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    until: Annotated[str | None, typer.Option(help=f"{_WHEN} A date is included.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show spend, cache hits, approvals and time waited, by channel, person and day."""
+    from sayso.front_door import open_front_door
+    from sayso.usage import Scope, Usage
+
+    start, end = _moment("--since", since), _moment("--until", until, end=True)
+    if start and end and start >= end:
+        fail("--since must be earlier than --until.")
+
+    async def read() -> "list[Line]":
+        async with open_front_door(settings) as door:
+            return await Usage(settings, door).lines(Scope(start, end))
+
+    with configured(config) as settings:
+        lines = asyncio.run(read())
+    if as_json:
+        typer.echo(json.dumps([*map(_entry, lines)], indent=2))
+    elif not lines:
+        typer.echo("No usage.")
+    else:
+        print_columns([_HEADER, *map(_row, lines)])
+        if unpriced := lines[0].unpriced_requests:
+            typer.echo(f"\nRequests of unknown price, left out of the cost: {unpriced:,}.")
+
+
+def _moment(option: str, written: str | None, *, end: bool = False) -> datetime | None:
+    from sayso_handlers.cli.moments import parse_moment
+
+    try:
+        return None if written is None else parse_moment(written, datetime.now(UTC), end=end)
+    except ValueError as error:
+        fail(f"{option}: {error}.")
+
+
+def _entry(line: "Line") -> dict[str, Any]:
+    entry = asdict(line)
+    entry["cost_usd"] = entry.pop("cost") / 1e6
+    return entry | {"cache_hit_rate": line.cache_hit_rate, "approval_rate": line.approval_rate}
+
+
+def _row(line: "Line") -> list[str]:
+    return [
+        line.by,
+        line.key or ("unattended" if line.by == "person" else ""),
+        f"${line.cost / 1e6:,.2f}",
+        f"{line.requests:,}",
+        "-" if line.cache_hit_rate is None else f"{line.cache_hit_rate:.0%}",
+        "-" if line.approval_rate is None else f"{line.approved} ({line.approval_rate:.0%})",
+        str(line.denied),
+        str(line.expired),
+        str(timedelta(seconds=line.seconds_waited)),
+    ]
