@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 from sayso.agent.definition import Definition
-from sayso.directory import Directory, LookupFailed, groups_of, is_group
+from sayso.directory import Directory, LookupFailed, groups_of, is_admin, is_group
 from sayso.front_door import FrontDoor
 from sayso.notices import Announcement
 from sayso.redaction import Redactor
@@ -75,18 +76,24 @@ class Administration:
             why, answer = "not an admin", f"Only an admin can {attempt}."
         except (LookupFailed, TimeoutError):
             why, answer = "lookup failed", "I couldn't check that you are an admin. Try again."
+        await self.refuse(user, attempt, channel, why, answer, tool)
+
+    async def refuse(
+        self,
+        user: str,
+        attempt: str,
+        channel: str | None,
+        why: str,
+        answer: str,
+        tool: str | None = None,
+    ) -> NoReturn:
         await self._transact(admin.record, "refused", channel, user, tool, attempt=attempt, why=why)
         raise Refused(answer)
 
     async def _is_admin(self, user: str, *, fresh: bool) -> bool:
         admins = self.definition.settings.admins
         async with asyncio.timeout(_LOOKUP_SECONDS):
-            person = await self._directory.person(user, fresh=fresh)
-            return person.is_active and (
-                person.is_admin
-                or user in admins
-                or bool(await groups_of(self._directory, user, admins, fresh=fresh))
-            )
+            return await is_admin(self._directory, admins, user, fresh=fresh)
 
     # Looking
 

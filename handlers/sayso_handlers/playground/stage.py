@@ -89,6 +89,13 @@ class Stage:
             with suppress(TimeoutError):  # It stays "starting", and may be restarted again.
                 await self._changes.until(lambda: self.bot_state != "starting", _START_SECONDS)
 
+    async def post_as(self, app: str, channel: str, text: str) -> str:
+        apps = self._cast.apps
+        if app.upper() not in apps or not text:
+            named = ", ".join(apps) or "none"
+            raise ValueError(f"Give an app's id and a message. The triggers name {named}.")
+        return await self.slack.app_say(apps[app.upper()], channel, text)
+
     async def run_in(self, channel: str, root_ts: str) -> Report | None:
         return await self._door.run_in(channel, root_ts)
 

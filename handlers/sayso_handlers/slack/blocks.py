@@ -80,14 +80,25 @@ def preview(text: str, limit: int = 200) -> str:
 
 def mention(*members: str, limit: int = _MAX_MENTIONS) -> str:
     """People and groups, by id. Only the record and the config can name them, never a text."""
+    members = tuple(filter(None, members))
     shown = [f"<!subteam^{m}>" if m.startswith("S") else f"<@{m}>" for m in members[:limit]]
     others = len(members) - len(shown)
     return ", ".join(shown) + (f" and {others} more" if others else "")
 
 
+def addressed(*members: str) -> str:
+    """The start of a sentence for them, if there are any."""
+    return f"{mention(*members)}, " if any(members) else ""
+
+
 def naming(text: str, people: Iterable[str]) -> str:
     """Markup for a text in which `{people}` stands for mentions of them."""
     return mrkdwn(text).replace("{people}", mention(*people))
+
+
+def link(channel: str, thread_ts: str | None, label: str) -> str:
+    message = f"/p{thread_ts.replace('.', '')}" if thread_ts else ""
+    return f"<https://slack.com/archives/{channel}{message}|{label}>"
 
 
 def when(at: datetime) -> str:
