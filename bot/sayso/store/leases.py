@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -142,7 +142,7 @@ class _Wanted:
         )
         self.due = Query(self.oldest)
         times = select(Lane.due_at).where(*fits, col(Lane.due_at).is_not(None))
-        self.soonest = Query(times.order_by(col(Lane.due_at)).limit(1))
+        self.soonest: Query[datetime | None] = Query(times.order_by(col(Lane.due_at)).limit(1))
 
 
 _wanted = cache(_Wanted)
