@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cache
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import bindparam, false, or_
 from sqlmodel import col, select, update
@@ -141,8 +141,8 @@ class _Wanted:
             .with_for_update(skip_locked=True)
         )
         self.due = Query(self.oldest)
-        times = select(Lane.due_at).where(*fits, col(Lane.due_at).is_not(None))
-        self.soonest: Query[datetime | None] = Query(times.order_by(col(Lane.due_at)).limit(1))
+        times: Any = select(Lane.due_at).where(*fits, col(Lane.due_at).is_not(None))
+        self.soonest: Query[Any] = Query(times.order_by(col(Lane.due_at)).limit(1))
 
 
 _wanted = cache(_Wanted)

@@ -82,7 +82,7 @@ def lines(tx: Transaction, scope: Scope, by: By) -> list[Line]:
 
 def channels_of(tx: Transaction, person: str, since: datetime) -> Collection[str]:
     theirs = select(col(Usage.channel)).where(col(Usage.user) == person, col(Usage.at) >= since)
-    return tx.scalars(theirs.distinct()).all()
+    return [channel for (channel,) in tx.exec(theirs.distinct())]
 
 
 def standing(tx: Transaction, pot: Pot) -> Standing:
@@ -92,7 +92,7 @@ def standing(tx: Transaction, pot: Pot) -> Standing:
     spent = select(func.sum(Usage.cost)).where(owner == pot.owner, col(Usage.at) >= pot.since)
     allowance = tx.get(Allowance, pot.key)
     usd = pot.usd * (1 + (allowance.extra if allowance else 0))
-    return Standing(pot.kind, usd, int(tx.scalar(spent) or 0))
+    return Standing(pot.kind, usd, int(tx.exec(spent).one()[0] or 0))
 
 
 def _spending(tx: Transaction, scope: Scope, by: By) -> Any:
