@@ -14,6 +14,8 @@ from sqlalchemy import Connection, Engine, create_engine, event, func, make_url
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlmodel import Session, select
 
+from sayso.store import disk
+
 log = structlog.get_logger()
 
 P = ParamSpec("P")
@@ -23,6 +25,7 @@ _NOTIFY_CHANNEL = "sayso"
 _POSTGRES_CONNECTIONS = 8
 _DEADLOCK = "40P01"
 _RETRY = 0.25
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 # A link that has gone silent fails within about ten seconds.
 _LINK: dict[str, Any] = {
     "connect_timeout": 5,
@@ -71,6 +74,7 @@ class Database:
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
         self.is_up = True
+        self._is_full = False
         self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
 
     async def transact(
@@ -79,6 +83,9 @@ class Database:
         loop = asyncio.get_running_loop()
 
         def whole() -> T:
+            if self._is_full:  # Reads would succeed, and pass for a recovery.
+                disk.prove_room(self.engine)
+                self._is_full = False
             with Transaction(self.engine) as tx:
                 result = operation(tx, *args, **kwargs)
                 if self.is_postgres:
@@ -98,6 +105,7 @@ class Database:
                     continue  # It was undone, and the other side has gone on.
                 if isinstance(error, OperationalError) or error.connection_invalidated:
                     self.is_up, self.failed_at = False, time.monotonic()
+                    self._is_full |= disk.is_full(error)
                     raise self.unusable(error) from error
                 raise
             self.is_up = True
@@ -137,7 +145,8 @@ class Database:
     def unusable(self, error: DBAPIError) -> StoreError:
         place = self.url.render_as_string() if self.is_postgres else self.url.database
         cause = str(error.orig).strip().partition("\n")[0]
-        return StoreError(f"Cannot use the database at {place}: {cause}")
+        advice = ". Is its disk full? Nothing stored is lost." if disk.is_full(error) else ""
+        return StoreError(f"Cannot use the database at {place}: {cause}{advice}")
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -150,7 +159,7 @@ def _sqlite(url: str) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
         connection.isolation_level = None
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")

@@ -1,0 +1,23 @@
+"""Telling that the database's disk is full, and that it has room again."""
+
+from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
+
+_POSTGRES_FULL = "53100"
+_SQLITE_FULL = ("SQLITE_FULL", "SQLITE_IOERR")  # A quota or a size limit is an I/O error.
+
+
+def is_full(error: DBAPIError) -> bool:
+    in_sqlite = getattr(error.orig, "sqlite_errorname", "").startswith(_SQLITE_FULL)
+    return in_sqlite or getattr(error.orig, "sqlstate", None) == _POSTGRES_FULL
+
+
+def prove_room(engine: Engine) -> None:
+    """Write about a megabyte and drop it. A few free bytes would only make readiness flicker."""
+    if engine.dialect.name == "postgresql":
+        fill = "CREATE TEMPORARY TABLE room AS SELECT generate_series(1, 30000)"
+    else:
+        fill = "CREATE TABLE room AS SELECT zeroblob(1000000)"
+    with engine.begin() as connection:
+        connection.exec_driver_sql(fill)
+        connection.exec_driver_sql("DROP TABLE room")
