@@ -389,6 +389,7 @@ def upgrade() -> None:
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_events_run_id"), ["run_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_events_sealed"), ["sealed"], unique=False)
+        batch_op.create_index(batch_op.f("ix_events_thread_id"), ["thread_id"], unique=False)
 
     op.create_table(
         "usage",

@@ -63,6 +63,7 @@ def seal_batch(tx: Transaction) -> int:
 
 
 def links_after(tx: Transaction, number: int | None) -> list[tuple[Seal, Entry | None]]:
+    tx.lock("audit")  # A purge between the two reads would look like a missing entry.
     query = select(Seal).order_by(col(Seal.number)).limit(BATCH)
     seals = tx.exec(query if number is None else query.where(Seal.number > number)).all()
     found = _entries(tx, col(Event.id).in_([seal.event_id for seal in seals]))

@@ -25,20 +25,24 @@ def alembic_config() -> Config:
 
 async def migrate(database: Database) -> None:
     try:
-        await database.transact(_upgrade)
+        await database.transact(upgrade)
     except DBAPIError as error:
         raise database.unusable(error) from error
 
 
-def _upgrade(tx: Transaction) -> None:
+def upgrade(tx: Transaction) -> None:
     tx.lock("migrations")
+    refuse_newer(tx)
     config = alembic_config()
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    current = MigrationContext.configure(tx.connection()).get_current_revision()
-    if current is not None and current not in known:
-        raise StoreError("The database was written by a newer release of Sayso. Upgrade Sayso.")
     config.attributes["connection"] = tx.connection()
     command.upgrade(config, "head")
+
+
+def refuse_newer(tx: Transaction) -> None:
+    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    current = MigrationContext.configure(tx.connection()).get_current_revision()
+    if current is not None and current not in {script.revision for script in scripts}:
+        raise StoreError("The database was written by a newer release of Sayso. Upgrade Sayso.")
 
 
 @contextmanager

@@ -46,7 +46,7 @@ class Event(SQLModel, table=True):
     __tablename__ = "events"
     id: int | None = serial_key()
     channel: str | None
-    thread_id: str | None = Field(default=None, foreign_key="threads.id")
+    thread_id: str | None = Field(default=None, foreign_key="threads.id", index=True)
     run_id: str | None = Field(default=None, foreign_key="runs.id", index=True)
     call_id: str | None = None
     tool: str | None = None
