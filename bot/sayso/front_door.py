@@ -4,19 +4,21 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from datetime import datetime
 
+from sayso import telemetry
 from sayso.agent.stopping import stop_on_arrival
 from sayso.inputs import AnyClick, Message, Stop
 from sayso.notices import Notice
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 from sayso.store import reports, routing
+from sayso.store.backlog import Backlog, measure
 from sayso.store.database import Database, StoreError, Transaction
 from sayso.store.reports import LiveThread, Report
 from sayso.store.schema import migrate, sole_server
 from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
 
-__all__ = ["FrontDoor", "LiveThread", "Report", "StoreError", "open_front_door"]
+__all__ = ["Backlog", "FrontDoor", "LiveThread", "Report", "StoreError", "open_front_door"]
 
 
 class FrontDoor:
@@ -44,6 +46,9 @@ class FrontDoor:
 
     async def live_threads(self, before: datetime | None, limit: int) -> list[LiveThread]:
         return await self.database.transact(reports.live_threads, before, limit)
+
+    async def backlog(self) -> Backlog:
+        return await self.database.transact(measure)
 
     async def runs(self, limit: int | None, id_prefix: str = "") -> list[Report]:
         return await self.database.transact(reports.list_runs, limit, id_prefix)
@@ -79,7 +84,9 @@ def _arrived(filed: routing.Filed | None, *, is_stop: bool) -> bool:
     if filed is None:
         return False
     thread, item = filed
-    if item and is_stop:
+    if item is None:
+        telemetry.ignored("duplicate", thread=thread.id)
+    elif is_stop:
         stop_on_arrival(thread, item)
     return True
 

@@ -18,6 +18,7 @@ from sayso.runtime.agent import Agent
 from sayso.runtime.servers import running_servers
 from sayso.settings import Settings
 from sayso_handlers import web
+from sayso_handlers.metrics import metrics_route
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.catch_up import CatchUp
 from sayso_handlers.slack.delivery import Courier
@@ -34,7 +35,12 @@ log = structlog.get_logger()
 _SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
 
 
-async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: int) -> None:
+async def serve(
+    settings: Settings,
+    tools: Mapping[str, Tool],
+    address: web.Address,
+    metrics_address: web.Address | None,
+) -> None:
     env, redactor = settings.env, Redactor(settings.secret_values)
     token = check_tokens(settings)
     async with AsyncExitStack() as stack:
@@ -54,19 +60,28 @@ async def serve(settings: Settings, tools: Mapping[str, Tool], host: str, port: 
         catch_up = CatchUp(door, directory)
         app = Listeners(door, api, me, definition).app(Home(api, definition, door, directory))
         services = [agent.run, catch_up.run, Audit(door).run]
+        socket, routes = None, []
         if env.slack_app_token:
             socket = SocketSupervisor(app, api, session, env.slack_app_token, catch_up.request)
             await socket.check_token()
             services.append(socket.run)
-            routes = web.health_routes(lambda: agent.is_ready and socket.is_connected)
         else:
-            routes = web.health_routes(lambda: agent.is_ready)
             routes.append(web.slack_route(app, env.slack_signing_secret or ""))
             catch_up.request()
 
-        port = await stack.enter_async_context(web.listening(routes, host, port))
+        def is_ready() -> bool:
+            return agent.is_ready and (socket is None or socket.is_connected)
+
+        routes += web.health_routes(is_ready)
+        metrics = metrics_route(door, is_ready)
+        if metrics_address:
+            private = web.listening([metrics], metrics_address, "--metrics-host or --metrics-port")
+            log.info("serving metrics", at=f"{await stack.enter_async_context(private)}/metrics")
+        else:
+            routes.append(metrics)
+        url = await stack.enter_async_context(web.listening(routes, address, "--host or --port"))
         transport = "socket" if env.slack_app_token else "http"
-        log.info("listening", url=f"http://{host}:{port}", transport=transport)
+        log.info("listening", url=url, transport=transport)
         shutdown = _shut_down_on_signal(agent, settings.limits.drain)
         await _until_one_ends(shutdown, *(service() for service in services))
 

@@ -1,17 +1,17 @@
-"""The HTTP server: health, metrics and, without Socket Mode, Slack's signed requests."""
+"""The HTTP server: health and, without Socket Mode, Slack's signed requests."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
-from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
-from prometheus_client.aiohttp import make_aiohttp_handler
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
+from sayso import telemetry
 from sayso.settings import ConfigError
+
+Address = tuple[str, int]
 
 _MAX_REQUEST_BYTES = 4 * 1024 * 1024
 
@@ -27,11 +27,7 @@ def health_routes(is_ready: Callable[[], bool]) -> list[web.RouteDef]:
             else web.Response(status=503, text="not ready\n")
         )
 
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    Gauge("sayso_ready", "Whether Sayso can take work.", registry=registry).set_function(is_ready)
-    metrics: Handler = make_aiohttp_handler(registry)
-    return [web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)]
+    return [web.get("/healthz", alive), web.get("/readyz", ready)]
 
 
 def slack_route(app: AsyncApp, signing_secret: str) -> web.RouteDef:
@@ -43,6 +39,7 @@ def slack_route(app: AsyncApp, signing_secret: str) -> web.RouteDef:
         except (ValueError, TypeError, OverflowError):  # Bytes that Slack would never send.
             signed = False
         if not signed:
+            telemetry.ignored("bad_signature")
             return web.Response(status=401, text="missing, wrong or stale signature\n")
         return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
 
@@ -50,8 +47,9 @@ def slack_route(app: AsyncApp, signing_secret: str) -> web.RouteDef:
 
 
 @asynccontextmanager
-async def listening(routes: list[web.RouteDef], host: str, port: int) -> AsyncIterator[int]:
-    """Yields the port, which the system chooses if `port` is 0."""
+async def listening(routes: list[web.RouteDef], address: Address, flags: str) -> AsyncIterator[str]:
+    """Yields the URL. The system chooses the port if it is 0, and `flags` set the address."""
+    host, port = address
     application = web.Application(client_max_size=_MAX_REQUEST_BYTES)
     application.add_routes(routes)
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=3)
@@ -61,8 +59,8 @@ async def listening(routes: list[web.RouteDef], host: str, port: int) -> AsyncIt
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
             raise ConfigError(
-                f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port."
+                f"Cannot listen on {host}:{port}: {error.strerror}. Try another {flags}."
             ) from None
-        yield runner.addresses[0][1]
+        yield f"http://{host}:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()

@@ -118,7 +118,7 @@ class Team:
         bot = self.bot = self.spawn("run", "--port", "0", installed=installed)
         await eventually(lambda: "listening" in bot.output or not bot.is_running)
         assert bot.is_running, bot.output
-        self.url = re.search(r"url=(\S+)", bot.output)[1]
+        self.url = re.search(r'url(?:=|": ")([^\s"]+)', bot.output)[1]
         if self.transport == "http":
             self.slack.request_url = f"{self.url}/slack/events"
         await eventually(self.is_ready)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import replace
 
+from sayso import telemetry
 from sayso.agent import runs
 from sayso.agent.batch import Batch, Confirm, Execute
 from sayso.agent.cards import Draft, raise_cards
@@ -57,10 +58,14 @@ async def execute(lease: Lease, services: Services, step: Execute) -> None:
 async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:
     clock, redactor = Clock(job.timeout), services.redactor
     job = _hosted(lease, services, job, clock)
-    try:
-        return await Executor(redactor).run(job, clock, Keeper(lease, redactor))
-    except NeedsStep as need:
-        return next_step(services.definition, need)
+    with telemetry.executing_tool(job.tool.name, job.call_id):
+        try:
+            result = await Executor(redactor).run(job, clock, Keeper(lease, redactor))
+        except NeedsStep as need:
+            return next_step(services.definition, need)
+        if isinstance(result, Outcome):
+            telemetry.tool_ended(result.state)
+        return result
 
 
 def _hosted(lease: Lease, services: Services, job: Job, clock: Clock) -> Job:

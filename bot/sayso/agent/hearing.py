@@ -38,6 +38,7 @@ def take_message(at: Reception, text: str) -> None:
     elif message.is_trigger and _trigger(at, message, text):
         return
     elif not _is_heard(at, message):
+        at.ignore("overheard")
         manner = "overheard from an app" if message.app else "overheard"
         manner += f", {message.change} an earlier message" if message.change else ""
         at.pass_on(InboxState.OVERHEARD, quote(at.sender.shown, manner, at.item.sent_at, text))
@@ -92,6 +93,7 @@ def _within_rate(at: Reception) -> bool:
     if thread.times_heard(at.sender.id, since=thread.now - timedelta(minutes=1)) < limit:
         at.item.heard_at = thread.now
         return True
+    at.ignore("too_many_messages")
     at.hint(
         f"That is more than {limit} messages in a minute, so I am leaving the rest unread. "
         "Wait a little, then send what you need again.",
@@ -106,6 +108,7 @@ def _points_to_button(at: Reception, text: str) -> bool:
         return False
     if not thread.open_wait(WaitKind.APPROVAL):
         return False
+    at.ignore("typed_approval")
     at.hint("Typed words don't approve anything. An approver has to press *Approve* on the card.")
     return True
 

@@ -7,6 +7,7 @@ a reply and a click all resume it the same way: by running another pass.
 
 import structlog
 
+from sayso import telemetry
 from sayso.agent import runs
 from sayso.agent.acting import confirm, execute
 from sayso.agent.approvals import Known
@@ -39,11 +40,17 @@ class Loop:
 
     async def run(self, lease: Lease) -> None:
         """Work on a thread until its run finishes or has to wait."""
+        provider = self._services.definition.settings.provider.name
+        with telemetry.invoking_agent(lease.thread_id, provider):
+            await self._run(lease)
+
+    async def _run(self, lease: Lease) -> None:
         services = self._services
         known: Known = {}
         try:
             while not self.draining:
-                step = await lease.change(_pass, services.definition.snapshot(), known)
+                run_id, step = await lease.change(_pass, services.definition.snapshot(), known)
+                telemetry.working_on(run_id)
                 known = {}  # Once time has passed, facts are looked up afresh.
                 match step:
                     case Unpack():
@@ -70,7 +77,10 @@ class Loop:
             await lease.change(_give_up)
 
 
-def _pass(thread: ThreadState, definition: Definition, known: Known) -> Step | None:
+def _pass(
+    thread: ThreadState, definition: Definition, known: Known
+) -> tuple[str | None, Step | None]:
+    run_id = thread.live_run.id if thread.live_run else None
     # Unread input could be a stop, so nothing starts until intake has read it.
     is_held_back = thread.is_paused or thread.inbox(InboxState.UNREAD, limit=1)
     step = None if is_held_back else _next_step(thread, definition, known)
@@ -78,7 +88,7 @@ def _pass(thread: ThreadState, definition: Definition, known: Known) -> Step | N
     if step is None:
         run = None if is_held_back else thread.live_run
         thread.release(until=run.retry_at if run else None)
-    return step
+    return run_id, step
 
 
 def _next_step(thread: ThreadState, definition: Definition, known: Known) -> Step | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from sayso import telemetry
 from sayso.agent import runs, stopping
 from sayso.agent.approvals import signatures
 from sayso.agent.cards import revise
@@ -66,6 +67,10 @@ class Reception:
         why = text.replace("{people}", ", ".join(people))
         self.thread.record("refused", call=call, actor=self.sender.id, input=given["kind"], why=why)
         self.hint(text, *people)
+
+    def ignore(self, reason: str) -> None:
+        ids = {"thread": self.thread.id, "ts": self.item.payload.get("ts"), "user": self.sender.id}
+        self.thread.tx.after_commit.append(lambda: telemetry.ignored(reason, **ids))
 
     def admit(self, *, as_user: bool = True) -> bool:
         """Whether the bot acts for the sender. If not, they are told why."""

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-import structlog
-
 from sayso.agent.outcomes import lost_result, settle
 from sayso.agent.trace import show_trace
 from sayso.agent.waits import close_wait, open_wait
@@ -24,8 +22,6 @@ from sayso.transitions import (
     WaitState,
     move,
 )
-
-log = structlog.get_logger()
 
 _MAY_CONTINUE = (
     StopReason.TURN_CAP,
@@ -175,7 +171,6 @@ def finish(
     thread.row.active_at = thread.now
     thread.live_run = None
     _hand_on_messages(thread, run)
-    log.info("run finished", run=run.id, stop_reason=str(reason), turns=run.turns)
 
 
 def _hand_on_messages(thread: ThreadState, ended: Run) -> None:

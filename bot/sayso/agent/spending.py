@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from sqlmodel import col, func, select
 
+from sayso import telemetry
 from sayso.agent.alerts import tell_admins
 from sayso.authority.budgets import Pot, cost_of, pots_for
 from sayso.model.types import Failure, Reply, Request
@@ -44,6 +45,7 @@ def record_usage(
     )
     run.tokens += tokens.prompt + tokens.output_tokens
     run.cost += cost or 0
+    thread.tx.after_commit.append(lambda: telemetry.spent(model, tokens, cost))
     for pot in _pots(thread, run, settings) if cost else []:
         if _spent(thread, run, pot) >= pot.usd * 1e6 * _WARN_AT:
             _warn_once(thread, pot)

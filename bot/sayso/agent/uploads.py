@@ -52,7 +52,7 @@ async def unpack(lease: Lease, services: Services, step: Unpack) -> None:
         try:
             parts = await read_upload(file.name, await directory.download(file.id), redactor.text)
         except (LookupFailed, ToolError) as error:
-            log.info("could not read a file", file=file.id, error=str(error))
+            log.info("could not read a file", file=file.id, detail=str(error))
             return redactor.text(str(error))
         return await Keeper(lease, redactor).parts(parts)
 

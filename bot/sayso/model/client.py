@@ -1,6 +1,7 @@
 """The Messages API."""
 
 import re
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import anthropic
 import structlog
 
+from sayso import telemetry
 from sayso.model.prefix import as_text
 from sayso.model.providers import connect
 from sayso.model.replies import TOO_LONG, ReplyReader
@@ -62,6 +64,13 @@ class Model:
         return first
 
     async def _reply(self, request: Request) -> Reply | Failure:
+        began = time.monotonic()
+        reply = await self._stream(request)
+        seconds = time.monotonic() - began
+        telemetry.model_answered(request.model, seconds, failed=isinstance(reply, Failure))
+        return reply
+
+    async def _stream(self, request: Request) -> Reply | Failure:
         gathered = Gathered()
         body = _body(as_text(request) if request.protocol == "prefix" else request)
         try:
@@ -70,10 +79,16 @@ class Model:
                     gathered.add(event)
             return self._reader.read(gathered, request)
         except anthropic.APIStatusError as error:
-            log.warning("model request failed", status=error.status_code, error=error.api_message)
+            log.warning(
+                "model request failed",
+                status=error.status_code,
+                error=error.type,
+                request=error.request_id,
+                detail=error.api_message,
+            )
             return _failure(error, gathered.tokens)
         except anthropic.APIConnectionError as error:
-            log.warning("model request failed", error=str(error))
+            log.warning("model request failed", error=type(error).__name__, detail=str(error))
             return Failure("I couldn't reach the model.", retry=True, tokens=gathered.tokens)
         except (ValueError, LookupError, AttributeError, TypeError):
             log.exception("model stream was malformed")
@@ -137,6 +152,7 @@ def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
     if status == 529 or error.type == "overloaded_error":
         return replace(passing("The model is overloaded."), overloaded=True)
     if status == 429 or error.type == "rate_limit_error":
+        telemetry.rate_limited("model")
         return passing("The model API is rate-limiting us.")
     if status in (200, 408, 409) or status >= 500:
         return passing("The model API had an error.")

@@ -40,7 +40,9 @@ async def running_servers(
         for server in servers:
             if logged and server.trouble != before.get(server.name):
                 if server.trouble:
-                    log.warning("MCP server out of order", server=server.name, why=server.trouble)
+                    log.warning(
+                        "MCP server out of order", server=server.name, detail=server.trouble
+                    )
                 else:
                     log.info("MCP server connected", server=server.name, tools=len(server.tools))
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -52,6 +53,7 @@ class Transaction(Session):
         super().__init__(engine, expire_on_commit=False)
         self.is_postgres = engine.dialect.name == "postgresql"
         self.signals: set[Signal] = set()
+        self.after_commit: list[Callable[[], None]] = []
         # Replicas' clocks differ, so they all go by the database's.
         self.now: datetime = (
             self.exec(select(func.now())).one().astimezone(UTC)
@@ -95,11 +97,13 @@ class Database:
             # Sent from this thread, since whoever awaited the commit may have been cancelled.
             for signal in tx.signals:
                 loop.call_soon_threadsafe(self.on_signal, signal)
+            for report in tx.after_commit:
+                report()
             return result
 
         while True:
             try:
-                result = await loop.run_in_executor(self._threads, whole)
+                result = await loop.run_in_executor(self._threads, copy_context().run, whole)
             except DBAPIError as error:
                 if getattr(error.orig, "sqlstate", None) == _DEADLOCK:
                     continue  # It was undone, and the other side has gone on.

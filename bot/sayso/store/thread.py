@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sqlmodel import SQLModel, col, func, select
 
+from sayso import telemetry
 from sayso.inputs import Input, Message
 from sayso.model.types import estimate_tokens
 from sayso.notices import NOTICE, Notice, Post
@@ -278,6 +279,7 @@ class ThreadState:
             at=self.now,
         )
         self.tx.add(event)
+        self.tx.after_commit.append(lambda: telemetry.recorded(event))
 
     def events(self, kind: str) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, Event.kind == kind)

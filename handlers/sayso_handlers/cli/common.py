@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,18 +23,22 @@ def fail(message: str) -> NoReturn:
     raise typer.Exit(1)
 
 
-def adopt(settings: "Settings") -> None:
+def adopt(settings: "Settings", *, serving: bool = False) -> None:
     """Keep these settings' secrets out of the log, and let tools read their keys from .env."""
     from sayso.redaction import Redactor
+    from sayso.settings import ConfigError
     from sayso_handlers.logs import configure_logging
 
-    configure_logging(Redactor(settings.secret_values))
     for name, value in settings.dotenv.items():
         os.environ.setdefault(name, value)
+    try:
+        configure_logging(Redactor(settings.secret_values), serving=serving)
+    except ConfigError as error:
+        fail(str(error))
 
 
 @contextmanager
-def configured(path: Path) -> Iterator["Settings"]:
+def configured(path: Path, *, serving: bool = False) -> Iterator["Settings"]:
     """Load the settings. A problem that an admin can fix ends the command with a message."""
     from sayso.front_door import StoreError
     from sayso.redaction import Redactor
@@ -43,11 +48,25 @@ def configured(path: Path) -> Iterator["Settings"]:
         settings = load_settings(path)
     except ConfigError as error:
         fail(str(error))
-    adopt(settings)
+    adopt(settings, serving=serving)
     try:
         yield settings
     except (ConfigError, StoreError) as error:
         fail(Redactor(settings.secret_values).text(str(error)))
+
+
+def person_id(written: str) -> str:
+    person = written.strip().strip("<@>")
+    is_a_name = person.isalpha() and not person.isupper()
+    if is_a_name or not re.fullmatch(r"[UW][A-Z0-9]+", person.upper()):
+        fail('--person: expected an id such as U012AB3CD. A Slack profile has "Copy member ID".')
+    return person.upper()
+
+
+def require_database(settings: "Settings") -> None:
+    """Opening would make an empty one, and a record that is gone must not pass for a clean one."""
+    if (file := settings.env.database_file) and not file.exists():
+        fail(f"There is no database at {file}. `sayso run` or `sayso migrate` makes one.")
 
 
 def print_columns(rows: list[list[str]]) -> None:

@@ -12,9 +12,15 @@ def run(
     config: ConfigOption = DEFAULT_CONFIG,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 3000,
+    metrics_host: Annotated[
+        str, typer.Option(help="The address for --metrics-port.")
+    ] = "127.0.0.1",
+    metrics_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve /metrics here, and not on --port.")
+    ] = None,
 ) -> None:
     """Migrate the database and serve Slack."""
-    with configured(config) as settings:
+    with configured(config, serving=True) as settings:
         from sayso.agent.control import CONTROL_TOOLS
         from sayso.settings import load_tools
 
@@ -22,7 +28,8 @@ def run(
 
         from sayso_handlers.serve import serve
 
-        asyncio.run(serve(settings, tools, host, port))
+        metrics = None if metrics_port is None else (metrics_host, metrics_port)
+        asyncio.run(serve(settings, tools, (host, port), metrics))
 
 
 def migrate(config: ConfigOption = DEFAULT_CONFIG) -> None:

@@ -14,6 +14,7 @@ async def run_bot(config: Path, environ: Mapping[str, str]) -> str:
     """Pass the bot's log on until it ends, and return why it did. Cancel this to end it."""
     command = ("-m", "sayso_handlers", "run", "--config", str(config), "--port", "0")
     decoder, last_words = codecs.getincrementaldecoder("utf-8")("replace"), ""
+    environ = {**environ, "SAYSO_LOG_FORMAT": "text"}
     async with tethered_python(*command, environ=environ) as bot:
         while bot.stdout and (chunk := await bot.stdout.read(65536)):
             text = decoder.decode(chunk)

@@ -40,6 +40,16 @@ def from_event(event: Payload, me: Identity) -> Message | None:
     return changed.model_copy(update=report | change)
 
 
+def why_ignored(event: Payload, me: Identity) -> str:
+    """For an event that `from_event` made nothing of."""
+    message = event.get("message") or event.get("previous_message") or event
+    if is_ours(message, me):
+        return "own_message"
+    if not is_written(message):
+        return "slack_notice"
+    return "text_unchanged" if event.get("subtype") == "message_changed" else "duplicate"
+
+
 def from_history(channel: str, message: Payload, me: Identity) -> Message | None:
     """None for the bot's own posts, and for what nobody wrote."""
     if is_ours(message, me) or not is_written(message):

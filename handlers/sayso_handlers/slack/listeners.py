@@ -13,6 +13,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
+from sayso import telemetry
 from sayso.agent.definition import Definition
 from sayso.front_door import FrontDoor
 from sayso.inputs import AnyClick, Click, Form, Stop
@@ -22,7 +23,7 @@ from sayso_handlers.slack.blocks import section
 from sayso_handlers.slack.buttons import TICK, Opener, read_clicks, read_opener
 from sayso_handlers.slack.controls import Mistakes, modal
 from sayso_handlers.slack.home import Home
-from sayso_handlers.slack.inbound import from_event
+from sayso_handlers.slack.inbound import from_event, why_ignored
 from sayso_handlers.slack.installation import Identity
 from sayso_handlers.slack.modals import CALLBACK_ID, NO_RECORD, Modals, Refused
 
@@ -68,6 +69,7 @@ class Listeners:
             request_verification_enabled=False,  # The server does it, before anything is parsed.
             attaching_conversation_kwargs_enabled=False,
         )
+        app.error(_not_acked)
         home.register(app)
         app.event("message")(self._message)
         app.event("app_mention")(self._message)
@@ -85,6 +87,7 @@ class Listeners:
                     if clicker.channel == clicker.user:
                         home.refresh_soon(clicker.user)
             except Refused as refusal:
+                telemetry.ignored("refused", user=clicker.user, detail=str(refusal))
                 self._tell(clicker, str(refusal))
             await ack()
 
@@ -97,15 +100,17 @@ class Listeners:
         if message and is_new_post and self._settings.trigger(message.channel, message.app_ids):
             message = message.model_copy(update={"is_trigger": True})
         if message is None or not await self._door.hear(message):
-            log.debug("message ignored", channel=event["channel"], ts=event.get("ts"))
+            reason = "not_addressed" if message else why_ignored(event, self._me)
+            telemetry.ignored(reason, channel=event["channel"], ts=event.get("ts"))
 
     async def _native_stop(self, event: dict[str, Any]) -> None:
         stop = Stop(user=event["user"], thread_ts=event.get("thread_ts"))
         key = f"stop:{event['channel']}:{event['event_ts']}"
-        await self._door.click(event["channel"], key, stop)
+        if not await self._door.click(event["channel"], key, stop):
+            telemetry.ignored("not_on_record", channel=event["channel"], user=stop.user)
 
     async def _other(self, event: dict[str, Any]) -> None:
-        log.debug("event ignored", type=event.get("type"))
+        telemetry.ignored("unused_type", type=event.get("type"))
 
     async def _open(self, opener: Opener, clicker: Click, trigger_id: str) -> None:
         view = await self._modals.view(opener, clicker)
@@ -121,6 +126,7 @@ class Listeners:
         except Mistakes as mistakes:
             await ack(response_action="errors", errors=mistakes.by_block)
         except Refused as refusal:
+            telemetry.ignored("refused", user=body["user"]["id"], detail=str(refusal))
             await ack(response_action="update", view=modal("Not sent", [section(str(refusal))]))
         else:
             await ack()
@@ -147,6 +153,10 @@ class Listeners:
         hint = asyncio.create_task(whisper())
         self._hints.add(hint)
         hint.add_done_callback(self._hints.discard)
+
+
+async def _not_acked(error: Exception) -> None:
+    log.error("an event failed before the inbox, and is not acknowledged", exc_info=error)
 
 
 def _clicker(body: dict[str, Any]) -> Click:
