@@ -1,5 +1,6 @@
 """The agent's parts, put together."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from sayso.agent.definition import Definition
@@ -12,6 +13,7 @@ from sayso.directory import Directory
 from sayso.front_door import FrontDoor
 from sayso.model.client import Model
 from sayso.redaction import Redactor
+from sayso.retention import Eraser
 from sayso.runtime.outbox import Outbox
 from sayso.runtime.worker import Crew, Worker
 from sayso.store import schedules
@@ -43,6 +45,7 @@ class Agent:
             LaneKind.EXTRAS: couriers,
         }
         self._database, self._settings = door.database, settings
+        self._eraser = Eraser(door)
         self._worker = Worker(door.database, settings.limits.lease, crews)
 
     @property
@@ -52,7 +55,9 @@ class Agent:
     async def run(self) -> None:
         """Work until cancelled."""
         await self._database.insist(schedules.declare, self._settings)
-        await self._worker.run()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._eraser.enforce(self._settings.retention))
+            await self._worker.run()
 
     async def drain(self, grace: float) -> None:
         self._loop.draining = True

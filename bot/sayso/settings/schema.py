@@ -49,6 +49,14 @@ class Limits(Table):
     knowledge_characters: Count = 8_000
 
 
+class Retention(Table):
+    """How long each is kept. Unset, it is kept for good."""
+
+    transcripts: Seconds | None = None
+    files: Seconds | None = None
+    audit: Seconds | None = None
+
+
 class Override(Table):
     """Takes the place of what a tool's source says of it."""
 
@@ -164,6 +172,7 @@ class ConfigFile(Table):
     provider: Provider = Provider()
     prices: Mapping[str, Price] = Field(default_factory=dict)
     limits: Limits = Limits()
+    retention: Retention = Retention()
     tools: Tools = Tools()
     mcp: McpServers = Field(default_factory=dict)
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import typer
 
-from sayso_handlers.cli import audit, doctor, init, playground, run, runs, tools
+from sayso_handlers.cli import audit, db, doctor, init, playground, purge, run, runs, tools
 from sayso_handlers.cli.eval import evaluate
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.command()(tools.tools)
 app.command("eval")(evaluate)
 app.command()(run.run)
 app.command()(run.migrate)
+app.command()(purge.purge)
+app.add_typer(db.app, name="db")
 app.add_typer(runs.app, name="runs")
 app.add_typer(audit.app, name="audit")
 

@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, JsonOption, configured, fail
+from sayso_handlers.cli.common import (
+    DEFAULT_CONFIG,
+    ConfigOption,
+    JsonOption,
+    configured,
+    fail,
+    person_id,
+    require_database,
+)
 from sayso_handlers.cli.text import cell, words
 
 if TYPE_CHECKING:
@@ -47,7 +55,7 @@ def list_entries(
     start, end = _moment("--since", since), _moment("--until", until, end=True)
     if start and end and start >= end:
         fail("--since must be earlier than --until.")
-    actor = None if person is None else _person(person)
+    actor = None if person is None else person_id(person)
     show = _print_json if as_json else _print_csv if as_csv else _print_rows
 
     async def read() -> None:
@@ -96,9 +104,7 @@ async def _opened(settings: "Settings") -> AsyncIterator["Audit"]:
     from sayso.audit import Audit
     from sayso.front_door import open_front_door
 
-    # Opening would make an empty one, and a log that is gone must not pass for intact.
-    if (file := settings.env.database_file) and not file.exists():
-        fail(f"There is no database at {file}. `sayso run` or `sayso migrate` makes one.")
+    require_database(settings)
     async with open_front_door(settings) as door:
         yield Audit(door)
 
@@ -110,14 +116,6 @@ def _moment(option: str, written: str | None, *, end: bool = False) -> datetime 
         return None if written is None else parse_moment(written, datetime.now(UTC), end=end)
     except ValueError as error:
         fail(f"{option}: {error}.")
-
-
-def _person(written: str) -> str:
-    person = written.strip().strip("<@>")
-    is_a_name = person.isalpha() and not person.isupper()
-    if is_a_name or not re.fullmatch(r"[UW][A-Z0-9]+", person.upper()):
-        fail('--person: expected an id such as U012AB3CD. A Slack profile has "Copy member ID".')
-    return person.upper()
 
 
 async def _print_json(entries: AsyncIterator["Entry"]) -> None:
