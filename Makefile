@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
 
-.PHONY: install test check format lock migration playground
+.PHONY: install test check format lock migration playground chaos mutants takeover
 
 install: .venv/installed
 
@@ -11,6 +11,12 @@ playground: install
 
 test: install $(if $(shell command -v npm),.node/installed)
 	$(BIN)/pytest -n 4 $(ARGS)
+
+chaos: install
+	$(BIN)/python -u -m tests.chaos storm commits $(ARGS)
+
+mutants takeover: install
+	$(BIN)/python -u -m tests.chaos $@ $(ARGS)
 
 check: install
 	$(BIN)/ruff check .

@@ -1,0 +1,28 @@
+"""One full run (a question, a card, a write and an answer), again for each commit to die at."""
+
+from tests.chaos.checks import come_to_rest, judge
+from tests.chaos.fleet import Fleet
+from tests.chaos.jobs import Job, respond
+from tests.chaos.sabotage import FUSE, crash_at_a_commit
+
+SIDES = ["before", "after"]
+_PATIENCE = 60
+
+
+async def crash_in_turn(folder, side, numbers):
+    """Ends early at the first number that is beyond a run's last commit."""
+    async with Fleet(folder, size=1, sabotage=crash_at_a_commit) as fleet:
+        fleet.model.respond = respond
+        fuse, jobs = folder / FUSE, []
+        for number in numbers:
+            await fleet.at_full_strength()
+            fuse.with_suffix(".new").write_text(f"{number} {side}")
+            fuse.with_suffix(".new").rename(fuse)  # It is never seen half written.
+            jobs.append(job := Job(fleet, number, seed=0, wish="everything", mischief=0))
+            await job.play(_PATIENCE)
+            await come_to_rest(fleet, _PATIENCE)
+            if fuse.exists():
+                fuse.write_text("0 after")
+                break
+            fleet.counts[f"crashes {side} a commit"] += 1
+        return await judge(fleet, jobs, _PATIENCE)

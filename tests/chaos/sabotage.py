@@ -1,0 +1,68 @@
+"""What is done to a forked process before it starts. The product has no hooks for any of it."""
+
+import os
+import signal
+from pathlib import Path
+
+from sqlalchemy import Engine, event
+
+from sayso.agent.batch import Batch
+from sayso.store.database import Transaction
+from sayso.store.leases import Lease
+from sayso.store.thread import ThreadState
+from sayso.transitions import CallState
+from sayso_handlers.slack.posted import Posted
+
+FUSE = "fuse"
+
+
+def crash_at_a_commit():
+    """While the fuse says `3 before`, die before the third commit that writes, and remove it."""
+    commit, fuse, commits = Transaction.commit, Path(FUSE), 0
+
+    @event.listens_for(Engine, "before_cursor_execute")
+    def notice(connection, _cursor, statement, *_):
+        if statement.startswith(("INSERT", "UPDATE", "DELETE")):
+            connection.has_written = True
+
+    def counted(tx):
+        nonlocal commits
+        tx.flush()
+        if not (hasattr(tx.connection(), "has_written") and fuse.exists()):
+            return commit(tx)
+        commits += 1
+        number, side = fuse.read_text().split()
+        if commits != int(number) or side == "after":
+            commit(tx)
+        if commits == int(number):
+            fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    Transaction.commit = counted
+
+
+def no_started_mark():
+    """A call that was cut off looks as if it had never begun."""
+
+    def recover(batch):
+        for call in batch._calls:
+            if call.state is CallState.RUNNING:
+                call.state = CallState.PENDING
+
+    _replace(Batch, "recover", recover)
+
+
+def no_fencing_check():
+    _replace(Lease, "_open", lambda lease, tx: ThreadState(tx, lease.thread_id, lease.kind))
+
+
+def no_post_check():
+    async def find(*_):
+        return None
+
+    _replace(Posted, "find", find)
+
+
+def _replace(owner, name, mutant):
+    assert hasattr(owner, name)  # After a renaming, the mutation would silently do nothing.
+    setattr(owner, name, mutant)

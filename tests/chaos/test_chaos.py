@@ -1,0 +1,21 @@
+"""Small doses of what `make chaos` does."""
+
+import pytest
+
+from tests.chaos.commits import crash_in_turn
+from tests.chaos.storm import Plan, storm
+
+
+async def test_a_short_storm_breaks_no_promise(tmp_path, postgres_installed):
+    plan = Plan(threads=8, kills=2, freezes=1, outages=1, drops=1, lease=2, patience=100)
+    report = await storm(tmp_path, plan)
+    print(report)
+    assert report.violations == []
+
+
+@pytest.mark.parametrize(("side", "numbers"), [("before", [1, 14, 27]), ("after", [7, 20, 33])])
+async def test_a_crash_at_a_commit_breaks_no_promise(tmp_path, side, numbers):
+    report = await crash_in_turn(tmp_path, side, numbers)
+    print(report)
+    assert report.violations == []
+    assert report.counts[f"crashes {side} a commit"] == len(numbers)
