@@ -48,9 +48,10 @@ def configure_logging(redactor: Redactor, *, serving: bool = False) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
+            pass_foreign_args=True,
             foreign_pre_chain=[*stamps, structlog.stdlib.add_logger_name],
             processors=[
-                structlog.processors.format_exc_info if with_content else _without_content,
+                _with_content if with_content else _without_content,
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
                 render,
             ],
@@ -79,12 +80,18 @@ def _plain(value: object) -> object:
     return value if isinstance(value, int | float) else str(value)
 
 
+def _with_content(logger: object, method: str, event: EventDict) -> EventDict:
+    event.pop("positional_args", None)
+    return structlog.processors.format_exc_info(logger, method, event)
+
+
 def _without_content(_: object, __: str, event: EventDict) -> EventDict:
     event.pop("detail", None)
     if not event["_from_structlog"]:
         record = event["_record"]
         # With no arguments, a message has its values in it already.
-        event["event"] = str(record.msg) if record.args else "message withheld"
+        is_template = event.pop("positional_args", None)
+        event["event"] = str(record.msg) if is_template else "message withheld"
         event["at"] = f"{record.pathname}:{record.lineno}"
     raised = event.pop("exc_info", None)
     raised = sys.exc_info() if raised is True else raised

@@ -60,7 +60,7 @@ class Listeners:
         bolt_log = logging.getLogger("slack_bolt")
         bolt_log.setLevel(logging.ERROR)  # It warns that SLACK_BOT_TOKEN is unused, as we intend.
         app = AsyncApp(
-            name="sayso",
+            name="slack_bolt",  # Bolt sets the level of the logger that has this name.
             logger=bolt_log,
             # With a token, Bolt calls auth.test itself, and acks and drops events if that fails.
             client=AsyncWebClient(base_url=self._api.client.base_url),
