@@ -7,13 +7,15 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
 from sqlalchemy import Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError
 
-from sayso.store.transaction import Signal, Transaction
+from sayso.store import disk
+from sayso.store.transaction import NOTIFY_CHANNEL, Signal, Transaction
 
 __all__ = ["Database", "Signal", "StoreError", "Transaction"]
 
@@ -22,10 +24,10 @@ log = structlog.get_logger()
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_NOTIFY_CHANNEL = "sayso"
 _POSTGRES_CONNECTIONS = 8
 _DEADLOCK = "40P01"
 _RETRY = 0.25
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 # A link that has gone silent fails within about ten seconds.
 _LINK: dict[str, Any] = {
     "connect_timeout": 5,
@@ -49,7 +51,9 @@ class Database:
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
         self.is_up = True
+        self._is_full = False
         self._driver: Any = self.engine.dialect.loaded_dbapi
+        self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
         self._connections: dict[int, Connection] = {}
         self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
 
@@ -59,54 +63,58 @@ class Database:
         loop = asyncio.get_running_loop()
 
         def whole() -> T:
-            with self._transaction() as tx:
+            if self._is_full:  # Reads would succeed, and pass for a recovery.
+                with self.transaction() as tx:
+                    disk.prove_room(tx)
+                self._is_full = False
+            with self.transaction() as tx:
                 result = operation(tx, *args, **kwargs)
             # Sent from this thread, since whoever awaited the commit may have been cancelled.
             for signal in tx.signals:
                 loop.call_soon_threadsafe(self.on_signal, signal)
+            for report in tx.after_commit:
+                report()
             return result
 
         while True:
             try:
-                result = await loop.run_in_executor(self._threads, whole)
-            except (DBAPIError, self._driver.Error) as error:
+                result = await loop.run_in_executor(self._threads, copy_context().run, whole)
+            except self.errors as error:
                 cause = getattr(error, "orig", error)
                 if getattr(cause, "sqlstate", None) == _DEADLOCK:
                     continue  # It was undone, and the other side has gone on.
                 if isinstance(cause, self._driver.OperationalError) or _is_cut_off(cause):
                     self.is_up, self.failed_at = False, time.monotonic()
-                    raise self.unusable(error) from error
+                    self._is_full |= disk.is_full(cause)
+                    raise self.unusable(cause) from error
                 raise
             self.is_up = True
             return result
 
     @contextmanager
-    def _transaction(self) -> Iterator[Transaction]:
-        tx, connection = self._begin()
-        driver: Any = connection.connection.driver_connection
+    def transaction(self) -> Iterator[Transaction]:
+        """On the caller's own thread."""
+        tx = self._begin()
         try:
             yield tx
-            tx.flush()
-            for signal in tx.signals if self.is_postgres else ():
-                driver.execute(f"NOTIFY {_NOTIFY_CHANNEL}, '{signal.value}'")
-            driver.commit()
+            tx.commit()
         except BaseException:
             with suppress(self._driver.Error):
-                driver.rollback()
+                tx.rollback()
             raise
 
-    def _begin(self) -> tuple[Transaction, Connection]:
+    def _begin(self) -> Transaction:
         """Each thread keeps a connection, and replaces it when it turns out to be dead."""
         if kept := self._connections.get(thread := threading.get_ident()):
             try:
                 if not kept.invalidated:
-                    return Transaction(kept), kept
+                    return Transaction(kept)
             except self._driver.Error:
                 if not self.is_postgres:
                     raise
             self._connections.pop(thread).invalidate()
         connection = self._connections[thread] = self.engine.connect()
-        return Transaction(connection), connection
+        return Transaction(connection)
 
     async def insist(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -129,7 +137,7 @@ class Database:
             try:
                 connecting = psycopg.AsyncConnection.connect(address, autocommit=True, **_LINK)
                 async with await connecting as link:
-                    await link.execute(f"LISTEN {_NOTIFY_CHANNEL}")
+                    await link.execute(f"LISTEN {NOTIFY_CHANNEL}")
                     for signal in Signal:  # Any may have been missed.
                         self.on_signal(signal)
                     async for note in link.notifies():
@@ -141,8 +149,10 @@ class Database:
 
     def unusable(self, error: BaseException) -> StoreError:
         place = self.url.render_as_string() if self.is_postgres else self.url.database
-        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        return StoreError(f"Cannot use the database at {place}: {cause}")
+        cause = getattr(error, "orig", error)
+        why = str(cause).strip().partition("\n")[0]
+        advice = ". Is its disk full? Nothing stored is lost." if disk.is_full(cause) else ""
+        return StoreError(f"Cannot use the database at {place}: {why}{advice}")
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -167,7 +177,7 @@ def _sqlite(url: str) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
         connection.isolation_level = None
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

@@ -1,6 +1,5 @@
 """Opening a database: one server per SQLite file, and a schema that is up to date."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,6 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import FileLock, Timeout
-from sqlalchemy.exc import DBAPIError
 
 from sayso.store.database import Database, StoreError, Transaction
 
@@ -26,20 +24,24 @@ def alembic_config() -> Config:
 
 async def migrate(database: Database) -> None:
     try:
-        await database.transact(_upgrade)
-    except (DBAPIError, sqlite3.DatabaseError) as error:
+        await database.transact(upgrade)
+    except database.errors as error:
         raise database.unusable(error) from error
 
 
-def _upgrade(tx: Transaction) -> None:
+def upgrade(tx: Transaction) -> None:
     tx.lock("migrations")
+    refuse_newer(tx)
     config = alembic_config()
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    current = MigrationContext.configure(tx.connection()).get_current_revision()
-    if current is not None and current not in known:
-        raise StoreError("The database was written by a newer release of Sayso. Upgrade Sayso.")
     config.attributes["connection"] = tx.connection()
     command.upgrade(config, "head")
+
+
+def refuse_newer(tx: Transaction) -> None:
+    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    current = MigrationContext.configure(tx.connection()).get_current_revision()
+    if current is not None and current not in {script.revision for script in scripts}:
+        raise StoreError("The database was written by a newer release of Sayso. Upgrade Sayso.")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ and at the end. A JSON value must be replaced, since a change inside it is not s
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any, TypeVar, cast, overload
@@ -20,6 +20,8 @@ from sayso.store.statements import Query, Statement, shape_of
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
+
+NOTIFY_CHANNEL = "sayso"
 
 Key = tuple[Any, ...]
 
@@ -56,6 +58,7 @@ class Transaction:
         self._locked: set[tuple[type[Row], Key]] = set()
         self.is_postgres = self._dialect.name == "postgresql"
         self.signals: set[Signal] = set()
+        self.after_commit: list[Callable[[], None]] = []
         if self.is_postgres:  # Replicas' clocks differ, so they all go by the database's.
             self.now: datetime = self._driver.execute("SELECT now()").fetchone()[0].astimezone(UTC)
         else:  # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
@@ -142,6 +145,15 @@ class Transaction:
     def flush(self) -> None:
         for table in self._rows:
             self._flush(table)
+
+    def commit(self) -> None:
+        self.flush()
+        for signal in self.signals if self.is_postgres else ():
+            self._driver.execute(f"NOTIFY {NOTIFY_CHANNEL}, '{signal.value}'")
+        self._driver.commit()
+
+    def rollback(self) -> None:
+        self._driver.rollback()
 
     def _flush(self, table: type[Row]) -> None:
         for key, (row, saved) in self._rows[table].items():
