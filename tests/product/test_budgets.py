@@ -91,3 +91,12 @@ async def test_a_budget_needs_a_price(office):
     office.configure('[dms]\nmodel = "my-own"\nbudget.month_usd = 10\n')
     code, output = await office.command("run", "--port", "0")
     assert code == 1 and "prices.my-own: a budget needs this model's price" in output
+
+
+async def test_a_spent_budget_is_no_way_past_the_reviewer(office):
+    office.configure(f'[agent]\nreview = "all"\nbudget.run_usd = 0.01\n{PRICES}')
+    office.model.script(done("Unchecked."))
+    await office.start()
+    thread = await office.ask()
+    await thread.says("used up the budget")
+    assert not thread.saying("Unchecked.")

@@ -1,6 +1,6 @@
 """Knowledge: what a channel's approvers have endorsed."""
 
-from sayso_handlers.playground.model_server import call
+from sayso_handlers.playground.model_server import ApiError, call, text
 from sayso_handlers.playground.slack_server import buttons
 from tests.support.team import BEN, DEV, data_in, done
 
@@ -64,3 +64,13 @@ async def test_what_is_past_the_cap_can_be_recalled(office):
     first, second = office.model.requests[-2:]
     assert "Ben is on call." in first.text and FACT not in first.text and "1 more" in first.text
     assert FACT in data_in(second.results[0])
+
+
+async def test_a_fact_that_lives_on_in_a_summary_is_known_to_be_forgotten(team):
+    team.model.script(call("remember", fact=FACT), done())
+    thread = await team.ask()
+    await thread.click(await thread.card(), "Approve")
+    await thread.says("All done.")
+    team.execute("UPDATE facts SET text = '', revision = 2")
+    team.model.script(ApiError(400, "invalid_request_error", "prompt is too long"), text(FACT))
+    assert "not listed here is forgotten" in (await prompt_of(team, thread)).new_text

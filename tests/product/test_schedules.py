@@ -7,7 +7,9 @@ from sayso_handlers.playground.slack_server import Error, buttons, text_of
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, Thread, done
 
-HOURLY = call("create_schedule", prompt="Check the jobs", cron="0 * * * *")
+# Half an hour from now, so that it never comes round by itself during a test.
+EVERY_HOUR = f"{(datetime.now(UTC).minute + 30) % 60} * * * *"
+HOURLY = call("create_schedule", prompt="Check the jobs", cron=EVERY_HOUR)
 
 
 async def create(team, proposal=HOURLY):
@@ -157,7 +159,7 @@ async def test_an_archived_channel_pauses_it(team):
 
 
 async def test_the_config_declares_schedules_that_nobody_can_approve_for(office):
-    office.configure('[channels."#ops".schedules.jobs]\nprompt = "Check"\ncron = "@hourly"\n')
+    office.configure('[channels."#ops".schedules.jobs]\nprompt = "Check"\ncron = "@yearly"\n')
     await office.start()
     await office.restart()
     assert count(office, "schedule_created") == 1
@@ -195,3 +197,35 @@ async def test_a_named_apps_post_starts_a_run_in_which_allow_asks(office):
     await Thread(office, OPS, await office.slack.app_say("Pager", OPS, "Again")).says("its cap")
     await office.idle()
     assert [run["origin"] for run in await office.runs()] == ["app"]
+
+
+async def test_a_waiting_run_cannot_act_for_a_creator_who_has_left(office):
+    office.configure(f'[channels.C0OPS]\napprovers = ["{ANA}", "{BEN}"]\n')
+    await office.start()
+    await create(office)
+    office.model.script(call("deploy", service="api"), done())
+    thread = await fire(office)
+    card = await thread.card()
+    office.slack.add_user(ANA, "Ana Silva", deleted=True)
+    await thread.click(card, "Approve", user=BEN)
+    await thread.says("All done.")
+    assert office.effects() == []
+
+
+async def test_a_scheduled_run_in_a_dm_is_not_its_latest_conversation(team):
+    team.model.script(HOURLY, done("Scheduled."), call("deploy", service="api"), done())
+    asking = await team.dm("every hour")
+    await asking.click(await asking.card(), "Approve")
+    await asking.says("Scheduled.")
+    await make_due(team)
+    await team.asked_model(3)
+    await (await team.dm("something else")).says("All done.")
+    assert [run["status"] for run in await team.runs()] == ["finished", "waiting", "finished"]
+
+
+async def test_a_hand_over_that_names_nobody_reaches_the_admins(office):
+    office.configure('[channels.C0OPS.schedules.jobs]\nprompt = "Check"\ncron = "@yearly"\n')
+    office.model.script(call("escalate", reason="The queue is stuck."))
+    await office.start()
+    await fire(office)
+    await told(office, ADMIN, "The queue is stuck.")

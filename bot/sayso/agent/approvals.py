@@ -9,7 +9,7 @@ from sayso.authority.signing import Signature
 from sayso.authority.terms import Case, Requester, Terms, ceilings_for, rules_for
 from sayso.directory import Person, is_group
 from sayso.settings import Mode, Settings
-from sayso.store.tables import Call, Wait
+from sayso.store.tables import Call, Origin, Wait
 from sayso.store.thread import ThreadState
 from sayso.transitions import CallState, WaitState
 
@@ -36,6 +36,7 @@ def inquiry_for(thread: ThreadState, settings: Settings, call: Call) -> Inquiry:
         approver_groups=_groups(approvers),
         functions=frozenset(filter(None, functions)),
         has_conditions=any(rule.when for rule in rules),
+        is_scheduled=thread.run.origin is Origin.SCHEDULE,
         arguments=thread.revision(call).arguments,
     )
 

@@ -10,9 +10,10 @@ from sayso.agent.outcomes import settle
 from sayso.agent.plans import Plan, Ruling, Verdict
 from sayso.agent.proposals import propose_own
 from sayso.agent.reviewer import Review, reviewer
+from sayso.agent.spending import spent_budget
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, Phase, Transition
+from sayso.transitions import CallState, Phase, StopReason, Transition
 
 Evaluator = Callable[[Plan], Iterable[Verdict | Review]]
 EVALUATORS: Sequence[Evaluator] = (safety, schema, denied_before, circles, reflection, reviewer)
@@ -31,7 +32,9 @@ def check_plan(thread: ThreadState, definition: Definition) -> Review | None:
     for evaluate in EVALUATORS:
         for verdict in evaluate(plan):
             if isinstance(verdict, Review):
-                return verdict
+                if spent := spent_budget(thread, definition.settings):
+                    runs.finish(thread, StopReason.BUDGET, detail=spent)
+                return None if spent else verdict
             verdicts.append(verdict)
         if any(verdict.ruling in _ENDS_THE_PLAN for verdict in verdicts):
             break

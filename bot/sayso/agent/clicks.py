@@ -76,7 +76,7 @@ def _continue(at: Reception, offer: Wait) -> None:
     # The starter stays, so that pressing Continue is no way to become the approver.
     runs.start(thread, ended.starter, ended.request, ended.thread_ts, at.item.sent_at, ended.origin)
     thread.run.sqlmodel_update(ended.model_dump(include=_CARRIED_OVER))
-    runs.take_input(thread, requester=at.sender.id)
+    runs.take_input(thread)
     if ended.stop_reason is StopReason.EXPIRED:
         propose_again(thread)
     else:

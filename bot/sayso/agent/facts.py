@@ -36,11 +36,14 @@ class Inquiry:
     approver_groups: frozenset[str]
     functions: frozenset[str]
     has_conditions: bool
+    is_scheduled: bool
+    """Its requesters were not there to ask, so they may have left since."""
     arguments: Arguments = field(compare=False)
 
     @property
     def needs_look_up(self) -> bool:
-        return any([self.user_groups, self.approver_groups, self.functions, self.has_conditions])
+        named = self.user_groups | self.approver_groups | self.functions
+        return bool(named) or self.has_conditions or self.is_scheduled
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ class Researcher:
         return [user for user in people if user not in present][:_MAX_COPIES]
 
     async def _requester(self, user: str, inquiry: Inquiry) -> Requester:
-        person = await self._directory.person(user)
+        person = await self._directory.person(user, fresh=inquiry.is_scheduled)
         groups = await groups_of(self._directory, user, inquiry.user_groups)
         with suppress(LookupFailed):  # These only decide whether a grant can apply.
             groups |= await groups_of(self._directory, user, inquiry.approver_groups)

@@ -5,11 +5,12 @@ from datetime import datetime
 
 import structlog
 
+from sayso.agent.alerts import tell_admins
 from sayso.agent.outcomes import lost_result, settle
 from sayso.agent.trace import show_trace
 from sayso.agent.waits import close_wait, open_wait
 from sayso.directory import is_group
-from sayso.notices import HandOver, Progress, ReceiptItem, Status, Summary
+from sayso.notices import Alert, HandOver, Progress, ReceiptItem, Status, Summary
 from sayso.settings import ChannelSettings
 from sayso.store.tables import InboxState, LaneKind, Origin, Run
 from sayso.store.thread import ThreadState
@@ -122,6 +123,10 @@ def end(
     takers = here.escalate_to or ([run.starter] if run.starter else here.approvers)
     people = [*takers] if reason is StopReason.ESCALATED else []
     finish(thread, reason, text=text, detail=why, handed_to=people)
+    if reason is StopReason.ESCALATED and not people:
+        text = "I handed over a run in {channel}, which names nobody to take it."
+        alert = Alert(text=text, channel=thread.channel, quote=why, thread_ts=run.thread_ts)
+        tell_admins(thread.tx, alert)
     if thread.channel.startswith("D") or here.notify == "dm":
         copy = HandOver(
             starter=run.starter,

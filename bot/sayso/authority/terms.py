@@ -128,6 +128,8 @@ def _matching_rules(
     matches = []
     # Whoever joins a run that nobody started does not take it out of the rules for nobody.
     for requester in [*case.requesters, *([] if case.starter else [_NOBODY])]:
+        if not requester.person.is_active:
+            raise _Refused(f"{requester.person.name} has been deactivated.")
         match = next((each for each in candidates if _applies(*each, case, requester)), None)
         for users in (None if requester is _NOBODY else here.users, match and match[1].users):
             if users is not None and not requester.signature.is_among(users):

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, exists, select
 
 from sayso.inputs import AnyClick, Backfill, Message, Stop
 from sayso.store.database import Transaction
-from sayso.store.tables import InboxItem, Root, Run, Stray, Wait
+from sayso.store.tables import InboxItem, Origin, Root, Run, Stray, Wait
 from sayso.store.thread import ThreadState, open_thread
 
 _DM_STAYS_OPEN = timedelta(hours=1)
@@ -67,7 +67,11 @@ def _open_root(tx: Transaction, message: Message) -> Filed:
 def _ongoing_dm(tx: Transaction, message: Message) -> ThreadState | None:
     if not message.in_dm or message.thread_ts or message.command == "new":
         return None
-    roots = select(Root).where(Root.channel == message.channel).order_by(col(Root.ts).desc())
+    is_scheduled = exists().where(
+        col(Run.thread_id) == Root.thread_id, col(Run.origin) == Origin.SCHEDULE
+    )
+    roots = select(Root).where(Root.channel == message.channel, ~is_scheduled)
+    roots = roots.order_by(col(Root.ts).desc())
     if latest := tx.exec(roots.limit(1)).first():
         thread = ThreadState(tx, latest.thread_id)
         if tx.now - thread.row.active_at < _DM_STAYS_OPEN or thread.live_run:

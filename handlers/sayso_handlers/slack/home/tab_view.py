@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sayso.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
 from sayso_handlers.slack import buttons, cards
-from sayso_handlers.slack.blocks import Block, actions, code, context, mention, section, when
+from sayso_handlers.slack.blocks import Block, actions, code, context, link, mention, section, when
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
     DIVIDER,
@@ -87,12 +87,7 @@ def _pointer(card: OpenCard) -> Block:
 def _whereabouts(card: OpenCard) -> str:
     if card.is_in_their_dm:
         return "see the copy in your DM with me"
-    return _link(card.notice.channel, card.thread_ts, "open the thread")
-
-
-def _link(channel: str, thread_ts: str | None, label: str) -> str:
-    message = f"/p{thread_ts.replace('.', '')}" if thread_ts else ""
-    return f"<https://slack.com/archives/{channel}{message}|{label}>"
+    return link(card.notice.channel, card.thread_ts, "open the thread")
 
 
 def _lasting() -> list[Block]:
@@ -111,7 +106,7 @@ def _run(run: RunLine) -> str:
     return (
         f"*{state}* · {code(run.request or '(no text)', 100)}\n"
         f"In {place(run.channel)} · {when(run.started_at)} · "
-        + _link(run.channel, run.thread_ts, "open the thread")
+        + link(run.channel, run.thread_ts, "open the thread")
     )
 
 
