@@ -68,6 +68,7 @@ class Listeners:
             process_before_response=True,
             request_verification_enabled=False,  # The server does it, before anything is parsed.
             attaching_conversation_kwargs_enabled=False,
+            ignoring_self_events_enabled=False,  # The listeners do it, and log that they did.
         )
         app.error(_not_acked)
         home.register(app)
