@@ -49,7 +49,7 @@ class Process:
             child = _forks.Process(target=_launch, args=(arguments, environment, folder, log))
             child.start()
             self.exit_code = lambda: child.exitcode
-        self._pid = child.pid
+        self.pid = self._pid = child.pid
 
     @property
     def output(self):

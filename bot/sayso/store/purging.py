@@ -40,6 +40,21 @@ _PAGE = 250
 _CHUNKS_AT_ONCE = 4
 _PURGED = "(purged)"
 _OPENING = "[The earlier messages of this thread have been erased.]"
+_EMPTY_INPUT: dict[str, Any] = {
+    "payload": {},
+    "line": "",
+    "words": "",
+    "attached": None,
+    "state": InboxState.CLOSED,
+}
+_EMPTY_CALL: dict[str, Any] = {
+    **dict.fromkeys(("digest", "problem", "doubt", "reason", "result"), ""),
+    "line": _PURGED,
+    "step_key": None,
+    "answers": [],
+    "media": [],
+    "reported": True,
+}
 
 
 def _has(table: Any, *conditions: Any) -> ColumnElement[bool]:
@@ -76,7 +91,7 @@ def thread_at(tx: Transaction, channel: str, ts: str) -> list[str]:
 
 
 def thread_named(tx: Transaction, thread_or_run: str) -> list[str]:
-    is_named = (Thread.id == thread_or_run) | _has(Run, Run.id == thread_or_run)
+    is_named = (col(Thread.id) == thread_or_run) | _has(Run, Run.id == thread_or_run)
     return [*tx.exec(select(Thread.id).where(is_named))]
 
 
@@ -210,15 +225,12 @@ def _erase_words(thread: ThreadState) -> Counter[str]:
     empty(Wait, Wait.state == WaitState.OPEN, state=WaitState.WITHDRAWN, closed_at=tx.now)
     empty(Run, request=_PURGED, answer=None, draft="", critique="", opinion=None)
     empty(Run, plan=[], steps_done=0, accepted=[], gaps=[])
-    texts = dict.fromkeys(("digest", "problem", "doubt", "reason", "result"), "")
-    call = {"line": _PURGED, "step_key": None, "answers": [], "media": [], "reported": True}
-    item = {"payload": {}, "line": "", "words": "", "attached": None, "state": InboxState.CLOSED}
     transcript = delete(TranscriptMessage).where(col(TranscriptMessage.thread_id) == thread.id)
     return Counter(
         {
-            "messages and clicks": empty(InboxItem, _IS_WORDED, **item),
+            "messages and clicks": empty(InboxItem, _IS_WORDED, **_EMPTY_INPUT),
             "transcript messages": _change(tx, transcript),
-            "calls": empty(Call, Call.line != _PURGED, **texts, **call),
+            "calls": empty(Call, Call.line != _PURGED, **_EMPTY_CALL),
             "notices": empty(OutboxItem, _IS_POSTED, key=_PURGED, notice={}, error=_PURGED),
         }
     )

@@ -1,0 +1,101 @@
+"""Every stored release's database opens, and each of its paused runs goes on."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from sayso_handlers.playground.model_server import call
+from sayso_handlers.playground.slack_server import text_of
+from tests.support.process import eventually
+from tests.support.team import ANA, CY, OPS, Team, Thread, done
+
+RELEASES = sorted(dump.parent for dump in Path(__file__).parent.glob("*/database.sql"))
+DOWNTIME = timedelta(minutes=10)
+TIME = re.compile(r"'(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6})'")
+HELD_CARD_IS_BACK = (
+    "SELECT 1 FROM waits JOIN calls ON calls.id = call_id"
+    " WHERE waits.state = 'open' AND line LIKE '%held%' AND calls.state != 'held'"
+)
+
+
+def restore(release, team):
+    """As if the process had been killed ten minutes ago. Sealed entries keep their times."""
+    slack = json.loads((release / "slack.json").read_text())
+    shift = datetime.now(UTC) - DOWNTIME - datetime.fromisoformat(slack["at"])
+
+    def later(match):
+        return f"'{datetime.fromisoformat(match[1]) + shift:%Y-%m-%d %H:%M:%S.%f}'"
+
+    lines = (release / "database.sql").read_text().split("\n")
+    lines = [line if 'INTO "events"' in line else TIME.sub(later, line) for line in lines]
+    with closing(sqlite3.connect(team.folder / "sayso.db")) as database:
+        database.executescript("\n".join(lines))
+    for file in [release / "sayso.toml", *release.glob("*.py")]:
+        shutil.copy(file, team.folder)
+    for channel, messages in slack["messages"].items():
+        team.slack.channels[channel].messages.update(messages)
+    return {name: Thread(team, *place) for name, place in slack["threads"].items()}
+
+
+def respond(request):
+    case = re.search(r"case \((\w+)\)", request.text)[1]
+    news = " ".join(result.text for result in request.results)
+    if case == "held" and "deployed" not in news:
+        return call("deploy", service="held")
+    return done(f"Finished {case}. {news}")
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+async def test_every_pause_resumes(release, tmp_path, database_kind, database_url):
+    async with Team(tmp_path, database_url) as team:
+        threads = restore(release, team)
+        if database_kind == "postgres":
+            team.variables["SAYSO_DATABASE_URL"] = "sqlite:///sayso.db"
+            code, output = await team.command("db", "copy", database_url)
+            assert code == 0, output
+            team.variables.clear()
+        team.model.respond = respond
+        await team.start()
+
+        async def press(case, label, user=ANA):
+            await threads[case].click(await threads[case].offers(label), label, user=user)
+
+        await threads["question"].reply("the blue one")
+        await press("form", "Answer")
+        modal = await team.slack.until(lambda: team.slack.modal(ANA))
+        [field] = [block["block_id"] for block in modal["blocks"] if block["type"] == "input"]
+        assert await team.slack.submit(ANA, {field: "oolong"}) == {}
+        await press("card", "Approve")
+        await press("signed", "Approve", user=CY)
+        held = await threads["held"].card()
+        await threads["held"].reply("yes, now")
+        await press("input", "web")
+        await press("confirmation", "Approve")
+        await press("skill", "Approve")
+        await press("continue", "Continue")
+        await press("expired", "Ask again")
+        await press("expired", "Approve")
+        await eventually(lambda: team.query(HELD_CARD_IS_BACK))
+        await threads["held"].click(held, "Approve")
+
+        results = {"question": "the blue one", "form": "oolong", "started": "Outcome unknown"}
+        results |= dict.fromkeys(["card", "signed", "held", "skill", "expired"], "deployed")
+        results |= dict.fromkeys(["input", "confirmation"], "restarted")
+        results |= dict.fromkeys(["continue", "retry", "unsent"], "")
+        for case, result in results.items():
+            assert result in text_of(await threads[case].says(f"Finished {case}."))
+        await team.slack.until(lambda: "Finished schedule." in str(team.slack.messages(OPS)))
+        assert all(len(threads[case].saying(f"Finished {case}.")) == 1 for case in results)
+        effects = sorted(each.get("service") or each.get("host", "") for each in team.effects())
+        assert effects == ["card", "db", "expired", "held", "signed", "skill", "web"]
+        assert team.query("SELECT id FROM runs WHERE ended_at IS NULL") == []
+        code, output = await team.command("audit", "verify")
+        assert code == 0, output
+        team.assert_well_behaved()
