@@ -104,6 +104,6 @@ async def test_every_command_refuses_a_newer_database(office):
         f"db copy postgresql:///sayso?host={office.folder}",
     ]:
         assert "newer release" in await refusal(office, *command.split())
-    assert "newer release" in (await office.command("tools", "--channel", "dm"))[1]
+    assert "newer release" in (await office.command("tools", "--channel", "C0OPS"))[1]
     assert (office.folder / "sayso.db").read_bytes() == before
     assert not (office.folder / "copy.db").exists()
