@@ -19,7 +19,7 @@ services:
         condition: service_healthy
     init: true
     restart: unless-stopped
-    stop_grace_period: 60s.
+    stop_grace_period: 60s # Longer than `limits.drain`.
 
   database:
     image: postgres:17

@@ -4,6 +4,7 @@ import asyncio
 import signal
 
 import pytest
+from sqlalchemy import NullPool, create_engine, make_url, text
 
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.slack_server import Hang
@@ -162,3 +163,53 @@ async def test_a_busy_channel_does_not_starve_another(office):
     )
     gate.release()
     assert "quiet" in (await office.asked_model(3)).text
+
+
+async def test_a_run_that_starts_during_a_resume_is_not_left_behind(team):
+    await team.slack.command(ADMIN, OPS, "/sayso pause")
+    team.model.script(done())
+    with create_engine(team.database_url, poolclass=NullPool).begin() as resume:
+        # As a resume does it, once it has listed the runs that it will wake.
+        resume.execute(text("SELECT pg_advisory_xact_lock(hashtext('changes:*'))"))
+        resume.execute(text("UPDATE channel_changes SET paused = false"))
+        thread = await team.ask()
+        await eventually(
+            lambda: team.query("SELECT 1 FROM lanes WHERE kind = 'loop' AND fence > 1")
+        )
+    await thread.says("All done.")
+
+
+async def test_a_database_that_turns_read_only_is_waited_for(team):
+    release = team.hold("note")
+    team.model.script(call("note", text="x"), done())
+    thread = await team.ask()
+    await team.started("note")
+    name = make_url(team.database_url).database
+    admin = create_engine(team.database_url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+    with admin.connect() as server:
+        server.execute(text(f"ALTER DATABASE {name} SET default_transaction_read_only = on"))
+        others = f"datname = '{name}' AND pid != pg_backend_pid()"
+        server.execute(
+            text(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+        )
+        release()
+        await eventually(team.is_unready)
+        server.execute(text(f"ALTER DATABASE {name} RESET default_transaction_read_only"))
+    await thread.says("All done.")
+    assert data_in(team.model.requests[1].results[0]) == "noted x"
+
+
+async def test_a_database_that_answers_nothing_is_not_ready(office):
+    office.configure(SHORT_LEASE)
+    await office.start()
+    with create_engine(office.database_url, poolclass=NullPool).begin() as blocker:
+        blocker.execute(text("LOCK TABLE lanes, events"))
+        await eventually(office.is_unready)
+    await eventually(office.is_ready)
+
+
+async def test_the_urls_own_options_hold(office):
+    office.execute("CREATE SCHEMA ours")
+    office.variables["SAYSO_DATABASE_URL"] = f"{office.database_url}?options=-csearch_path%3Dours"
+    assert (await office.command("migrate"))[0] == 0
+    assert office.query("SELECT count(*) FROM ours.runs") == [(0,)]

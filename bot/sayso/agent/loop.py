@@ -5,6 +5,8 @@ commits what must be true before that step, takes the step, and commits what cam
 a reply and a click all resume it the same way: by running another pass.
 """
 
+from datetime import timedelta
+
 import structlog
 
 from sayso import telemetry
@@ -28,6 +30,8 @@ from sayso.store.thread import ThreadState
 from sayso.transitions import Phase, StopReason
 
 log = structlog.get_logger()
+
+_MOMENT = timedelta(seconds=0.2)
 
 Step = Unpack | Compact | Consult | Review | LookUp | Confirm | Execute
 
@@ -81,13 +85,16 @@ def _pass(
     thread: ThreadState, definition: Definition, known: Known
 ) -> tuple[str | None, Step | None]:
     run_id = thread.live_run.id if thread.live_run else None
+    step, until = None, None
+    if thread.is_paused:
+        until = None if thread.will_be_resumed() else thread.now + _MOMENT
     # Unread input could be a stop, so nothing starts until intake has read it.
-    is_held_back = thread.is_paused or thread.inbox(InboxState.UNREAD, limit=1)
-    step = None if is_held_back else _next_step(thread, definition, known)
+    elif not thread.inbox(InboxState.UNREAD, limit=1):
+        step = _next_step(thread, definition, known)
+        until = thread.live_run.retry_at if thread.live_run else None
     show_trace(thread)
     if step is None:
-        run = None if is_held_back else thread.live_run
-        thread.release(until=run.retry_at if run else None)
+        thread.release(until)
     return run_id, step
 
 

@@ -27,10 +27,12 @@ T = TypeVar("T")
 _POSTGRES_CONNECTIONS = 8
 _DEADLOCK = "40P01"
 _RETRY = 0.25
+_PATIENCE = 10
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 # A link that has gone silent fails within about ten seconds.
 _LINK: dict[str, Any] = {
     "connect_timeout": 5,
+    "target_session_attrs": "read-write",
     "keepalives_idle": 4,
     "keepalives_interval": 2,
     "keepalives_count": 3,
@@ -50,12 +52,21 @@ class Database:
         self.on_signal: Callable[[Signal], None] = lambda _: None
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
-        self.is_up = True
+        self._has_failed = False
+        self._in_flight = 0
+        self._waiting_since = 0.0
+        self._patience = min(lease, _PATIENCE)
         self._is_full = False
         self._driver: Any = self.engine.dialect.loaded_dbapi
         self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
         self._connections: dict[int, Connection] = {}
         self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
+
+    @property
+    def is_up(self) -> bool:
+        """False after a failure, and while it has long answered nothing that was asked."""
+        is_silent = self._in_flight and time.monotonic() - self._waiting_since > self._patience
+        return not (self._has_failed or is_silent)
 
     async def transact(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -77,6 +88,9 @@ class Database:
             return result
 
         while True:
+            if not self._in_flight:
+                self._waiting_since = time.monotonic()
+            self._in_flight += 1
             try:
                 result = await loop.run_in_executor(self._threads, copy_context().run, whole)
             except self.errors as error:
@@ -84,11 +98,13 @@ class Database:
                 if getattr(cause, "sqlstate", None) == _DEADLOCK:
                     continue  # It was undone, and the other side has gone on.
                 if isinstance(cause, self._driver.OperationalError) or _is_cut_off(cause):
-                    self.is_up, self.failed_at = False, time.monotonic()
+                    self._has_failed, self.failed_at = True, time.monotonic()
                     self._is_full |= disk.is_full(cause)
                     raise self.unusable(cause) from error
                 raise
-            self.is_up = True
+            finally:
+                self._in_flight -= 1
+            self._has_failed, self._waiting_since = False, time.monotonic()
             return result
 
     @contextmanager
@@ -98,9 +114,11 @@ class Database:
         try:
             yield tx
             tx.commit()
-        except BaseException:
+        except BaseException as error:
             with suppress(self._driver.Error):
                 tx.rollback()
+            if _is_cut_off(getattr(error, "orig", error)):
+                self._connections.pop(threading.get_ident()).invalidate()
             raise
 
     def _begin(self) -> Transaction:
@@ -162,8 +180,8 @@ class Database:
 
 
 def _is_cut_off(error: BaseException) -> bool:
-    """PostgreSQL has ended a session that was idle in a transaction."""
-    return getattr(error, "sqlstate", None) == "25P03"
+    """PostgreSQL has ended a session that idled in a transaction, or has become a standby."""
+    return getattr(error, "sqlstate", None) in ("25P03", "25006")
 
 
 def _sqlite(url: str) -> Engine:
@@ -185,7 +203,8 @@ def _sqlite(url: str) -> Engine:
 
 def _postgres(url: str, lease: float) -> Engine:
     # A frozen replica must lose its row locks before its successor comes for them.
-    options = f"-c idle_in_transaction_session_timeout={int(lease * 500)}"
+    theirs = make_url(url).query.get("options", "")
+    options = f"{theirs} -c idle_in_transaction_session_timeout={int(lease * 500)}"
     return create_engine(
         url,
         poolclass=NullPool,

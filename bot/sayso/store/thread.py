@@ -71,6 +71,12 @@ class ThreadState:
         switch = self.tx.get(ChannelChange, EVERYWHERE)
         return switch is not None and switch.paused
 
+    def will_be_resumed(self) -> bool:
+        """Whether the resume that ends the pause is sure to find this thread, and wake it."""
+        if not self.tx.share_lock(f"changes:{EVERYWHERE}"):
+            return False
+        return self.tx.get_one(ChannelChange, EVERYWHERE, fresh=True).paused
+
     # Lanes
 
     def lane(self, kind: LaneKind) -> Lane:

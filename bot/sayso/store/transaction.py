@@ -70,6 +70,11 @@ class Transaction:
         if self.is_postgres:
             self.exec(select(func.pg_advisory_xact_lock(func.hashtext(name))))
 
+    def share_lock(self, name: str) -> bool:
+        """Keep `lock` out until this transaction ends. False, at once, if someone holds it."""
+        sharing = select(func.pg_try_advisory_xact_lock_shared(func.hashtext(name)))
+        return not self.is_postgres or bool(self.exec(sharing).one())
+
     def get(self, table: type[R], key: Any, *, lock: bool = False, fresh: bool = False) -> R | None:
         """With `lock` or `fresh`, a row that was loaded before is brought up to date."""
         key, shape = key if isinstance(key, tuple) else (key,), shape_of(table)
