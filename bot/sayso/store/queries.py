@@ -46,9 +46,7 @@ OPEN_WAITS: Query[Wait] = Query(
 RESPONSES = Query(
     select(Response).where(Response.wait_id == bindparam("wait")).order_by(col(Response.at))
 )
-INPUT_WITH_KEY: Query[int | None] = Query(
-    select(InboxItem.id).where(InboxItem.key == bindparam("key"))
-)
+INPUT_WITH_KEY = Query(select(InboxItem.key).where(InboxItem.key == bindparam("key")))
 TRANSCRIPT: Query[TranscriptMessage] = Query(
     _of_thread(TranscriptMessage, col(TranscriptMessage.id) > bindparam("after")).order_by(
         TranscriptMessage.id
