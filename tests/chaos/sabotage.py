@@ -29,7 +29,8 @@ def crash_at_a_commit():
         nonlocal commits
         tx.flush()
         if not (hasattr(tx.connection(), "has_written") and fuse.exists()):
-            return commit(tx)
+            commit(tx)
+            return
         commits += 1
         number, side = fuse.read_text().split()
         if commits != int(number) or side == "after":
