@@ -15,8 +15,11 @@ test: install $(if $(shell command -v npm),.node/installed)
 chaos: install
 	$(BIN)/python -u -m tests.chaos storm commits $(ARGS)
 
-mutants takeover: install
-	$(BIN)/python -u -m tests.chaos $@ $(ARGS)
+mutants: install
+	$(BIN)/python -u -m tests.chaos mutants $(ARGS)
+
+takeover: install
+	$(BIN)/python -u -m tests.chaos takeover
 
 check: install
 	$(BIN)/ruff check .
