@@ -76,10 +76,7 @@ def upgrade() -> None:
         sa.Column("debug", sa.Boolean(), nullable=False),
         sa.Column("knowledge", sa.Integer(), nullable=True),
         sa.Column("dropped_media", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["prefix"],
-            ["prefixes.digest"],
-        ),
+        sa.ForeignKeyConstraint(["prefix"], ["prefixes.digest"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("threads", schema=None) as batch_op:
@@ -91,10 +88,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("thread_id", sa.String(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("blob", "number"),
     )
     with op.batch_alter_table("chunks", schema=None) as batch_op:
@@ -111,10 +105,7 @@ def upgrade() -> None:
         sa.Column("given_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("grants", schema=None) as batch_op:
@@ -133,10 +124,7 @@ def upgrade() -> None:
         sa.Column("attached", sa.JSON(), nullable=True),
         sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("heard_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -154,10 +142,7 @@ def upgrade() -> None:
         sa.Column("fence", sa.Integer(), nullable=False),
         sa.Column("revoked", sa.Integer(), nullable=False),
         sa.Column("kept", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("thread_id", "kind"),
     )
     with op.batch_alter_table("lanes", schema=None) as batch_op:
@@ -180,10 +165,7 @@ def upgrade() -> None:
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("error", sa.String(), nullable=True),
         sa.Column("not_before", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("outbox", schema=None) as batch_op:
@@ -195,10 +177,7 @@ def upgrade() -> None:
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("ts", sa.String(), nullable=False),
         sa.Column("thread_id", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("channel", "ts"),
     )
     with op.batch_alter_table("roots", schema=None) as batch_op:
@@ -240,10 +219,7 @@ def upgrade() -> None:
         sa.Column("answer", sa.String(), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("runs", schema=None) as batch_op:
@@ -274,10 +250,7 @@ def upgrade() -> None:
         sa.Column("last_thread_id", sa.String(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -291,10 +264,7 @@ def upgrade() -> None:
         sa.Column("blob", sa.String(), nullable=False),
         sa.Column("layout", sa.String(), nullable=False),
         sa.Column("summary", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("thread_id", "name"),
     )
     op.create_table(
@@ -305,10 +275,7 @@ def upgrade() -> None:
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("content", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("transcript", schema=None) as batch_op:
@@ -343,18 +310,9 @@ def upgrade() -> None:
         sa.Column("result", sa.String(), nullable=False),
         sa.Column("media", sa.JSON(), nullable=False),
         sa.Column("reported", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["parent_id"],
-            ["calls.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["run_id"],
-            ["runs.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["parent_id"], ["calls.id"]),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("calls", schema=None) as batch_op:
@@ -376,14 +334,8 @@ def upgrade() -> None:
         sa.Column("data", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("sealed", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["run_id"],
-            ["runs.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("events", schema=None) as batch_op:
@@ -406,10 +358,7 @@ def upgrade() -> None:
         sa.Column("cache_write_tokens", sa.Integer(), nullable=False),
         sa.Column("web_searches", sa.Integer(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["run_id"],
-            ["runs.id"],
-        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("usage", schema=None) as batch_op:
@@ -423,10 +372,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["call_id"],
-            ["calls.id"],
-        ),
+        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
     op.create_table(
@@ -438,10 +384,7 @@ def upgrade() -> None:
         sa.Column("editor", sa.String(), nullable=True),
         sa.Column("editor_groups", sa.JSON(), nullable=False),
         sa.Column("confirmation", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["call_id"],
-            ["calls.id"],
-        ),
+        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
         sa.PrimaryKeyConstraint("call_id", "number"),
     )
     op.create_table(
@@ -463,18 +406,9 @@ def upgrade() -> None:
         sa.Column("escalate_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["call_id"],
-            ["calls.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["run_id"],
-            ["runs.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["thread_id"],
-            ["threads.id"],
-        ),
+        sa.ForeignKeyConstraint(["call_id"], ["calls.id"]),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     with op.batch_alter_table("waits", schema=None) as batch_op:
@@ -489,9 +423,6 @@ def upgrade() -> None:
         sa.Column("choice", sa.String(32), nullable=False),
         sa.Column("groups", sa.JSON(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["wait_id"],
-            ["waits.id"],
-        ),
+        sa.ForeignKeyConstraint(["wait_id"], ["waits.id"]),
         sa.PrimaryKeyConstraint("wait_id", "user"),
     )

@@ -117,7 +117,8 @@ class Worker:
 
     async def _renew(self) -> None:
         if self._tasks:
-            for lost in await self._database.transact(self._leases.renew, set(self._tasks)):
+            renew = partial(self._leases.renew, in_use=set(self._tasks))
+            for lost in await self._database.transact_ahead(renew):
                 if task := self._tasks.get(lost):
                     task.cancel()
 

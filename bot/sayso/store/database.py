@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -61,6 +61,7 @@ class Database:
         self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
         self._connections: dict[int, Connection] = {}
         self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
+        self._fast_lane = ThreadPoolExecutor(1) if self.is_postgres else self._threads
 
     @property
     def is_up(self) -> bool:
@@ -71,6 +72,13 @@ class Database:
     async def transact(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        return await self._transact(self._threads, lambda tx: operation(tx, *args, **kwargs))
+
+    async def transact_ahead(self, operation: Callable[[Transaction], T]) -> T:
+        """Past the queue, so that a replica with much to do does not lose its leases."""
+        return await self._transact(self._fast_lane, operation)
+
+    async def _transact(self, threads: Executor, operation: Callable[[Transaction], T]) -> T:
         loop = asyncio.get_running_loop()
 
         def whole() -> T:
@@ -79,7 +87,7 @@ class Database:
                     disk.prove_room(tx)
                 self._is_full = False
             with self.transaction() as tx:
-                result = operation(tx, *args, **kwargs)
+                result = operation(tx)
             # Sent from this thread, since whoever awaited the commit may have been cancelled.
             for signal in tx.signals:
                 loop.call_soon_threadsafe(self.on_signal, signal)
@@ -92,7 +100,7 @@ class Database:
                 self._waiting_since = time.monotonic()
             self._in_flight += 1
             try:
-                result = await loop.run_in_executor(self._threads, copy_context().run, whole)
+                result = await loop.run_in_executor(threads, copy_context().run, whole)
             except self.errors as error:
                 cause = getattr(error, "orig", error)
                 if getattr(cause, "sqlstate", None) == _DEADLOCK:
@@ -174,6 +182,7 @@ class Database:
 
     def close(self) -> None:
         self._threads.shutdown()
+        self._fast_lane.shutdown()
         for connection in self._connections.values():
             connection.invalidate()
         self.engine.dispose()
