@@ -27,11 +27,7 @@ def crash_at_a_commit():
     def counted(tx):
         nonlocal commits
         tx.flush()
-<<<<<<< HEAD
         if not (hasattr(tx, "has_written") and fuse.exists()):
-=======
-        if not (hasattr(tx.connection(), "has_written") and fuse.exists()):
->>>>>>> b816b50064420e323aaea75d552fce78aab65ea7
             commit(tx)
             return
         commits += 1
