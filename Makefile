@@ -10,7 +10,7 @@ playground: install
 	$(BIN)/sayso playground $(ARGS)
 
 test: install $(if $(shell command -v npm),.node/installed)
-	$(BIN)/pytest -n 4 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 chaos: install
 	$(BIN)/python -u -m tests.chaos storm commits $(ARGS)

@@ -44,7 +44,7 @@ class Hang:
 
     after_work: bool = False
     until: asyncio.Event | None = None
-    reached: asyncio.Event = field(default_factory=asyncio.Event, compare=False)
+    reached: asyncio.Event = field(default_factory=asyncio.Event, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
