@@ -48,7 +48,7 @@ async def test_one_deny_ends_it(finance):
     card = await thread.card()
     await thread.click(card, "Approve", user=BEN)
     await thread.click(card, "Deny", user=CY)
-    assert text_of(await thread.says("All done.")).endswith(f"by <@{CY}>")
+    assert f", by <@{CY}>\n" in text_of(await thread.says("All done."))
     assert finance.effects() == []
 
 

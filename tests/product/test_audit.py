@@ -33,7 +33,7 @@ async def door(office):
 
 async def write(door, *entries):
     usual = {"channel": OPS, "kind": "heard", "actor": ANA, "data": {"n": 1}, "at": NOON}
-    await door.database.transact(lambda tx: tx.add_all(Event(**usual | e) for e in entries))
+    await door.database.transact(lambda tx: [tx.add(Event(**usual | e)) for e in entries])
 
 
 @pytest.fixture

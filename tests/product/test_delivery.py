@@ -122,7 +122,7 @@ async def test_a_post_of_unknown_fate_appears_once(team, fault):
     thread = await team.ask()
     await thread.says("Second.")
     await team.idle()
-    assert [text_of(post) for post in thread.posts] == ["First.", "Second."]
+    assert [post["text"] for post in thread.posts] == ["First.", "Second."]
     assert calls_to(team, "conversations.replies")
 
 

@@ -130,6 +130,8 @@ class Team:
 
     async def restart(self):
         await self.bot.kill()
+        if self.database_url.startswith("postgresql"):  # As if its leases had had time to lapse.
+            self.execute("UPDATE lanes SET due_at = now() WHERE owner IS NOT NULL")
         await self.start()
 
     async def is_ready(self):
