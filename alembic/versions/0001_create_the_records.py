@@ -35,9 +35,7 @@ def upgrade() -> None:
         sa.Column("endorsed_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("facts", schema=None) as batch_op:
-        batch_op.create_index("ix_facts_revision", ["channel", "revision"], unique=False)
-
+    op.create_index("ix_facts_revision", "facts", ["channel", "revision"])
     op.create_table(
         "prefixes",
         sa.Column("digest", sa.String(), nullable=False),
@@ -79,9 +77,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["prefix"], ["prefixes.digest"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("threads", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_threads_channel"), ["channel"], unique=False)
-
+    op.create_index("ix_threads_channel", "threads", ["channel"])
     op.create_table(
         "chunks",
         sa.Column("blob", sa.String(), nullable=False),
@@ -91,9 +87,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("blob", "number"),
     )
-    with op.batch_alter_table("chunks", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_chunks_thread_id"), ["thread_id"], unique=False)
-
+    op.create_index("ix_chunks_thread_id", "chunks", ["thread_id"])
     op.create_table(
         "grants",
         sa.Column("id", sa.String(), nullable=False),
@@ -108,9 +102,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("grants", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_grants_holder"), ["holder"], unique=False)
-
+    op.create_index("ix_grants_holder", "grants", ["holder"])
     op.create_table(
         "inbox",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -128,10 +120,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
-    with op.batch_alter_table("inbox", schema=None) as batch_op:
-        batch_op.create_index("ix_inbox_open", ["thread_id", "state"], unique=False)
-        batch_op.create_index("ix_inbox_rate", ["user", "heard_at"], unique=False)
-
+    op.create_index("ix_inbox_open", "inbox", ["thread_id", "state"])
+    op.create_index("ix_inbox_rate", "inbox", ["user", "heard_at"])
     op.create_table(
         "lanes",
         sa.Column("thread_id", sa.String(), nullable=False),
@@ -145,10 +135,8 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("thread_id", "kind"),
     )
-    with op.batch_alter_table("lanes", schema=None) as batch_op:
-        batch_op.create_index("ix_lanes_due", ["due_at"], unique=False)
-        batch_op.create_index(batch_op.f("ix_lanes_owner"), ["owner"], unique=False)
-
+    op.create_index("ix_lanes_due", "lanes", ["due_at"])
+    op.create_index("ix_lanes_owner", "lanes", ["owner"])
     op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -168,10 +156,8 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("outbox", schema=None) as batch_op:
-        batch_op.create_index("ix_outbox_key", ["thread_id", "key"], unique=False)
-        batch_op.create_index("ix_outbox_lane", ["thread_id", "lane"], unique=False)
-
+    op.create_index("ix_outbox_key", "outbox", ["thread_id", "key"])
+    op.create_index("ix_outbox_lane", "outbox", ["thread_id", "lane"])
     op.create_table(
         "roots",
         sa.Column("channel", sa.String(), nullable=False),
@@ -180,9 +166,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("channel", "ts"),
     )
-    with op.batch_alter_table("roots", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_roots_thread_id"), ["thread_id"], unique=False)
-
+    op.create_index("ix_roots_thread_id", "roots", ["thread_id"])
     op.create_table(
         "runs",
         sa.Column("id", sa.String(), nullable=False),
@@ -222,17 +206,16 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("runs", schema=None) as batch_op:
-        batch_op.create_index(
-            "ix_runs_one_live",
-            ["thread_id"],
-            unique=True,
-            sqlite_where=sa.text("ended_at IS NULL"),
-            postgresql_where=sa.text("ended_at IS NULL"),
-        )
-        batch_op.create_index(batch_op.f("ix_runs_started_at"), ["started_at"], unique=False)
-        batch_op.create_index(batch_op.f("ix_runs_thread_id"), ["thread_id"], unique=False)
-
+    op.create_index(
+        "ix_runs_one_live",
+        "runs",
+        ["thread_id"],
+        unique=True,
+        sqlite_where=sa.text("ended_at IS NULL"),
+        postgresql_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_index("ix_runs_started_at", "runs", ["started_at"])
+    op.create_index("ix_runs_thread_id", "runs", ["thread_id"])
     op.create_table(
         "schedules",
         sa.Column("id", sa.String(), nullable=False),
@@ -254,9 +237,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
-    with op.batch_alter_table("schedules", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_schedules_channel"), ["channel"], unique=False)
-
+    op.create_index("ix_schedules_channel", "schedules", ["channel"])
     op.create_table(
         "stored_results",
         sa.Column("thread_id", sa.String(), nullable=False),
@@ -278,9 +259,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("transcript", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_transcript_thread_id"), ["thread_id"], unique=False)
-
+    op.create_index("ix_transcript_thread_id", "transcript", ["thread_id"])
     op.create_table(
         "calls",
         sa.Column("id", sa.String(), nullable=False),
@@ -315,12 +294,10 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("calls", schema=None) as batch_op:
-        batch_op.create_index("ix_calls_batch", ["thread_id", "reported"], unique=False)
-        batch_op.create_index(batch_op.f("ix_calls_parent_id"), ["parent_id"], unique=False)
-        batch_op.create_index("ix_calls_run", ["run_id", "turn"], unique=False)
-        batch_op.create_index("ix_calls_state", ["thread_id", "state"], unique=False)
-
+    op.create_index("ix_calls_batch", "calls", ["thread_id", "reported"])
+    op.create_index("ix_calls_parent_id", "calls", ["parent_id"])
+    op.create_index("ix_calls_run", "calls", ["run_id", "turn"])
+    op.create_index("ix_calls_state", "calls", ["thread_id", "state"])
     op.create_table(
         "events",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -338,11 +315,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("events", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_events_run_id"), ["run_id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_events_sealed"), ["sealed"], unique=False)
-        batch_op.create_index(batch_op.f("ix_events_thread_id"), ["thread_id"], unique=False)
-
+    op.create_index("ix_events_run_id", "events", ["run_id"])
+    op.create_index("ix_events_sealed", "events", ["sealed"])
+    op.create_index("ix_events_thread_id", "events", ["thread_id"])
     op.create_table(
         "usage",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -361,11 +336,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("usage", schema=None) as batch_op:
-        batch_op.create_index("ix_usage_channel", ["channel", "at", "cost"], unique=False)
-        batch_op.create_index(batch_op.f("ix_usage_run_id"), ["run_id"], unique=False)
-        batch_op.create_index("ix_usage_user", ["user", "at", "cost"], unique=False)
-
+    op.create_index("ix_usage_channel", "usage", ["channel", "at", "cost"])
+    op.create_index("ix_usage_run_id", "usage", ["run_id"])
+    op.create_index("ix_usage_user", "usage", ["user", "at", "cost"])
     op.create_table(
         "attempts",
         sa.Column("call_id", sa.String(), nullable=False),
@@ -411,11 +384,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    with op.batch_alter_table("waits", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_waits_call_id"), ["call_id"], unique=False)
-        batch_op.create_index("ix_waits_open", ["state", "kind", "opened_at"], unique=False)
-        batch_op.create_index("ix_waits_state", ["thread_id", "state"], unique=False)
-
+    op.create_index("ix_waits_call_id", "waits", ["call_id"])
+    op.create_index("ix_waits_open", "waits", ["state", "kind", "opened_at"])
+    op.create_index("ix_waits_state", "waits", ["thread_id", "state"])
     op.create_table(
         "responses",
         sa.Column("wait_id", sa.String(), nullable=False),
