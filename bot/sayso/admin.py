@@ -9,7 +9,6 @@ from sayso.agent.definition import Definition
 from sayso.directory import Directory, LookupFailed, groups_of, is_admin, is_group
 from sayso.front_door import FrontDoor
 from sayso.notices import Announcement
-from sayso.redaction import Redactor
 from sayso.settings import Changes, ChannelSettings, Mode
 from sayso.settings.errors import did_you_mean
 from sayso.store import admin, overview
@@ -55,7 +54,7 @@ class Administration:
 
     def __init__(self, definition: Definition, door: FrontDoor, directory: Directory) -> None:
         self.definition = definition
-        self.redact = Redactor(definition.settings.secret_values).text
+        self.redact = definition.redactor.text
         self._transact = door.database.transact
         self._directory = directory
 

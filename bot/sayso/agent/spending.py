@@ -2,8 +2,6 @@
 
 from dataclasses import asdict
 
-from sqlmodel import col, func, select
-
 from sayso import telemetry
 from sayso.agent.alerts import tell_admins
 from sayso.authority.budgets import Pot, cost_of, pots_for
@@ -13,6 +11,7 @@ from sayso.settings import Settings
 from sayso.settings.prices import price_of
 from sayso.store.tables import Allowance, Run, Usage
 from sayso.store.thread import ThreadState
+from sayso.store.usage import spent_from
 
 _WARN_AT = 0.8
 _WHOSE = {
@@ -88,11 +87,7 @@ def _pots(thread: ThreadState, run: Run, settings: Settings) -> list[Pot]:
 
 
 def _spent(thread: ThreadState, run: Run, pot: Pot) -> int:
-    if pot.since is None:
-        return run.cost
-    owner = Usage.user if pot.kind == "user_day_usd" else Usage.channel
-    total = select(func.sum(Usage.cost)).where(owner == pot.owner, col(Usage.at) >= pot.since)
-    return int(thread.tx.exec(total).one() or 0)
+    return run.cost if pot.since is None else spent_from(thread.tx, pot)
 
 
 def _allowance(thread: ThreadState, pot: Pot) -> Allowance:

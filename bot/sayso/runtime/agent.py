@@ -12,7 +12,6 @@ from sayso.agent.services import Services
 from sayso.directory import Directory
 from sayso.front_door import FrontDoor
 from sayso.model.client import Model
-from sayso.redaction import Redactor
 from sayso.retention import Eraser
 from sayso.runtime.outbox import Outbox
 from sayso.runtime.worker import Crew, Worker
@@ -33,7 +32,7 @@ class Agent:
         deliver: Callable[[Outbox], Awaitable[None]],
     ) -> None:
         settings = definition.settings
-        redactor, researcher = Redactor(settings.secret_values), Researcher(settings, directory)
+        redactor, researcher = definition.redactor, Researcher(settings, directory)
         intake = Intake(definition, directory, researcher, redactor)
         self._loop = Loop(Services(definition, model, directory, researcher, redactor))
         couriers = Crew(lambda lease: deliver(Outbox(lease)), _LIGHT_WORK_AT_ONCE)

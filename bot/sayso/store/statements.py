@@ -1,6 +1,6 @@
 """Statements that are compiled once, and then go straight to the driver."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -12,8 +12,6 @@ from sqlmodel.sql.expression import SelectOfScalar
 from sayso.store.rows import Row
 
 T = TypeVar("T")
-
-Convert = Callable[[Any], Any] | None
 
 
 class Statement:

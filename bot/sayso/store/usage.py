@@ -88,11 +88,17 @@ def channels_of(tx: Transaction, person: str, since: datetime) -> Collection[str
 def standing(tx: Transaction, pot: Pot) -> Standing:
     if pot.since is None:
         return Standing(pot.kind, pot.usd, None)
-    owner = col(Usage.user if pot.kind == "user_day_usd" else Usage.channel)
-    spent = select(func.sum(Usage.cost)).where(owner == pot.owner, col(Usage.at) >= pot.since)
     allowance = tx.get(Allowance, pot.key)
     usd = pot.usd * (1 + (allowance.extra if allowance else 0))
-    return Standing(pot.kind, usd, int(tx.exec(spent).one()[0] or 0))
+    return Standing(pot.kind, usd, spent_from(tx, pot))
+
+
+def spent_from(tx: Transaction, pot: Pot) -> int:
+    """What a daily or monthly budget has paid for in its present period."""
+    assert pot.since is not None
+    owner = col(Usage.user if pot.kind == "user_day_usd" else Usage.channel)
+    spent = select(func.sum(Usage.cost)).where(owner == pot.owner, col(Usage.at) >= pot.since)
+    return int(tx.exec(spent).one()[0] or 0)
 
 
 def _spending(tx: Transaction, scope: Scope, by: By) -> Any:
