@@ -8,7 +8,6 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,8 +16,11 @@ from sayso_handlers.cli.common import (
     DEFAULT_CONFIG,
     ConfigOption,
     JsonOption,
+    SinceOption,
+    UntilOption,
     configured,
     fail,
+    period,
     person_id,
     require_database,
 )
@@ -30,15 +32,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
 
-_WHEN = "A date or a time in UTC, or a duration ago, such as 7d."
 _ROW = "{:>6}  {:19}  {:15}  {:11}  {:11}  {:14}  {}"
 
 
 @app.command("list")
 def list_entries(
     config: ConfigOption = DEFAULT_CONFIG,
-    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
-    until: Annotated[str | None, typer.Option(help=f"{_WHEN} A date is included.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
     person: Annotated[str | None, typer.Option(help="The id of whoever acted.")] = None,
     channel: Annotated[str | None, typer.Option(help="An id or a #name.")] = None,
     tool: Annotated[str | None, typer.Option(help="A tool's name.")] = None,
@@ -52,9 +53,7 @@ def list_entries(
 
     if as_json and as_csv:
         fail("Choose one of --json and --csv.")
-    start, end = _moment("--since", since), _moment("--until", until, end=True)
-    if start and end and start >= end:
-        fail("--since must be earlier than --until.")
+    start, end = period(since, until)
     actor = None if person is None else person_id(person)
     show = _print_json if as_json else _print_csv if as_csv else _print_rows
 
@@ -107,15 +106,6 @@ async def _opened(settings: "Settings") -> AsyncIterator["Audit"]:
     require_database(settings)
     async with open_front_door(settings) as door:
         yield Audit(door)
-
-
-def _moment(option: str, written: str | None, *, end: bool = False) -> datetime | None:
-    from sayso_handlers.cli.moments import parse_moment
-
-    try:
-        return None if written is None else parse_moment(written, datetime.now(UTC), end=end)
-    except ValueError as error:
-        fail(f"{option}: {error}.")
 
 
 async def _print_json(entries: AsyncIterator["Entry"]) -> None:

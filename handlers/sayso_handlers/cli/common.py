@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -16,6 +17,9 @@ DEFAULT_CONFIG = Path("sayso.toml")
 
 ConfigOption = Annotated[Path, typer.Option("--config", help="The config file.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_WHEN = "A date or a time in UTC, or a duration ago, such as 7d."
+SinceOption = Annotated[str | None, typer.Option(help=_WHEN)]
+UntilOption = Annotated[str | None, typer.Option(help=f"{_WHEN} A date is included.")]
 
 
 def fail(message: str) -> NoReturn:
@@ -53,6 +57,22 @@ def configured(path: Path, *, serving: bool = False) -> Iterator["Settings"]:
         yield settings
     except (ConfigError, StoreError) as error:
         fail(Redactor(settings.secret_values).text(str(error)))
+
+
+def period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    start, end = _moment("--since", since), _moment("--until", until, end=True)
+    if start and end and start >= end:
+        fail("--since must be earlier than --until.")
+    return start, end
+
+
+def _moment(option: str, written: str | None, *, end: bool = False) -> datetime | None:
+    from sayso_handlers.cli.moments import parse_moment
+
+    try:
+        return None if written is None else parse_moment(written, datetime.now(UTC), end=end)
+    except ValueError as error:
+        fail(f"{option}: {error}.")
 
 
 def person_id(written: str) -> str:

@@ -3,8 +3,8 @@
 import asyncio
 import json
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -12,31 +12,30 @@ from sayso_handlers.cli.common import (
     DEFAULT_CONFIG,
     ConfigOption,
     JsonOption,
+    SinceOption,
+    UntilOption,
     configured,
-    fail,
+    period,
     print_columns,
 )
 
 if TYPE_CHECKING:
     from sayso.usage import Line
 
-_WHEN = "A date or a time in UTC, or a duration ago, such as 7d."
 _HEADER = ["BY", "", "COST", "REQUESTS", "CACHE HITS", "APPROVED", "DENIED", "EXPIRED", "WAITED"]
 
 
 def usage(
     config: ConfigOption = DEFAULT_CONFIG,
-    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
-    until: Annotated[str | None, typer.Option(help=f"{_WHEN} A date is included.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show spend, cache hits, approvals and time waited, by channel, person and day."""
     from sayso.front_door import open_front_door
     from sayso.usage import Scope, Usage
 
-    start, end = _moment("--since", since), _moment("--until", until, end=True)
-    if start and end and start >= end:
-        fail("--since must be earlier than --until.")
+    start, end = period(since, until)
 
     async def read() -> "list[Line]":
         async with open_front_door(settings) as door:
@@ -52,15 +51,6 @@ def usage(
         print_columns([_HEADER, *map(_row, lines)])
         if unpriced := lines[0].unpriced_requests:
             typer.echo(f"\nRequests of unknown price, left out of the cost: {unpriced:,}.")
-
-
-def _moment(option: str, written: str | None, *, end: bool = False) -> datetime | None:
-    from sayso_handlers.cli.moments import parse_moment
-
-    try:
-        return None if written is None else parse_moment(written, datetime.now(UTC), end=end)
-    except ValueError as error:
-        fail(f"{option}: {error}.")
 
 
 def _entry(line: "Line") -> dict[str, Any]:

@@ -96,6 +96,10 @@ def naming(text: str, people: Iterable[str]) -> str:
     return mrkdwn(text).replace("{people}", mention(*people))
 
 
+def place(channel: str) -> str:
+    return "a DM" if channel.startswith("D") else f"<#{channel}>"
+
+
 def link(channel: str, thread_ts: str | None, label: str) -> str:
     message = f"/p{thread_ts.replace('.', '')}" if thread_ts else ""
     return f"<https://slack.com/archives/{channel}{message}|{label}>"

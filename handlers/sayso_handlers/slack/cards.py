@@ -20,6 +20,7 @@ from sayso_handlers.slack.blocks import (
     mention,
     paginate,
     paragraph,
+    place,
     preformatted,
     preview,
     quoted,
@@ -84,8 +85,7 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
     risk = "*cannot be undone*" if card.risk == "destructive" else f"a {card.risk}"
     yield context(f"{code(card.tool)} · {risk} · {mrkdwn(shorten(card.purpose, 200))}")
     if is_copy:
-        place = "a DM" if card.channel.startswith("D") else f"<#{card.channel}>"
-        yield context(f"Requested in {place}")
+        yield context(f"Requested in {place(card.channel)}")
     if card.editor:
         yield context(f":pencil2: Edited by {mention(card.editor)}")
     if card.unknown_attempt:

@@ -1,7 +1,17 @@
 """How reminders and announcements look."""
 
 from sayso.notices import Alert, Announcement, Nudge, Opening
-from sayso_handlers.slack.blocks import Page, code, context, link, mention, naming, preview, section
+from sayso_handlers.slack.blocks import (
+    Page,
+    code,
+    context,
+    link,
+    mention,
+    naming,
+    place,
+    preview,
+    section,
+)
 from sayso_handlers.slack.escaping import mrkdwn, reveal, shorten
 from sayso_handlers.slack.working_state import quoted_block
 
@@ -28,8 +38,7 @@ def announcement(notice: Announcement) -> list[Page]:
 
 
 def alert(notice: Alert) -> list[Page]:
-    place = "a DM" if notice.channel.startswith("D") else f"<#{notice.channel}>"
-    markup = naming(notice.text, notice.people).replace("{channel}", place)
+    markup = naming(notice.text, notice.people).replace("{channel}", place(notice.channel))
     if notice.thread_ts and not notice.channel.startswith("D"):
         markup += f" {link(notice.channel, notice.thread_ts, 'Open the thread')}"
     quote = [quoted_block(notice.quote)] if notice.quote else []

@@ -12,6 +12,7 @@ from sayso_handlers.slack.blocks import (
     mention,
     paginate,
     paragraph,
+    place,
     plain,
     preformatted,
     preview,
@@ -61,8 +62,7 @@ def quoted_block(text: str) -> Block:
 
 
 def hand_over(copy: HandOver) -> list[Page]:
-    place = "a DM" if copy.channel.startswith("D") else f"<#{copy.channel}>"
-    lead = f"I'm handing over what {mention(copy.starter) or 'was'} asked in {place}"
+    lead = f"I'm handing over what {mention(copy.starter) or 'was'} asked in {place(copy.channel)}"
     blocks = [section(f":raising_hand: {lead}:"), quoted_block(copy.request)]
     blocks += [context("*Why*"), quoted_block(copy.reason), *state_blocks(copy.state)]
     return [Page(f"{lead}: {preview(copy.request)}", page) for page in paginate(blocks)]

@@ -9,6 +9,7 @@ from sayso_handlers.slack.blocks import (
     code,
     context,
     mention,
+    place,
     plain,
     quoted,
     rich,
@@ -23,7 +24,6 @@ from sayso_handlers.slack.home.pieces import (
     field,
     modal,
     pager,
-    place,
     warning,
 )
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from sayso.admin import Administration, Stored
 from sayso.settings import Mode
-from sayso_handlers.slack.blocks import Block, actions, context, plain, section
+from sayso_handlers.slack.blocks import Block, actions, context, place, plain, section
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
     DIVIDER,
@@ -16,7 +16,6 @@ from sayso_handlers.slack.home.pieces import (
     field,
     modal,
     pager,
-    place,
     row,
     warning,
 )

@@ -71,10 +71,6 @@ def warning(markup: str) -> list[Block]:
     return [section(f":warning: {markup}")] if markup else []
 
 
-def place(channel: str) -> str:
-    return "a DM" if channel.startswith("D") else f"<#{channel}>"
-
-
 def paused(pause: Pause) -> str:
     return (
         f":double_vertical_bar: *Paused* in every channel by {mention(pause.by)}, "

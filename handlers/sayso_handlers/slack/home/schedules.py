@@ -17,6 +17,7 @@ from sayso_handlers.slack.blocks import (
     context,
     mention,
     paginate,
+    place,
     section,
     when,
 )
@@ -27,7 +28,6 @@ from sayso_handlers.slack.home.pieces import (
     confirmed,
     modal,
     pager,
-    place,
     show,
     warning,
 )

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from sayso.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
 from sayso_handlers.slack import buttons, cards
-from sayso_handlers.slack.blocks import Block, actions, code, context, link, mention, section, when
-from sayso_handlers.slack.home import wording
-from sayso_handlers.slack.home.pieces import (
-    DIVIDER,
-    button,
-    header,
-    pager,
-    paused,
+from sayso_handlers.slack.blocks import (
+    Block,
+    actions,
+    code,
+    context,
+    link,
+    mention,
     place,
-    row,
-    warning,
+    section,
+    when,
 )
+from sayso_handlers.slack.home import wording
+from sayso_handlers.slack.home.pieces import DIVIDER, button, header, pager, paused, row, warning
 
 # What the cards may take of a view's 100 blocks and 250 kB.
 _CARD_BLOCKS = 55
