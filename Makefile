@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
 
-.PHONY: install test check format lock migration playground chaos mutants takeover
+.PHONY: install test check format lock migration playground chaos mutants takeover bench
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ mutants: install
 
 takeover: install
 	$(BIN)/python -u -m tests.chaos takeover
+
+bench: install .peers/installed
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 check: install
 	$(BIN)/ruff check .
@@ -44,6 +47,11 @@ migration: install
 	mkdir -p .node
 	npm install --prefix .node --silent --no-save --no-package-lock --ignore-scripts \
 		--no-audit --no-fund $(FILESYSTEM_SERVER)
+	touch $@
+
+.peers/installed: tests/benchmarks/peers.txt | $(BIN)/uv
+	$(PYTHON) -m venv .peers
+	$(BIN)/uv pip install --quiet --python .peers/bin/python --compile-bytecode --requirement $<
 	touch $@
 
 $(BIN)/uv:

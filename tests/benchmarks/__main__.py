@@ -1,0 +1,27 @@
+"""The benchmarks of docs/performance.md: `python -m tests.benchmarks [PART ...]`."""
+
+import argparse
+import asyncio
+
+from tests.benchmarks.latency import acks, reactions
+from tests.benchmarks.side_by_side import side_by_side
+
+PARTS = {part.__name__: part for part in (side_by_side, reactions, acks)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--rounds", type=int, default=9, help="Samples of each contestant.")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part named {', '.join(sorted(unknown))}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    for name in options.parts or PARTS:
+        print(f"\n## {name}\n", flush=True)
+        asyncio.run(PARTS[name](options.rounds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Sayso without Slack. Every notice still goes through the outbox, to a courier that drops it."""
+
+import asyncio
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from workload import REQUEST, take_orders
+
+from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.definition import Definition
+from sayso.audit import Audit
+from sayso.directory import Person
+from sayso.front_door import open_front_door
+from sayso.inputs import Decision, Message
+from sayso.model.client import Model
+from sayso.notices import ApprovalRequest, Summary
+from sayso.runtime.agent import Agent
+from sayso.settings import load_settings, load_tools
+from sayso_handlers.logs import configure_logging
+
+CHANNEL, ANA = "C0OPS", "U0ANA"
+letters = defaultdict(asyncio.Queue)
+
+
+class Everyone:
+    async def person(self, user, *, fresh=False):
+        return Person(user, "Ana Silva")
+
+    async def readable(self, text):
+        return text
+
+
+async def deliver(outbox):
+    while letter := await outbox.next():
+        await outbox.delivered(letter, f"{time.time():.6f}" if letter.is_new_post else None)
+        if letter.is_new_post and isinstance(letter.notice, ApprovalRequest | Summary):
+            letters[letter.thread_ts].put_nowait(letter.notice)
+
+
+async def main():
+    settings = load_settings(Path("sayso.toml"))
+    definition = Definition(settings, load_tools(settings, CONTROL_TOOLS))
+    configure_logging(definition.redactor, serving=True)
+
+    async def round_trip(name):
+        ts = f"{time.time():.6f}"
+        await door.hear(Message(channel=CHANNEL, ts=ts, user=ANA, text=REQUEST, mentions_bot=True))
+        card = await letters[ts].get()
+        approval = Decision(user=ANA, thread_ts=ts, wait_id=card.wait_id, revision=1, approve=True)
+        await door.click(CHANNEL, name, approval)
+        return (await letters[ts].get()).markdown
+
+    async with open_front_door(settings, serving=True) as door:
+        agent = Agent(definition, door, Model(settings, definition.redactor), Everyone(), deliver)
+        await asyncio.gather(agent.run(), Audit(door).run(), take_orders(round_trip))
+
+
+asyncio.run(main())

@@ -1,0 +1,62 @@
+"""How soon Sayso reacts: beside a bare Bolt handler, and with 200 threads under way."""
+
+import asyncio
+
+from tests.benchmarks.children import model_server
+from tests.benchmarks.figures import percentile, ratio, spread, table, target
+from tests.benchmarks.office import office
+
+_READING = 0.05
+_THREADS = 200
+_DEADLINE = 3_000
+
+
+async def in_turn(teams, trips):
+    """The waits of each team's bot, with one thing happening at a time."""
+    waits = [[] for _ in teams]
+    for number in range(-10, trips):  # The first ten warm the caches.
+        for team, kept in zip(teams, waits, strict=True):
+            kept += [await team.round_trip(_READING)] * (number >= 0)
+            await team.settle(_READING)
+    return waits
+
+
+async def reactions(rounds):
+    async with model_server() as model, office() as ours, office() as bare:
+        await ours.start_sayso(model)
+        await bare.start_bare_bolt()
+        waits = await in_turn([ours, bare], rounds * 10)
+    measures = {
+        "sign_of_life": "Mention to first sign of life",
+        "tool_start": "Click to tool start",
+    }
+    samples = {
+        label: [[getattr(trip, name) for trip in trips] for trips in waits]
+        for name, label in measures.items()
+    }
+    table(
+        ["In ms", "Sayso", "Bare Bolt handler"],
+        *([label, *map(spread, both)] for label, both in samples.items()),
+    )
+    for label, both in samples.items():
+        target(f"{label} against a bare handler", f"{ratio(*both):.2f}", ratio(*both) <= 3)
+
+
+async def acks(rounds):
+    async def keep_busy(number):
+        await asyncio.sleep(number / _THREADS)  # People do not all speak in one millisecond.
+        for _ in range(max(rounds // 3, 1)):
+            await team.round_trip()
+
+    async with model_server() as model, office() as team:
+        await team.start_sayso(model)
+        await team.round_trip()
+        team.acks.clear()
+        await asyncio.gather(*map(keep_busy, range(_THREADS)))
+        await team.settle()
+    p50, p99, most = (percentile(team.acks, share) for share in (0.5, 0.99, 1))
+    table(
+        ["Acks", "p50, ms", "p99, ms", "Most, ms"],
+        [f"{len(team.acks):,}", f"{p50:.0f}", f"{p99:.0f}", f"{most:.0f}"],
+    )
+    target(f"p99 of acks with {_THREADS} threads", f"{p99:.0f} ms", p99 < _DEADLINE / 10)
