@@ -29,16 +29,16 @@ class FrontDoor:
     async def hear(self, message: Message) -> bool:
         """False if the message is none of the bot's business. A repeat is harmless."""
         clean = Message.model_validate(self._redactor.value(message.model_dump()))
-        return await self.database.transact(_hear, clean)
+        return await self.database.transact_ahead(lambda tx: _hear(tx, clean))
 
     async def click(self, channel: str, key: str, click: AnyClick) -> bool:
         """False if the click names nothing on record. A repeat of `key` is harmless."""
         clean = type(click).model_validate(self._redactor.value(click.model_dump()))
-        return await self.database.transact(_click, channel, key, clean)
+        return await self.database.transact_ahead(lambda tx: _click(tx, channel, key, clean))
 
     async def notice_of(self, wait_id: str) -> Notice | None:
         """A wait's card or question as it stands now, to build a modal from."""
-        return await self.database.transact(_notice_of, wait_id)
+        return await self.database.transact_ahead(lambda tx: _notice_of(tx, wait_id))
 
     async def note_refusal(self, wait_id: str, user: str, why: str) -> None:
         """Put on record a click that a handler has turned down."""

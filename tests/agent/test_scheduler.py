@@ -13,6 +13,7 @@ from sayso.agent.scheduler import tick
 from sayso.store import schedules, transaction
 from sayso.store.database import Database
 from sayso.store.leases import LeaseLost, Leases
+from sayso.store.places import Places
 from sayso.store.schema import migrate
 from sayso.store.tables import Event, LaneKind, Schedule
 from sayso_tools.timing import Timing, check_cron
@@ -48,7 +49,7 @@ class Clockwork:
 
     async def claim(self, owner="one"):
         leases = Leases(self.database, owner, timedelta(seconds=15))
-        return (await self.database.transact(leases.claim, {LaneKind.SCHEDULE: 1}))[0]
+        return (await self.database.transact(leases.claim, Places({LaneKind.SCHEDULE: 1})))[0]
 
     async def wake(self, now):
         """Returns what went on record. A run that is fired ends at once."""

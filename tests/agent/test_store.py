@@ -9,13 +9,16 @@ from sqlmodel import SQLModel
 from sayso.inputs import Message
 from sayso.store.database import Database
 from sayso.store.leases import LeaseLost, Leases
+from sayso.store.places import Places
 from sayso.store.routing import file_message
 from sayso.store.schema import migrate
 from sayso.store.tables import LaneKind, Root, Thread
 
 pytestmark = pytest.mark.databases
 
-INTAKE = {LaneKind.INTAKE: 10}
+
+def room():
+    return Places({LaneKind.INTAKE: 10})
 
 
 @pytest.fixture
@@ -42,24 +45,24 @@ async def test_migrations_make_the_declared_tables(database):
 async def test_a_lease_keeps_others_out(database):
     await dm(database)
     first, second = (Leases(database, name, timedelta(hours=1)) for name in "ab")
-    [lease], _ = await database.transact(first.claim, INTAKE)
+    [lease], _ = await database.transact(first.claim, room())
     await dm(database)
-    assert (await database.transact(second.claim, INTAKE))[0] == []
+    assert (await database.transact(second.claim, room()))[0] == []
     assert await database.transact(first.renew, {lease}) == set()
 
 
 async def test_a_process_that_stalled_does_not_take_over_from_itself(database):
     await dm(database)
     stalled = Leases(database, "a", timedelta(0))
-    [lease], _ = await database.transact(stalled.claim, INTAKE)
-    assert (await database.transact(stalled.claim, INTAKE, {lease}))[0] == []
+    [lease], _ = await database.transact(stalled.claim, room())
+    assert (await database.transact(stalled.claim, room(), {lease}))[0] == []
 
 
 async def test_the_holder_of_a_lapsed_lease_is_fenced_off(database):
     thread_id = await dm(database)
     frozen, successor = Leases(database, "a", timedelta(0)), Leases(database, "b", timedelta(1))
-    [old], _ = await database.transact(frozen.claim, INTAKE)
-    [new], _ = await database.transact(successor.claim, INTAKE)
+    [old], _ = await database.transact(frozen.claim, room())
+    [new], _ = await database.transact(successor.claim, room())
 
     def bump(thread):
         thread.row.epoch += 1

@@ -1,4 +1,4 @@
-"""The processes that are measured. Linux only, since their time and memory are read from outside."""
+"""The processes that are measured. Their time and memory are read from outside, on Linux."""
 
 import asyncio
 import json

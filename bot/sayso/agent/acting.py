@@ -14,13 +14,13 @@ from sayso.agent.outcomes import late_evidence
 from sayso.agent.results import Keeper
 from sayso.agent.services import Services
 from sayso.agent.skills import NextStep, next_step
-from sayso.store.leases import Lease, LeaseLost
+from sayso.store.leases import Lease, Report
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsStep
 
 
-async def confirm(lease: Lease, services: Services, step: Confirm) -> None:
+async def confirm(lease: Lease, services: Services, step: Confirm) -> Report:
     drafts = []
     for job, terms in step.calls:
         hosted = _hosted(lease, services, job, Clock(job.timeout))
@@ -29,10 +29,10 @@ async def confirm(lease: Lease, services: Services, step: Confirm) -> None:
             terms.approvers, asked.channel, asked.requester
         )
         drafts.append(Draft(job, terms, preview, audience))
-    await lease.change(raise_cards, step.here, drafts)
+    return Report(lambda thread: raise_cards(thread, step.here, drafts))
 
 
-async def execute(lease: Lease, services: Services, step: Execute) -> None:
+async def execute(lease: Lease, services: Services, step: Execute) -> Report:
     if time.monotonic() - step.marked_at > services.definition.settings.limits.lease / 3:
         await lease.change(lambda _: None)  # We stalled. A successor may have given up on these.
     outcomes = await asyncio.gather(*(_run(lease, services, job) for job in step.jobs))
@@ -48,11 +48,7 @@ async def execute(lease: Lease, services: Services, step: Execute) -> None:
             if isinstance(outcome, Outcome):
                 late_evidence(thread, thread.get(Call, job.call_id), outcome.state, outcome.text)
 
-    try:
-        await lease.keep(record)
-    except LeaseLost:
-        await lease.despite_loss(report_late)
-        raise
+    return Report(record, if_lost=report_late)
 
 
 async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:

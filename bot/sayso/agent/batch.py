@@ -1,6 +1,7 @@
 """The calls of one reply: which may run, in what order, and which must wait for a person."""
 
 import time
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -266,5 +267,5 @@ class Batch:
             approved_basis=wait.basis if wait else "",
         )
         timeout = tool.timeout or settings.agent.tool_timeout
-        arguments = thread.revision(call).arguments
+        arguments = deepcopy(thread.revision(call).arguments)  # A tool may change what it is given.
         return Job(call.id, tool, arguments, context, timeout, is_step=call.parent_id is not None)

@@ -11,6 +11,7 @@ from sayso.agent.spending import allow_again, spent_pots
 from sayso.agent.waits import close_wait
 from sayso.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, Stop
 from sayso.notices import Question
+from sayso.store.rows import values_of
 from sayso.store.tables import InboxState, Run, Wait
 from sayso.transitions import StopReason, WaitKind, WaitState
 
@@ -75,7 +76,7 @@ def _continue(at: Reception, offer: Wait) -> None:
     close_wait(thread, offer, WaitState.ANSWERED, by=at.sender.id)
     # The starter stays, so that pressing Continue is no way to become the approver.
     runs.start(thread, ended.starter, ended.request, ended.thread_ts, at.item.sent_at, ended.origin)
-    thread.run.sqlmodel_update(ended.model_dump(include=_CARRIED_OVER))
+    vars(thread.run).update(values_of(ended, *_CARRIED_OVER))
     runs.take_input(thread)
     if ended.stop_reason is StopReason.EXPIRED:
         propose_again(thread)

@@ -1,7 +1,7 @@
 """What admins have defined, as it applies to one channel."""
 
 from collections.abc import Mapping
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -51,7 +51,7 @@ class Definition:
             why = "The tool's server is out of order." if is_down else "The tool no longer exists."
             return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
         found = self.tools[tool]
-        if case and found.needs_approval and found.needs_approval(dict(case.arguments)):
+        if case and found.needs_approval and found.needs_approval(deepcopy({**case.arguments})):
             case = replace(case, must_ask=True)
         return terms_for(self.settings.channel(channel, changes), tool, found.risk, case)
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import structlog
@@ -136,7 +137,7 @@ class Researcher:
             "requester": inquiry.starter,
             "channel": inquiry.channel,
             "tool": inquiry.tool,
-            "arguments": dict(inquiry.arguments),
+            "arguments": deepcopy(inquiry.arguments),
         }
         async with asyncio.timeout(self._settings.agent.tool_timeout):
             answer = await call_with_any_of(self._functions[function], offered)

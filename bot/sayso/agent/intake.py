@@ -73,8 +73,8 @@ class Intake:
         self._researcher = researcher
         self._redactor = redactor
 
-    async def run(self, lease: Lease) -> None:
-        unread = await lease.change(self._next_unread)
+    async def run(self, lease: Lease, unread: Unread | None) -> None:
+        unread = unread or await lease.change(self.next_unread)
         while unread:
             item_id = unread.id
             try:
@@ -85,7 +85,7 @@ class Intake:
                 log.exception("could not take in an input", item=item_id)
                 unread = await lease.change(self._take, item_id, self._apologise)
 
-    def _next_unread(self, thread: ThreadState) -> Unread | None:
+    def next_unread(self, thread: ThreadState) -> Unread | None:
         # What came in time is read before any timer that has fallen due since.
         next_timer = None if thread.inbox(InboxState.UNREAD, limit=1) else fire_timers(thread)
         for row in thread.inbox(InboxState.UNREAD, limit=1):
@@ -113,7 +113,7 @@ class Intake:
         row.state = InboxState.CLOSED
         expire(thread, by=row.sent_at)
         apply(thread, row)
-        return self._next_unread(thread)
+        return self.next_unread(thread)
 
     async def _look_up(self, unread: Unread) -> Apply:
         item, channel = unread.input, unread.channel

@@ -1,8 +1,8 @@
 """The agent loop.
 
 The loop keeps nothing in memory between passes. Each pass works out the next step from the record,
-commits what must be true before that step, takes the step, and commits what came of it. A restart,
-a reply and a click all resume it the same way: by running another pass.
+and commits what must be true before that step. What came of the step is committed with the next
+pass. A restart, a reply and a click all resume it the same way: by running another pass.
 """
 
 from datetime import timedelta
@@ -42,63 +42,59 @@ class Loop:
         self.draining = False
         """Set at shutdown: the step in hand is finished, and no other is begun."""
 
-    async def run(self, lease: Lease) -> None:
+    async def run(self, lease: Lease, first: tuple[str, Step] | None) -> None:
         """Work on a thread until its run finishes or has to wait."""
         provider = self._services.definition.settings.provider.name
         with telemetry.invoking_agent(lease.thread_id, provider):
-            await self._run(lease)
+            try:
+                ahead = first or await lease.change(self.next_step)
+                while ahead:
+                    run_id, step = ahead
+                    telemetry.working_on(run_id)
+                    ahead = await self._take(lease, step)
+            except (LeaseLost, StoreError):
+                raise  # Whoever has the lease next goes on from the record.
+            except Exception:
+                log.exception("the loop failed")
+                await lease.change(_give_up)
 
-    async def _run(self, lease: Lease) -> None:
+    async def _take(self, lease: Lease, step: Step) -> tuple[str, Step] | None:
         services = self._services
-        known: Known = {}
-        try:
-            while not self.draining:
-                run_id, step = await lease.change(_pass, services.definition.snapshot(), known)
-                telemetry.working_on(run_id)
-                known = {}  # Once time has passed, facts are looked up afresh.
-                match step:
-                    case Unpack():
-                        await unpack(lease, services, step)
-                    case Consult() | Compact():
-                        await consult(lease, services, step)
-                    case Review():
-                        await review(lease, services, step)
-                    case LookUp():
-                        known = {
-                            each: await services.researcher.facts(each) for each in step.inquiries
-                        }
-                    case Confirm():
-                        await confirm(lease, services, step)
-                    case Execute():
-                        await execute(lease, services, step)
-                    case None:
-                        return
-            await lease.database.transact(lease.give_back)
-        except (LeaseLost, StoreError):
-            raise  # Whoever has the lease next goes on from the record.
-        except Exception:
-            log.exception("the loop failed")
-            await lease.change(_give_up)
+        match step:
+            case LookUp():  # Facts serve one pass. Once time has passed, they are looked up afresh.
+                known = {each: await services.researcher.facts(each) for each in step.inquiries}
+                return await lease.change(self.next_step, known)
+            case Unpack():
+                report = await unpack(lease, services, step)
+            case Consult() | Compact():
+                report = await consult(lease, services, step)
+            case Review():
+                report = await review(lease, services, step)
+            case Confirm():
+                report = await confirm(lease, services, step)
+            case Execute():
+                report = await execute(lease, services, step)
+        return await lease.keep(report, then=self.next_step)
+
+    def next_step(self, thread: ThreadState, known: Known | None = None) -> tuple[str, Step] | None:
+        """One pass. It gives the run's id and its next step, or else releases the lane."""
+        step, until = None, None
+        if self.draining:
+            until = thread.now
+        elif thread.is_paused:
+            until = None if thread.will_be_resumed() else thread.now + _MOMENT
+        # Unread input could be a stop, so nothing starts until intake has read it.
+        elif not thread.inbox(InboxState.UNREAD, limit=1):
+            step = _work_out(thread, self._services.definition.snapshot(), known or {})
+            until = thread.live_run.retry_at if thread.live_run else None
+        show_trace(thread)
+        if step is None:
+            thread.release(until)
+            return None
+        return thread.run.id, step
 
 
-def _pass(
-    thread: ThreadState, definition: Definition, known: Known
-) -> tuple[str | None, Step | None]:
-    run_id = thread.live_run.id if thread.live_run else None
-    step, until = None, None
-    if thread.is_paused:
-        until = None if thread.will_be_resumed() else thread.now + _MOMENT
-    # Unread input could be a stop, so nothing starts until intake has read it.
-    elif not thread.inbox(InboxState.UNREAD, limit=1):
-        step = _next_step(thread, definition, known)
-        until = thread.live_run.retry_at if thread.live_run else None
-    show_trace(thread)
-    if step is None:
-        thread.release(until)
-    return run_id, step
-
-
-def _next_step(thread: ThreadState, definition: Definition, known: Known) -> Step | None:
+def _work_out(thread: ThreadState, definition: Definition, known: Known) -> Step | None:
     """None when the run has finished, or has to wait."""
     while run := thread.live_run:
         batch = Batch(thread, definition)

@@ -128,7 +128,7 @@ def store(
     if position is None:
         position = len(thread.batch())
     call = _store(thread, proposal, position)
-    call.sqlmodel_update(more)
+    vars(call).update(more)
     if proposal.problem:
         settle(thread, call, CallState.REFUSED, proposal.problem)
     return call

@@ -11,7 +11,7 @@ from sayso.agent.judging import judge
 from sayso.agent.plans import Plan, Ruling, Verdict
 from sayso.agent.services import Services
 from sayso.settings import Conduct
-from sayso.store.leases import Lease
+from sayso.store.leases import Lease, Report
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso.transitions import StopReason
@@ -138,7 +138,7 @@ def _excerpt(text: str) -> str:
     return text if len(text) <= _EXCERPT else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
-async def review(lease: Lease, services: Services, step: Review) -> None:
+async def review(lease: Lease, services: Services, step: Review) -> Report:
     try:
         answer = await judge(
             lease, services, step.conduct, step.request, purpose="review", attempts=1
@@ -152,4 +152,4 @@ async def review(lease: Lease, services: Services, step: Review) -> None:
         thread.run.opinion = opinion
         thread.record("reviewed", **opinion)
 
-    await lease.change(record)
+    return Report(record)

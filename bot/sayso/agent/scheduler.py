@@ -38,8 +38,8 @@ class Scheduler:
     settings: Settings
     directory: Directory
 
-    async def run(self, lease: Lease) -> None:
-        schedule = await lease.change(lambda thread: thread.get(Schedule, thread.id))
+    async def run(self, lease: Lease, schedule: Schedule | None) -> None:
+        schedule = schedule or await lease.change(schedule_of)
         departed: list[str] | None
         try:
             departed = [user for user in schedule.creators if await self._has_left(schedule, user)]
@@ -66,9 +66,13 @@ class Scheduler:
             raise
 
 
+def schedule_of(thread: ThreadState) -> Schedule:
+    return thread.get(Schedule, thread.id)
+
+
 def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | None) -> None:
     """`departed` is None if the creators could not be looked up."""
-    schedule, now = thread.get(Schedule, thread.id), thread.now
+    schedule, now = schedule_of(thread), thread.now
     if schedule.next_at is None or schedule.next_at > now:
         thread.release(until=schedule.next_at)
         return
@@ -133,7 +137,7 @@ def _fire(thread: ThreadState, schedule: Schedule) -> None:
 
 def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
     own = ThreadState(thread.tx, firing.schedule_id)
-    schedule = own.get(Schedule, own.id)
+    schedule = schedule_of(own)
     if firing.root is None or thread.live_run:
         schedule.last_thread_id = None
         _skip(own, firing.why_not or "Someone had asked for something else in its thread.")

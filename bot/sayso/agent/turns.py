@@ -15,7 +15,7 @@ from sayso.agent.services import Services
 from sayso.agent.spending import record_usage, spent_budget
 from sayso.model.types import Ending, Failure, Reply, Request, text_block
 from sayso.settings import Conduct
-from sayso.store.leases import Lease
+from sayso.store.leases import Lease, Report
 from sayso.store.thread import ThreadState
 from sayso.transitions import Phase, StopReason, Transition
 
@@ -57,7 +57,7 @@ def next_turn(thread: ThreadState, definition: Definition) -> Consult | Compact 
     return None
 
 
-async def consult(lease: Lease, services: Services, step: Consult | Compact) -> None:
+async def consult(lease: Lease, services: Services, step: Consult | Compact) -> Report:
     definition, request = services.definition.snapshot(), step.request
     reply = await services.model.reply(await with_data(lease.database, request))
     offered = {tool["name"] for tool in request.tools}
@@ -78,7 +78,7 @@ async def consult(lease: Lease, services: Services, step: Consult | Compact) -> 
             failure = Failure("The model would not summarise this thread.", retry=True)
             _record_failure(thread, definition, failure)
 
-    await lease.keep(record)
+    return Report(record)
 
 
 def _record_reply(

@@ -12,7 +12,7 @@ from sayso.directory import LookupFailed
 from sayso.inputs import Upload
 from sayso.model.types import Block, text_block
 from sayso.notices import FileProblem
-from sayso.store.leases import Lease
+from sayso.store.leases import Lease, Report
 from sayso.store.tables import InboxItem, InboxState
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import ToolError
@@ -45,7 +45,7 @@ def next_to_unpack(thread: ThreadState) -> Unpack | None:
     return None
 
 
-async def unpack(lease: Lease, services: Services, step: Unpack) -> None:
+async def unpack(lease: Lease, services: Services, step: Unpack) -> Report:
     directory, redactor = services.directory, services.redactor
 
     async def read(file: Upload) -> Kept | str:
@@ -57,7 +57,8 @@ async def unpack(lease: Lease, services: Services, step: Unpack) -> None:
         return await Keeper(lease, redactor).parts(parts)
 
     contents = [await read(file) for file in step.files[: step.room]]
-    await lease.change(_attach, step, contents + [_TOO_MANY] * (len(step.files) - len(contents)))
+    contents += [_TOO_MANY] * (len(step.files) - len(contents))
+    return Report(lambda thread: _attach(thread, step, contents))
 
 
 def _attach(thread: ThreadState, step: Unpack, contents: list[Kept | str]) -> None:

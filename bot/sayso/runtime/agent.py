@@ -2,18 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 
 from sayso.agent.definition import Definition
 from sayso.agent.facts import Researcher
 from sayso.agent.intake import Intake
 from sayso.agent.loop import Loop
-from sayso.agent.scheduler import Scheduler
+from sayso.agent.scheduler import Scheduler, schedule_of
 from sayso.agent.services import Services
 from sayso.directory import Directory
 from sayso.front_door import FrontDoor
 from sayso.model.client import Model
 from sayso.retention import Eraser
-from sayso.runtime.outbox import Outbox
+from sayso.runtime.outbox import Letter, Outbox, due_letters
 from sayso.runtime.worker import Crew, Worker
 from sayso.store import schedules
 from sayso.store.tables import LaneKind
@@ -34,14 +36,22 @@ class Agent:
         settings = definition.settings
         redactor, researcher = definition.redactor, Researcher(settings, directory)
         intake = Intake(definition, directory, researcher, redactor)
-        self._loop = Loop(Services(definition, model, directory, researcher, redactor))
-        couriers = Crew(lambda lease: deliver(Outbox(lease)), _LIGHT_WORK_AT_ONCE)
-        crews = {
-            LaneKind.INTAKE: Crew(intake.run, _LIGHT_WORK_AT_ONCE),
-            LaneKind.LOOP: Crew(self._loop.run, settings.limits.concurrent_runs),
-            LaneKind.SCHEDULE: Crew(Scheduler(settings, directory).run, _LIGHT_WORK_AT_ONCE),
-            LaneKind.POSTS: couriers,
-            LaneKind.EXTRAS: couriers,
+        loop = self._loop = Loop(Services(definition, model, directory, researcher, redactor))
+        scheduler = Scheduler(settings, directory)
+
+        def couriers(kind: LaneKind) -> Crew[list[Letter]]:
+            return Crew(
+                partial(due_letters, kind),
+                lambda lease, letters: deliver(Outbox(lease, letters)),
+                _LIGHT_WORK_AT_ONCE,
+            )
+
+        crews: dict[LaneKind, Crew[Any]] = {
+            LaneKind.INTAKE: Crew(intake.next_unread, intake.run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.LOOP: Crew(loop.next_step, loop.run, settings.limits.concurrent_runs),
+            LaneKind.SCHEDULE: Crew(schedule_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.POSTS: couriers(LaneKind.POSTS),
+            LaneKind.EXTRAS: couriers(LaneKind.EXTRAS),
         }
         self._database, self._settings = door.database, settings
         self._eraser = Eraser(door)

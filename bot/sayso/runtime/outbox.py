@@ -1,7 +1,10 @@
 """One lane of one thread's outbox, as a courier sees it."""
 
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from sayso.inputs import Firing, Undelivered
 from sayso.notices import (
@@ -16,12 +19,12 @@ from sayso.notices import (
     SharedFile,
 )
 from sayso.store import blobs
-from sayso.store.leases import Lease, LeaseLost
+from sayso.store.leases import Change, Lease, Report
 from sayso.store.routing import take_root
 from sayso.store.tables import LaneKind, OutboxItem
 from sayso.store.thread import ThreadState
 
-__all__ = ["LeaseLost", "Letter", "Outbox"]
+_EXTRAS_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,21 @@ class Letter:
 
 
 class Outbox:
-    def __init__(self, lease: Lease) -> None:
+    """What a courier reports is saved when it asks for the next letter, and none is in hand."""
+
+    def __init__(self, lease: Lease, letters: Iterable[Letter] | None) -> None:
         self._lease = lease
+        self._letters = deque(letters or ())
+        self._reports: list[Report] = []
 
     async def next(self) -> Letter | None:
         """None ends the courier's turn: nothing is due, and the lease is released."""
-        return await self._lease.change(self._next)
+        if not self._letters:
+            reports, self._reports = self._reports, []
+            due = partial(due_letters, self._lease.kind)
+            letters = await self._lease.keep(*reports, then=due)
+            self._letters += letters or ()
+        return self._letters.popleft() if self._letters else None
 
     async def content(self, file: SharedFile) -> bytes:
         return await blobs.load(self._lease.database, file.blob)
@@ -60,9 +72,9 @@ class Outbox:
             item = thread.get(OutboxItem, letter.id)
             item.parts, item.failures = [*item.parts, ts], 0
 
-        await self._lease.keep(note)
+        await self._lease.keep(_report(letter, note), then=lambda _: None)
 
-    async def delivered(self, letter: Letter, last_ts: str | None = None) -> None:
+    def delivered(self, letter: Letter, last_ts: str | None = None) -> None:
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, letter.id)
             item.parts = [*item.parts, last_ts] if last_ts else item.parts
@@ -73,26 +85,11 @@ class Outbox:
             item.recheck &= letter.is_new_post or item.version > letter.version
             # A post that was in doubt may be showing any earlier version.
             if item.recheck or item.version > (1 if letter.in_doubt else letter.version):
-                item.lane = LaneKind.EXTRAS
-                thread.wake(LaneKind.EXTRAS)
+                thread.queue_edit(item)
 
-        await self._lease.keep(note)
+        self._reports.append(_report(letter, note))
 
-    async def overtaken(self, letter: Letter) -> None:
-        """The lease was lost with this in flight. It may be a twin, or have undone a later edit."""
-
-        def note(thread: ThreadState) -> None:
-            item = thread.get(OutboxItem, letter.id)
-            item.recheck |= letter.is_new_post
-            item.version += 1
-            if item.lane is not LaneKind.POSTS and item.error is None:
-                item.lane, item.not_before = LaneKind.EXTRAS, thread.now
-                thread.wake(LaneKind.EXTRAS)
-
-        if not isinstance(letter.notice, Hint | Seen | SharedFile):
-            await self._lease.despite_loss(note)
-
-    async def postpone(self, letter: Letter, seconds: float, *, failed: bool = False) -> None:
+    def postpone(self, letter: Letter, seconds: float, *, failed: bool = False) -> None:
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, letter.id)
             item.failures += failed
@@ -101,9 +98,9 @@ class Outbox:
             if letter.is_new_post or item.version == letter.version:
                 item.not_before = thread.now + timedelta(seconds=seconds)
 
-        await self._lease.keep(note)
+        self._reports.append(_report(letter, note))
 
-    async def abandon(self, letter: Letter, why: str) -> None:
+    def abandon(self, letter: Letter, why: str) -> None:
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, letter.id)
             if letter.is_new_post:
@@ -123,29 +120,47 @@ class Outbox:
             elif item.version == letter.version:
                 item.lane = None
 
-        await self._lease.keep(note)
+        self._reports.append(_report(letter, note))
 
-    def _next(self, thread: ThreadState) -> Letter | None:
-        items = thread.unsent(self._lease.kind)
-        posting = self._lease.kind is LaneKind.POSTS
-        candidates = items[:1] if posting else items  # Posts keep their order.
-        item = min(candidates, key=lambda item: item.not_before, default=None)
-        if item is None or item.not_before > thread.now:
-            thread.release(until=item.not_before if item else None)
-            return None
-        assert item.id is not None
-        letter = Letter(
-            id=item.id,
-            mark=f"{thread.id}-{item.id}",
-            channel=item.channel,
-            thread_ts=item.thread_ts,
-            notice=NOTICE.validate_python(item.notice),
-            version=item.version,
-            is_new_post=posting,
-            parts=tuple(item.parts),
-            in_doubt=item.in_doubt,
-            recheck=item.recheck,
-            failures=item.failures,
-        )
-        item.in_doubt = posting  # Committed before the post, so that a crash leaves the doubt.
-        return letter
+
+def due_letters(lane: LaneKind, thread: ThreadState) -> list[Letter] | None:
+    """One post, since posts keep their order, or a few of anything else."""
+    is_post, items = lane is LaneKind.POSTS, thread.unsent(lane)
+    items = items[:1] if is_post else sorted(items, key=lambda item: item.not_before)
+    due = [item for item in items[:_EXTRAS_AT_ONCE] if item.not_before <= thread.now]
+    if not due:
+        thread.release(until=items[0].not_before if items else None)
+        return None
+    letters = [_letter(item, is_post) for item in due]
+    for item in due:
+        item.in_doubt = is_post  # Committed before the post, so that a crash leaves the doubt.
+    return letters
+
+
+def _letter(item: OutboxItem, is_post: bool) -> Letter:
+    assert item.id is not None
+    return Letter(
+        id=item.id,
+        mark=f"{item.thread_id}-{item.id}",
+        channel=item.channel,
+        thread_ts=item.thread_ts,
+        notice=NOTICE.validate_python(item.notice),
+        version=item.version,
+        is_new_post=is_post,
+        parts=tuple(item.parts),
+        in_doubt=item.in_doubt,
+        recheck=item.recheck,
+        failures=item.failures,
+    )
+
+
+def _report(letter: Letter, note: Change) -> Report:
+    def overtaken(thread: ThreadState) -> None:
+        """The lease was lost with this in flight. It may be a twin, or have undone a later edit."""
+        item = thread.get(OutboxItem, letter.id)
+        item.recheck |= letter.is_new_post
+        item.version += 1
+        if item.lane is not LaneKind.POSTS and item.error is None:
+            thread.queue_edit(item)
+
+    return Report(note, None if isinstance(letter.notice, Hint | Seen | SharedFile) else overtaken)

@@ -1,44 +1,61 @@
-"""Claims lanes as they fall due, and runs one task for each."""
+"""Takes lanes as they fall due, and runs one task for each."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import Any, Generic, TypeVar
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from sayso.store.database import Database, Signal, StoreError
+from sayso.store.database import Database, SequelFailed, Signal, StoreError, Transaction
 from sayso.store.leases import Lease, LeaseLost, Leases
-from sayso.store.tables import LaneKind, new_id
+from sayso.store.places import Places
+from sayso.store.tables import Lane, LaneKind, new_id
+from sayso.store.thread import ThreadState
 
 log = structlog.get_logger()
+
+S = TypeVar("S")
 
 _SHORTEST_SLEEP = timedelta(milliseconds=10)
 _TERM_SHARE = 0.9  # The rest of `limits.lease` is for noticing that it has lapsed.
 _OUTAGE_RETRY = 0.5
+_TAKEN_AT_ONCE = 6  # An admin's change can wake every thread, and its transaction must stay brief.
+_IN_ORDER = list(LaneKind)  # Couriers come last, since the others write their letters.
 
 
 @dataclass(frozen=True)
-class Crew:
+class Crew(Generic[S]):
     """What works one kind of lane, and in how many threads at once."""
 
-    work: Callable[[Lease], Awaitable[None]]
+    next_step: Callable[[ThreadState], S | None]
+    """None if there is none, and then it has released the lane."""
+    work: Callable[[Lease, S | None], Awaitable[None]]
+    """Until the lane is released. It is given the first step, if that has been worked out."""
     size: int
 
 
 class Worker:
-    def __init__(self, database: Database, term: float, crews: Mapping[LaneKind, Crew]) -> None:
+    def __init__(
+        self, database: Database, term: float, crews: Mapping[LaneKind, Crew[Any]]
+    ) -> None:
         self._database = database
         self._crews = crews
         self._leases = Leases(database, new_id(), timedelta(seconds=term * _TERM_SHARE))
+        self._beat = self._leases.term / 3
         self._tasks: dict[Lease, asyncio.Task[None]] = {}
         self._signalled = {signal: asyncio.Event() for signal in Signal}
-        self._claiming = True
-        self._full: set[LaneKind] = set()
+        look_again = self._signalled[Signal.DUE].set
+        self._places = Places(
+            {kind: crew.size for kind, crew in crews.items()},
+            on_vacancy=partial(asyncio.get_running_loop().call_soon_threadsafe, look_again),
+        )
+        self._claiming = False
         self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         self._wake_at = datetime.now(UTC)
         self.has_started = False
@@ -49,7 +66,8 @@ class Worker:
         database.on_signal = lambda signal: self._signalled[signal].set()
         # On SQLite this is the only server, so any lease belongs to one that died.
         await database.insist(self._leases.hand_back, everyones=not database.is_postgres)
-        beat = self._leases.term.total_seconds() / 3
+        database.before_commit, self._claiming = self._take_woken, True
+        beat = self._beat.total_seconds()
         self._timers.add_job(self._signal, "interval", args=list(Signal), seconds=beat)
         self._timers.start()
         try:
@@ -59,6 +77,7 @@ class Worker:
                 database.listen(),
             )
         finally:
+            self._claiming = self.has_started = False
             self._timers.shutdown(wait=False)
             for task in self._tasks.values():
                 task.cancel()
@@ -69,8 +88,10 @@ class Worker:
     async def drain(self, grace: float) -> None:
         """Take no new work, and give what is in hand some time to finish."""
         self._claiming = False
-        if self._tasks:
-            await asyncio.wait(self._tasks.values(), timeout=grace)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace):
+                while self._tasks:
+                    await asyncio.wait(self._tasks.values())
 
     async def _signal(self, *signals: Signal) -> None:
         for signal in signals:
@@ -91,41 +112,77 @@ class Worker:
             else:
                 is_failing = False
 
+    def _take_woken(self, tx: Transaction) -> None:
+        """Lease what a transaction has woken, and work out its first step, in the same commit."""
+        if not (self._claiming and self.has_started):
+            return
+        left: list[Lane] = []
+        for _ in range(_TAKEN_AT_ONCE):
+            if not tx.woken:
+                break
+            tx.woken.remove(lane := min(tx.woken, key=lambda lane: _IN_ORDER.index(lane.kind)))
+            if lane.owner or not lane.due_at:
+                continue
+            if lane.due_at > tx.now:
+                tx.after_commit.append(partial(self._look_again_in, lane.due_at - tx.now))
+            elif self._places.take(tx, lane.kind, out_of_turn=True):
+                tx.after_commit.append(self._begin(tx, lane))
+            else:
+                left.append(lane)
+        tx.woken += left
+
+    def _begin(self, tx: Transaction, lane: Lane) -> Callable[[], None]:
+        lease = self._leases.take(tx, lane)
+        try:
+            step = self._crews[lane.kind].next_step(ThreadState(tx, lane.thread_id, lane.kind))
+        except self._database.errors:
+            raise
+        except Exception as error:  # It will be met again when the lane is claimed.
+            raise SequelFailed from error
+        if step is None:
+            return partial(self._places.give_back, lane.kind)
+        return partial(self._start, lease, step)
+
     async def _claim(self) -> None:
         if not self._claiming:
             return
-        busy = Counter(lease.kind for lease in self._tasks)
-        room = {kind: crew.size - busy[kind] for kind, crew in self._crews.items()}
-        self._full = set(self._crews)  # Any may be, by the time that the answer comes.
         leases, until_due = await self._database.transact(
-            self._leases.claim, room, set(self._tasks)
+            self._leases.claim, self._places, set(self._tasks)
         )
         self.has_started = True
-        taken = Counter(lease.kind for lease in leases)
-        self._full = {kind for kind, free in room.items() if taken[kind] >= free}
+        self._places.queue_was_served()
         for lease in leases:
-            self._tasks[lease] = asyncio.create_task(self._work(lease))
-            self._tasks[lease].add_done_callback(partial(self._ended, lease))
+            self._start(lease, None)
         if until_due is not None:
-            at = datetime.now(UTC) + max(until_due, _SHORTEST_SLEEP)
-            # An earlier wake-up will look again, and setting a timer is not cheap.
-            if not datetime.now(UTC) < self._wake_at <= at:
-                self._wake_at = at
-                self._timers.add_job(
-                    self._signal, "date", [Signal.DUE], run_date=at, id="due", replace_existing=True
-                )
+            self._look_again_in(until_due)
+
+    def _look_again_in(self, delay: timedelta) -> None:
+        now = datetime.now(UTC)
+        at = now + max(delay, _SHORTEST_SLEEP)
+        # The next beat or an earlier wake-up will look again, and setting a timer is not cheap.
+        if self._claiming and delay <= self._beat and not now < self._wake_at <= at:
+            self._wake_at = at
+            self._timers.add_job(
+                self._signal, "date", [Signal.DUE], run_date=at, id="due", replace_existing=True
+            )
 
     async def _renew(self) -> None:
         if self._tasks:
             renew = partial(self._leases.renew, in_use=set(self._tasks))
-            for lost in await self._database.transact_ahead(renew):
+            for lost in await self._database.transact_in_reserve(renew):
                 if task := self._tasks.get(lost):
                     task.cancel()
 
-    async def _work(self, lease: Lease) -> None:
+    def _start(self, lease: Lease, step: object) -> None:
+        if self.has_started:  # Or else it has ended meanwhile, and hands this lease back.
+            task = asyncio.create_task(self._work(lease, step), context=Context())
+            task.add_done_callback(partial(self._ended, lease))
+            self._tasks[lease] = task
+
+    async def _work(self, lease: Lease, step: object) -> None:
         structlog.contextvars.bind_contextvars(thread=lease.thread_id)
         try:
-            await self._crews[lease.kind].work(lease)
+            await self._crews[lease.kind].work(lease, step)
         except LeaseLost:
             log.debug("lease lost", lane=str(lease.kind))
         except StoreError as error:
@@ -137,5 +194,4 @@ class Worker:
 
     def _ended(self, lease: Lease, _: object) -> None:
         del self._tasks[lease]
-        if lease.kind in self._full:  # Work may be waiting for this place.
-            self._signalled[Signal.DUE].set()
+        self._places.give_back(lease.kind)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, exists, update
+from sqlalchemy import ColumnElement, Text, cast, exists, insert, update
 from sqlmodel import col, select
 
 from sayso.store.database import Transaction
@@ -52,11 +52,14 @@ def seal_batch(tx: Transaction) -> int:
         return 0
     last = tx.exec(select(Seal).order_by(col(Seal.number).desc()).limit(1)).first()
     number, link = (last.number, last.link) if last else (0, GENESIS)
+    seals = []
     for entry in entries:
         number, salt = number + 1, secrets.token_hex(16)
         digest = digest_of(entry, salt)
         link = link_of(link, number, entry["id"], digest)
-        tx.add(Seal(number=number, event_id=entry["id"], salt=salt, digest=digest, link=link))
+        seal = {"event_id": entry["id"], "salt": salt, "digest": digest, "link": link}
+        seals.append({"number": number, **seal})
+    tx.exec(insert(Seal), seals)
     ids = [entry["id"] for entry in entries]
     tx.exec(update(Event).where(col(Event.id).in_(ids)).values(sealed=True))
     return len(entries)

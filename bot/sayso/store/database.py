@@ -5,9 +5,8 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import copy_context
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
@@ -15,6 +14,8 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, event, make_
 from sqlalchemy.exc import DBAPIError
 
 from sayso.store import disk
+from sayso.store.cache import Cache
+from sayso.store.pool import Callback, Pool
 from sayso.store.transaction import NOTIFY_CHANNEL, Signal, Transaction
 
 __all__ = ["Database", "Signal", "StoreError", "Transaction"]
@@ -44,12 +45,17 @@ class StoreError(Exception):
     """The database cannot be used at the moment. The message is fit to show."""
 
 
+class SequelFailed(Exception):
+    """From `Database.before_commit`. The transaction is undone, and run again without that."""
+
+
 class Database:
     def __init__(self, url: str, lease: float) -> None:
         self.url = make_url(url)
         self.is_postgres = self.url.get_backend_name() == "postgresql"
         self.engine = _postgres(url, lease) if self.is_postgres else _sqlite(url)
-        self.on_signal: Callable[[Signal], None] = lambda _: None
+        self.on_signal: Callable[[Signal], None] = _nothing
+        self.before_commit: Callable[[Transaction], None] = _nothing
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
         self._has_failed = False
@@ -59,9 +65,9 @@ class Database:
         self._is_full = False
         self._driver: Any = self.engine.dialect.loaded_dbapi
         self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
-        self._connections: dict[int, Connection] = {}
-        self._threads = ThreadPoolExecutor(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
-        self._fast_lane = ThreadPoolExecutor(1) if self.is_postgres else self._threads
+        self._connections: dict[int, tuple[Connection, Cache]] = {}
+        self._pool = Pool(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
+        self._reserve = Pool(1) if self.is_postgres else self._pool
 
     @property
     def is_up(self) -> bool:
@@ -72,35 +78,29 @@ class Database:
     async def transact(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._transact(self._threads, lambda tx: operation(tx, *args, **kwargs))
+        return await self._transact(self._pool, lambda tx: operation(tx, *args, **kwargs))
 
     async def transact_ahead(self, operation: Callable[[Transaction], T]) -> T:
-        """Past the queue, so that a replica with much to do does not lose its leases."""
-        return await self._transact(self._fast_lane, operation)
+        """Past the queue, for what Slack is waiting to have acknowledged."""
+        return await self._transact(self._pool, operation, urgent=True)
 
-    async def _transact(self, threads: Executor, operation: Callable[[Transaction], T]) -> T:
-        loop = asyncio.get_running_loop()
+    async def transact_in_reserve(self, operation: Callable[[Transaction], T]) -> T:
+        """Even if all others wait for locks, so that a busy replica does not lose its leases."""
+        return await self._transact(self._reserve, operation, urgent=True)
 
-        def whole() -> T:
-            if self._is_full:  # Reads would succeed, and pass for a recovery.
-                with self.transaction() as tx:
-                    disk.prove_room(tx)
-                self._is_full = False
-            with self.transaction() as tx:
-                result = operation(tx)
-            # Sent from this thread, since whoever awaited the commit may have been cancelled.
-            for signal in tx.signals:
-                loop.call_soon_threadsafe(self.on_signal, signal)
-            for report in tx.after_commit:
-                report()
-            return result
-
+    async def _transact(
+        self, pool: Pool, operation: Callable[[Transaction], T], *, urgent: bool = False
+    ) -> T:
+        sequel = self.before_commit
         while True:
             if not self._in_flight:
                 self._waiting_since = time.monotonic()
             self._in_flight += 1
             try:
-                result = await loop.run_in_executor(threads, copy_context().run, whole)
+                result = await pool.run(partial(self._whole, operation, sequel), urgent=urgent)
+            except SequelFailed:
+                sequel = _nothing
+                continue
             except self.errors as error:
                 cause = getattr(error, "orig", error)
                 if getattr(cause, "sqlstate", None) == _DEADLOCK:
@@ -115,6 +115,18 @@ class Database:
             self._has_failed, self._waiting_since = False, time.monotonic()
             return result
 
+    def _whole(
+        self, operation: Callable[[Transaction], T], sequel: Callable[[Transaction], None]
+    ) -> tuple[T, list[Callback]]:
+        if self._is_full:  # Reads would succeed, and pass for a recovery.
+            with self.transaction() as tx:
+                disk.prove_room(tx)
+            self._is_full = False
+        with self.transaction() as tx:
+            result = operation(tx)
+            sequel(tx)
+        return result, [*(partial(self.on_signal, each) for each in tx.signals), *tx.after_commit]
+
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """On the caller's own thread."""
@@ -126,21 +138,26 @@ class Database:
             with suppress(self._driver.Error):
                 tx.rollback()
             if _is_cut_off(getattr(error, "orig", error)):
-                self._connections.pop(threading.get_ident()).invalidate()
+                self._disconnect(threading.get_ident())
             raise
 
     def _begin(self) -> Transaction:
         """Each thread keeps a connection, and replaces it when it turns out to be dead."""
-        if kept := self._connections.get(thread := threading.get_ident()):
+        if (thread := threading.get_ident()) in self._connections:
+            connection, cache = self._connections[thread]
             try:
-                if not kept.invalidated:
-                    return Transaction(kept)
+                if not connection.invalidated:
+                    return Transaction(connection, cache)
             except self._driver.Error:
                 if not self.is_postgres:
                     raise
-            self._connections.pop(thread).invalidate()
-        connection = self._connections[thread] = self.engine.connect()
-        return Transaction(connection)
+            self._disconnect(thread)
+        self._connections[thread] = self.engine.connect(), Cache()
+        return Transaction(*self._connections[thread])
+
+    def _disconnect(self, thread: int) -> None:
+        connection, _ = self._connections.pop(thread)
+        connection.invalidate()
 
     async def insist(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -181,11 +198,15 @@ class Database:
         return StoreError(f"Cannot use the database at {place}: {why}{advice}")
 
     def close(self) -> None:
-        self._threads.shutdown()
-        self._fast_lane.shutdown()
-        for connection in self._connections.values():
-            connection.invalidate()
+        self._pool.close()
+        self._reserve.close()
+        for thread in [*self._connections]:
+            self._disconnect(thread)
         self.engine.dispose()
+
+
+def _nothing(_: object) -> None:
+    pass
 
 
 def _is_cut_off(error: BaseException) -> bool:

@@ -1,7 +1,7 @@
 """A channel's knowledge. Every function names the channel, so none can cross to another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from sqlalchemy import bindparam
@@ -10,13 +10,13 @@ from sqlmodel import col, func, select
 from sayso.store.admin import record
 from sayso.store.database import Transaction
 from sayso.store.paging import Page, window
+from sayso.store.rows import values_of
 from sayso.store.statements import Query
 from sayso.store.tables import Fact
 
 _CHANGED = Query(
-    select(Fact)
-    .where(Fact.channel == bindparam("channel"), col(Fact.revision) > bindparam("revision"))
-    .order_by(col(Fact.revision))
+    select(Fact).where(col(Fact.revision) > bindparam("after")).order_by(col(Fact.revision)),
+    "channel",
 )
 
 
@@ -57,7 +57,7 @@ def find(tx: Transaction, channel: str, fact_id: str) -> FactLine | None:
 
 
 def changed_since(tx: Transaction, channel: str, revision: int) -> Sequence[Fact]:
-    return tx.fetch(_CHANGED, channel=channel, revision=revision)
+    return tx.fetch(_CHANGED, channel=channel, after=revision)
 
 
 def write(tx: Transaction, channel: str, fact_id: str, text: str, by: Sequence[str]) -> Fact:
@@ -94,4 +94,4 @@ def revise(tx: Transaction, channel: str, fact_id: str, revision: int, text: str
 
 
 def _line_of(fact: Fact) -> FactLine:
-    return FactLine(name=fact.name, **fact.model_dump(exclude={"channel"}))
+    return FactLine(**values_of(fact, *(each.name for each in fields(FactLine))))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -12,6 +12,7 @@ from sqlalchemy import bindparam, false, or_
 from sqlmodel import col, select, update
 
 from sayso.store.database import Database, Signal, Transaction
+from sayso.store.places import Places
 from sayso.store.statements import Query
 from sayso.store.tables import Lane, LaneKind, new_id
 from sayso.store.thread import ThreadState
@@ -24,6 +25,18 @@ _CLAIMS_AT_ONCE = 64
 
 class LeaseLost(Exception):
     """The lane was revoked, or taken over. Nothing was written."""
+
+
+Change = Callable[[ThreadState], None]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What came of a step, such as a result. It cannot be got again."""
+
+    record: Change
+    if_lost: Change | None = None
+    """Goes past the fence, to tell of what was done before the lease was known to be lost."""
 
 
 @dataclass(frozen=True)
@@ -41,21 +54,31 @@ class Lease:
 
         return await self.database.transact(lambda tx: operation(self._open(tx), *args, **kwargs))
 
-    async def keep(self, operation: Callable[[ThreadState], None]) -> None:
-        """Save what cannot be got again, such as a result: once, and after any outage."""
+    async def keep(self, *reports: Report, then: Callable[[ThreadState], T]) -> T:
+        """Save reports, once and after any outage. The same transaction finds what is next."""
         name = new_id()
 
-        def once(tx: Transaction) -> None:
+        def save(tx: Transaction) -> ThreadState:
             thread = self._open(tx)
-            if (lane := thread.lane(self.kind)).kept != name:
+            if reports and (lane := thread.lane(self.kind)).kept != name:
                 lane.kept = name
-                operation(thread)
+                for report in reports:
+                    report.record(thread)
+            return thread
 
-        await self.database.insist(once)
+        def tell_late(tx: Transaction) -> None:
+            for report in reports:
+                if report.if_lost:
+                    report.if_lost(ThreadState(tx, self.thread_id))
 
-    async def despite_loss(self, operation: Callable[[ThreadState], None]) -> None:
-        """Past the fence. Only to report what was done before the loss was known."""
-        await self.database.insist(lambda tx: operation(ThreadState(tx, self.thread_id)))
+        try:
+            return await self.database.insist(lambda tx: then(save(tx)))
+        except LeaseLost:
+            await self.database.insist(tell_late)
+            raise
+        except Exception:  # A fault in what comes next must not take the reports with it.
+            await self.database.insist(save)
+            raise
 
     def give_back(self, tx: Transaction) -> None:
         self._open(tx).release(until=tx.now)
@@ -76,28 +99,30 @@ class Leases:
     term: timedelta
 
     def claim(
-        self, tx: Transaction, room: Mapping[LaneKind, int], in_use: Collection[Lease] = ()
+        self, tx: Transaction, places: Places, in_use: Collection[Lease] = ()
     ) -> tuple[list[Lease], timedelta | None]:
         """Take what is due and fits. Also says how long it is until more is due."""
-        room, taken = dict(room), []
+        taken = []
         # After an outage every lease looks lapsed. Their holders get a term to renew them in.
         truce = timedelta(seconds=max(self._truce_ends - time.monotonic(), 0))
 
         def wanted() -> _Wanted:
-            return _wanted(frozenset(kind for kind in room if room[kind] > 0), bool(truce))
+            return _wanted(frozenset(+places.free), bool(truce))
 
         due = [*tx.fetch(wanted().due, now=tx.now)]
-        if len(due) == _CLAIMS_AT_ONCE or Counter(lane.kind for lane in due) - Counter(room):
+        if len(due) == _CLAIMS_AT_ONCE or Counter(lane.kind for lane in due) - places.free:
             due = _in_fair_order(tx, due, in_use, wanted())
         for lane in due:
             if self._lease(lane) in in_use:  # We stalled, but nobody took it meanwhile.
                 lane.due_at = tx.now + self.term
-            elif room[lane.kind] > 0:
-                room[lane.kind] -= 1
-                lane.owner, lane.due_at, lane.fence = self.owner, tx.now + self.term, lane.fence + 1
-                taken.append(self._lease(lane))
+            elif places.take(tx, lane.kind):
+                taken.append(self.take(tx, lane))
         waits = [at - tx.now for at in tx.fetch(wanted().soonest) if at] + [truce] * bool(truce)
         return taken, min(waits, default=None)
+
+    def take(self, tx: Transaction, lane: Lane) -> Lease:
+        lane.owner, lane.due_at, lane.fence = self.owner, tx.now + self.term, lane.fence + 1
+        return self._lease(lane)
 
     @property
     def _truce_ends(self) -> float:

@@ -237,4 +237,4 @@ def _erase_words(thread: ThreadState) -> Counter[str]:
 
 
 def _change(tx: Transaction, statement: Any) -> int:
-    return tx.connection().execute(statement).rowcount
+    return tx.exec(statement).rowcount

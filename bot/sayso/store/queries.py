@@ -1,15 +1,15 @@
 """The queries of every pass, built once. Each reads the rows of one thread, under its lock."""
 
 from functools import cache
-from typing import Any
 
 from sqlalchemy import bindparam, or_
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from sayso.store.statements import Query
 from sayso.store.tables import (
     Call,
     Event,
+    Grant,
     InboxItem,
     InboxState,
     OutboxItem,
@@ -20,67 +20,59 @@ from sayso.store.tables import (
 )
 from sayso.transitions import CallState, WaitState
 
-
-def _of_thread(table: Any, *conditions: Any) -> Any:
-    return select(table).where(table.thread_id == bindparam("thread"), *conditions)
-
-
-LIVE_RUN: Query[Run] = Query(_of_thread(Run, col(Run.ended_at).is_(None)))
-PAST_REQUESTERS = Query(
-    select(Run.requesters).where(
-        Run.thread_id == bindparam("thread"), col(Run.ended_at).is_not(None)
-    )
-)
-BATCH: Query[Call] = Query(_of_thread(Call, ~col(Call.reported)).order_by(Call.position))
+LIVE_RUN = Query(select(Run).where(col(Run.ended_at).is_(None)), "thread_id")
+PAST_REQUESTERS = Query(select(Run.requesters).where(col(Run.ended_at).is_not(None)), "thread_id")
+BATCH = Query(select(Call).where(~col(Call.reported)).order_by(col(Call.position)), "thread_id")
 LATEST_CALLS = Query(
     select(Call)
-    .where(Call.run_id == bindparam("run"), col(Call.parent_id).is_(None))
+    .where(col(Call.parent_id).is_(None))
     .order_by(col(Call.turn).desc(), col(Call.position).desc())
-    .limit(bindparam("limit"))
+    .limit(bindparam("limit")),
+    "run_id",
 )
-STEPS = Query(select(Call).where(Call.parent_id == bindparam("skill")).order_by(col(Call.turn)))
-WAITS_OF_CALL: Query[Wait] = Query(select(Wait).where(Wait.call_id == bindparam("call")))
-OPEN_WAITS: Query[Wait] = Query(
-    _of_thread(Wait, Wait.state == WaitState.OPEN).order_by(Wait.opened_at)
+STEPS = Query(select(Call).order_by(col(Call.turn)), "parent_id")
+WAITS_OF_CALL = Query(select(Wait), "call_id")
+OPEN_WAITS = Query(
+    select(Wait).where(Wait.state == WaitState.OPEN).order_by(col(Wait.opened_at)), "thread_id"
 )
-RESPONSES = Query(
-    select(Response).where(Response.wait_id == bindparam("wait")).order_by(col(Response.at))
+RESPONSES = Query(select(Response).order_by(col(Response.at)), "wait_id")
+GRANTS = Query(
+    select(Grant.id).where(
+        col(Grant.revoked_at).is_(None),
+        (col(Grant.thread_id) == bindparam("thread")) | (col(Grant.expires_at) > bindparam("now")),
+    ),
+    *("holder", "channel", "tool", "fingerprint"),
 )
-INPUT_WITH_KEY = Query(select(InboxItem.key).where(InboxItem.key == bindparam("key")))
-TRANSCRIPT: Query[TranscriptMessage] = Query(
-    _of_thread(TranscriptMessage, col(TranscriptMessage.id) > bindparam("after")).order_by(
-        TranscriptMessage.id
-    )
+INPUT_WITH_KEY = Query(select(InboxItem.key), "key")
+TIMES_HEARD = Query(
+    select(func.count(col(InboxItem.heard_at))).where(col(InboxItem.heard_at) > bindparam("since")),
+    "user",
+)
+TRANSCRIPT = Query(
+    select(TranscriptMessage)
+    .where(col(TranscriptMessage.id) > bindparam("after"))
+    .order_by(col(TranscriptMessage.id)),
+    "thread_id",
 )
 LAST_APPENDED_AT = Query(
-    select(TranscriptMessage.at)
-    .where(TranscriptMessage.thread_id == bindparam("thread"))
-    .order_by(col(TranscriptMessage.id).desc())
-    .limit(1)
+    select(TranscriptMessage.at).order_by(col(TranscriptMessage.id).desc()).limit(1), "thread_id"
 )
-EVENTS = Query(
-    select(Event)
-    .where(Event.run_id == bindparam("run"), Event.kind == bindparam("kind"))
-    .order_by(col(Event.id))
-)
-COPIES: Query[OutboxItem] = Query(_of_thread(OutboxItem, OutboxItem.key == bindparam("key")))
-UNSENT: Query[OutboxItem] = Query(
-    _of_thread(OutboxItem, OutboxItem.lane == bindparam("lane")).order_by(OutboxItem.id)
-)
+EVENTS = Query(select(Event).order_by(col(Event.id)), "run_id", "kind")
+COPIES = Query(select(OutboxItem), "thread_id", "key")
+UNSENT = Query(select(OutboxItem).order_by(col(OutboxItem.id)), "thread_id", "lane")
 KEYS = Query(
-    select(OutboxItem.key).where(
-        OutboxItem.thread_id == bindparam("thread"), col(OutboxItem.key).like(bindparam("pattern"))
-    )
+    select(OutboxItem.key).where(col(OutboxItem.key).like(bindparam("pattern"))), "thread_id"
 )
 
 
 @cache
 def inbox(states: tuple[InboxState, ...], limit: int | None) -> Query[InboxItem]:
     in_state = or_(*(col(InboxItem.state) == state for state in states))
-    return Query(_of_thread(InboxItem, in_state).order_by(InboxItem.id).limit(limit))
+    items = select(InboxItem).where(in_state).order_by(col(InboxItem.id))
+    return Query(items.limit(limit), "thread_id")
 
 
 @cache
 def calls(states: frozenset[CallState]) -> Query[Call]:
     in_state = or_(*(col(Call.state) == state for state in sorted(states)))
-    return Query(_of_thread(Call, in_state).order_by(Call.position))
+    return Query(select(Call).where(in_state).order_by(col(Call.position)), "thread_id")

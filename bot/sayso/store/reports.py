@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from pydantic_core import to_jsonable_python
 from sqlmodel import col, select
 
 from sayso.store.database import Transaction
+from sayso.store.rows import values_of
 from sayso.store.tables import Event, Root, Run, Thread, Usage
 from sayso.store.working_state import working_state
 
@@ -34,10 +36,10 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
         .order_by(col(Run.started_at).desc())
         .limit(limit)
     )
-    shown = {"id", "thread_ts", "status", "turns", "stop_reason", "answer"}
-    shown |= {"origin", "starter", "requesters", "request", "started_at", "ended_at"}
+    shown = ["thread_ts", "origin", "starter", "requesters", "request", "status", "turns"]
+    shown += ["stop_reason", "answer", "started_at", "ended_at"]
     return [
-        {"id": run.id, "channel": channel, **run.model_dump(mode="json", include=shown)}
+        {"id": run.id, "channel": channel, **to_jsonable_python(values_of(run, *shown))}
         | {"cost_usd": run.cost / 1e6}
         for run, channel in tx.exec(runs)
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 from sqlmodel import SQLModel
 
@@ -10,13 +10,27 @@ from sqlmodel import SQLModel
 class Row(SQLModel):
     """Plain values. `Transaction` loads and saves them, at a tenth of what an ORM session costs."""
 
+    def __new__(cls, **_: Any) -> Self:
+        return object.__new__(cls)
+
     def __init__(self, **values: Any) -> None:
         constants, factories = _defaults(type(self))
-        made = {name: make() for name, make in factories.items() if name not in values}
-        self.__dict__.update(constants, **made, **values)
+        vars(self).update(constants, **values)
+        for name in factories.keys() - values.keys():
+            setattr(self, name, factories[name]())
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        self.__dict__[name] = value
+
+def make_plain(table: type[Row]) -> None:
+    """Take the ORM's bookkeeping off a table's rows. On the class, a name is still its column."""
+    type.__setattr__(table, "__init__", Row.__init__)
+    for name in ("__setattr__", "__eq__"):
+        type.__setattr__(table, name, getattr(object, name))
+    for name in table.model_fields:
+        type.__setattr__(table, name, staticmethod(getattr(table, name)))
+
+
+def values_of(row: Row, *names: str) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}
 
 
 @cache

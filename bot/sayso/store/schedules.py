@@ -1,7 +1,7 @@
 """Changes to schedules. Each takes the lock of the schedule's own thread, and goes on record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +11,7 @@ from sayso.settings import Settings
 from sayso.settings.errors import key_path
 from sayso.store.database import Transaction
 from sayso.store.paging import Page, window
+from sayso.store.rows import values_of
 from sayso.store.tables import LaneKind, Schedule
 from sayso.store.thread import ThreadState, open_thread
 from sayso_tools.timing import Timing
@@ -32,9 +33,9 @@ class ScheduleLine:
 
 
 def line_of(schedule: Schedule) -> ScheduleLine:
-    shown = {"id", "channel", "prompt", "creators", "is_declared", "next_at", "paused"}
-    timing = schedule.timing.in_words()
-    return ScheduleLine(name=schedule.name, timing=timing, **schedule.model_dump(include=shown))
+    shown = values_of(schedule, *(each.name for each in fields(ScheduleLine)))
+    shown["timing"] = schedule.timing.in_words()
+    return ScheduleLine(**shown)
 
 
 def live(tx: Transaction, channel: str | None = None) -> list[ScheduleLine]:
@@ -145,7 +146,7 @@ def declare(tx: Transaction, settings: Settings) -> None:
             thread, schedule = _locked(tx, schedule.id)
             schedule.prompt, schedule.creators = wanted.prompt, [*wanted.on_behalf_of]
             if schedule.timing != timing:
-                schedule.sqlmodel_update(vars(timing))
+                vars(schedule).update(vars(timing))
                 _arm(thread, schedule)
     for schedule in current.values():
         end(tx, schedule.id, None)

@@ -1,17 +1,34 @@
 """Statements that are compiled once, and then go straight to the driver."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ClauseElement, Dialect, Table, bindparam, insert, update
+from sqlalchemy import (
+    JSON,
+    ClauseElement,
+    Column,
+    Dialect,
+    LargeBinary,
+    Table,
+    bindparam,
+    insert,
+    update,
+)
+from sqlalchemy.sql import visitors
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.types import TypeEngine
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from sayso.store.rows import Row
 
 T = TypeVar("T")
+
+Values = Mapping[str, Any]
+
+_OF = "of_"  # In an UPDATE, a parameter that is named as a column would be taken as its new value.
 
 
 class Statement:
@@ -26,13 +43,26 @@ class Statement:
 
 
 class Query(Statement, Generic[T]):
-    """Of one table's rows, or of one column. Its `bindparam`s are its parameters."""
+    """Of one table's rows, or of one value in each, where the columns in `by` have given values.
 
-    def __init__(self, clause: SelectOfScalar[T]) -> None:
-        super().__init__(clause)
+    Those columns and its `bindparam`s are its parameters.
+    """
+
+    def __init__(self, clause: SelectOfScalar[T], *by: str) -> None:
         (selected,) = clause.column_descriptions
         self.table: type[Row] = selected["entity"]
         self.gives_rows = selected["expr"] is self.table
+        clause = clause.where(*(getattr(self.table, name) == bindparam(name) for name in by))
+        super().__init__(clause)
+        self.by = by
+        self.subject: Callable[[Values], Any] = itemgetter(*by) if by else lambda _: None
+        """Which rows it is about. It takes its parameters, or a row's values."""
+        choosing: Any = clause.with_only_columns(bindparam("one")) if self.gives_rows else clause
+        self.columns = frozenset(
+            c.name for c in visitors.iterate(choosing) if isinstance(c, Column)
+        )
+        """A change to any other leaves its answer as it is."""
+        self.reading = itemgetter(*self.columns)
 
 
 class _Compiled:
@@ -40,30 +70,27 @@ class _Compiled:
         compiled: SQLCompiler = clause.compile(dialect=dialect)
         self.sql = str(compiled)
         self._is_positional = compiled.positional
-        self._binds = [
-            (
-                name,
-                bind.required,
-                bind.value,
-                bind.type.dialect_impl(dialect).bind_processor(dialect),
-            )
-            for name in compiled.positiontup or compiled.bind_names.values()
-            for bind in [compiled.binds[name]]
-        ]
+        self._places = [*(compiled.positiontup or compiled.bind_names.values())]
+        self._names = [name.removeprefix(_OF) for name in self._places]
+        binds = [compiled.binds[name] for name in self._places]
+        self._constants = {
+            name: bind.value
+            for name, bind in zip(self._names, binds, strict=True)
+            if not bind.required
+        }
+        writers = (_writer(bind.type, dialect) for bind in binds)
+        self._writers = [(place, write) for place, write in enumerate(writers) if write]
         readers = (
             column.type.dialect_impl(dialect).result_processor(dialect, None)
             for column in getattr(clause, "selected_columns", ())
         )
         self._readers = [(place, read) for place, read in enumerate(readers) if read]
 
-    def parameters(self, given: Mapping[str, Any]) -> list[Any] | dict[str, Any]:
-        values = []
-        for name, is_given, constant, convert in self._binds:
-            value = given[name] if is_given else constant
-            values.append(convert(value) if convert else value)
-        if self._is_positional:
-            return values
-        return {bind[0]: value for bind, value in zip(self._binds, values, strict=True)}
+    def parameters(self, given: Values) -> list[Any] | dict[str, Any]:
+        values = [*map({**given, **self._constants}.__getitem__, self._names)]
+        for place, write in self._writers:
+            values[place] = write(values[place])
+        return values if self._is_positional else dict(zip(self._places, values, strict=True))
 
     def read(self, raw: Sequence[Any]) -> list[Any]:
         values = list(raw)
@@ -72,30 +99,36 @@ class _Compiled:
         return values
 
 
+@cache
+def _writer(kind: TypeEngine[Any], dialect: Dialect) -> Callable[[Any], Any] | None:
+    write = kind.dialect_impl(dialect).bind_processor(dialect)
+    # A transaction writes the same few times and states over and over.
+    return lru_cache(16)(write) if write and not isinstance(kind, JSON | LargeBinary) else write
+
+
 class Shape:
     """A table's columns, and the statements for one of its rows."""
 
     def __init__(self, rows: type[Row]) -> None:
-        self._rows = rows
         self._table: Table = rows.__table__  # type: ignore[attr-defined]
         self.columns = tuple(self._table.columns.keys())
         self.key = tuple(self._table.primary_key.columns.keys())
-        self.key_places = tuple(map(self.columns.index, self.key))
+        self.key_of = itemgetter(*self.key)
+        self.key_in = itemgetter(*map(self.columns.index, self.key))
+        self.values_of = itemgetter(*self.columns)
         self.is_serial = self.key == ("id",) and rows.model_fields["id"].default is None
-        self._is_it = [self._table.c[name] == bindparam(f"key_{name}") for name in self.key]
-        self.get = Query(select(rows).where(*self._is_it))
-        self.lock = Query(select(rows).where(*self._is_it).with_for_update())
+        self.has_unique_index = any(each.unique for each in (*self._table.indexes, *self._table.c))
+        self.get = Query(select(rows), *self.key)
+        self.lock = Query(select(rows).with_for_update(), *self.key)
         given = [name for name in self.columns if not (self.is_serial and name == "id")]
         adding = insert(self._table).values({name: bindparam(name) for name in given})
         self.insert = Statement(adding.returning(self._table.c.id) if self.is_serial else adding)
         self.update = cache(self._update)
 
-    def where(self, key: tuple[Any, ...]) -> dict[str, Any]:
-        return {f"key_{name}": value for name, value in zip(self.key, key, strict=True)}
-
     def _update(self, changed: tuple[str, ...]) -> Statement:
+        is_it = [self._table.c[name] == bindparam(_OF + name) for name in self.key]
         values: dict[str, Any] = {name: bindparam(name) for name in changed}
-        return Statement(update(self._table).where(*self._is_it).values(values))
+        return Statement(update(self._table).where(*is_it).values(values))
 
 
 @cache

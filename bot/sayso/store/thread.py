@@ -1,10 +1,11 @@
 """One thread's records, inside one transaction that holds the thread's lock."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
+from pydantic_core import to_jsonable_python
 from sqlmodel import col, func, select
 
 from sayso import telemetry
@@ -20,7 +21,6 @@ from sayso.store.tables import (
     Call,
     ChannelChange,
     Event,
-    Grant,
     InboxItem,
     InboxState,
     Lane,
@@ -40,6 +40,8 @@ from sayso.transitions import CallState, WaitKind, WaitState
 
 R = TypeVar("R", bound=Row)
 
+_PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
+
 
 class ThreadState:
     """Rows that are handed out here are saved, with any changes, when the transaction ends."""
@@ -51,7 +53,6 @@ class ThreadState:
         self.now = tx.now
         self.tx = tx
         self._leased = leased
-        self._lanes: dict[LaneKind, Lane] = {}
 
     def add(self, row: R) -> R:
         return self.tx.add(row)
@@ -80,19 +81,15 @@ class ThreadState:
     # Lanes
 
     def lane(self, kind: LaneKind) -> Lane:
-        if kind not in self._lanes:
-            lane = self.tx.get(Lane, (self.id, kind), lock=True)
-            self._lanes[kind] = lane or self.add(
-                Lane(thread_id=self.id, kind=kind, channel=self.channel)
-            )
-        return self._lanes[kind]
+        lane = self.tx.get(Lane, (self.id, kind), lock=True)
+        return lane or self.add(Lane(thread_id=self.id, kind=kind, channel=self.channel))
 
     def wake(self, kind: LaneKind, at: datetime | None = None) -> None:
         # An owner looks for more work in the transaction that releases, so it needs no waking.
         lane = self.lane(kind)
         if lane.owner is None:
             lane.due_at = min(filter(None, [lane.due_at, at or self.now]))
-            self.tx.signals.add(Signal.DUE)
+            self.tx.woken.append(lane)
 
     def release(self, until: datetime | None = None) -> None:
         """Give up the lease, until the lane is woken or the time comes."""
@@ -100,7 +97,7 @@ class ThreadState:
         lane = self.lane(self._leased)
         lane.owner, lane.due_at, lane.fence = None, until, lane.fence + 1
         if until:
-            self.tx.signals.add(Signal.DUE)
+            self.tx.woken.append(lane)
 
     def revoke(self, kind: LaneKind) -> None:
         """Fence off whoever works on a lane, and have their work cancelled."""
@@ -141,22 +138,22 @@ class ThreadState:
         return bool(self.tx.fetch(queries.INPUT_WITH_KEY, key=key))
 
     def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
-        return self.tx.fetch(queries.inbox(states, limit), thread=self.id)
+        return self.tx.fetch(queries.inbox(states, limit), thread_id=self.id)
 
     def times_heard(self, user: str, since: datetime, *, here: bool = False) -> int:
         """In any thread, or with `here` in any of this channel."""
         self.tx.lock(user)  # Another thread may be about to hear them too.
+        if not here:
+            return self.tx.fetch(queries.TIMES_HEARD, user=user, since=since)[0]
         recent = (InboxItem.user == user, col(InboxItem.heard_at) > since)
-        count = select(func.count()).select_from(InboxItem).where(*recent)
-        if here:
-            count = count.join(Thread).where(Thread.channel == self.channel)
-        return self.tx.exec(count).one()
+        count = select(func.count()).select_from(InboxItem).join(Thread)
+        return self.tx.exec(count.where(*recent, Thread.channel == self.channel)).one()
 
     # Runs, calls and waits
 
     @cached_property
     def live_run(self) -> Run | None:
-        return next(iter(self.tx.fetch(queries.LIVE_RUN, thread=self.id)), None)
+        return next(iter(self.tx.fetch(queries.LIVE_RUN, thread_id=self.id)), None)
 
     @property
     def run(self) -> Run:
@@ -168,21 +165,21 @@ class ThreadState:
         return self.tx.exec(runs.limit(1)).first()
 
     def earlier_requesters(self) -> set[str]:
-        return set().union(*self.tx.fetch(queries.PAST_REQUESTERS, thread=self.id))
+        return set().union(*self.tx.fetch(queries.PAST_REQUESTERS, thread_id=self.id))
 
     def batch(self) -> Sequence[Call]:
         """The calls whose results the model has yet to get, in its order."""
-        return self.tx.fetch(queries.BATCH, thread=self.id)
+        return self.tx.fetch(queries.BATCH, thread_id=self.id)
 
     def calls(self, states: Collection[CallState]) -> Sequence[Call]:
-        return self.tx.fetch(queries.calls(frozenset(states)), thread=self.id)
+        return self.tx.fetch(queries.calls(frozenset(states)), thread_id=self.id)
 
     def steps(self, skill: Call) -> Sequence[Call]:
-        return self.tx.fetch(queries.STEPS, skill=skill.id) if skill.is_skill else []
+        return self.tx.fetch(queries.STEPS, parent_id=skill.id) if skill.is_skill else []
 
     def latest_calls(self, limit: int) -> list[Call]:
         """The live run's, oldest first, without the steps of skills."""
-        return [*reversed(self.tx.fetch(queries.LATEST_CALLS, run=self.run.id, limit=limit))]
+        return [*reversed(self.tx.fetch(queries.LATEST_CALLS, run_id=self.run.id, limit=limit))]
 
     def revision(self, call: Call) -> Revision:
         return self.get(Revision, (call.id, call.revision))
@@ -190,28 +187,26 @@ class ThreadState:
     def wait_for(self, call: Call) -> Wait | None:
         """The card of an action's latest revision, or the question that `ask_user` put."""
         kind = WaitKind.APPROVAL if call.is_action else WaitKind.QUESTION
-        waits = self.tx.fetch(queries.WAITS_OF_CALL, call=call.id)
+        waits = self.tx.fetch(queries.WAITS_OF_CALL, call_id=call.id)
         return next((w for w in waits if (w.revision, w.kind) == (call.revision, kind)), None)
 
     def open_waits(self) -> Sequence[Wait]:
-        return self.tx.fetch(queries.OPEN_WAITS, thread=self.id)
+        return self.tx.fetch(queries.OPEN_WAITS, thread_id=self.id)
 
     def open_wait(self, kind: WaitKind) -> Wait | None:
         return next((wait for wait in self.open_waits() if wait.kind is kind), None)
 
     def has_grant(self, holder: str, tool: str, fingerprint: str) -> bool:
-        grants = select(Grant.id).where(
-            Grant.holder == holder,
-            Grant.channel == self.channel,
-            Grant.tool == tool,
-            Grant.fingerprint == fingerprint,
-            col(Grant.revoked_at).is_(None),
-            (col(Grant.thread_id) == self.id) | (col(Grant.expires_at) > self.now),
-        )
-        return self.tx.exec(grants).first() is not None
+        scope = {
+            "holder": holder,
+            "channel": self.channel,
+            "tool": tool,
+            "fingerprint": fingerprint,
+        }
+        return bool(self.tx.fetch(queries.GRANTS, **scope, thread=self.id, now=self.now))
 
     def responses(self, wait: Wait) -> Sequence[Response]:
-        return self.tx.fetch(queries.RESPONSES, wait=wait.id)
+        return self.tx.fetch(queries.RESPONSES, wait_id=wait.id)
 
     def respond(self, wait: Wait, user: str, choice: WaitState, groups: Collection[str]) -> None:
         """A person has one response to a wait: their latest."""
@@ -225,10 +220,10 @@ class ThreadState:
     def transcript(self) -> Sequence[TranscriptMessage]:
         """What follows the thread's summary, if it has one."""
         after = (self.row.summary or {}).get("until", 0)
-        return self.tx.fetch(queries.TRANSCRIPT, thread=self.id, after=after)
+        return self.tx.fetch(queries.TRANSCRIPT, thread_id=self.id, after=after)
 
     def last_appended_at(self) -> datetime | None:
-        return next(iter(self.tx.fetch(queries.LAST_APPENDED_AT, thread=self.id)), None)
+        return next(iter(self.tx.fetch(queries.LAST_APPENDED_AT, thread_id=self.id)), None)
 
     def append(self, role: str, content: list[dict[str, Any]]) -> TranscriptMessage:
         self.row.prompt_tokens += estimate_tokens(content)
@@ -269,7 +264,7 @@ class ThreadState:
         self.tx.after_commit.append(lambda: telemetry.recorded(event))
 
     def events(self, kind: str) -> Sequence[Event]:
-        return self.tx.fetch(queries.EVENTS, run=self.run.id, kind=kind)
+        return self.tx.fetch(queries.EVENTS, run_id=self.run.id, kind=kind)
 
     def events_after(self, event_id: int) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, col(Event.id) > event_id)
@@ -298,7 +293,7 @@ class ThreadState:
         channel = channel or self.channel
         copies = [copy for copy in self._copies(key) if copy.channel == channel] if key else []
         for copy in copies:
-            self._replace(copy, notice)
+            self._replace(copy, notice.model_dump(mode="json"))
         if not copies:
             lane = LaneKind.POSTS if isinstance(notice, Post) else LaneKind.EXTRAS
             item = OutboxItem(
@@ -321,7 +316,7 @@ class ThreadState:
         return [(copy.channel, copy.thread_ts) for copy in self._copies(key) if not copy.error]
 
     def keys(self, prefix: str) -> Sequence[str]:
-        return self.tx.fetch(queries.KEYS, thread=self.id, pattern=f"{prefix}%")
+        return self.tx.fetch(queries.KEYS, thread_id=self.id, pattern=f"{prefix}%")
 
     def is_undeliverable(self, key: str) -> bool:
         return all(copy.error for copy in self._copies(key))
@@ -329,26 +324,32 @@ class ThreadState:
     def amend(self, key: str, **changes: Any) -> None:
         """Change part of a notice, if it was sent."""
         for copy in self._copies(key):
-            self._replace(copy, NOTICE.validate_python(copy.notice).model_copy(update=changes))
+            self._replace(copy, copy.notice | to_jsonable_python(changes))
 
     def posted_at(self, key: str) -> str | None:
         """The ts of the first message of a notice, once that is known."""
         return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)
 
     def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
-        return self.tx.fetch(queries.UNSENT, thread=self.id, lane=lane)
+        return self.tx.fetch(queries.UNSENT, thread_id=self.id, lane=lane)
 
     def _copies(self, key: str) -> Sequence[OutboxItem]:
-        return self.tx.fetch(queries.COPIES, thread=self.id, key=key)
+        return self.tx.fetch(queries.COPIES, thread_id=self.id, key=key)
 
-    def _replace(self, item: OutboxItem, notice: Notice) -> None:
-        payload = notice.model_dump(mode="json")
-        if payload == item.notice or item.error is not None:
-            return
-        item.notice, item.version = payload, item.version + 1
-        if item.lane is not LaneKind.POSTS:
-            item.lane, item.not_before = LaneKind.EXTRAS, self.now
-            self.wake(LaneKind.EXTRAS)
+    def queue_edit(self, item: OutboxItem) -> None:
+        """What Slack shows of a notice is out of date."""
+        if item.notice["kind"] != "progress" or item.notice["stop_reason"]:
+            item.not_before = self.now
+        elif item.lane is not LaneKind.EXTRAS:
+            item.not_before = self.now + _PROGRESS_SETTLES
+        item.lane = LaneKind.EXTRAS
+        self.wake(LaneKind.EXTRAS, item.not_before)
+
+    def _replace(self, item: OutboxItem, payload: dict[str, Any]) -> None:
+        if payload != item.notice and item.error is None:
+            item.notice, item.version = payload, item.version + 1
+            if item.lane is not LaneKind.POSTS:
+                self.queue_edit(item)
 
 
 def open_thread(tx: Transaction, channel: str) -> ThreadState:

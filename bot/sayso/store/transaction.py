@@ -1,13 +1,15 @@
 """One transaction, and the rows that it has handed out.
 
-A row is loaded once, and whatever was changed on it is saved before the next query of its table
-and at the end. A JSON value must be replaced, since a change inside it is not seen.
+A row is loaded once, and whatever was changed on it is saved before a query that depends on it and
+at the end. A JSON value must be replaced, since a change inside it is not seen.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum, auto
+from itertools import chain, compress
+from operator import ne
 from typing import Any, TypeVar, cast, overload
 
 from sqlalchemy import Connection, Executable, func
@@ -15,15 +17,15 @@ from sqlalchemy import Select as AnySelect
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
+from sayso.store.cache import Answer, Cache, Known
 from sayso.store.rows import Row
-from sayso.store.statements import Query, Statement, shape_of
+from sayso.store.statements import Query, Statement, Values, shape_of
+from sayso.store.tables import Lane
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
 
 NOTIFY_CHANNEL = "sayso"
-
-Key = tuple[Any, ...]
 
 
 class Signal(StrEnum):
@@ -48,22 +50,28 @@ class Results(list[T]):
 
 
 class Transaction:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, cache: Cache) -> None:
         self._connection = connection
         self._dialect = connection.dialect
         self._driver = cast(Any, connection.connection.driver_connection)
-        self._rows: dict[type[Row], dict[Key, tuple[Any, dict[str, Any]]]] = defaultdict(dict)
-        """Each row, and its values as the database has them."""
-        self._answers: dict[type[Row], dict[Any, list[Any]]] = defaultdict(dict)
-        self._locked: set[tuple[type[Row], Key]] = set()
+        self._cache, self._shelves = cache, cache.shelves
+        self._in_hand: dict[type[Row], dict[Any, Known]] = defaultdict(dict)
+        self._locked: set[tuple[type[Row], Any]] = set()
+        self._bypassed: set[type[Row]] = set()
+        """The tables that may have been changed behind the cache's back."""
         self.is_postgres = self._dialect.name == "postgresql"
         self.signals: set[Signal] = set()
+        self.woken: list[Lane] = []
+        """Lanes that were given a due time. Workers are signalled, unless one sees to them."""
         self.after_commit: list[Callable[[], None]] = []
+        self.after_rollback: list[Callable[[], None]] = []
         if self.is_postgres:  # Replicas' clocks differ, so they all go by the database's.
             self.now: datetime = self._driver.execute("SELECT now()").fetchone()[0].astimezone(UTC)
+            cache.clear()
         else:  # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
             self._driver.execute("BEGIN IMMEDIATE")
             self.now = datetime.now(UTC)
+            cache.check(*self._driver.execute("PRAGMA data_version").fetchone())
 
     def lock(self, name: str) -> None:
         """Queue behind any other transaction that holds this name, as all do on SQLite."""
@@ -77,16 +85,26 @@ class Transaction:
 
     def get(self, table: type[R], key: Any, *, lock: bool = False, fresh: bool = False) -> R | None:
         """With `lock` or `fresh`, a row that was loaded before is brought up to date."""
-        key, shape = key if isinstance(key, tuple) else (key,), shape_of(table)
-        fresh |= lock and self.is_postgres and (table, key) not in self._locked
-        if not fresh and (known := self._rows[table].get(key)):
-            row: R = known[0]
-            return row
-        if lock:
+        if lock and self.is_postgres and (table, key) not in self._locked:
             self._locked.add((table, key))
-        self._flush(table)
-        found = self._run(shape.lock if lock else shape.get, shape.where(key))
-        return self._adopt(table, found[0], refresh=True) if found else None
+            fresh = True
+        rows = self._shelves[table].rows
+        known = rows.get(key)
+        # On PostgreSQL, a row that was missing may have been added since.
+        if fresh or (known is None and (self.is_postgres or key not in rows)):
+            if known and vars(known.row) != known.saved:
+                self._save(*known)
+            shape = shape_of(table)
+            wanted = dict(zip(shape.key, key if isinstance(key, tuple) else [key], strict=True))
+            query = shape.lock if lock else shape.get
+            found = self._run(query, wanted)
+            read = query.compiled(self._dialect).read
+            known = rows[key] = self._adopt(table, read(found[0])) if found else None
+        if known is None:
+            return None
+        self._in_hand[table][key] = known
+        row: R = known.row
+        return row
 
     def get_one(self, table: type[R], key: Any, *, lock: bool = False, fresh: bool = False) -> R:
         if (row := self.get(table, key, lock=lock, fresh=fresh)) is None:
@@ -94,44 +112,52 @@ class Transaction:
         return row
 
     def fetch(self, query: Query[T], /, **parameters: Any) -> Sequence[T]:
-        """The answer is kept until this transaction changes the table. So lock what it reads."""
-        table, asked = query.table, (query, *parameters.values())
-        self._flush(table)
-        if (answer := self._answers[table].get(asked)) is None:
-            found = self._run(query, parameters)
-            answer = [self._adopt(table, each) if query.gives_rows else each[0] for each in found]
-            self._answers[table][asked] = answer
-        return answer
+        """The answer is kept until this connection changes it. So lock what it reads."""
+        in_hand, reading = self._in_hand[query.table], query.reading
+        for row, saved in in_hand.values():
+            if reading(vars(row)) != reading(saved):
+                self._save(row, saved)
+        if query.by:
+            kept = self._shelves[query.table].answers[query]
+            answers, asked = kept.setdefault(query.subject(parameters), {}), (*parameters.values(),)
+            answer = answers.get(asked) or answers.setdefault(asked, self._ask(query, parameters))
+        else:
+            answer = self._ask(query, parameters)
+        in_hand.update(answer.known)
+        return answer.results
 
     def add(self, row: R) -> R:
         """Insert it now, which keeps the order that foreign keys need."""
-        table, values = type(row), row.__dict__
-        shape = shape_of(table)
-        self._flush(table)  # A row may have had to make room under a unique index.
+        table, values = type(row), vars(row)
+        shape, shelf = shape_of(table), self._shelves[table]
+        if shape.has_unique_index:  # A row may have had to make room.
+            self._flush(table)
         returned = self._run(shape.insert, values)
         if shape.is_serial:
             values["id"] = returned[0][0]
-        self._rows[table][tuple(values[name] for name in shape.key)] = row, dict(values)
-        self._answers.pop(table, None)
+        key = shape.key_of(values)
+        self._in_hand[table][key] = shelf.rows[key] = Known(row, dict(values))
+        shelf.outdate(values)
         return row
 
     def merge(self, row: R) -> R:
         """Insert it, or give its values to the row that has its key."""
-        shape, values = shape_of(type(row)), row.__dict__
-        if (known := self.get(type(row), tuple(values[name] for name in shape.key))) is None:
+        if (known := self.get(type(row), shape_of(type(row)).key_of(vars(row)))) is None:
             return self.add(row)
-        known.__dict__.update({name: values[name] for name in shape.columns})
+        vars(known).update(vars(row))
         return known
 
     @overload
     def exec(self, statement: SelectOfScalar[T]) -> Results[T]: ...
     @overload
-    def exec(self, statement: Executable) -> Results[Any]: ...
-    def exec(self, statement: Any) -> Results[Any]:
+    def exec(self, statement: Executable, rows: Sequence[Values] | None = None) -> Results[Any]: ...
+    def exec(self, statement: Any, rows: Sequence[Values] | None = None) -> Results[Any]:
         """Any statement, built for the occasion. Rows in hand do not see what it changes."""
-        result = self.connection().execute(statement)
+        self.flush()
+        result = self._connection.execute(statement, rows)
         if not isinstance(statement, AnySelect):
-            self._answers.clear()
+            self._bypassed.add(table := statement.entity_description["entity"])
+            self._shelves[table].answers.clear()
             changed = Results(result if result.returns_rows else ())
             changed.rowcount = result.rowcount
             return changed
@@ -145,51 +171,78 @@ class Transaction:
 
     def connection(self) -> Connection:
         self.flush()
+        self._bypassed.update(Row.__subclasses__())
+        for shelf in self._shelves.values():
+            shelf.answers.clear()
         return self._connection
 
     def flush(self) -> None:
-        for table in self._rows:
+        for table in self._in_hand:
             self._flush(table)
 
     def commit(self) -> None:
         self.flush()
+        if self.woken:
+            self.signals.add(Signal.DUE)
         for signal in self.signals if self.is_postgres else ():
             self._driver.execute(f"NOTIFY {NOTIFY_CHANNEL}, '{signal.value}'")
         self._driver.commit()
+        for table in self._bypassed:
+            self._shelves.pop(table, None)
 
     def rollback(self) -> None:
+        self._cache.clear()
+        for undo in self.after_rollback:
+            undo()
         self._driver.rollback()
 
     def _flush(self, table: type[Row]) -> None:
-        for key, (row, saved) in self._rows[table].items():
-            if (values := row.__dict__) != saved:
-                shape = shape_of(table)
-                changed = tuple(name for name in shape.columns if values[name] != saved[name])
-                self._run(shape.update(changed), values | shape.where(key))
-                saved.update(values)
-                self._answers.pop(table, None)
+        for row, saved in self._in_hand[table].values():
+            if vars(row) != saved:
+                self._save(row, saved)
 
-    def _run(self, statement: Statement, parameters: dict[str, Any]) -> list[list[Any]]:
+    def _save(self, row: Row, saved: dict[str, Any]) -> None:
+        shape, shelf, values = shape_of(type(row)), self._shelves[type(row)], vars(row)
+        differs = map(ne, shape.values_of(values), shape.values_of(saved))
+        changed = tuple(compress(shape.columns, differs))
+        self._run(shape.update(changed), values)
+        shelf.outdate(saved, changed)
+        shelf.outdate(values, changed)
+        saved.update(values)
+
+    def _ask(self, query: Query[Any], parameters: Values) -> Answer:
+        found, read = self._run(query, parameters), query.compiled(self._dialect).read
+        if not query.gives_rows:
+            return Answer([read(each)[0] for each in found], {})
+        table, key_in = query.table, shape_of(query.table).key_in
+        rows = self._shelves[table].rows
+        known = {
+            (key := key_in(each)): rows.get(key) or self._adopt(table, read(each)) for each in found
+        }
+        return Answer([each.row for each in known.values()], known)
+
+    def _run(self, statement: Statement, parameters: Values) -> list[Any]:
         compiled = statement.compiled(self._dialect)
-        cursor = self._driver.execute(compiled.sql, compiled.parameters(parameters))
-        return [*map(compiled.read, cursor.fetchall())] if cursor.description else []
+        cursor = self._driver.execute(compiled.sql, given := compiled.parameters(parameters))
+        found = cursor.fetchall() if cursor.description else []
+        self._cache.weigh(chain(given, *found))
+        return found
 
-    def _adopt(self, table: type[R], values: Sequence[Any], *, refresh: bool = False) -> R:
-        shape = shape_of(table)
-        key = tuple(values[place] for place in shape.key_places)
-        known = self._rows[table].get(key)
-        row: R = known[0] if known else table.__new__(table)
-        if refresh or not known:
-            row.__dict__.update(zip(shape.columns, values, strict=True))
-            self._rows[table][key] = row, dict(row.__dict__)
-        return row
+    def _adopt(self, table: type[Row], values: Sequence[Any]) -> Known:
+        shape, rows = shape_of(table), self._shelves[table].rows
+        key, saved = shape.key_in(values), dict(zip(shape.columns, values, strict=True))
+        known = rows[key] = rows.get(key) or Known(object.__new__(table), {})
+        known.saved.update(saved)
+        vars(known.row).update(saved)
+        return known
 
     def _regroup(self, selected: list[Any], values: list[Any]) -> tuple[Any, ...]:
         parts = []
         for each in selected:
             width = len(shape_of(each).columns) if isinstance(each, type) else 1
             part, values = values[:width], values[width:]
-            parts.append(
-                self._adopt(each, part, refresh=True) if isinstance(each, type) else part[0]
-            )
+            if isinstance(each, type):
+                known = self._in_hand[each][shape_of(each).key_in(part)] = self._adopt(each, part)
+                part = [known.row]
+            parts.append(part[0])
         return tuple(parts)

@@ -64,7 +64,7 @@ class Thread:
 
     async def deliver(self, outbox: Outbox) -> None:
         while letter := await outbox.next():
-            await outbox.delivered(letter, self.next_ts() if letter.is_new_post else None)
+            outbox.delivered(letter, self.next_ts() if letter.is_new_post else None)
             match notice := letter.notice:
                 case ApprovalRequest() | Question():
                     self._wait_ids[notice.wait_id] = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import structlog
 
 from sayso import notices
-from sayso.runtime.outbox import LeaseLost, Letter, Outbox
+from sayso.runtime.outbox import Letter, Outbox
 from sayso.transitions import RunStatus
 from sayso_handlers.slack import cards, nudges, questions, sharing, summaries, working_state
 from sayso_handlers.slack.addresses import Addresses, is_person
@@ -69,7 +69,6 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
 class ProgressPace:
     """Gives progress edits turns, so that they leave most of the shared edit budget to cards."""
 
-    SETTLE = 1  # Changes within this time become one edit.
     GAP = 2.5
     HORIZON = 30
 
@@ -83,7 +82,7 @@ class ProgressPace:
         if letter_id not in self._turns:
             if self._free_at > now + self.HORIZON:
                 return self.HORIZON
-            self._turns[letter_id] = max(now + self.SETTLE, self._free_at)
+            self._turns[letter_id] = max(now, self._free_at)
             self._free_at = self._turns[letter_id] + self.GAP
         if self._turns[letter_id] > now:
             return self._turns[letter_id] - now
@@ -105,28 +104,24 @@ class Courier:
     async def deliver(self, outbox: Outbox) -> None:
         while letter := await outbox.next():
             if delay := self._throttle(letter):
-                await outbox.postpone(letter, delay)
-                continue
-            try:
+                outbox.postpone(letter, delay)
+            else:
                 await self._deliver(outbox, letter)
-            except LeaseLost:
-                await outbox.overtaken(letter)
-                raise
 
     async def _deliver(self, outbox: Outbox, letter: Letter) -> None:
         try:
             last_ts = await self._send(outbox, letter)
         except RateLimited as limit:
-            await outbox.postpone(letter, limit.seconds)
+            outbox.postpone(letter, limit.seconds)
         except SlackFailure as failure:
             log.warning("delivery failed", notice=letter.notice.kind, error=failure.code)
             if isinstance(failure, Unavailable) and _worth_retrying(letter):
                 backoff = min(2 ** min(letter.failures, 6), _MAX_BACKOFF)
-                await outbox.postpone(letter, backoff, failed=True)
+                outbox.postpone(letter, backoff, failed=True)
             else:
-                await outbox.abandon(letter, failure.code)
+                outbox.abandon(letter, failure.code)
         else:
-            await outbox.delivered(letter, last_ts)
+            outbox.delivered(letter, last_ts)
 
     def _throttle(self, letter: Letter) -> float:
         if letter.is_new_post or not isinstance(letter.notice, notices.Progress):

@@ -33,7 +33,7 @@ class Everyone:
 
 async def deliver(outbox):
     while letter := await outbox.next():
-        await outbox.delivered(letter, f"{time.time():.6f}" if letter.is_new_post else None)
+        outbox.delivered(letter, f"{time.time():.6f}" if letter.is_new_post else None)
         if letter.is_new_post and isinstance(letter.notice, ApprovalRequest | Summary):
             letters[letter.thread_ts].put_nowait(letter.notice)
 

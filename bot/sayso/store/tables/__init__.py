@@ -1,5 +1,6 @@
 """The records. A change here needs a migration in alembic/versions."""
 
+from sayso.store.rows import Row, make_plain
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
 from sayso.store.tables.lasting import Allowance, Fact, Schedule
@@ -49,3 +50,6 @@ __all__ = [
     "Wait",
     "new_id",
 ]
+
+for _table in Row.__subclasses__():
+    make_plain(_table)
