@@ -18,6 +18,10 @@ const STEPS = {
   budget_extended: ({ actor, budget, usd }) => [`$${usd} more allowed${by(actor)}`, budget, "good"],
   turn: ({ number, calls }) => [`Model turn ${number}`, calls.join(", ")],
   card_raised: ({ line }) => ["Asked for approval", line, "waiting"],
+  signed: ({ actor, revision }) => [`Signed${by(actor)}`, revision > 1 && `Revision ${revision}`],
+  edited: ({ actor, after }) => [`Edited${by(actor)}`, JSON.stringify(after)],
+  grant_given: ({ actor, extent }) => [`Granted${by(actor)}`, sentence(extent)],
+  escalated: () => ["Asked the backup approvers", null, "waiting"],
   wait_closed: ({ wait, state, actor }) => [
     `${sentence(state)}${by(actor)}`,
     !actor && wait,
@@ -46,9 +50,9 @@ const STEPS = {
     ruling === "stop" ? "bad" : "waiting",
   ],
   compacted: ({ messages }) => ["Compacted", `${messages} messages became a summary.`],
-  result_read: ({ outcome }) => [
-    "Read a stored result",
-    outcome !== "succeeded" && outcome,
+  result_read: ({ outcome, line }) => [
+    line ? "Read a stored result" : "Made a judgment",
+    outcome === "succeeded" ? line : outcome,
     outcome === "succeeded" ? "good" : "bad",
   ],
   web_search: ({ arguments: { query } }) => ["Searched the web", query],
@@ -121,10 +125,14 @@ function workingState({ phase, plan, steps_done, accepted, gaps, critique }) {
 /** A transition is a label on the step that led to it, and a call's end replaces its start. */
 function steps(events) {
   const rows = [];
-  for (const event of events) {
+  const reads = []; // A read's end is recorded as a judgment is, and neither names its call.
+  for (let event of events) {
+    if (event.kind === "call_started" && /^(query|read_result)\(/.test(event.line))
+      reads.push(event.line);
+    if (event.kind === "result_read") event = { ...event, line: reads.shift() };
     const last = rows.at(-1)?.event;
-    if (event.kind === "call_settled" && last?.kind === "call_started" && last.line === event.line)
-      rows.pop();
+    const isEnd = ["call_settled", "result_read"].includes(event.kind);
+    if (isEnd && last?.kind === "call_started" && last.line === event.line) rows.pop();
     if (event.kind !== "transition") rows.push({ event, transitions: [] });
     else rows.at(-1)?.transitions.push(event.name);
   }
