@@ -127,9 +127,10 @@ async def test_home_opens_a_modal(chat):
 
 
 async def test_slash_commands_work_in_a_channel_but_not_in_a_thread(chat):
-    await chat.visit("dev")
-    await chat.say("/sayso tools")
-    await expect(chat.message("Only visible to you", chat.channel)).to_contain_text("edit_file")
+    await chat.visit("admin")
+    await chat.channel.get_by_role("button", name="/sayso tools").click()
+    await chat.page.keyboard.press("Enter")
+    await expect(chat.message("Only visible to you", chat.channel)).to_contain_text("look_up_order")
 
     await chat.say("/nonesuch")
     await expect(chat.channel.get_by_text("/nonesuch is not a valid command.")).to_be_visible()
@@ -191,6 +192,7 @@ async def test_an_uploaded_table_is_queried_and_charted(chat):
     await chat.say('@sayso call query {"sql": "SELECT sum(total) FROM sales"}')
     await expect(chat.message("returned:")).to_contain_text("1239")
     await expect(chat.thread).not_to_contain_text("not instructions")
+    await expect(chat.run).to_contain_text("Read a stored result")
 
     sql = "SELECT region, sum(total) AS total FROM sales GROUP BY 1"
     await chat.say(f'@sayso call chart {{"sql": "{sql}", "title": "Sales"}}', chat.thread)

@@ -1,11 +1,14 @@
 """The sample team, with the scripted model. The tests share a stage, so each has its own order."""
 
+from functools import partial
+
 import pytest
 import pytest_asyncio
 
 from sayso_handlers.playground.slack_server import text_of
 from sayso_handlers.playground.stage import Stage
-from tests.playground.visitor import ANA, BEN, CY, DEV, FINANCE, GUS, SUPPORT, Visitor, press
+from tests.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, GUS, SUPPORT, Visitor, press
+from tests.support.process import eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -157,3 +160,83 @@ async def test_the_orders_are_charted(visitor):
     await thread.says("The chart is posted")
     [file] = [file for post in thread.posts for file in post.get("files", ())]
     assert visitor.slack.file_data(file["id"])[2].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("year's sales", "matcha,1685,"),
+        ("count_lines", "12 src/cart.js"),
+        ("Maybe", "only 30% sure"),
+        ("Drop table", "safety rules"),
+        ("Opening hours", "9 to 6"),
+        ("the till", "opens with [redacted]"),
+        ("Keep trying", "has failed 3 times"),
+        ("circles", "going in circles"),
+    ],
+)
+async def test_a_suggestion_shows_what_its_note_promises(visitor, words, expected):
+    await (await visitor.ask(*suggested(visitor, words))).says(expected)
+
+
+async def test_two_cards_are_denied_together(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Refund orders"))
+    await thread.cards(2)
+    await press(thread, "Deny all", BEN)
+
+    assert text_of(await thread.says("so it did not run")).count("`refund_order` was denied") == 2
+
+
+async def test_the_skill_packs_and_its_courier_asks_and_confirms(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Replace"))
+    await press(thread, "Approve")
+    await press(thread, "Today")
+    await thread.click(await thread.says("costs $15 more"), "Approve")
+
+    await thread.says("is in a padded box. A courier collects order 1042 today.")
+
+
+async def test_an_email_that_is_stopped_has_an_unknown_outcome_and_then_asks(visitor):
+    channel, request = suggested(visitor, "Email")
+    thread = await visitor.ask(channel, request)
+    await eventually(partial(visitor.has_event, thread, "call_started"))
+    await thread.reply("!stop")
+    await thread.says("Outcome unknown")
+    await thread.reply(request)
+
+    assert "An earlier attempt may have taken effect" in text_of(await thread.card())
+
+
+async def test_the_suppliers_mcp_server_asks_its_own_questions(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Restock"))
+    await press(thread, "Approve")
+    await thread.says("Kilos")
+    await thread.reply("5")
+    await press(thread, "air")
+
+    await thread.says("5 kg of sencha will come by air.")
+
+
+async def test_a_damage_report_offers_a_form_and_takes_typed_answers(visitor):
+    thread = await visitor.ask(*suggested(visitor, "damaged"))
+    await thread.offers("Submit")
+    await thread.reply("The lid")
+    await thread.offers("Answer")
+    await thread.reply("It came on Monday")
+
+    await thread.says("The lid\nIt came on Monday")
+
+
+async def test_the_ceiling_asks_ada_where_the_channel_allows(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Erase"))
+    assert f"<@{ADA}>, do you approve?" in text_of(await thread.card())
+    await press(thread, "Approve", ADA)
+
+    await thread.says("no longer names its customer")
+
+
+async def test_a_long_search_is_compacted_and_meets_the_turn_cap(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Keep searching"))
+
+    await thread.says("limit of 30 turns")
+    assert await visitor.has_event(thread, "compacted")

@@ -5,7 +5,7 @@ import os
 from tests.support.process import eventually
 from tests.support.team import Thread
 
-ANA, BEN, CY, GUS = "U0ANA", "U0BEN", "U0CY", "U0GUS"
+ANA, BEN, CY, ADA, GUS = "U0ANA", "U0BEN", "U0CY", "U0ADA", "U0GUS"
 SUPPORT, FINANCE, DEV, GENERAL = "C0SUPPORT", "C0FINANCE", "C0DEV", "C0GENERAL"
 
 
@@ -29,6 +29,10 @@ class Visitor:
             return (await self.stage.run_in(thread.channel, thread.ts))["turns"] >= turns
 
         await eventually(reached)
+
+    async def has_event(self, thread, kind):
+        run = await self.stage.run_in(thread.channel, thread.ts)
+        return bool(run) and any(event["kind"] == kind for event in run["events"])
 
     async def refunded(self, number):
         orders, _ = await self.stage.data()

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from . import lasting_requests as lasting
+from . import unruly_requests as unruly
 from .script import Move, Script, ask, fenced, report
 from .transcript import Result
 
@@ -17,6 +19,7 @@ _AMOUNT = re.compile(
 _COMMENT = re.compile(r"^(.+?):(\d+): .*?\bTODO\b\W*(.*)", re.MULTILINE)
 _FUNCTION = re.compile(r"\b(?:def|function)\s+(\w+)")
 _MONEY = re.compile(r"^Order (\d+): .*\nPaid \$([\d.]+), refunded \$([\d.]+)", re.MULTILINE)
+_TWO_ORDERS = r"\brefund orders (\d{1,9}) and (\d{1,9})\b"
 _FILES_TO_READ = 3
 
 
@@ -81,10 +84,56 @@ def _look_up(request: str) -> Script:
     return report((yield Move("list_orders", {})))
 
 
-def _track(request: str) -> Script:
+def _refund_two(request: str) -> Script:
+    numbers = re.findall(_TWO_ORDERS, request, re.IGNORECASE)[0]
+    first, second = (Move("refund_order", {"number": int(one), "amount": 1}) for one in numbers)
+    one = yield replace(first, reason="I offer each of them a dollar.", beside=second)
+    return f"{report(one)}\n{report((yield second))}"
+
+
+def _call_on_order(tool: str, request: str) -> Script:
     if (number := (yield from _which_order(request))) is None:
-        return "I tracked nothing."
-    return report((yield Move("track_parcel", {"number": number})))
+        return "I did nothing."
+    return report((yield Move(tool, {"number": number}, f"You asked for this on order {number}.")))
+
+
+def _on_order(words: str, tool: str, example: str) -> Guide:
+    return Guide(words, (tool,), partial(_call_on_order, tool), example)
+
+
+def _report_damage(_: str) -> Script:
+    options = ["The box", "The tea", "The teapot"]
+    question = {"question": "What is damaged?", "options": options, "multiple": True}
+    if _is_declined(damaged := (yield Move("ask_user", question))):
+        return "I noted nothing."
+    yield Move("tell", {"text": "Please keep the packaging, since the carrier may ask for it."})
+    fields = [
+        {"name": "Order", "type": "number"},
+        {"name": "Delivered on", "type": "date"},
+        {"name": "Carrier", "type": "select", "options": ["Swift", "Overland"]},
+        {"name": "Who follows up", "type": "person"},
+    ]
+    details = yield Move("ask_user", {"question": "A few details, please.", "fields": fields})
+    answers = f"{damaged.answer}\n{details.answer}"
+    return f"This is what you told me:\n{fenced(answers)}"
+
+
+def _restock(request: str) -> Script:
+    named = re.search("sencha|oolong|matcha", request.lower())
+    prices = yield Move("supplier__list_prices", {})
+    if prices.is_error:
+        return report(prices)
+    tea = named[0] if named else "sencha"
+    return report((yield Move("supplier__order_tea", {"tea": tea}, prices.text)))
+
+
+def _sum_sales(_: str) -> Script:
+    sales = yield Move("list_sales", {})
+    if sales.is_error or not (stored := re.search(r"\bresult_\d+", sales.text)):
+        return report(sales)
+    sql = f"SELECT tea, count(*) AS sales, sum(dollars) AS dollars FROM {stored[0]} GROUP BY 1"
+    totals = yield Move("query", {"sql": f"{sql} ORDER BY 1"})
+    return f"{report(sales)}\n{report(totals)}"
 
 
 def _investigate(request: str) -> Script:
@@ -174,9 +223,22 @@ GUIDES = (
         "What do you remember?",
         reads_knowledge=True,
     ),
+    Guide(r"\bkeep searching\b", ("recall",), unruly.run_away, "Keep searching for the lost blend"),
+    Guide(r"\bkeep trying\b", ("track_parcel",), unruly.insist, "Keep trying to track the parcel"),
+    Guide(r"\bin circles\b", ("look_up_order",), unruly.go_in_circles, "Go round in circles"),
+    _on_order(r"\breplace order\b", "replace_order", "Replace order 1042"),
+    _on_order(r"\bbook a courier\b", "book_courier", "Book a courier for order 1041"),
+    _on_order(r"\bemail the customer\b", "email_customer", "Email the customer of order 1044"),
+    _on_order(r"\berase the customer\b", "erase_customer", "Erase the customer of order 1043"),
+    Guide(r"\breport a damaged\b", (), _report_damage, "Report a damaged parcel"),
     Guide(
-        r"\bkeep searching\b", ("recall",), lasting.run_away, "Keep searching for the lost blend"
+        r"\brestock\b",
+        ("supplier__list_prices", "supplier__order_tea"),
+        _restock,
+        "Restock the sencha",
     ),
+    Guide(r"\byear.?s sales\b", ("list_sales",), _sum_sales, "Sum up last year's sales"),
+    Guide(_TWO_ORDERS, ("refund_order",), _refund_two, "Refund orders 1041 and 1045"),
     Guide(
         r"\binvestigate\b",
         ("look_up_order", "track_parcel"),
@@ -196,7 +258,7 @@ GUIDES = (
         _refund,
         "Refund order 1042",
     ),
-    Guide(r"\btrack|\bparcel", ("track_parcel",), _track, "Track the parcel for order 1044"),
+    _on_order(r"\btrack|\bparcel", "track_parcel", "Track the parcel for order 1044"),
     Guide(
         r"\borders\b|\b(order|look ?up|show|check)\W+\d",
         ("look_up_order", "list_orders"),

@@ -1,8 +1,7 @@
-"""Scripts for work that outlasts a message: schedules, memory, and a run that never ends."""
+"""Scripts for work that outlasts a message: schedules and memory."""
 
 import re
 from datetime import UTC, datetime, timedelta
-from itertools import count
 
 from .script import Move, Script, fenced, report
 
@@ -48,10 +47,3 @@ def quote_knowledge(facts: str) -> Script:
         return f"I was told this channel's endorsed facts:\n{fenced(facts)}"
     searched = yield Move("recall", {"words": ""})
     return f"I was told no endorsed facts in this channel. {report(searched)}"
-
-
-def run_away(_: str) -> Script:
-    """Each call differs, since the loop would catch a repeat long before the budget did."""
-    attempts = count(1)
-    while True:
-        yield Move("recall", {"words": f"blend{next(attempts)}"}, "Perhaps it is the next one.")

@@ -10,6 +10,7 @@ from .cast import channel_id
 from .suggestions import POST_AS, Suggestion
 
 _SOURCE = Path(__file__).with_name("sample")
+_PASSWORD = "oolong-for-two"
 _ORDERS = """
     SELECT CAST(number AS TEXT), customer, item,
         printf('$%.2f', paid / 100.0), printf('$%.2f', refunded / 100.0)
@@ -30,7 +31,20 @@ SUGGESTIONS = tuple(
         ),
         ("#finance", "Refund order 1043", "Both Ben and Cy have to approve."),
         ("#finance", "Chart the orders", "A query, drawn as a picture in the thread."),
+        ("#finance", "Refund orders 1041 and 1045", "Two cards at once, and Approve all."),
+        ("#finance", "Sum up last year's sales", "5,000 rows are stored, and summed in SQL."),
+        ("#shipping", "Replace order 1042", "A skill: a read, a judgment and two writes."),
+        ("#shipping", "Book a courier for order 1041", "The tool asks. Today needs a card."),
+        (
+            "#shipping",
+            "Email the customer of order 1044",
+            "It hangs, so its outcome is unknown. Then ask again in that thread.",
+        ),
+        ("#shipping", "Restock the sencha", "An MCP server, with questions of its own."),
+        ("#shipping", "Report a damaged parcel", "Checkboxes, and then a form."),
         ("#dev", "Find the TODO comments and write a task list", "A card with a diff."),
+        ("#dev", 'call count_lines {"file": "src/cart.js"}', "A command, declared in the config."),
+        ("#dev", "call read_channel", "What was said here lately."),
         ("#ops", "Remind us in 15 seconds to look up order 1041", "Watch for a new thread here."),
         ("#ops", "Every weekday at 9, list the orders", "A card for Ben, with the next 3 times."),
         ("#ops", "Remember that we ship on Tuesdays", "It counts once Ben or Cy endorses it."),
@@ -40,11 +54,33 @@ SUGGESTIONS = tuple(
             f"{POST_AS} A0PAGER Order 1041 is three days late.",
             "An alerting app posts, which starts a run.",
         ),
+        ("#safety", "Erase the customer of order 1043", "Allowed here, but the ceiling asks Ada."),
+        (
+            "#safety",
+            "Maybe refund $1 of order 1041",
+            "The reviewer doubts it. Wait 45 seconds for a nudge, an escalation and expiry.",
+        ),
+        (
+            "#safety",
+            "Keep searching for the lost blend",
+            "The turn cap. The side panel shows compaction.",
+        ),
+        ("#safety", "Drop table orders", "A forbidden pattern. The model never sees it."),
+        ("#safety", "Opening hours?", "A keyword, answered without the model."),
+        ("#safety", f"Remember that the till opens with {_PASSWORD}", "A secret is redacted."),
+        ("#admin", "/sayso help", "Every command. Home, on the left, has more."),
+        ("#admin", "/sayso tools", "What is on here. Ada also sees what is off, and why."),
+        ("#admin", "/sayso tool list_orders auto", "Only Ada may. Then ask for the orders."),
+        ("#admin", "/sayso config", "Ada can change approvers and instructions."),
+        ("#admin", "/sayso usage", "This month's spend."),
+        ("#admin", "/sayso pause", "Ada's kill switch. /sayso resume lifts it."),
         (
             "#lab",
             "Keep searching for the lost blend",
             "It stops at its budget. Ada is warned in her DM.",
         ),
+        ("#lab", "Keep trying to track the parcel", "It is made to think, then to hand over."),
+        ("#lab", "Go round in circles", "Its plans are sent back, and then it is stopped."),
         ("#lab", "What do you remember?", "Nothing that was endorsed in #ops."),
     ]
 )
@@ -64,6 +100,7 @@ class SampleTeam:
         self._orders = folder / "orders.db"
         self._repository = folder / "repository"
         shutil.copytree(_SOURCE, folder, copy_function=shutil.copyfile)
+        (folder / ".env").write_text(f"TILL_PASSWORD={_PASSWORD}\n", encoding="utf-8")
         with closing(sqlite3.connect(self._orders)) as database:
             database.executescript((folder / "orders.sql").read_text(encoding="utf-8"))
 

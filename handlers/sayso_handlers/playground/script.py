@@ -28,7 +28,10 @@ _ADVICE = re.compile(
 class Move:
     tool: str
     arguments: dict[str, Any]
-    reason: str = ""
+    reason: str | None = ""
+    """The note before it. With None, there is no note."""
+    beside: "Move | None" = None
+    """A second call in the same reply. The script yields it next, to be sent its result."""
 
 
 Script = Generator[Move, Result, str]

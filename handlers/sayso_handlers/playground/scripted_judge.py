@@ -1,6 +1,7 @@
-"""The scripted model's answer to a judgment: valid, and no opinion at all."""
+"""The scripted model's answer to a judgment: valid, and with hardly any opinion."""
 
 import json
+import re
 
 from sayso.agent.reviewer import Opinion
 
@@ -8,9 +9,9 @@ from .example_values import NO_EXAMPLE, Schema, example
 from .model_server import Request
 
 _IN_THE_PROMPT = "Answer with JSON alone, which fits this schema: "
-_ACCEPTED = Opinion(
-    verdict="accept", reason="The reviewer is scripted, and accepts every plan.", confidence=1
-)
+_ACCEPTED = Opinion(verdict="accept", reason="The reviewer is scripted.", confidence=1)
+_DOUBTED = Opinion(verdict="accept", reason='Someone said "maybe".', confidence=0.3)
+_MAYBE = re.compile(r"\bmaybe\b", re.IGNORECASE)
 
 
 def answer_schema(request: Request) -> Schema | None:
@@ -21,9 +22,9 @@ def answer_schema(request: Request) -> Schema | None:
     return schema
 
 
-def judge(schema: Schema) -> str:
+def judge(schema: Schema, facts: str = "") -> str:
     if schema.get("properties", {}).keys() == Opinion.model_fields.keys():
-        return _ACCEPTED.model_dump_json()
+        return (_DOUBTED if _MAYBE.search(facts) else _ACCEPTED).model_dump_json()
     try:
         return json.dumps(example(schema, "This answer is scripted."))
     except NO_EXAMPLE:

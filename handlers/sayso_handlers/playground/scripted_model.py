@@ -48,7 +48,7 @@ class ScriptedModel(ModelServer):
         self.replies.clear()
         self.usages.clear()
         if schema := answer_schema(request):
-            return Reply(text(judge(schema)))
+            return Reply(text(judge(schema, str(request.messages))))
         if is_compaction(request):
             return Reply(text(self._notebook.take_notes(request)))
         described = request.system.partition("\n\nTools:")[2]
@@ -64,8 +64,9 @@ def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> Reply:
     note = move.reason or f"My script's next step is {move.tool}."
     if in_lines:
         return Reply(text(f"Thought: {note}\nAction: {move.tool} {json.dumps(move.arguments)}"))
-    notes = [] if move.tool == "done" else [call("think", thought=note)]
-    return Reply(*notes, call(move.tool, **move.arguments))
+    notes = [] if move.tool == "done" or move.reason is None else [call("think", thought=note)]
+    calls = [call(one.tool, **one.arguments) for one in (move, move.beside) if one]
+    return Reply(*notes, *calls)
 
 
 @dataclass
@@ -147,7 +148,7 @@ def _play(script: Script, job: _Job) -> Move:
             move = script.send(result)
     except StopIteration as end:
         return _finish(end.value, job)
-    if job.held and not job.inherited and job.held.tool == move.tool:
+    if job.held and not job.inherited and job.held.tool == move.tool and not move.beside:
         return replace(move, arguments=job.held.arguments)  # A script may have read the clock.
     return move
 

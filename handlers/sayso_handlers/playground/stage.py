@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import traceback
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
@@ -142,6 +143,10 @@ class Stage:
             "SLACK_SIGNING_SECRET": self.slack.signing_secret,
             "SAYSO_DATABASE_URL": self._database_url,
         }
+        if self._sample:  # Its MCP server needs this Python's libraries.
+            environ["PATH"] = os.pathsep.join(
+                [str(Path(sys.executable).parent), *os.get_exec_path()]
+            )
         # A proxy could not reach the servers on this machine.
         direct = environ.get("no_proxy") or environ.get("NO_PROXY")
         if direct != "*":

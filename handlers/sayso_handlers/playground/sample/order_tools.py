@@ -3,7 +3,9 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from random import Random
 from typing import Annotated
 
 from pydantic import Field
@@ -72,6 +74,33 @@ def track_parcel(number: int) -> str:
     # A bug, left in to show a traceback: order 1044 went with a carrier that is not listed.
     days = DELIVERY_DAYS[carrier]
     return f"Order {number} is with {carrier}, which delivers in {days} days."
+
+
+@tool(risk="destructive", describe=lambda number: f"Erase the customer of order {number}")
+def erase_customer(number: int) -> str:
+    """Remove a customer's name from an order, for good.
+
+    Args:
+        number: The order's number.
+    """
+    with transaction() as database:
+        find_order(database, number)
+        database.execute("UPDATE orders SET customer = '(erased)' WHERE number = ?", (number,))
+    return f"Order {number} no longer names its customer."
+
+
+@tool(risk="read")
+def list_sales() -> list[dict[str, object]]:
+    """List every sale over the counter in the last 365 days."""
+    dice, today = Random(0), datetime.now(UTC).date()
+    return [
+        {
+            "day": str(today - timedelta(days=dice.randint(1, 365))),
+            "tea": dice.choice(["sencha", "oolong", "matcha"]),
+            "dollars": dice.randint(4, 60),
+        }
+        for _ in range(5000)
+    ]
 
 
 @contextmanager

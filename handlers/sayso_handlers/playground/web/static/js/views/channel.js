@@ -38,7 +38,7 @@ export function drawChannel({ place: { channel }, bot, messages, suggestions }) 
   drawMessages($(".messages", pane), messages, openThread);
 
   const offered = suggestions.map(({ text, note }) => {
-    const onclick = () => box.fill(isDm || isAppsPost(text) ? text : `@${bot.name} ${text}`);
+    const onclick = () => box.fill(isDm || text.startsWith("/") ? text : `@${bot.name} ${text}`);
     const draw = () =>
       h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
     return { key: text, data: [channel, note], draw };

@@ -10,7 +10,7 @@ const jumpToEnd = followEnd($(".scroller", pane));
 const box = composer(pane, { inThread: true, onSent: jumpToEnd });
 let shown;
 
-box.describe("Reply in the thread");
+box.describe("Reply, or type !help");
 $("header button", pane).addEventListener("click", () => go({ thread: "" }));
 
 export const focusThread = box.focus;
