@@ -58,7 +58,7 @@ SUGGESTIONS = tuple(
         (
             "#safety",
             "Maybe refund $1 of order 1041",
-            "The reviewer doubts it. Wait 45 seconds for a nudge, an escalation and expiry.",
+            "The reviewer doubts it. Let the card expire.",
         ),
         (
             "#safety",
@@ -70,7 +70,7 @@ SUGGESTIONS = tuple(
         ("#safety", f"Remember that the till opens with {_PASSWORD}", "A secret is redacted."),
         ("#admin", "/sayso help", "Every command. Home, on the left, has more."),
         ("#admin", "/sayso tools", "What is on here. Ada also sees what is off, and why."),
-        ("#admin", "/sayso tool list_orders auto", "Only Ada may. Then ask for the orders."),
+        ("#admin", "/sayso tool track_parcel auto", "Only Ada may. Then track order 1041."),
         ("#admin", "/sayso config", "Ada can change approvers and instructions."),
         ("#admin", "/sayso usage", "This month's spend."),
         ("#admin", "/sayso pause", "Ada's kill switch. /sayso resume lifts it."),

@@ -29,7 +29,7 @@ const STEPS = {
   ],
   call_started: ({ line, attempt }) => [attempt > 1 ? `Attempt ${attempt}` : "Tool started", line],
   call_settled: ({ outcome, line }) => [
-    `Tool ${outcome}`,
+    outcome === "unknown" ? "Outcome unknown" : `Tool ${outcome}`,
     line,
     outcome === "succeeded" ? "good" : "bad",
   ],
