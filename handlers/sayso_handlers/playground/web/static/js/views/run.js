@@ -21,7 +21,7 @@ const STEPS = {
   signed: ({ actor, revision }) => [`Signed${by(actor)}`, revision > 1 && `Revision ${revision}`],
   edited: ({ actor, after }) => [`Edited${by(actor)}`, JSON.stringify(after)],
   grant_given: ({ actor, extent }) => [`Granted${by(actor)}`, sentence(extent)],
-  escalated: () => ["Asked the backup approvers", null, "waiting"],
+  escalated: () => ["Waited long enough to escalate", null, "waiting"],
   wait_closed: ({ wait, state, actor }) => [
     `${sentence(state)}${by(actor)}`,
     !actor && wait,
