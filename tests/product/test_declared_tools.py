@@ -1,11 +1,15 @@
 """Declared tools and fetch_url, from a request in Slack to a server on loopback."""
 
+import os
+from contextlib import suppress
+
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.slack_server import text_of
+from tests.support.process import eventually
 from tests.support.team import done
 
 TOKEN = "made-up-{service}-token"
@@ -22,6 +26,11 @@ parameters.service = {}
 description = "List the config's folder."
 risk = "read"
 command = ["ls"]
+
+[tools.command.cling]
+description = "Ignore TERM, and hold a pipe open in two processes."
+risk = "read"
+command = ["sh", "-c", "trap '' TERM; seq 200000; exec 3>alive; sleep 60 & printf x >&3; wait"]
 
 [tools.fetch]
 hosts = ["localhost"]
@@ -75,3 +84,20 @@ async def test_fetch_url_asks_unless_the_host_is_listed(office, api):
     await thread.click(card, "Approve")
     await thread.says("All done.")
     assert api.seen == ["/listed", "/other"]
+
+
+async def test_a_command_and_its_children_end_when_the_bot_is_killed(office, api):
+    """It first prints more than a pipe holds, so the bot is surely done with starting it."""
+    os.mkfifo(office.folder / "alive")
+    pipe = os.open(office.folder / "alive", os.O_RDONLY | os.O_NONBLOCK)
+
+    def read():
+        with suppress(BlockingIOError):
+            return os.read(pipe, 1)
+
+    office.model.script(call("cling"))
+    await office.ask()
+    await eventually(lambda: read() == b"x")
+    await office.bot.kill()
+    await eventually(lambda: read() == b"", timeout=10)
+    os.close(pipe)

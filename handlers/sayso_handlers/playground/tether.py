@@ -1,42 +1,41 @@
-"""Child processes that cannot outlive this one."""
+"""Python in a child process that cannot outlive this one."""
 
 import asyncio
+import os
+import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 
+from sayso_tools.tether import tethered
+
 _GRACE = 3
-# Its input closes when this process ends, however that happens. It then kills its process group.
-_GUARD = "read _; kill -s KILL 0"
 
 
 @asynccontextmanager
 async def tethered_python(*arguments: str, environ: Mapping[str, str]) -> AsyncIterator[Process]:
     """Run Python, with all its output in one pipe. What it starts ends with it."""
-    guard = await asyncio.create_subprocess_shell(_GUARD, stdin=PIPE, process_group=0)
+    child = await asyncio.create_subprocess_exec(
+        sys.executable,
+        "-P",  # As with a console script, files in the current folder shadow no library.
+        "-u",
+        *arguments,
+        env=environ,
+        stdin=DEVNULL,
+        stdout=PIPE,
+        stderr=STDOUT,
+        process_group=0,
+    )
     try:
-        child = await asyncio.create_subprocess_exec(
-            sys.executable,
-            "-P",  # As with a console script, files in the current folder shadow no library.
-            "-u",
-            *arguments,
-            env=environ,
-            stdin=DEVNULL,
-            stdout=PIPE,
-            stderr=STDOUT,
-            process_group=guard.pid,
-        )
-    except BaseException:
-        await guard.communicate(b"\n")
-        raise
-    try:
-        yield child
+        with tethered(child.pid):
+            try:
+                yield child
+            finally:
+                with suppress(ProcessLookupError, TimeoutError):
+                    child.terminate()
+                    await asyncio.wait_for(child.wait(), _GRACE)
     finally:
-        try:
-            with suppress(ProcessLookupError, TimeoutError):
-                child.terminate()
-                await asyncio.wait_for(child.wait(), _GRACE)
-        finally:
-            await guard.communicate(b"\n")
-            await child.communicate()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        await child.communicate()

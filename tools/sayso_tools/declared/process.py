@@ -11,6 +11,7 @@ from subprocess import DEVNULL
 from typing import cast
 
 from sayso_tools.contract import NoResult, ToolError
+from sayso_tools.tether import tethered
 
 GRACE_SECONDS = 1.0
 
@@ -51,6 +52,14 @@ class _Child(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set()
 
+    async def ended(self) -> None:
+        try:
+            await self.exited.wait()
+        except asyncio.CancelledError:
+            self.signal(signal.SIGTERM)  # A chance to remove its locks and temporary files.
+            await _briefly(self.exited)
+            raise
+
     def signal(self, number: int) -> None:
         if not self.exited.is_set():  # After that, the id may be somebody else's.
             with suppress(ProcessLookupError, PermissionError):
@@ -67,12 +76,9 @@ async def run_process(
     except OSError as error:
         raise ToolError(f"The program could not be started: {error.strerror}.") from None
     try:
-        await child.exited.wait()
+        with tethered(transport.get_pid()):
+            await child.ended()
         await _briefly(child.drained)  # A daemon that left the group may hold the pipes for ever.
-    except asyncio.CancelledError:
-        child.signal(signal.SIGTERM)  # A chance to remove its locks and temporary files.
-        await _briefly(child.exited)
-        raise
     finally:
         child.signal(signal.SIGKILL)
         transport.close()

@@ -17,8 +17,8 @@ from mcp.shared.exceptions import SessionNotFoundError
 
 from sayso_tools.contract import MAX_RESULT_BYTES
 from sayso_tools.mcp.config import McpServer
+from sayso_tools.tether import through_script
 
-_TETHER = str(Path(__file__).with_name("tether.py"))
 _FAREWELL = httpx2.Timeout(2)
 _NOT_LET_IN = "Check the token in `headers`. Servers that need OAuth are not supported."
 
@@ -40,11 +40,9 @@ async def over_stdio(
     config: McpServer, folder: Path, last_words: deque[str], on_exit: Callable[[], None]
 ) -> AsyncIterator[Any]:
     """The SDK gives the child only a few harmless variables of ours."""
+    command, *args = through_script(_program(config, folder), *config.args)
     parameters = StdioServerParameters(
-        command=sys.executable,
-        args=["-I", "-S", _TETHER, _program(config, folder), *config.args],
-        env=dict(config.env),
-        cwd=folder / (config.cwd or ""),
+        command=command, args=args, env=dict(config.env), cwd=folder / (config.cwd or "")
     )
     ours, theirs = socket.socketpair()
     with ours, theirs, theirs.makefile("w") as errors:
