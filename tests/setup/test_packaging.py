@@ -1,5 +1,6 @@
 """Sayso works when it is installed into a fresh environment, far from the checkout."""
 
+import csv
 import os
 import re
 import shutil
@@ -8,8 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import urljoin
-
-import pytest
 
 from tests.product.test_main_job import do_the_job, script_the_job
 from tests.support.process import eventually
@@ -46,16 +45,30 @@ def git_url(folder):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.fixture(params=[wheel, git_url])
-def executable(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
+def install(source, folder):
+    """Into a new environment, which is returned."""
     run(UV, "venv", "--python", sys.executable, "venv", cwd=folder)
     pinned = ["--constraint", ROOT / "requirements.lock"]
-    run(UV, "pip", "install", "--python", "venv", *pinned, request.param(folder), cwd=folder)
-    return folder / "venv" / "bin" / "sayso"
+    run(UV, "pip", "install", "--python", "venv", *pinned, source(folder), cwd=folder)
+    return folder / "venv"
 
 
-async def test_an_installed_copy_does_it_all(executable, office):
+def contents(venv):
+    """The hash of each file of Sayso's, apart from those that say how it was installed."""
+    [record] = venv.glob("lib/*/site-packages/sayso-*.dist-info/RECORD")
+    rows = csv.reader(record.read_text().splitlines())
+    varying = re.compile(r"bin/sayso$|\.dist-info/(direct_url|uv_\w+)\.json$")
+    return {name: digest for name, digest, _ in rows if not varying.search(name)}
+
+
+async def test_an_installed_copy_does_it_all(office, tmp_path_factory):
+    """Only one copy is run, since the other has the same code, dependencies and entry point."""
+    from_git = install(git_url, tmp_path_factory.mktemp("git"))
+    from_wheel = install(wheel, tmp_path_factory.mktemp("wheel"))
+    assert contents(from_wheel).items() >= contents(from_git).items()  # Untracked files get in.
+    assert "playground" in run(from_wheel / "bin" / "sayso", "--help", cwd=from_wheel)
+    executable = from_git / "bin" / "sayso"
+
     async def sayso(*arguments):
         process = office.spawn(*arguments, installed=executable)
         assert await process.ended() == 0, process.output
