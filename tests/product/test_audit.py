@@ -203,7 +203,6 @@ def test_ways_to_write_a_moment(written, expected):
         (["list", "--channel", "#nowhere"], "Give the id"),
         (["list", "--json", "--csv"], "Choose one"),
         (["verify", "--head", "abc"], "64 characters"),
-        (["verify"], "There is no database"),
     ],
 )
 async def test_a_mistake_is_explained(office, options, words):
@@ -211,6 +210,15 @@ async def test_a_mistake_is_explained(office, options, words):
     code, output = await office.command("audit", *options)
     assert code == 1
     assert words in output
+
+
+async def test_a_database_that_is_gone_does_not_pass_for_an_empty_one(office):
+    office.variables["SAYSO_DATABASE_URL"] = "sqlite:///absent.db"
+    readers = ["audit list", "audit verify", "usage", "runs list", "runs show 1"]
+    for command in [*readers, f"purge --person {ANA}", "db backup copy.db"]:
+        code, output = await office.command(*command.split())
+        assert code == 1 and "There is no database" in output, command
+    assert not (office.folder / "absent.db").exists()
 
 
 async def test_text_stays_text_in_a_spreadsheet_and_a_terminal(office, door):

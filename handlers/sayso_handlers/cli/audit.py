@@ -6,7 +6,6 @@ import json
 import re
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,16 +18,15 @@ from sayso_handlers.cli.common import (
     SinceOption,
     UntilOption,
     configured,
+    existing_record,
     fail,
     period,
     person_id,
-    require_database,
 )
 from sayso_handlers.cli.text import cell, words
 
 if TYPE_CHECKING:
-    from sayso.audit import Audit, Entry, Verdict
-    from sayso.settings import Settings
+    from sayso.audit import Entry, Verdict
 
 app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
 
@@ -48,7 +46,7 @@ def list_entries(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """List the audit log, oldest first."""
-    from sayso.audit import Filter
+    from sayso.audit import Audit, Filter
     from sayso_handlers.doctor.places import channel_id
 
     if as_json and as_csv:
@@ -61,8 +59,8 @@ def list_entries(
         place = None if channel is None else await channel_id(settings, channel)
         if channel is not None and place is None:
             fail(f"--channel: Slack did not tell me the id of {channel!r}. Give the id instead.")
-        async with _opened(settings) as audit:
-            await show(audit.entries(Filter(start, end, actor, place, tool, kind)))
+        async with existing_record(settings) as door:
+            await show(Audit(door).entries(Filter(start, end, actor, place, tool, kind)))
 
     with configured(config) as settings:
         asyncio.run(read())
@@ -77,13 +75,15 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Name the first entry that was altered or is missing, or else print the head hash."""
+    from sayso.audit import Audit
+
     noted = None if head is None else head.strip().lower()
     if noted is not None and not re.fullmatch(r"[0-9a-f]{64}", noted):
         fail("--head: expected the 64 characters that `sayso audit verify` printed.")
 
     async def check() -> "Verdict":
-        async with _opened(settings) as audit:
-            return await audit.verify(noted)
+        async with existing_record(settings) as door:
+            return await Audit(door).verify(noted)
 
     with configured(config) as settings:
         verdict = asyncio.run(check())
@@ -96,16 +96,6 @@ def verify(
     else:
         typer.echo(f"The audit log is intact. {counts}\nHead: {verdict.head}")
     raise typer.Exit(1 if verdict.fault else 0)
-
-
-@asynccontextmanager
-async def _opened(settings: "Settings") -> AsyncIterator["Audit"]:
-    from sayso.audit import Audit
-    from sayso.front_door import open_front_door
-
-    require_database(settings)
-    async with open_front_door(settings) as door:
-        yield Audit(door)
 
 
 async def _print_json(entries: AsyncIterator["Entry"]) -> None:

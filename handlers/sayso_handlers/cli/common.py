@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 if TYPE_CHECKING:
+    from sayso.front_door import FrontDoor
     from sayso.settings import Settings
 
 DEFAULT_CONFIG = Path("sayso.toml")
@@ -87,6 +88,15 @@ def require_database(settings: "Settings") -> None:
     """Opening would make an empty one, and a record that is gone must not pass for a clean one."""
     if (file := settings.env.database_file) and not file.exists():
         fail(f"There is no database at {file}. `sayso run` or `sayso migrate` makes one.")
+
+
+@asynccontextmanager
+async def existing_record(settings: "Settings") -> AsyncIterator["FrontDoor"]:
+    from sayso.front_door import open_front_door
+
+    require_database(settings)
+    async with open_front_door(settings) as door:
+        yield door
 
 
 def print_columns(rows: list[list[str]]) -> None:

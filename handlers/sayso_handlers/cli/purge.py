@@ -11,9 +11,9 @@ from sayso_handlers.cli.common import (
     DEFAULT_CONFIG,
     ConfigOption,
     configured,
+    existing_record,
     fail,
     person_id,
-    require_database,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ def purge(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Erase the words, files and audit entries of a thread, or of a person's threads."""
-    from sayso.front_door import open_front_door
     from sayso.retention import Eraser
 
     if (thread is None) == (person is None):
@@ -45,12 +44,12 @@ def purge(
     user = None if person is None else person_id(person)
 
     async def find() -> list[str]:
-        async with open_front_door(settings) as door:
+        async with existing_record(settings) as door:
             eraser = Eraser(door)
             return await (eraser.threads_of(user) if user else _named(eraser, thread or ""))
 
     async def erase(thread_ids: list[str]) -> list[str]:
-        async with open_front_door(settings) as door:
+        async with existing_record(settings) as door:
             eraser = Eraser(door)
             outcome = await eraser.purge(thread_ids)
             typer.echo(f"Removed: {_listed(outcome.removed)}.\n{_OUT_OF_REACH}")
@@ -59,7 +58,6 @@ def purge(
             return outcome.problems
 
     with configured(config) as settings:
-        require_database(settings)
         found = asyncio.run(find())
         if not found and not user:
             fail("--thread: no such thread is on record. Give a link, or a whole id.")

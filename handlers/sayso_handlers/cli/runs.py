@@ -12,6 +12,7 @@ from sayso_handlers.cli.common import (
     ConfigOption,
     JsonOption,
     configured,
+    existing_record,
     fail,
     print_columns,
 )
@@ -58,14 +59,12 @@ def show(
 
 
 def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list[dict[str, Any]]:
-    from sayso.front_door import open_front_door
-
     async def read() -> list[dict[str, Any]]:
-        async with open_front_door(settings) as door:
+        async with existing_record(settings) as door:
             runs = await door.runs(limit, id_prefix or "")
-            return (
-                runs if id_prefix is None else [run | await door.trace(run["id"]) for run in runs]
-            )
+            if id_prefix is None:
+                return runs
+            return [run | await door.trace(run["id"]) for run in runs]
 
     with configured(config) as settings:
         return asyncio.run(read())

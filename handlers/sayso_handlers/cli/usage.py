@@ -15,6 +15,7 @@ from sayso_handlers.cli.common import (
     SinceOption,
     UntilOption,
     configured,
+    existing_record,
     period,
     print_columns,
 )
@@ -32,13 +33,12 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show spend, cache hits, approvals and time waited, by channel, person and day."""
-    from sayso.front_door import open_front_door
     from sayso.usage import Scope, Usage
 
     start, end = period(since, until)
 
     async def read() -> "list[Line]":
-        async with open_front_door(settings) as door:
+        async with existing_record(settings) as door:
             return await Usage(settings, door).lines(Scope(start, end))
 
     with configured(config) as settings:
