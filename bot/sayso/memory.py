@@ -84,6 +84,8 @@ class Memory:
         directory, settings = self._directory, self._definition.settings
         if user not in await directory.members_of(channel, fresh=True):
             return "not a member", _NOT_A_MEMBER
+        if new and settings.channel(channel).conduct.forbids(new):
+            return "forbidden", "That text is against this channel's safety rules."
         if await is_admin(directory, settings.admins, user):
             return None
         changes = (await self._admin.stored(channel)).changes

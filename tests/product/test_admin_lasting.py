@@ -61,6 +61,7 @@ async def test_members_read_facts_and_those_who_could_endorse_them_change_them(o
     office.configure(f"""
         [channels.C0OPS]
         approvers = ["{BEN}"]
+        forbid = ["payroll", "fact 007"]
         [channels.C0DEV]
         approvers = ["{BEN}", "{CY}"]
         quorum = 2
@@ -97,6 +98,7 @@ async def test_members_read_facts_and_those_who_could_endorse_them_change_them(o
         await open_memory(office, user, OPS)
         await office.slack.submit(user, {"search": "FACT 007"})
         await press(office, user, "Edit")
+        assert "safety rules" in (await office.slack.submit(user, {"text": "See Payroll"}))["text"]
     assert await office.slack.submit(BEN, {"text": f"Use {office.slack.bot_token}"}) == {}
     await office.slack.submit(ADMIN, {"text": "Freeze on Fridays."})
     assert f"*Not saved.* <@{BEN}>" in text_of(office.slack.modal(ADMIN))
@@ -111,4 +113,4 @@ async def test_members_read_facts_and_those_who_could_endorse_them_change_them(o
     await press(office, BEN, "Back")
     await press(office, BEN, "Remove")
     assert [event[0] for event in events(office, "fact_forgotten")] == [ANA, BEN]
-    assert [event[0] for event in events(office, "refused")] == [ANA, ANA, BEN]
+    assert [event[0] for event in events(office, "refused")] == [ANA, ANA, BEN, ADMIN, BEN]
