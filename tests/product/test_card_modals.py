@@ -110,6 +110,13 @@ async def test_each_argument_gets_the_input_that_suits_it_and_the_edit_runs(offi
     assert f"edited by <@{ANA}>" in text_of(await thread.says("All done."))
 
 
+async def test_an_argument_with_no_value_is_named_in_words_and_left_out_of_the_headline(edit):
+    thread, _ = await edit(address=None, papers="null")
+    card = text_of(await thread.card())
+    assert "address: no value" in card and "address=" not in card
+    assert 'papers: "null"' in card
+
+
 async def test_values_that_an_input_could_spoil_stay_exactly_as_they_were(office, edit):
     awkward = {
         "label": " tea\r\n\u202e ",

@@ -200,12 +200,13 @@ def _store(thread: ThreadState, proposal: Proposal, position: int) -> Call:
 
 def one_line(tool: str, arguments: Arguments) -> str:
     """The call at a glance, such as `deploy(service="api")`."""
-
-    def clip(text: str, width: int) -> str:
-        return text if len(text) <= width else f"{text[: width - 1]}…"
-
     pairs = ", ".join(
         f"{name}={clip(json.dumps(value, ensure_ascii=False), _VALUE_WIDTH)}"
         for name, value in arguments.items()
+        if value is not None
     )
     return f"{clip(tool, _LINE_WIDTH)}({clip(pairs, _LINE_WIDTH)})"
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"

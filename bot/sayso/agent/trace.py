@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sayso.agent.proposals import clip
 from sayso.notices import Trace, TraceLine
 from sayso.store.tables import Call, Event
 from sayso.store.thread import ThreadState
@@ -17,8 +18,7 @@ def show_trace(thread: ThreadState) -> None:
         run.traced = event.id or 0
         seconds, tokens = (event.at - run.started_at).total_seconds(), event.data.get("tokens")
         for label, text in _steps(thread, event):
-            text = " ".join(text.split())
-            clipped = text if len(text) <= _WIDTH else f"{text[: _WIDTH - 1]}…"
+            clipped = clip(" ".join(text.split()), _WIDTH)
             lines.append(TraceLine(label=label, text=clipped, seconds=seconds, tokens=tokens))
     if lines:
         thread.send(Trace(lines=lines), run.thread_ts)

@@ -110,8 +110,11 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
         yield from _in_full("Preview", reveal(card.diff))
     for name, value in card.arguments.items():
         label, shown = shorten(reveal(name), 100), reveal(_as_text(value))
-        if width(shown) <= _INLINE and "\n" not in shown:
-            yield rich(paragraph(literal(f"{label}: ", bold=True), literal(shown, code=True)))
+        lead = literal(f"{label}: ", bold=True)
+        if value is None:  # Never in code, so no text can pass for it.
+            yield rich(paragraph(lead, literal("no value", italic=True)))
+        elif width(shown) <= _INLINE and "\n" not in shown:
+            yield rich(paragraph(lead, literal(shown, code=True)))
         else:
             yield from _in_full(label, shown)
 
