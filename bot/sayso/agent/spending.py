@@ -6,6 +6,7 @@ from sayso import telemetry
 from sayso.agent.alerts import tell_admins
 from sayso.authority.budgets import Pot, cost_of, pots_for
 from sayso.model.types import Failure, Reply, Request
+from sayso.money import exact_dollars
 from sayso.notices import Alert
 from sayso.settings import Settings
 from sayso.settings.prices import price_of
@@ -55,9 +56,8 @@ def spent_budget(thread: ThreadState, settings: Settings) -> str | None:
     for pot in spent_pots(thread, thread.run, settings):
         who = "An admin or an approver" if pot.kind == "run_usd" else "An admin"
         what = _WHOSE[pot.kind].format(channel="this channel", people="the requester")
-        return (
-            f"I have used up the budget of {_dollars(pot)} {what}. {who} can allow as much again."
-        )
+        limit = exact_dollars(pot.usd)
+        return f"I have used up the budget of {limit} {what}. {who} can allow as much again."
     return None
 
 
@@ -99,14 +99,11 @@ def _allowance(thread: ThreadState, pot: Pot) -> Allowance:
 def _warn_once(thread: ThreadState, pot: Pot) -> None:
     if not (allowance := _allowance(thread, pot)).warned:
         allowance.warned = True
-        text = f"I have used {_WARN_AT:.0%} of the budget of {_dollars(pot)} {_WHOSE[pot.kind]}."
+        limit = exact_dollars(pot.usd)
+        text = f"I have used {_WARN_AT:.0%} of the budget of {limit} {_WHOSE[pot.kind]}."
         people = [pot.owner] if pot.kind == "user_day_usd" else []
         thread.record("budget_warning", budget=pot.kind, usd=pot.usd)
         alert = Alert(
             text=text, channel=thread.channel, people=people, thread_ts=thread.run.thread_ts
         )
         tell_admins(thread.tx, alert)
-
-
-def _dollars(pot: Pot) -> str:
-    return f"${pot.usd:,.2f}" if round(pot.usd, 2) == pot.usd else f"${pot.usd:g}"

@@ -60,10 +60,12 @@ def _entry(line: "Line") -> dict[str, Any]:
 
 
 def _row(line: "Line") -> list[str]:
+    from sayso.money import dollars
+
     return [
         line.by,
         line.key or ("unattended" if line.by == "person" else ""),
-        f"${line.cost / 1e6:,.2f}",
+        dollars(line.cost / 1e6),
         f"{line.requests:,}",
         "-" if line.cache_hit_rate is None else f"{line.cache_hit_rate:.0%}",
         "-" if line.approval_rate is None else f"{line.approved} ({line.approval_rate:.0%})",

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from sayso.money import dollars
 from sayso.notices import LateResult, Progress, ReceiptItem, Summary, UnknownOutcome
 from sayso.transitions import CallState, StopReason, WaitState
 from sayso_handlers.slack import buttons
@@ -24,7 +25,7 @@ from sayso_handlers.slack.blocks import (
 )
 from sayso_handlers.slack.escaping import chunks, mrkdwn, shorten
 from sayso_handlers.slack.markdown import split_markdown
-from sayso_handlers.slack.working_state import checklist, dollars, handing_over, state_blocks
+from sayso_handlers.slack.working_state import checklist, handing_over, state_blocks
 
 _RECEIPT_BLOCK = 1_900  # What still fits in a message beside the longest part of an answer.
 

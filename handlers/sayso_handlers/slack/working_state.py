@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sayso.money import dollars
 from sayso.notices import HandOver, Trace, WorkingState
 from sayso_handlers.slack.blocks import (
     Block,
@@ -46,10 +47,6 @@ def state_blocks(state: WorkingState) -> Iterator[Block]:
             yield from (context(f"*{label}*"), rich(paragraph(literal(text))))
     spent = f"{state.tokens:,} tokens" + (f" · {dollars(state.cost_usd)}" if state.cost_usd else "")
     yield context(f"Phase: {state.phase} · {state.turns} turn{'s' * (state.turns != 1)} · {spent}")
-
-
-def dollars(amount: float) -> str:
-    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
 def handing_over(people: Sequence[str], reason: str) -> tuple[str, list[Block]]:

@@ -7,6 +7,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from sayso.admin import Administration
 from sayso.front_door import StoreError
+from sayso.money import dollars, exact_dollars
 from sayso.usage import Account, Entry, Line, Standing, Usage
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, context, mention, place, section
@@ -63,17 +64,17 @@ def _name(line: Line) -> str:
 
 def _spend(entry: Entry) -> str:
     line = entry.line
-    text = f"{_dollars(line.cost)} for {line.requests:,} request{'s' * (line.requests != 1)}"
+    text = f"{dollars(line.cost / 1e6)} for {line.requests:,} request{'s' * (line.requests != 1)}"
     if line.unpriced_requests:
         text += f" ({line.unpriced_requests:,} of unknown price, left out of the cost)"
     return " · ".join([text, *map(_budget, entry.budgets[:_MAX_BUDGETS])])
 
 
 def _budget(budget: Standing) -> str:
-    limit = f"${budget.usd:,.2f}" if budget.usd >= 0.01 else f"${budget.usd:g}"
+    limit = exact_dollars(budget.usd)
     if budget.cost is None:
         return f"budget {limit} a run"
-    return f"{_dollars(budget.cost)} of {limit} {_PERIODS[budget.kind]}"
+    return f"{dollars(budget.cost / 1e6)} of {limit} {_PERIODS[budget.kind]}"
 
 
 def _rates(line: Line) -> list[str]:
@@ -88,7 +89,3 @@ def _rates(line: Line) -> list[str]:
         mean = timedelta(seconds=line.seconds_waited // line.waits)
         said.append(f"Waited for people: {waited} in all, {mean} on average")
     return said
-
-
-def _dollars(cost: int) -> str:
-    return f"${cost / 1e6:,.2f}"
