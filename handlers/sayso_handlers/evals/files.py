@@ -1,8 +1,7 @@
 """Finding and reading scenario files. A mistake is a ConfigError that names the file and key."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 
@@ -15,7 +14,6 @@ from sayso.settings.files import read_toml
 from sayso_handlers.evals.scenario import Scenario
 from sayso_handlers.evals.staging import channel_of
 from sayso_handlers.playground.cast import channel_id
-from sayso_tools.config import Table
 
 
 def read_scenarios(paths: Iterable[Path], config: Path) -> dict[Path, Scenario]:
@@ -42,26 +40,7 @@ def _read(file: Path) -> Scenario:
     try:
         return Scenario.model_validate(read_toml(file))
     except ValidationError as error:
-        # A misspelt key also leaves one missing, and is the better thing to report.
-        for problem in error.errors():
-            if problem["type"] == "extra_forbidden":
-                *parents, key = problem["loc"]
-                valid = _keys_at(parents)
-                advice = did_you_mean(str(key), valid, f"The keys here are {', '.join(valid)}.")
-                where = key_path(*problem["loc"])
-                raise ConfigError(f"{file}: {where}: unknown key. {advice}") from None
-        said = explain(error).replace("Field required", "this is missing")
-        raise ConfigError(f"{file}: {said}") from None
-
-
-def _keys_at(location: Sequence[str | int]) -> list[str]:
-    table: Any = Scenario
-    for part in location:
-        if isinstance(part, str):
-            table = table.model_fields[part].annotation
-            while get_origin(table) or not issubclass(table, Table):
-                table = get_args(table)[0]
-    return list(table.model_fields)
+        raise ConfigError(f"{file}: {explain(error, Scenario)}") from None
 
 
 def check_names(file: Path, scenario: Scenario, definition: Definition) -> None:
