@@ -43,6 +43,13 @@ def actions(elements: list[Block]) -> Block:
     return {"type": "actions", "elements": elements}
 
 
+def button(label: str, action: str, value: object = None, style: str | None = None) -> Block:
+    control = {"type": "button", "text": plain(label), "action_id": action}
+    if value is not None:
+        control["value"] = str(value)
+    return control | ({"style": style} if style else {})
+
+
 def _markup(markup: str) -> Block:
     return {"type": "mrkdwn", "text": markup, "verbatim": True}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sayso.inputs import AnyClick, Choice, Click, Continue, Decision, Form, Stop
-from sayso_handlers.slack.blocks import Block, plain
+from sayso_handlers.slack.blocks import Block, button, plain
 
 TICK = "tick"
 """A checkbox, which says nothing until Submit is clicked."""
@@ -35,16 +35,11 @@ class Opener:
     revision: int | None
 
 
-def _button(label: str, action: str, value: str, style: str | None = None) -> Block:
-    button = {"type": "button", "text": plain(label), "action_id": action, "value": value}
-    return button | ({"style": style} if style else {})
-
-
 def decision(wait_id: str, revision: int) -> list[Block]:
     value = f"{wait_id}:{revision}"
     return [
-        _button("Approve", "approve", value, "primary"),
-        _button("Deny", "deny", value, "danger"),
+        button("Approve", "approve", value, "primary"),
+        button("Deny", "deny", value, "danger"),
     ]
 
 
@@ -54,19 +49,19 @@ def card(wait_id: str, revision: int, *, grantable: bool) -> list[Block]:
         others["Approve for this thread"] = "approve_thread"
         others["Approve for an hour"] = "approve_hour"
     value = f"{wait_id}:{revision}"
-    return decision(wait_id, revision) + [_button(*other, value) for other in others.items()]
+    return decision(wait_id, revision) + [button(*other, value) for other in others.items()]
 
 
 def bulk(cards: list[tuple[str, int]], which: str) -> list[Block]:
     value = ",".join(f"{wait_id}:{revision}" for wait_id, revision in cards)
     return [
-        _button(f"Approve {which}", "approve_all", value, "primary"),
-        _button(f"Deny {which}", "deny_all", value, "danger"),
+        button(f"Approve {which}", "approve_all", value, "primary"),
+        button(f"Deny {which}", "deny_all", value, "danger"),
     ]
 
 
 def choices(wait_id: str, labels: list[str]) -> list[Block]:
-    return [_button(label, f"choose:{n}", f"{wait_id}:{n}") for n, label in enumerate(labels)]
+    return [button(label, f"choose:{n}", f"{wait_id}:{n}") for n, label in enumerate(labels)]
 
 
 def radios(wait_id: str, labels: list[str]) -> list[Block]:
@@ -80,19 +75,19 @@ def checkboxes(labels: list[str]) -> list[Block]:
 
 
 def submit(wait_id: str) -> list[Block]:
-    return [_button("Submit", "submit_ticks", wait_id, "primary")]
+    return [button("Submit", "submit_ticks", wait_id, "primary")]
 
 
 def answer(wait_id: str) -> list[Block]:
-    return [_button("Answer", "answer", wait_id, "primary")]
+    return [button("Answer", "answer", wait_id, "primary")]
 
 
 def stop(run_id: str) -> list[Block]:
-    return [_button("Stop", "stop", run_id)]
+    return [button("Stop", "stop", run_id)]
 
 
 def proceed(wait_id: str, label: str) -> list[Block]:
-    return [_button(label, "continue", wait_id, "primary")]
+    return [button(label, "continue", wait_id, "primary")]
 
 
 def read_opener(action: dict[str, Any]) -> Opener | None:

@@ -12,8 +12,8 @@ from sayso.usage import Usage
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.home.commands import Commands
 from sayso_handlers.slack.home.memory import MemoryModal
-from sayso_handlers.slack.home.modals import Modals
 from sayso_handlers.slack.home.schedules import ScheduleList
+from sayso_handlers.slack.home.settings import SettingsModal
 from sayso_handlers.slack.home.tab import Tab
 from sayso_handlers.slack.home.usage import UsageReport
 
@@ -24,7 +24,7 @@ class Home:
     ) -> None:
         admin = Administration(definition, door, directory)
         self._tab = Tab(api, admin)
-        self._modals = Modals(api, admin)
+        self._settings = SettingsModal(api, admin)
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
         self._schedules = ScheduleList(api, admin, Schedules(admin, door))
         self._usage = UsageReport(api, admin, Usage(definition.settings, door))
@@ -32,7 +32,7 @@ class Home:
 
     def register(self, app: AsyncApp) -> None:
         """Call this before adding any listener that takes everything."""
-        modals = (self._modals, self._memory, self._schedules, self._usage)
+        modals = (self._settings, self._memory, self._schedules, self._usage)
         for part in (self._tab, *modals, self._commands):
             part.register(app)
 

@@ -8,10 +8,13 @@ from sayso.admin import Administration, Refused
 from sayso.front_door import StoreError
 from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.slack.blocks import Block, actions, section
+from sayso_handlers.slack.blocks import Block, actions, button, section
 from sayso_handlers.slack.escaping import mrkdwn, shorten
 from sayso_handlers.slack.home import wording
-from sayso_handlers.slack.home.pieces import NO_DATABASE, button, paused
+from sayso_handlers.slack.home.pieces import (
+    paused,
+    why_not,
+)
 from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.usage import UsageReport
 
@@ -37,10 +40,8 @@ class Commands:
         verb, *words = [shorten(word, 200) for word in typed.split()] or ["help"]
         try:
             blocks = await self._answer(command["user_id"], command["channel_id"], verb, words)
-        except Refused as refused:
-            blocks = [section(mrkdwn(str(refused)))]
-        except StoreError:
-            blocks = [section(NO_DATABASE)]
+        except (Refused, StoreError) as error:
+            blocks = [section(mrkdwn(why_not(error)))]
         await ack(text=blocks[0]["text"]["text"].partition("\n")[0], blocks=blocks)
 
     async def _answer(self, user: str, channel: str, verb: str, words: list[str]) -> list[Block]:

@@ -10,11 +10,15 @@ from sayso.front_door import StoreError
 from sayso.memory import FactChanged, Memory
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.blocks import Block, mention
+from sayso_handlers.slack.controls import entries
 from sayso_handlers.slack.escaping import mrkdwn
 from sayso_handlers.slack.home import memory_views
-from sayso_handlers.slack.home.memory_views import Position
-from sayso_handlers.slack.home.modal_views import entered
-from sayso_handlers.slack.home.pieces import NO_DATABASE, show
+from sayso_handlers.slack.home.memory_views import MemoryPosition
+from sayso_handlers.slack.home.pieces import (
+    MAX_QUERY,
+    show,
+    why_not,
+)
 
 
 class MemoryModal:
@@ -28,19 +32,19 @@ class MemoryModal:
         app.view("memory")(self._submit)
 
     async def _step(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
-        user, at = body["user"]["id"], Position()
+        user, at = body["user"]["id"], MemoryPosition()
         if action["action_id"] != "memory:open":
-            at = Position.model_validate_json(body["view"]["private_metadata"])
+            at = MemoryPosition.model_validate_json(body["view"]["private_metadata"])
         try:
             view = await self._follow(user, at, action)
         except FactChanged as changed:
             view = await self._list(user, at, f"*Not removed.* {_news(changed)}")
         except (Refused, StoreError) as error:
-            view = await self._list(user, at, mrkdwn(_problem(error)))
+            view = await self._list(user, at, mrkdwn(why_not(error)))
         await show(self._api, body, view)
         await ack()
 
-    async def _follow(self, user: str, at: Position, action: dict[str, Any]) -> Block:
+    async def _follow(self, user: str, at: MemoryPosition, action: dict[str, Any]) -> Block:
         match action["action_id"].split(":")[1]:
             case "channel":
                 at = at.but(channel=action.get("selected_conversation") or "", page=0)
@@ -62,36 +66,32 @@ class MemoryModal:
         except SlackFailure:
             raise Refused("I couldn't find our DM. Try again.") from None
 
-    async def _list(self, user: str, at: Position, problem: str = "") -> Block:
+    async def _list(self, user: str, at: MemoryPosition, problem: str = "") -> Block:
         if not at.channel:
             return memory_views.listing(at, None, problem)
         try:
             page = await self._memory.facts(user, at.channel, at.query, at.page)
         except (Refused, StoreError) as error:
-            return memory_views.listing(at, None, mrkdwn(_problem(error)))
+            return memory_views.listing(at, None, mrkdwn(why_not(error)))
         return memory_views.listing(at, page, problem)
 
     async def _submit(self, ack: AsyncAck, body: dict[str, Any], view: dict[str, Any]) -> None:
-        user, at = body["user"]["id"], Position.model_validate_json(view["private_metadata"])
-        text = self._redact(entered(view)["text" if at.fact else "search"])
+        user, at = body["user"]["id"], MemoryPosition.model_validate_json(view["private_metadata"])
+        text = self._redact(entries(view)["text" if at.fact else "search"])
         try:
             if at.fact:
                 await self._memory.edit(user, at.channel, at.fact, at.revision, text)
             else:
-                at = at.but(query=text.strip()[:100])
+                at = at.but(query=text.strip()[:MAX_QUERY])
             following = await self._list(user, at.but(page=0))  # Where an edited fact now is.
         except FactChanged as changed:
             problem = f"*Not saved.* {_news(changed)} Save again if you still want your text."
             following = memory_views.form(at, changed.current, text, problem)
         except (Refused, StoreError) as error:
-            await ack(response_action="errors", errors={"text": _problem(error)})
+            await ack(response_action="errors", errors={"text": why_not(error)})
             return
         await ack(response_action="update", view=following)
 
 
 def _news(changed: FactChanged) -> str:
     return f"{mention(*changed.current.endorsed_by)} changed this fact while you had it open."
-
-
-def _problem(error: Refused | StoreError) -> str:
-    return str(error) if isinstance(error, Refused) else NO_DATABASE

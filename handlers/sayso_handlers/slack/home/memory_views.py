@@ -1,56 +1,46 @@
 """How the memory modal looks: one channel's facts, and the form that edits one."""
 
-from pydantic import BaseModel
-
 from sayso.memory import MAX_FACT_CHARACTERS, FactLine, Page
 from sayso_handlers.slack.blocks import (
     Block,
     actions,
+    button,
     code,
     context,
     mention,
     place,
-    plain,
     quoted,
     rich,
     section,
     when,
 )
+from sayso_handlers.slack.controls import labelled, text_box
 from sayso_handlers.slack.escaping import reveal
 from sayso_handlers.slack.home.pieces import (
-    button,
+    Position,
     channel_picker,
     confirmed,
-    field,
-    modal,
     pager,
+    search_box,
+    step,
     warning,
 )
 
 
-class Position(BaseModel, frozen=True):
-    """It travels in the view, so any replica can take the next step."""
-
-    channel: str = ""
-    query: str = ""
-    page: int = 0
+class MemoryPosition(Position, frozen=True):
     fact: str = ""
     revision: int = 0
     """Of the fact that the form was drawn from."""
 
-    def but(self, **changes: object) -> "Position":
-        return self.model_copy(update=changes)
 
-
-def listing(at: Position, page: Page[FactLine] | None, problem: str = "") -> Block:
+def listing(at: MemoryPosition, page: Page[FactLine] | None, problem: str = "") -> Block:
     """Without a page, it only offers the choice of a channel."""
     choices = [channel_picker("memory:channel", at.channel), button("My DM", "memory:dm")]
-    search = {"type": "plain_text_input", "initial_value": at.query, "max_length": 100}
     blocks = [
         *warning(problem),
         section("Choose a channel that you are in, to see what I remember there."),
         actions(choices) | {"block_id": "channel"},
-        field("search", "Find a fact", search),
+        search_box("Find a fact", at),
     ]
     if page:
         first, at = page.number * page.SIZE, at.but(page=page.number)
@@ -59,20 +49,20 @@ def listing(at: Position, page: Page[FactLine] | None, problem: str = "") -> Blo
         for fact in page.lines:
             blocks += [*_fact(fact), _controls(fact)]
         blocks += pager("memory:page", page.number, page.SIZE, page.total)
-    return _view("Memory", at.but(fact=""), blocks, "Search")
+    return step("memory", "Memory", at.but(fact=""), blocks, "Search")
 
 
-def form(at: Position, fact: FactLine, text: str, problem: str = "") -> Block:
-    entry = {"type": "plain_text_input", "multiline": True, "max_length": MAX_FACT_CHARACTERS}
-    entry["initial_value"] = text[:MAX_FACT_CHARACTERS]
+def form(at: MemoryPosition, fact: FactLine, text: str, problem: str = "") -> Block:
+    entry = text_box(text[:MAX_FACT_CHARACTERS], multiline=True, limit=MAX_FACT_CHARACTERS)
     hint = "Saving endorses this. Every thread there will take it as true."
     blocks = [
         *warning(problem),
         *_fact(fact),
-        field("text", "Fact", entry, hint) | {"optional": False},
+        labelled("text", "Fact", entry, hint=hint),
         actions([button("Back", "memory:back")]),
     ]
-    return _view("Edit a fact", at.but(fact=fact.id, revision=fact.revision), blocks, "Save")
+    at = at.but(fact=fact.id, revision=fact.revision)
+    return step("memory", "Edit a fact", at, blocks, "Save")
 
 
 def _fact(fact: FactLine) -> list[Block]:
@@ -84,8 +74,3 @@ def _controls(fact: FactLine) -> Block:
     remove = button("Remove", "memory:remove", f"{fact.id}:{fact.revision}")
     controls = [button("Edit", "memory:edit", fact.id), confirmed(remove, "I will forget this.")]
     return actions(controls) | {"block_id": f"fact:{fact.id}"}
-
-
-def _view(title: str, at: Position, blocks: list[Block], submit: str) -> Block:
-    state = {"callback_id": "memory", "private_metadata": at.model_dump_json()}
-    return modal(title, blocks) | state | {"submit": plain(submit)}

@@ -1,22 +1,33 @@
 """Block Kit pieces that Home and its modals share."""
 
-from typing import Any
+from typing import Any, Self
 
-from sayso.admin import Pause
+from pydantic import BaseModel
+
+from sayso.admin import Pause, Refused
+from sayso.front_door import StoreError
 from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.blocks import Block, actions, mention, plain, section, when
+from sayso_handlers.slack.blocks import Block, actions, button, mention, plain, section, when
+from sayso_handlers.slack.controls import labelled, modal, text_box
 
 DIVIDER: Block = {"type": "divider"}
 NO_DATABASE = "I can't reach my database at the moment. Try again soon."
+MAX_QUERY = 100
+
+
+class Position(BaseModel, frozen=True):
+    """Where someone is. It travels in the view, so any replica can take the next step."""
+
+    channel: str = ""
+    query: str = ""
+    page: int = 0
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
 
 
 def header(text: str) -> Block:
     return {"type": "header", "text": plain(text)}
-
-
-def button(label: str, action: str, value: object = None) -> Block:
-    control = {"type": "button", "text": plain(label), "action_id": action}
-    return control if value is None else control | {"value": str(value)}
 
 
 def confirmed(control: Block, consequence: str) -> Block:
@@ -40,12 +51,8 @@ def row(block_id: str, markup: str, accessory: Block) -> Block:
     return section(markup) | {"block_id": block_id, "accessory": accessory}
 
 
-def field(block_id: str, label: str, element: Block, hint: str = "") -> Block:
-    """An optional input. Whatever is empty in `element` is left out, as Slack demands."""
-    control = {key: value for key, value in element.items() if value not in (None, "", [])}
-    block = {"type": "input", "block_id": block_id, "label": plain(label), "optional": True}
-    block["element"] = control | {"action_id": "value"}
-    return block | ({"hint": plain(hint)} if hint else {})
+def search_box(label: str, at: Position) -> Block:
+    return labelled("search", label, text_box(at.query, limit=MAX_QUERY), optional=True)
 
 
 def pager(action: str, page: int, per_page: int, total: int) -> list[Block]:
@@ -55,8 +62,12 @@ def pager(action: str, page: int, per_page: int, total: int) -> list[Block]:
     return [actions(turns) | {"block_id": action}] if turns else []
 
 
-def modal(title: str, blocks: list[Block]) -> Block:
-    return {"type": "modal", "title": plain(title), "close": plain("Close"), "blocks": blocks}
+def step(
+    callback_id: str, title: str, at: Position, blocks: list[Block], submit: str = ""
+) -> Block:
+    """One step of a modal that keeps its position."""
+    state = {"callback_id": callback_id, "private_metadata": at.model_dump_json()}
+    return modal(title, blocks, submit) | state
 
 
 async def show(api: SlackApi, click: dict[str, Any], view: Block) -> None:
@@ -65,6 +76,10 @@ async def show(api: SlackApi, click: dict[str, Any], view: Block) -> None:
         await api.call("views_update", view_id=click["view"]["id"], view=view)
     else:
         await api.call("views_open", trigger_id=click["trigger_id"], view=view)
+
+
+def why_not(error: Refused | StoreError) -> str:
+    return str(error) if isinstance(error, Refused) else NO_DATABASE
 
 
 def warning(markup: str) -> list[Block]:

@@ -13,6 +13,7 @@ from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import (
     Block,
     actions,
+    button,
     code,
     context,
     mention,
@@ -21,12 +22,11 @@ from sayso_handlers.slack.blocks import (
     section,
     when,
 )
+from sayso_handlers.slack.controls import modal
 from sayso_handlers.slack.escaping import mrkdwn
 from sayso_handlers.slack.home.pieces import (
     NO_DATABASE,
-    button,
     confirmed,
-    modal,
     pager,
     show,
     warning,
@@ -55,14 +55,11 @@ class ScheduleList:
         raise Refused(_USAGE)
 
     async def _step(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
-        user, step, value = (
-            body["user"]["id"],
-            action["action_id"].split(":")[1],
-            action.get("value"),
-        )
-        channel, page = (
-            (value, 0) if step == "open" else json.loads(body["view"]["private_metadata"])
-        )
+        user, step = body["user"]["id"], action["action_id"].split(":")[1]
+        if step == "open":
+            channel, page = action.get("value"), 0
+        else:
+            channel, page = json.loads(body["view"]["private_metadata"])
         try:
             problem = await self._change(user, step, action["value"]) if step in VERBS else ""
             page = int(action["value"]) if step == "page" else page

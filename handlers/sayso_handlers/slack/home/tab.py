@@ -10,9 +10,13 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from sayso.admin import Administration, Refused
 from sayso.front_door import StoreError
 from sayso_handlers.slack.api import SlackApi, SlackFailure
+from sayso_handlers.slack.controls import modal
 from sayso_handlers.slack.escaping import mrkdwn
 from sayso_handlers.slack.home import tab_view, wording
-from sayso_handlers.slack.home.pieces import NO_DATABASE, modal
+from sayso_handlers.slack.home.pieces import (
+    show,
+    why_not,
+)
 
 log = structlog.get_logger()
 
@@ -73,10 +77,8 @@ class Tab:
         user, problem = body["user"]["id"], ""
         try:
             await self._admin.revoke(user, action["value"])
-        except Refused as refused:
-            problem = mrkdwn(str(refused))
-        except StoreError:
-            problem = NO_DATABASE
+        except (Refused, StoreError) as error:
+            problem = mrkdwn(why_not(error))
         self.redraw(user, page=int(body["view"]["private_metadata"]), problem=problem)
         await ack()
 
@@ -84,6 +86,5 @@ class Tab:
         dm = self._dms.get(body["user"]["id"], _ANY_DM)
         changes = (await self._admin.stored(dm)).changes
         tools = wording.tool_list(self._admin.definition, dm, changes, is_admin=False)
-        view = modal("Tools in a DM", tools)
-        await self._api.call("views_open", trigger_id=body["trigger_id"], view=view)
+        await show(self._api, body, modal("Tools in a DM", tools))
         await ack()

@@ -8,6 +8,7 @@ from sayso_handlers.slack import buttons, cards
 from sayso_handlers.slack.blocks import (
     Block,
     actions,
+    button,
     code,
     context,
     link,
@@ -17,7 +18,14 @@ from sayso_handlers.slack.blocks import (
     when,
 )
 from sayso_handlers.slack.home import wording
-from sayso_handlers.slack.home.pieces import DIVIDER, button, header, pager, paused, row, warning
+from sayso_handlers.slack.home.pieces import (
+    DIVIDER,
+    header,
+    pager,
+    paused,
+    row,
+    warning,
+)
 
 # What the cards may take of a view's 100 blocks and 250 kB.
 _CARD_BLOCKS = 55

@@ -11,8 +11,13 @@ from sayso.money import dollars, exact_dollars
 from sayso.usage import Account, Entry, Line, Standing, Usage
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, context, mention, place, section
+from sayso_handlers.slack.controls import modal
 from sayso_handlers.slack.escaping import chunks
-from sayso_handlers.slack.home.pieces import NO_DATABASE, modal, show, warning
+from sayso_handlers.slack.home.pieces import (
+    NO_DATABASE,
+    show,
+    warning,
+)
 
 _PERIODS = {"month_usd": "this month", "day_usd": "today", "user_day_usd": "today"}
 _MAX_BUDGETS = 3

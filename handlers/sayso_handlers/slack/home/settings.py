@@ -1,4 +1,4 @@
-"""What the admin modal's controls do. It is one view, which each step draws anew."""
+"""What the settings modal's controls do. It is one view, which each step draws anew."""
 
 import re
 from typing import Any
@@ -11,15 +11,20 @@ from sayso.front_door import StoreError
 from sayso.settings import Mode
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, mention
-from sayso_handlers.slack.home import groups, modal_views
-from sayso_handlers.slack.home.modal_views import RESET, Position, Values
-from sayso_handlers.slack.home.pieces import NO_DATABASE
+from sayso_handlers.slack.controls import Entries, entries
+from sayso_handlers.slack.home import groups, settings_views
+from sayso_handlers.slack.home.pieces import (
+    NO_DATABASE,
+    show,
+    why_not,
+)
+from sayso_handlers.slack.home.settings_views import RESET, SettingsPosition
 
 _LOOKING = "see the settings"
 _ERROR_BLOCKS = {"": "search", "mode": "mode", "approvers": "quorum", "instructions": "text"}
 
 
-class Modals:
+class SettingsModal:
     def __init__(self, api: SlackApi, admin: Administration) -> None:
         self._api = api
         self._admin = admin
@@ -30,12 +35,14 @@ class Modals:
         app.view("admin")(self._submit)
 
     async def _open(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
-        view = await self._draw(body["user"]["id"], Position(channel=action.get("value", "")))
-        await self._api.call("views_open", trigger_id=body["trigger_id"], view=view)
+        view = await self._draw(
+            body["user"]["id"], SettingsPosition(channel=action.get("value", ""))
+        )
+        await show(self._api, body, view)
         await ack()
 
     async def _step(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
-        at = Position.model_validate_json(body["view"]["private_metadata"])
+        at = SettingsPosition.model_validate_json(body["view"]["private_metadata"])
         match action["action_id"].split(":")[1]:
             case "channel":
                 at = at.but(channel=action.get("selected_conversation") or "", page=0)
@@ -47,25 +54,26 @@ class Modals:
                 at = at.but(form=action["value"])
             case "back":
                 at = at.but(form="")
-        view = await self._draw(body["user"]["id"], at)
-        await self._api.call("views_update", view_id=body["view"]["id"], view=view)
+        await show(self._api, body, await self._draw(body["user"]["id"], at))
         await ack()
 
-    async def _draw(self, user: str, at: Position) -> Block:
+    async def _draw(self, user: str, at: SettingsPosition) -> Block:
         try:
             # Paging would use up the few fresh lookups of a group that Slack allows in a minute.
             if not await self._admin.seems_admin(user):
-                return modal_views.refusal("I couldn't confirm that you are an admin.")
+                return settings_views.refusal("I couldn't confirm that you are an admin.")
             if not at.channel:
-                return modal_views.chooser()
+                return settings_views.chooser()
             stored = await self._admin.stored(at.channel)
         except StoreError:
-            return modal_views.refusal(NO_DATABASE)
+            return settings_views.refusal(NO_DATABASE)
         if at.form:
-            return modal_views.form(self._admin, at, stored, await self._first_values(at, stored))
-        return modal_views.settings(self._admin, at, stored)
+            return settings_views.form(
+                self._admin, at, stored, await self._first_values(at, stored)
+            )
+        return settings_views.settings(self._admin, at, stored)
 
-    async def _first_values(self, at: Position, stored: Stored) -> Values:
+    async def _first_values(self, at: SettingsPosition, stored: Stored) -> Entries:
         changes = stored.changes
         if at.form == "mode":
             return {"mode": changes.tools.get(at.tool, RESET)}
@@ -82,22 +90,21 @@ class Modals:
         return {"text": text, RESET: False}
 
     async def _submit(self, ack: AsyncAck, body: dict[str, Any], view: dict[str, Any]) -> None:
-        at = Position.model_validate_json(view["private_metadata"])
+        at = SettingsPosition.model_validate_json(view["private_metadata"])
         values = {
             block: self._admin.redact(value) if isinstance(value, str) else value
-            for block, value in modal_views.entered(view).items()
+            for block, value in entries(view).items()
         }
         try:
             following = await self._take(body["user"]["id"], at, values)
         except groups.UnknownGroup as unknown:
             await ack(response_action="errors", errors={"groups": str(unknown)})
         except (Refused, StoreError) as error:
-            problem = str(error) if isinstance(error, Refused) else NO_DATABASE
-            await ack(response_action="errors", errors={_ERROR_BLOCKS[at.form]: problem})
+            await ack(response_action="errors", errors={_ERROR_BLOCKS[at.form]: why_not(error)})
         else:
             await ack(response_action="update", view=following)
 
-    async def _take(self, user: str, at: Position, values: Values) -> Block:
+    async def _take(self, user: str, at: SettingsPosition, values: Entries) -> Block:
         """Act on a submission, and return the view that follows it."""
         note = ""
         if not at.form:
@@ -113,11 +120,11 @@ class Modals:
                     "settings while you had this open. See how they stand now, and save again "
                     "if you still want your change."
                 )
-                return modal_views.form(self._admin, at, current, values, problem)
+                return settings_views.form(self._admin, at, current, values, problem)
             note = ":white_check_mark: Saved." if changed else "Nothing changed."
-        return modal_views.settings(self._admin, at, await self._admin.stored(at.channel), note)
+        return settings_views.settings(self._admin, at, await self._admin.stored(at.channel), note)
 
-    async def _save(self, user: str, at: Position, values: Values) -> bool:
+    async def _save(self, user: str, at: SettingsPosition, values: Entries) -> bool:
         admin, channel, version = self._admin, at.channel, at.version
         if at.form == "mode":
             mode = None if values["mode"] == RESET else Mode(values["mode"])
