@@ -23,8 +23,8 @@ from sayso_handlers.slack.downloads import download
 from sayso_handlers.slack.file_hosts import is_slacks, may_get_token
 from sayso_handlers.slack.inbound import from_event
 from sayso_handlers.slack.installation import Identity, needed_scopes
-from sayso_tools.chat import post_file
 from sayso_tools.contract import ToolContext, ToolError
+from sayso_tools.posting import post_file
 from tests.support.team import ANA, OPS, Thread, done
 
 CONTEXT = ToolContext(requester=ANA, channel=OPS, idempotency_key="key")

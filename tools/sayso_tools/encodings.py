@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
@@ -12,6 +13,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
+_SAMPLE_BYTES = 1_000_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -60,6 +62,15 @@ def decode_text(data: bytes) -> tuple[str, Encoding] | None:
         return (encoding.decode(data), encoding) if encoding else None
     except UnicodeDecodeError:
         return None
+
+
+def text_of(data: bytes, charset: str | None = None) -> str | None:
+    """What a server or a program sent, or None. A byte order mark beats a stated charset."""
+    found = detect_encoding(data[:_SAMPLE_BYTES])
+    if charset and not (found and found.bom):
+        with suppress(LookupError, ValueError):
+            return mark_damage(data.decode(charset))
+    return data.removeprefix(found.bom).decode(found.codec, "replace") if found else None
 
 
 def mark_damage(text: str) -> str:

@@ -21,6 +21,7 @@ from sayso_tools.files import FILE_TOOL_NAMES, FILE_TOOLS
 from sayso_tools.fingerprints import digest
 from sayso_tools.loader import ToolSourceError, load_function, load_python_tools
 from sayso_tools.memory import MEMORY_TOOLS
+from sayso_tools.posting import POSTING_TOOLS
 from sayso_tools.schedules import SCHEDULE_TOOLS
 from sayso_tools.web import web_tools
 
@@ -51,6 +52,7 @@ def built_in_tools(settings: Settings) -> list[Tool]:
     return [
         *FILE_TOOLS,
         *CHAT_TOOLS,
+        *POSTING_TOOLS,
         *DATA_TOOLS,
         *SCHEDULE_TOOLS,
         *MEMORY_TOOLS,

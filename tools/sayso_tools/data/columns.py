@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from sayso_tools.data.column_types import Reading, Unclear
 from sayso_tools.data.dates import read_dates
 from sayso_tools.data.numbers import Number, mark_of, read_numbers
-from sayso_tools.data.readings import Reading, Unclear
 
 MISSING = {"NULL", "null", "None", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "-", "\u2013", "\\N"}
 MISSING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}

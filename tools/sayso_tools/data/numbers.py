@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from sayso_tools.data.readings import Reading, Unclear
+from sayso_tools.data.column_types import Reading, Unclear
 
 
 class Number(str):

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, Field
 from sayso_tools.calling import in_own_thread
 from sayso_tools.contract import Arguments, Output, Preview, Tool
 from sayso_tools.decorator import make_tool
-from sayso_tools.web.config import Fetch, host_of
-from sayso_tools.web.urls import web_url
+from sayso_tools.web.config import Fetch
+from sayso_tools.web.urls import hostname, web_url
 
 _Url = Annotated[str, Field(max_length=8_000), AfterValidator(lambda url: str(web_url(url)))]
 
@@ -29,7 +29,7 @@ def web_tools(config: Fetch) -> list[Tool]:
         return await fetch(web_url(url), config)
 
     def preview(url: str) -> Preview:
-        return Preview(f"Fetch a page from {host_of(web_url(url))}")
+        return Preview(f"Fetch a page from {hostname(web_url(url))}")
 
     def needs_approval(arguments: Arguments) -> bool:
         """A URL can carry data out. The arguments may not have been validated yet."""

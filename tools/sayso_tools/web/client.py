@@ -13,7 +13,7 @@ from yarl import URL
 
 from sayso_tools.calling import in_own_thread
 from sayso_tools.contract import MAX_RESULT_BYTES, NoResult, Output, ToolError
-from sayso_tools.web.text import text_of
+from sayso_tools.encodings import text_of
 
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10)  # The call's own limit covers the rest.

@@ -9,19 +9,15 @@ from pydantic import AfterValidator, PlainValidator
 from yarl import URL
 
 from sayso_tools.config import Table, Text
+from sayso_tools.web.urls import hostname
 
 Network = IPv4Network | IPv6Network
-
-
-def host_of(url: URL) -> str:
-    """In lower-case ASCII, as it is looked up."""
-    return (url.raw_host or "").removesuffix(".")
 
 
 def _host(written: str) -> str:
     name = written.removeprefix("*.")
     with suppress(ValueError):
-        if not re.search(r"[*/\s]", name) and (host := host_of(URL.build(host=name.strip("[]")))):
+        if not re.search(r"[*/\s]", name) and (host := hostname(URL.build(host=name.strip("[]")))):
             return written.removesuffix(name) + host
     raise ValueError('expected a host alone, such as "docs.python.org" or "*.example.com"')
 
@@ -38,7 +34,7 @@ class Fetch(Table):
     allow_networks: tuple[Annotated[Network, PlainValidator(_network)], ...] = ()
 
     def lists(self, url: URL) -> bool:
-        host = host_of(url)
+        host = hostname(url)
         return any(
             host.endswith(entry[1:]) if entry.startswith("*.") else host == entry
             for entry in self.hosts

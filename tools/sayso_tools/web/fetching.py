@@ -8,9 +8,9 @@ from sayso_tools.calling import in_own_thread
 from sayso_tools.contract import Output, ToolError
 from sayso_tools.web.addresses import Guard
 from sayso_tools.web.client import RequestFailed, Response, Unreachable, send
-from sayso_tools.web.config import Fetch, host_of
+from sayso_tools.web.config import Fetch
 from sayso_tools.web.pages import declared_charset, readable
-from sayso_tools.web.urls import web_url
+from sayso_tools.web.urls import hostname, web_url
 
 MOST_REDIRECTS = 10
 LARGEST_PAGE = 5_000_000
@@ -20,7 +20,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 async def fetch(url: URL, config: Fetch) -> str | Output:
-    asked = host_of(url)
+    asked = hostname(url)
     for _ in range(MOST_REDIRECTS + 1):
         response = await _get(url, config)
         if response.status not in _REDIRECTS or not response.location:
@@ -29,7 +29,7 @@ async def fetch(url: URL, config: Fetch) -> str | Output:
             url = web_url(url.join(URL(response.location)))
         except ValueError:
             raise ToolError("It redirects to something that is not a plain web address.") from None
-        if host_of(url) != asked and not config.lists(url):
+        if hostname(url) != asked and not config.lists(url):
             return f"It redirects to another host, which was not fetched: {url}"
     raise ToolError(f"It redirects more than {MOST_REDIRECTS} times.")
 
@@ -42,7 +42,7 @@ async def _get(url: URL, config: Fetch) -> Response:
         if not guard.has_refused:
             raise
         raise ToolError(
-            f"{host_of(url)} has a private address. fetch_url reaches only public ones, and "
+            f"{hostname(url)} has a private address. fetch_url reaches only public ones, and "
             "those that an admin lists in tools.fetch.allow_networks."
         ) from None
     except RequestFailed as error:

@@ -11,3 +11,8 @@ def web_url(written: str | URL) -> URL:
     if "@" in url.raw_authority:  # https://trusted.example@other.example misleads an approver.
         raise ValueError("a URL cannot hold a user name or password")
     return url.with_fragment(None)
+
+
+def hostname(url: URL) -> str:
+    """In lower-case ASCII, as it is looked up."""
+    return (url.raw_host or "").removesuffix(".")
