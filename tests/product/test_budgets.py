@@ -1,5 +1,6 @@
 """Spending limits."""
 
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
@@ -81,6 +82,18 @@ async def test_a_days_budget_holds_for_every_thread_until_an_admin_allows_more(o
     assert sum(costs(office)[:-1]) < 3 <= sum(costs(office))
     await office.idle()
     assert (len(warnings(office, BEN)), len(warnings(office))) == (1, 0)
+
+
+async def test_a_months_budget_counts_from_its_first_day_and_no_earlier(office):
+    await runaway(office, "[channels.C0OPS]\nmax_turns = 99\nbudget.month_usd = 0.8")
+    await (await office.ask()).says("$0.80 a month for this channel")
+    assert sum(costs(office)[:-1]) < 0.8 <= sum(costs(office))
+    first_day = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    office.model.script(done())
+    for at, ending in [(first_day, "a month for"), (first_day - timedelta(seconds=1), "All done.")]:
+        await office.idle()
+        office.execute(f"UPDATE usage SET at = '{at:%Y-%m-%d %H:%M:%S.%f}'")
+        await (await office.ask(user=BEN)).says(ending)
 
 
 async def test_a_persons_budget_follows_them_between_channels(office):

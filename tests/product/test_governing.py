@@ -207,6 +207,16 @@ async def test_an_answer_that_the_record_does_not_support_is_no_success(office, 
     assert (await office.runs())[0]["stop_reason"] == reason
 
 
+async def test_low_confidence_stops_an_action_where_it_is_set_to(office):
+    config = '[agent]\nreview = "writes"\n[channels.C0OPS]\nlow_confidence = "stop"\n'
+    await start(office, config, *[call("note", text="a"), opinion(confidence=0.3)] * 2)
+    thread = await office.ask()
+    await thread.says("only 30% sure")
+    await (await office.ask(channel=DEV)).card()
+    assert not thread.offering("Approve") and office.effects() == []
+    assert [run["stop_reason"] for run in await office.runs()] == ["low_confidence", None]
+
+
 async def test_the_reviewer_sees_a_held_call_again_but_no_forbidden_message(office):
     deploy, config = (
         call("deploy", service="api"),

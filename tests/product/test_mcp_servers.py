@@ -9,9 +9,10 @@ import subprocess
 
 from sayso_handlers.playground.model_server import Reply, call
 from sayso_handlers.playground.slack_server import text_of
+from tests.product.test_time import let_the_deadline_pass
 from tests.support.mcp import ODD, SDK, stdio
 from tests.support.process import eventually
-from tests.support.team import ANA, OPS, done, think
+from tests.support.team import ANA, BEN, OPS, done, think
 
 
 def is_locked(path):
@@ -59,7 +60,7 @@ async def test_git_reads_freely_and_commits_once_after_approval(office):
     await thread.says("All done.")
     assert git("log", "--format=%s") == "Add notes\nStart\n"
 
-    await office.slack.command(ANA, OPS, "/sayso tools")
+    await office.slack.command(ANA, BEN, OPS, "/sayso tools")
     listing = text_of(office.slack.ephemerals[-1])
     for words in ["`git__git_status` · read", "`gone` server is out of order", "No such file"]:
         assert words in listing
@@ -106,6 +107,8 @@ async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     thread = await office.ask()
     question = await thread.offers("business")
     assert "The trips server asks: How will you go to Rome?" in text_of(question)
+    await thread.click(question, "economy", user=BEN)
+    await office.hint(BEN, "can answer this")
     await thread.click(question, "business")
     await thread.says("Seats")
     await thread.reply("two")
@@ -115,3 +118,13 @@ async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     await thread.says("All done.")
     assert "cabin='business' seats=2 insured=False" in office.model.requests[1].results[1].text
     assert '"type": "image"' in json.dumps(office.model.requests[2].messages[-1])
+
+    office.model.script(Reply(think(), call("trips__book", city="Oslo")), done("No trip."))
+    thread = await office.ask()
+    question = await thread.offers("business")
+    assert office.query("SELECT 1 FROM waits WHERE state = 'open' AND due_at IS NOT NULL")
+    let_the_deadline_pass(office)
+    await thread.click(question, "business")
+    await thread.says("No trip.")
+    assert "Expired" in await thread.settled(question)
+    assert "it went unanswered.]\nOslo: cancel" in office.model.requests[-1].results[1].text

@@ -25,6 +25,7 @@ from sayso_handlers.slack.inbound import from_event
 from sayso_handlers.slack.installation import Identity, needed_scopes
 from sayso_tools.contract import ToolContext, ToolError
 from sayso_tools.posting import post_file
+from tests.support.process import eventually
 from tests.support.team import ANA, OPS, Thread, done
 
 CONTEXT = ToolContext(requester=ANA, channel=OPS, idempotency_key="key")
@@ -64,6 +65,16 @@ async def test_people_hear_of_a_file_that_could_not_be_read_or_posted(team):
     assert "I couldn't read" in said and "sign-in page" in said
     assert "I couldn't post `a.txt`" in said and "missing_scope" in said
     assert "could not be read" in team.model.requests[0].text
+
+    team.slack.scopes.add("files:write")
+    team.slack.fail("upload", HttpStatus(503), times=None)
+    team.model.script(call("post_file", name="b.txt", content="b"), done("It went on."))
+    thread = await team.ask()
+    await eventually(lambda: team.query("SELECT 1 FROM outbox WHERE failures > 0"))
+    team.execute("UPDATE outbox SET failures = 3 WHERE failures > 0")  # Spares the longer pauses.
+    await thread.says("It went on.")
+    assert "upload failed: http_503" in text_of(await thread.says("I couldn't post `b.txt`"))
+    assert shared(team, thread) == []
 
 
 async def test_a_stored_result_is_posted_whole_with_cells_that_stay_text(team):

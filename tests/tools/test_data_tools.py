@@ -53,6 +53,25 @@ async def test_a_chart_is_shared_as_a_png():
     assert Image.open(io.BytesIO(output.share.content)).format == "PNG"
 
 
+def test_a_scatter_chart_has_a_loose_point_for_each_row(monkeypatch):
+    from matplotlib.figure import Figure  # Slow to import, and every worker collects this file.
+
+    from sayso_tools.data.charts import draw
+
+    figures, save = [], Figure.savefig
+
+    def keep(figure, *args, **options):
+        figures.append(figure)
+        save(figure, *args, **options)
+
+    monkeypatch.setattr(Figure, "savefig", keep)
+    picture, _ = draw("FROM (VALUES (10, 1), (2.5, 4), (2.5, 3))", [], [], "Points", "scatter")
+    [axes] = figures[0].axes
+    assert axes.collections[0].get_offsets().tolist() == [[2.5, 4], [2.5, 3], [10, 1]]
+    assert not axes.lines and not axes.patches and picture.startswith(b"\x89PNG")
+    assert TOOLS["chart"].validate({"sql": "FROM t", "title": "T", "kind": "scatter"})
+
+
 async def test_a_file_over_the_limit_is_refused():
     with pytest.raises(ToolError, match="50 MB"):
         await read_upload("a.txt", bytes(50_000_001), str)
