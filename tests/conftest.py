@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -18,6 +19,17 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "databases(*names): run on each of these, or on both")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports leave next to no garbage, and looking for it doubles their time in every worker."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_generate_tests(metafunc):

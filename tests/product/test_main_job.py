@@ -79,7 +79,7 @@ async def do_the_job(team, at_each_pause):
 async def test_the_main_job(office, transport):
     office.transport = transport
     script_the_job(office)
-    await office.start(installed=True)
+    await office.start(installed=transport == "http")  # test_packaging.py starts the other cold.
     thread = await do_the_job(office, office.idle)
 
     [run] = await office.runs()

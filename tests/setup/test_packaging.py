@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -53,6 +54,14 @@ def install(source, folder):
     return folder / "venv"
 
 
+def borrow_bytecode(venv):
+    """Compiling the libraries is half of this test. Python ignores what does not fit its source."""
+    [theirs], ours = venv.glob("lib/*/site-packages"), Path(sysconfig.get_path("purelib"))
+    for cache in ours.rglob("__pycache__"):
+        if (copy := theirs / cache.relative_to(ours)).parent.is_dir():
+            shutil.copytree(cache, copy, dirs_exist_ok=True)
+
+
 def contents(venv):
     """The hash of each file of Sayso's, apart from those that say how it was installed."""
     [record] = venv.glob("lib/*/site-packages/sayso-*.dist-info/RECORD")
@@ -67,6 +76,7 @@ async def test_an_installed_copy_does_it_all(office, tmp_path_factory):
     from_wheel = install(wheel, tmp_path_factory.mktemp("wheel"))
     assert contents(from_wheel).items() >= contents(from_git).items()  # Untracked files get in.
     assert "playground" in run(from_wheel / "bin" / "sayso", "--help", cwd=from_wheel)
+    borrow_bytecode(from_git)
     executable = from_git / "bin" / "sayso"
 
     async def sayso(*arguments):

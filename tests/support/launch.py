@@ -1,8 +1,11 @@
 """The `sayso` command, forked with its imports done. That saves seconds at every start."""
 
+# ruff: noqa: E402
 import gc
 import os
 import sys
+
+gc.disable()  # It would find nothing, and double the time of the imports.
 
 import anthropic.resources  # noqa: F401
 import httpcore2  # noqa: F401
@@ -11,6 +14,7 @@ import sayso_handlers.serve  # noqa: F401
 from sayso_handlers.cli import main
 
 gc.freeze()  # Or each fork's first collection would copy the whole heap.
+gc.enable()
 
 
 def launch(arguments, environment, folder, log):
