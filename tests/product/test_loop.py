@@ -131,7 +131,7 @@ async def test_after_a_crash_in_a_write_the_tool_asks(team):
     await team.started("note")
     await team.bot.kill()
     release()
-    await team.start()
+    await team.restart()
     await thread.says("may or may not have taken effect")
     await thread.says("Unsure.")
 

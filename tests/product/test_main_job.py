@@ -114,7 +114,7 @@ async def test_killed_in_the_middle_of_an_approved_write(team):
     await team.started("deploy")
     await team.bot.kill()
     release()
-    await team.start()
+    await team.restart()
 
     summary = await thread.says("I could not confirm it.")
     await team.idle()
@@ -142,7 +142,7 @@ async def test_killed_after_the_progress_message_appears(team):
     await team.started("read_item")
     await team.bot.kill()
     release()
-    await team.start()
+    await team.restart()
 
     await thread.says("All done.")
     assert "Finished" in await thread.settled(progress)
