@@ -79,7 +79,7 @@ async def do_the_job(team, at_each_pause):
 async def test_the_main_job(office, transport):
     office.transport = transport
     script_the_job(office)
-    await office.start(installed=True)
+    await office.start(installed=transport == "http")  # test_packaging.py starts the other cold.
     thread = await do_the_job(office, office.idle)
 
     [run] = await office.runs()
@@ -114,7 +114,7 @@ async def test_killed_in_the_middle_of_an_approved_write(team):
     await team.started("deploy")
     await team.bot.kill()
     release()
-    await team.start()
+    await team.restart()
 
     summary = await thread.says("I could not confirm it.")
     await team.idle()
@@ -142,7 +142,7 @@ async def test_killed_after_the_progress_message_appears(team):
     await team.started("read_item")
     await team.bot.kill()
     release()
-    await team.start()
+    await team.restart()
 
     await thread.says("All done.")
     assert "Finished" in await thread.settled(progress)

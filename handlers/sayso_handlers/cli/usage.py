@@ -15,6 +15,7 @@ from sayso_handlers.cli.common import (
     SinceOption,
     UntilOption,
     configured,
+    existing_record,
     period,
     print_columns,
 )
@@ -32,13 +33,12 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show spend, cache hits, approvals and time waited, by channel, person and day."""
-    from sayso.front_door import open_front_door
     from sayso.usage import Scope, Usage
 
     start, end = period(since, until)
 
     async def read() -> "list[Line]":
-        async with open_front_door(settings) as door:
+        async with existing_record(settings) as door:
             return await Usage(settings, door).lines(Scope(start, end))
 
     with configured(config) as settings:
@@ -60,10 +60,12 @@ def _entry(line: "Line") -> dict[str, Any]:
 
 
 def _row(line: "Line") -> list[str]:
+    from sayso.money import dollars
+
     return [
         line.by,
         line.key or ("unattended" if line.by == "person" else ""),
-        f"${line.cost / 1e6:,.2f}",
+        dollars(line.cost / 1e6),
         f"{line.requests:,}",
         "-" if line.cache_hit_rate is None else f"{line.cache_hit_rate:.0%}",
         "-" if line.approval_rate is None else f"{line.approved} ({line.approval_rate:.0%})",
