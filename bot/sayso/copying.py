@@ -13,7 +13,7 @@ from sayso.settings.environment import read_environment
 from sayso.store import sqlite_file
 from sayso.store.copying import copy_all
 from sayso.store.database import Database
-from sayso.store.schema import refuse_newer
+from sayso.store.schema import is_behind
 
 _PATIENCE = 3600.0
 _NOT_POSTGRES = "Expected the target as postgresql://USER:PASSWORD@HOST/NAME."
@@ -23,7 +23,7 @@ async def back_up(settings: Settings, target: Path) -> None:
     """It does not migrate, so a backup before an upgrade suits the release that is running."""
     with closing(Database(settings.env.database_url, settings.limits.lease)) as database:
         try:
-            await database.transact(refuse_newer)
+            await database.transact(is_behind)  # For its refusal of a newer database.
         except DBAPIError as error:
             raise database.unusable(error) from error
         await asyncio.to_thread(sqlite_file.back_up, database, target)

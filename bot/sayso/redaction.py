@@ -21,6 +21,8 @@ class Redactor:
 
     def text(self, text: str) -> str:
         text = _storable(text)
+        if not any(map(text.__contains__, self._forms)):
+            return text
         # A marker and its neighbours could spell another secret, so go on until nothing changes.
         while (redacted := self._redact(text)) != text:
             text = redacted

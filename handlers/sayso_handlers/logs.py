@@ -10,6 +10,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, Processor
@@ -18,8 +19,21 @@ from sayso.front_door import StoreError
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError
 
-_OURS = ("sayso", "sayso_handlers")
 _FIT_TO_SHOW = (StoreError, ConfigError)
+
+
+class _StandardError:
+    """Our own lines skip `logging`, which would double their cost."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def write(self, line: str) -> None:
+        with suppress(OSError, ValueError):  # A log that is full or closed must not stop the work.
+            sys.stderr.write(f"{line}\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = exception = critical = write
 
 
 def configure_logging(redactor: Redactor, *, serving: bool = False) -> None:
@@ -39,9 +53,10 @@ def configure_logging(redactor: Redactor, *, serving: bool = False) -> None:
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]
+    content = _with_content if with_content else _without_content
     structlog.configure(
-        processors=[*stamps, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        logger_factory=structlog.stdlib.LoggerFactory(),
+        processors=[*stamps, content, render],
+        logger_factory=_StandardError,
         wrapper_class=structlog.make_filtering_bound_logger(level),
         cache_logger_on_first_use=True,
     )
@@ -51,7 +66,7 @@ def configure_logging(redactor: Redactor, *, serving: bool = False) -> None:
             pass_foreign_args=True,
             foreign_pre_chain=[*stamps, structlog.stdlib.add_logger_name],
             processors=[
-                _with_content if with_content else _without_content,
+                content,
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
                 render,
             ],
@@ -61,8 +76,6 @@ def configure_logging(redactor: Redactor, *, serving: bool = False) -> None:
     others = logging.ERROR if level == "ERROR" else logging.WARNING
     logging.basicConfig(handlers=[handler], level=others, force=True)
     logging.captureWarnings(True)
-    for ours in _OURS:
-        logging.getLogger(ours).setLevel(level)
     if serving:
         log = structlog.get_logger(__name__)
         sys.excepthook = lambda _, error, __: log.critical("crashed", exc_info=error)
@@ -87,8 +100,7 @@ def _with_content(logger: object, method: str, event: EventDict) -> EventDict:
 
 def _without_content(_: object, __: str, event: EventDict) -> EventDict:
     event.pop("detail", None)
-    if not event["_from_structlog"]:
-        record = event["_record"]
+    if record := event.get("_record"):
         # With no arguments, a message has its values in it already.
         is_template = event.pop("positional_args", None)
         event["event"] = str(record.msg) if is_template else "message withheld"

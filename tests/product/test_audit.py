@@ -214,7 +214,7 @@ async def test_a_mistake_is_explained(office, options, words):
 
 async def test_a_database_that_is_gone_does_not_pass_for_an_empty_one(office):
     office.variables["SAYSO_DATABASE_URL"] = "sqlite:///absent.db"
-    readers = ["audit list", "audit verify", "usage", "runs list", "runs show 1"]
+    readers = ["audit list", "audit verify", "usage", "runs show 1"]
     for command in [*readers, f"purge --person {ANA}", "db backup copy.db"]:
         code, output = await office.command(*command.split())
         assert code == 1 and "There is no database" in output, command

@@ -67,7 +67,9 @@ class Definition:
         ]
 
     def has_tools(self, channel: str, changes: Changes | None) -> bool:
-        return bool(self.actions(channel, changes)) or self.settings.channel(channel).web_search
+        return any(
+            tool["name"] not in CONTROL_TOOLS for tool in self.prefix(channel, changes).tools
+        )
 
     def prefix(self, channel: str, changes: Changes | None) -> Prefix:
         made_for, prefix = self._prefixes.get(channel, (None, None))

@@ -24,6 +24,7 @@ _MAX_TOKENS = 32_000
 _ROOMY_MAX_TOKENS = 64_000  # The most that every current model accepts.
 _ABOUT_MEDIA = re.compile(r"\b(images?|pdf|document)\b", re.IGNORECASE)
 _CACHED = {"type": "ephemeral"}
+_PLAIN_EVENTS = anthropic.AsyncStream[object]
 
 
 class Model:
@@ -74,9 +75,12 @@ class Model:
         gathered = Gathered()
         body = _body(as_text(request) if request.protocol == "prefix" else request)
         try:
-            async with await self._client.messages.create(stream=True, **body) as stream:
+            response = await self._client.messages.with_raw_response.create(stream=True, **body)
+            # The SDK's own classes cost twice the CPU of plain events, but its span needs them.
+            is_traced = telemetry.is_tracing()
+            async with await response.parse(to=None if is_traced else _PLAIN_EVENTS) as stream:
                 async for event in stream:
-                    gathered.add(event)
+                    gathered.add(event.to_dict(mode="json") if is_traced else event)
             return self._reader.read(gathered, request)
         except anthropic.APIStatusError as error:
             log.warning(

@@ -8,22 +8,20 @@ import anthropic
 from sayso.settings import ConfigError, Settings
 
 _SIGNS_WITH = {"bedrock": "botocore", "vertex": "google.auth"}
+_SILENCE = 300  # Seconds, after which a stream counts as broken.
 
 
 def connect(settings: Settings) -> Any:
-    """Retries are the loop's business, since they must outlive a restart."""
     provider, env = settings.provider, settings.env
     key, url = provider.key, provider.url
     if provider.name == "anthropic":
         if not (key := key or env.anthropic_api_key):
             raise ConfigError("ANTHROPIC_API_KEY is not set. Put it in the environment or .env.")
-        return anthropic.AsyncAnthropic(
-            api_key=key, base_url=url or env.anthropic_base_url, max_retries=0
-        )
+        return anthropic.AsyncAnthropic(api_key=key, **_options(url or env.anthropic_base_url))
     if not key and not _is_installed(_SIGNS_WITH.get(provider.name, "anthropic")):
         problem = f'without a `key`, it needs `pip install "anthropic[{provider.name}]"`.'
         raise settings.error("provider", problem)
-    shared: dict[str, Any] = {"base_url": url, "max_retries": 0}
+    shared = _options(url)
     try:
         if provider.name == "bedrock":
             return anthropic.AsyncAnthropicBedrockMantle(
@@ -36,6 +34,15 @@ def connect(settings: Settings) -> Any:
         return anthropic.AsyncAnthropicFoundry(resource=provider.resource, api_key=key, **shared)
     except (anthropic.AnthropicError, ValueError) as error:
         raise settings.error("provider", str(error)) from None
+
+
+def _options(url: str | None) -> dict[str, Any]:
+    return {
+        "base_url": url,
+        "max_retries": 0,  # Retries are the loop's business, since they must outlive a restart.
+        "http_client": anthropic.DefaultAioHttpClient(),  # It takes less CPU than the default.
+        "timeout": anthropic.Timeout(_SILENCE, connect=5),
+    }
 
 
 def _is_installed(module: str) -> bool:

@@ -32,24 +32,21 @@ class Gathered:
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
 
-    def add(self, event: Any) -> None:
-        match event.type:
-            case "message_start":
-                self._count(event.message.usage)
+    def add(self, event: dict[str, Any]) -> None:
+        match event["type"]:
+            case "content_block_delta" if field := _PIECES.get(event["delta"]["type"]):
+                self._pieces[event["index"], field].append(event["delta"][field])
+            case "content_block_delta" if event["delta"]["type"] == "citations_delta":
+                block = self._blocks[event["index"]]
+                block["citations"] = [*(block.get("citations") or ()), event["delta"]["citation"]]
             case "content_block_start":
-                self._blocks[event.index] = event.content_block.to_dict(mode="json")
-            case "content_block_delta" if field := _PIECES.get(event.delta.type):
-                self._pieces[event.index, field].append(getattr(event.delta, field))
-            case "content_block_delta" if event.delta.type == "citations_delta":
-                block, citation = self._blocks[event.index], event.delta.citation
-                block["citations"] = [
-                    *(block.get("citations") or ()),
-                    citation.to_dict(mode="json"),
-                ]
+                self._blocks[event["index"]] = event["content_block"]
+            case "message_start":
+                self._count(event["message"].get("usage") or {})
             case "message_delta":
-                self._count(event.usage)
-                self.stop_reason = event.delta.stop_reason
-                self.refusal_category = getattr(event.delta.stop_details, "category", None)
+                self._count(event.get("usage") or {})
+                self.stop_reason = event["delta"].get("stop_reason")
+                self.refusal_category = (event["delta"].get("stop_details") or {}).get("category")
             case "message_stop":
                 self.complete = True
 
@@ -60,9 +57,9 @@ class Gathered:
             blocks[index][field] = (blocks[index].get(field) or "") + "".join(pieces)
         return list(blocks.values())
 
-    def _count(self, usage: Any) -> None:
+    def _count(self, usage: dict[str, Any]) -> None:
         for theirs, ours in _COUNTERS.items():
-            if (count := getattr(usage, theirs, None)) is not None:
+            if (count := usage.get(theirs)) is not None:
                 setattr(self.tokens, ours, count)
-        if used := getattr(usage, "server_tool_use", None):
-            self.tokens.web_searches = used.web_search_requests or 0
+        if used := usage.get("server_tool_use"):
+            self.tokens.web_searches = used.get("web_search_requests") or 0

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,6 +22,7 @@ FIELDS = ("id", "at", "kind", "actor", "channel", "tool", "thread_id", "run_id",
 GENESIS = "0" * 64
 BATCH = 250
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _HAS_SEAL = exists().where(col(Seal.event_id) == Event.id)
 
 
@@ -36,7 +37,7 @@ class Filter:
 
 
 def digest_of(entry: Entry, salt: str) -> str:
-    return _sha256(salt + json.dumps(entry, sort_keys=True, separators=(",", ":")))
+    return _sha256(salt + _CANONICAL.encode(entry))
 
 
 def link_of(previous: str, number: int, event_id: int, digest: str) -> str:
@@ -102,11 +103,12 @@ def _entries(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Entry]:
     columns = {name: getattr(Event, name) for name in FIELDS}
     columns |= {name: cast(columns[name], Text).label(name) for name in ("at", "data")}
     query = select(*columns.values()).where(*conditions).order_by(col(Event.id)).limit(BATCH)
-    return [_entry(row._mapping) for row in tx.exec(query)]
+    return [*map(_entry, tx.exec(query))]
 
 
-def _entry(row: Mapping[str, Any]) -> Entry:
-    entry = {name: repr(value) if type(value) is bytes else value for name, value in row.items()}
+def _entry(row: Sequence[Any]) -> Entry:
+    values = (repr(value) if type(value) is bytes else value for value in row)
+    entry: Entry = dict(zip(FIELDS, values, strict=True))
     with suppress(ValueError):
         entry["data"] = json.loads(entry["data"])
     with suppress(ValueError):

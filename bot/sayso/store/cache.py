@@ -6,14 +6,14 @@ since, so there it lasts until then, or until a rollback, or until it is full.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from sys import getsizeof
+from operator import length_hint
 from typing import Any, NamedTuple
 
 from sayso.store.rows import Row
 from sayso.store.statements import Query, Values
 
-_CAPACITY = 4_000_000  # Roughly, in bytes.
-_OVERHEAD = 500
+_CAPACITY = 2_000_000  # Roughly, in bytes.
+_OVERHEAD = 1_000  # For each statement.
 
 
 class Known(NamedTuple):
@@ -51,7 +51,7 @@ class Cache:
         self._version: int | None = None
 
     def weigh(self, values: Iterable[object]) -> None:
-        self._size += sum(map(getsizeof, values), _OVERHEAD)
+        self._size += sum(map(length_hint, values), _OVERHEAD)
 
     def check(self, version: int) -> None:
         """At the start of a transaction. The version counts other connections' commits."""

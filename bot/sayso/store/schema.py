@@ -3,22 +3,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock, Timeout
+from sqlalchemy import inspect
 
 from sayso.store.database import Database, StoreError, Transaction
 
+if TYPE_CHECKING:
+    from alembic.config import Config
 
-def alembic_config() -> Config:
-    package = Path(__file__).parents[1]
-    shipped = package / "migrations"
-    folder = shipped if shipped.is_dir() else package.parents[1] / "alembic"
+_PACKAGE = Path(__file__).parents[1]
+_SHIPPED = _PACKAGE / "migrations"
+_MIGRATIONS = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parents[1] / "alembic"
+
+
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
     config = Config()
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     return config
 
 
@@ -31,17 +35,23 @@ async def migrate(database: Database) -> None:
 
 def upgrade(tx: Transaction) -> None:
     tx.lock("migrations")
-    refuse_newer(tx)
-    config = alembic_config()
-    config.attributes["connection"] = tx.connection()
-    command.upgrade(config, "head")
+    if is_behind(tx):
+        from alembic import command  # It would take 11 MB for as long as the process lives.
+
+        config = alembic_config()
+        config.attributes["connection"] = tx.connection()
+        command.upgrade(config, "head")
 
 
-def refuse_newer(tx: Transaction) -> None:
-    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
-    current = MigrationContext.configure(tx.connection()).get_current_revision()
-    if current is not None and current not in {script.revision for script in scripts}:
+def is_behind(tx: Transaction) -> bool:
+    """A migration's file starts with its revision. A database that is ahead is an error."""
+    revisions = sorted(file.name[:4] for file in _MIGRATIONS.glob("versions/*.py"))
+    connection, current = tx.connection(), None
+    if inspect(connection).has_table("alembic_version"):
+        current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if current not in (None, *revisions):
         raise StoreError("The database was written by a newer release of Sayso. Upgrade Sayso.")
+    return current != revisions[-1]
 
 
 @contextmanager

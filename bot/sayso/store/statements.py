@@ -6,11 +6,9 @@ from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import (
-    JSON,
     ClauseElement,
     Column,
     Dialect,
-    LargeBinary,
     Table,
     bindparam,
     insert,
@@ -21,6 +19,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
+from sqlmodel.sql.sqltypes import UTCDateTime
 
 from sayso.store.rows import Row
 
@@ -87,7 +86,8 @@ class _Compiled:
         self._readers = [(place, read) for place, read in enumerate(readers) if read]
 
     def parameters(self, given: Values) -> list[Any] | dict[str, Any]:
-        values = [*map({**given, **self._constants}.__getitem__, self._names)]
+        given = {**given, **self._constants} if self._constants else given
+        values = [*map(given.__getitem__, self._names)]
         for place, write in self._writers:
             values[place] = write(values[place])
         return values if self._is_positional else dict(zip(self._places, values, strict=True))
@@ -99,11 +99,17 @@ class _Compiled:
         return values
 
 
-@cache
 def _writer(kind: TypeEngine[Any], dialect: Dialect) -> Callable[[Any], Any] | None:
-    write = kind.dialect_impl(dialect).bind_processor(dialect)
-    # A transaction writes the same few times and states over and over.
-    return lru_cache(16)(write) if write and not isinstance(kind, JSON | LargeBinary) else write
+    if isinstance(kind, UTCDateTime):
+        return _time_writer(dialect)
+    return kind.dialect_impl(dialect).bind_processor(dialect)
+
+
+@cache
+def _time_writer(dialect: Dialect) -> Callable[[Any], Any] | None:
+    """A transaction writes the same few times over and over."""
+    write = UTCDateTime().dialect_impl(dialect).bind_processor(dialect)
+    return write and lru_cache(16)(write)
 
 
 class Shape:

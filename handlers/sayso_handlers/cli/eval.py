@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +24,11 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Run scenarios through the real loop and your policy, with canned tools and no Slack."""
+    os.environ.setdefault("SAYSO_LOG_LEVEL", "warning")  # The report says what each run did.
     with configured(config) as settings:
         from sayso.redaction import Redactor
         from sayso_handlers.evals import files, report, runner
 
-        logging.getLogger("sayso").setLevel(logging.WARNING)
         redactor = Redactor(settings.secret_values)
         scenarios = files.read_scenarios(paths, settings.path)
 

@@ -1,6 +1,7 @@
 """`sayso run` and `sayso migrate`."""
 
 import asyncio
+import gc
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ def run(
     ] = None,
 ) -> None:
     """Migrate the database and serve Slack."""
+    gc.disable()  # What the imports make lives for good, and searching it stalls every thread.
     with configured(config, serving=True) as settings:
         from sayso.agent.control import CONTROL_TOOLS
         from sayso.settings import load_tools
@@ -28,6 +30,8 @@ def run(
 
         from sayso_handlers.serve import serve
 
+        gc.freeze()
+        gc.enable()
         metrics = None if metrics_port is None else (metrics_host, metrics_port)
         asyncio.run(serve(settings, tools, (host, port), metrics))
 

@@ -59,8 +59,13 @@ def show(
 
 
 def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list[dict[str, Any]]:
+    from sayso.front_door import open_front_door
+
+    # Scripts may list the runs before the first start has made a database.
+    opened = open_front_door if id_prefix is None else existing_record
+
     async def read() -> list[dict[str, Any]]:
-        async with existing_record(settings) as door:
+        async with opened(settings) as door:
             runs = await door.runs(limit, id_prefix or "")
             if id_prefix is None:
                 return runs

@@ -24,7 +24,8 @@ def from_event(event: Payload, me: Identity) -> Message | None:
     match event.get("subtype"):
         case "message_changed":
             after = event["message"]
-            if message_text(after) == message_text(before):  # Such as a new reply count.
+            # Its text is the same after a new reply count, for one.
+            if is_ours(after, me) or message_text(after) == message_text(before):
                 return None
             if not after.get("bot_id") and after.get("text") == before.get("text"):  # An unfurl.
                 return None

@@ -71,13 +71,11 @@ class Listeners:
             ignoring_self_events_enabled=False,  # The listeners do it, and log that they did.
         )
         app.error(_not_acked)
-        home.register(app)
+        # Bolt tries listeners in turn, which is not cheap, so the usual ones come first.
         app.event("message")(self._message)
         app.event("app_mention")(self._message)
-        app.event("agent_session_stopped")(self._native_stop)
-        app.event(re.compile(".*"))(self._other)  # Without an ack, Slack would send it again.
 
-        @app.action(re.compile(".*"))
+        @app.action(re.compile("^(approve|deny)"))
         async def clicked(ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
             clicker = _clicker(body)
             try:
@@ -92,7 +90,11 @@ class Listeners:
                 self._tell(clicker, str(refusal))
             await ack()
 
+        home.register(app)
+        app.action(re.compile(".*"))(clicked)
         app.view(CALLBACK_ID)(self._submitted)
+        app.event("agent_session_stopped")(self._native_stop)
+        app.event(re.compile(".*"))(self._other)  # Without an ack, Slack would send it again.
         return app
 
     async def _message(self, event: dict[str, Any]) -> None:

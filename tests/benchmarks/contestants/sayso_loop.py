@@ -1,6 +1,7 @@
 """Sayso without Slack. Every notice still goes through the outbox, to a courier that drops it."""
 
 import asyncio
+import gc
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -56,4 +57,5 @@ async def main():
         await asyncio.gather(agent.run(), Audit(door).run(), take_orders(round_trip))
 
 
+gc.freeze()  # As `sayso run` does.
 asyncio.run(main())
