@@ -104,9 +104,9 @@ class Administration:
 
     async def overview(self, user: str, *, all_grants: bool, grants_page: int) -> Overview:
         groups: set[str] = set()
-        for member in await self._transact(overview.awaited):
+        for group in await self._transact(overview.awaited_groups):
             with suppress(LookupFailed):  # That group's cards are still in their threads.
-                groups |= await groups_of(self._directory, user, [member])
+                groups |= await groups_of(self._directory, user, [group])
         return await self._transact(
             overview.overview, user, groups, all_grants=all_grants, grants_page=grants_page
         )

@@ -85,6 +85,13 @@ async def child(*command, variables=None, limits=""):
             await process.wait()
 
 
+async def new_database(url):
+    """Migrated, as it is at every start but the first after an upgrade."""
+    async with child(SAYSO, "migrate", variables={"SAYSO_DATABASE_URL": url}) as migration:
+        assert await migration.process.wait() == 0, migration.log
+    return url
+
+
 class Model:
     def __init__(self, process, url, key):
         self._process, self.url, self.key = process, url, key

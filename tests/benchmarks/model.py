@@ -9,10 +9,10 @@ from sayso_handlers.playground.model_server import ModelServer, call, text
 
 def next_step(request):
     last = request.results[-1].text if request.results else ""
-    if not last:
-        return call("service_status", service="api")
     if "is healthy" in last:
         return call("deploy", service="api", version="2.1")
+    if "Deployed" not in last:
+        return call("service_status", service="api")
     answer = last.splitlines()[-1]
     return call("done", summary=answer) if "done" in request.tools else text(answer)
 

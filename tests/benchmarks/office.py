@@ -7,9 +7,11 @@ import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sayso_handlers.playground.slack_server import SlackServer, buttons, text_of
-from tests.benchmarks.children import CONTESTANTS, SAYSO, child
+from tests.benchmarks.children import CONTESTANTS, SAYSO, child, new_database
 from tests.benchmarks.contestants.workload import REQUEST
 
 PEOPLE = [f"U0P{number}" for number in range(5)]
@@ -45,9 +47,12 @@ class Office:
 
         slack._sockets.deliver = timed
 
-    async def start_sayso(self, model, database_url="", limits=""):
-        variables = model.variables | ({"SAYSO_DATABASE_URL": database_url} if database_url else {})
-        return await self._start([SAYSO, "run", "--port", "0"], variables, limits)
+    async def start_sayso(self, model, database_url=None, *, limits="", command=(SAYSO,)):
+        if database_url is None:
+            self.database = Path(self._stack.enter_context(TemporaryDirectory()), "sayso.db")
+            database_url = await new_database(f"sqlite:///{self.database}")
+        variables = model.variables | {"SAYSO_DATABASE_URL": database_url}
+        return await self._start([*command, "run", "--port", "0"], variables, limits)
 
     async def start_bare_bolt(self):
         return await self._start([sys.executable, CONTESTANTS / "bare_bolt.py"], {})
@@ -68,11 +73,12 @@ class Office:
             sys.exit(bot.log)
         return bot
 
-    def new_thread(self):
-        """A channel each, since the stand-in reads a whole channel to find a thread."""
+    def new_thread(self, *, in_dm=False):
+        """In one of many channels, since the stand-in reads a whole channel to find a thread."""
         number = next(self._numbers)
-        self.slack.add_channel(channel := f"C0R{number % 200}", channel.lower())
-        return Thread(self, PEOPLE[number % len(PEOPLE)], channel)
+        person, channel = PEOPLE[number % len(PEOPLE)], f"C0R{number % 200}"
+        self.slack.add_channel(channel, channel.lower())
+        return Thread(self, person, self.slack.dm(person) if in_dm else channel)
 
     async def round_trip(self, reading=0):
         return await self.new_thread().round_trip(reading)

@@ -4,8 +4,9 @@ import statistics
 import sys
 from collections import Counter
 from contextlib import AsyncExitStack
+from tempfile import TemporaryDirectory
 
-from tests.benchmarks.children import CONTESTANTS, PEERS_PYTHON, child, model_server
+from tests.benchmarks.children import CONTESTANTS, PEERS_PYTHON, child, model_server, new_database
 from tests.benchmarks.figures import ratio, spread, table, target
 from tests.benchmarks.office import office
 
@@ -28,7 +29,9 @@ async def side_by_side(rounds):
             name: await enter(child(PEERS_PYTHON, CONTESTANTS / file, model.url, model.key, *mode))
             for name, (file, *mode) in PEERS.items()
         }
-        loop = child(sys.executable, CONTESTANTS / "sayso_loop.py", variables=model.variables)
+        url = await new_database(f"sqlite:///{stack.enter_context(TemporaryDirectory())}/loop.db")
+        variables = model.variables | {"SAYSO_DATABASE_URL": url}
+        loop = child(sys.executable, CONTESTANTS / "sayso_loop.py", variables=variables)
         contestants[LOOP] = await enter(loop)
         for contestant in contestants.values():
             await contestant.line()

@@ -13,7 +13,7 @@ async def test_a_short_storm_breaks_no_promise(tmp_path, postgres_installed):
     assert report.violations == []
 
 
-@pytest.mark.parametrize(("side", "numbers"), [("before", [1, 14, 27]), ("after", [7, 20, 33])])
+@pytest.mark.parametrize(("side", "numbers"), [("before", [1, 8, 15]), ("after", [4, 11, 18])])
 async def test_a_crash_at_a_commit_breaks_no_promise(tmp_path, side, numbers):
     report = await crash_in_turn(tmp_path, side, numbers)
     print(report)

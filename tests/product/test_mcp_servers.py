@@ -60,7 +60,7 @@ async def test_git_reads_freely_and_commits_once_after_approval(office):
     await thread.says("All done.")
     assert git("log", "--format=%s") == "Add notes\nStart\n"
 
-    await office.slack.command(ANA, BEN, OPS, "/sayso tools")
+    await office.slack.command(ANA, OPS, "/sayso tools")
     listing = text_of(office.slack.ephemerals[-1])
     for words in ["`git__git_status` · read", "`gone` server is out of order", "No such file"]:
         assert words in listing

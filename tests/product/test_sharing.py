@@ -60,6 +60,7 @@ async def test_people_hear_of_a_file_that_could_not_be_read_or_posted(team):
     dm = team.slack.dm(ANA)
     await team.slack.upload(ANA, dm, "`<!here>`.png", b"picture")
     await team.slack.until(lambda: "That is all." in str(team.slack.messages(dm)))
+    await team.idle()
 
     said = "\n".join(map(text_of, team.slack.messages(dm)))
     assert "I couldn't read" in said and "sign-in page" in said

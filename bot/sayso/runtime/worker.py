@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from sayso.store.database import Database, SequelFailed, Signal, StoreError, Transaction
+from sayso.store.database import Database, Signal, StoreError, Transaction
 from sayso.store.leases import Lease, LeaseLost, Leases
 from sayso.store.places import Places
 from sayso.store.tables import Lane, LaneKind, new_id
@@ -66,7 +66,7 @@ class Worker:
         database.on_signal = lambda signal: self._signalled[signal].set()
         # On SQLite this is the only server, so any lease belongs to one that died.
         await database.insist(self._leases.hand_back, everyones=not database.is_postgres)
-        database.before_commit, self._claiming = self._take_woken, True
+        database.sequel, self._claiming = self._take_woken, True
         beat = self._beat.total_seconds()
         self._timers.add_job(self._signal, "interval", args=list(Signal), seconds=beat)
         self._timers.start()
@@ -133,12 +133,7 @@ class Worker:
 
     def _begin(self, tx: Transaction, lane: Lane) -> Callable[[], None]:
         lease = self._leases.take(tx, lane)
-        try:
-            step = self._crews[lane.kind].next_step(ThreadState(tx, lane.thread_id, lane.kind))
-        except self._database.errors:
-            raise
-        except Exception as error:  # It will be met again when the lane is claimed.
-            raise SequelFailed from error
+        step = self._crews[lane.kind].next_step(ThreadState(tx, lane.thread_id, lane.kind))
         if step is None:
             return partial(self._places.give_back, lane.kind)
         return partial(self._start, lease, step)

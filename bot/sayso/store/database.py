@@ -47,8 +47,8 @@ class StoreError(Exception):
     """The database cannot be used at the moment. The message is fit to show."""
 
 
-class SequelFailed(Exception):
-    """From `Database.before_commit`. The transaction is undone, and run again without that."""
+class _SequelFailed(Exception):
+    pass
 
 
 class Database:
@@ -56,8 +56,9 @@ class Database:
         self.url = make_url(url)
         self.is_postgres = self.url.get_backend_name() == "postgresql"
         self.engine = _postgres(url, lease) if self.is_postgres else _sqlite(url)
-        self.on_signal: Callable[[Signal], None] = _nothing
-        self.before_commit: Callable[[Transaction], None] = _nothing
+        self.on_signal: Callable[[Signal], None] = lambda _: None
+        self.sequel: Callable[[Transaction], None] | None = None
+        """Follows an operation that woke a lane. If it fails, the operation is run without it."""
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
         self._has_failed = False
@@ -93,15 +94,15 @@ class Database:
     async def _transact(
         self, pool: Pool, operation: Callable[[Transaction], T], *, urgent: bool = False
     ) -> T:
-        sequel = self.before_commit
+        sequel = self.sequel
         while True:
             if not self._in_flight:
                 self._waiting_since = time.monotonic()
             self._in_flight += 1
             try:
                 result = await pool.run(partial(self._whole, operation, sequel), urgent=urgent)
-            except SequelFailed:
-                sequel = _nothing
+            except _SequelFailed:
+                sequel = None
                 continue
             except self.errors as error:
                 cause = getattr(error, "orig", error)
@@ -118,7 +119,7 @@ class Database:
             return result
 
     def _whole(
-        self, operation: Callable[[Transaction], T], sequel: Callable[[Transaction], None]
+        self, operation: Callable[[Transaction], T], sequel: Callable[[Transaction], None] | None
     ) -> tuple[T, list[Callback]]:
         if self._is_full:  # Reads would succeed, and pass for a recovery.
             with self.transaction() as tx:
@@ -126,7 +127,12 @@ class Database:
             self._is_full = False
         with self.transaction() as tx:
             result = operation(tx)
-            sequel(tx)
+            if sequel and tx.woken:
+                try:
+                    sequel(tx)
+                    tx.flush()
+                except Exception as error:
+                    raise _SequelFailed from error
         return result, [*(partial(self.on_signal, each) for each in tx.signals), *tx.after_commit]
 
     @contextmanager
@@ -205,10 +211,6 @@ class Database:
         for thread in [*self._connections]:
             self._disconnect(thread)
         self.engine.dispose()
-
-
-def _nothing(_: object) -> None:
-    pass
 
 
 def _is_cut_off(error: BaseException) -> bool:

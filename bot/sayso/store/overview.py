@@ -1,11 +1,15 @@
 """What one person has to decide, has asked for and has granted, as plain values."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
+from sqlalchemy import ColumnElement, Text, cast, exists, or_
 from sqlmodel import col, func, select
 
+from sayso.directory import is_group
 from sayso.notices import ApprovalRequest
 from sayso.store.database import Transaction
 from sayso.store.tables import (
@@ -87,23 +91,25 @@ class Activity:
     pause: Pause | None
 
 
-def awaited(tx: Transaction) -> set[str]:
-    """Every person and group that some card waits for."""
-    return {member for wait in _open_cards(tx) for member in wait.awaiting}
+def awaited_groups(tx: Transaction) -> set[str]:
+    """Every group that some card waits for."""
+    lists = select(cast(Wait.awaiting, Text)).where(*_IS_OPEN_CARD, _names(Wait.awaiting, "S%"))
+    members = {member for each in tx.exec(lists.distinct()) for member in json.loads(each)}
+    return set(filter(is_group, members))
 
 
 def overview(
     tx: Transaction, user: str, groups: Collection[str], *, all_grants: bool, grants_page: int
 ) -> Overview:
-    signed = select(Response.wait_id).join(Wait).where(Response.user == user, *_IS_OPEN_CARD)
-    done, names = set(tx.exec(signed)), {user, *groups}
-    waits = [
-        wait
-        for wait in _open_cards(tx)
-        if names.intersection(wait.awaiting) and user not in wait.barred and wait.id not in done
-    ]
+    theirs = select(Wait.id).where(
+        *_IS_OPEN_CARD,
+        or_(*(_names(Wait.awaiting, member) for member in (user, *groups))),
+        ~_names(Wait.barred, user),
+        ~exists().where(col(Response.wait_id) == Wait.id, col(Response.user) == user),
+    )
+    waits = tx.exec(theirs.order_by(col(Wait.opened_at)))
     return Overview(
-        cards=[_card(tx, wait, user) for wait in waits[:_CARDS]],
+        cards=[_card(tx, tx.get_one(Wait, wait), user) for wait in waits[:_CARDS]],
         cards_total=len(waits),
         runs=_runs(tx, user),
         grants=_grants(tx, None if all_grants else user, grants_page),
@@ -121,11 +127,13 @@ def activity(tx: Transaction, channel: str) -> Activity:
 
 def has_unread_input(tx: Transaction, user: str) -> bool:
     unread = (InboxItem.user == user, InboxItem.state == InboxState.UNREAD)
-    return tx.exec(select(InboxItem.id).where(*unread).limit(1)).first() is not None
+    unheard = col(InboxItem.heard_at).is_(None)  # For the index.
+    return tx.exec(select(InboxItem.id).where(*unread, unheard).limit(1)).first() is not None
 
 
-def _open_cards(tx: Transaction) -> Sequence[Wait]:
-    return tx.exec(select(Wait).where(*_IS_OPEN_CARD).order_by(col(Wait.opened_at))).all()
+def _names(members: Any, pattern: str) -> ColumnElement[bool]:
+    """Whether a JSON list has such an id, asked so that both databases can tell."""
+    return cast(members, Text).like(f'%"{pattern}"%')
 
 
 def _card(tx: Transaction, wait: Wait, user: str) -> OpenCard:

@@ -24,18 +24,17 @@ class LiveThread:
     """Its latest Slack roots, newest first."""
     asked_at: datetime
     """When its run was asked for."""
-    active_at: datetime
+    started_at: datetime
 
 
 def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[Report]:
     """Newest first."""
     runs = (
-        select(Run, Thread.channel)
-        .join(Thread)
-        .where(col(Run.id).startswith(id_prefix, autoescape=True))
-        .order_by(col(Run.started_at).desc())
-        .limit(limit)
+        select(Run, Thread.channel).join(Thread).order_by(col(Run.started_at).desc()).limit(limit)
     )
+    if id_prefix:  # The range lets it use the index, since an id is hexadecimal.
+        near = col(Run.id).between(id_prefix.lower(), f"{id_prefix.lower()}g")
+        runs = runs.where(near, col(Run.id).startswith(id_prefix, autoescape=True))
     shown = ["thread_ts", "origin", "starter", "requesters", "request", "status", "turns"]
     shown += ["stop_reason", "answer", "started_at", "ended_at"]
     return [
@@ -74,10 +73,10 @@ def trace_run(tx: Transaction, run_id: str) -> Report:
 def live_threads(tx: Transaction, before: datetime | None, limit: int) -> list[LiveThread]:
     """Threads with an unfinished run, latest first."""
     threads = (
-        select(Thread, Run.asked_at)
+        select(Thread, Run)
         .join(Run)
-        .where(col(Run.ended_at).is_(None), col(Thread.active_at) < (before or tx.now))
-        .order_by(col(Thread.active_at).desc())
+        .where(col(Run.ended_at).is_(None), col(Run.started_at) < (before or tx.now))
+        .order_by(col(Run.started_at).desc())
         .limit(limit)
     )
 
@@ -86,6 +85,6 @@ def live_threads(tx: Transaction, before: datetime | None, limit: int) -> list[L
         return list(tx.exec(query.limit(_LATEST_ROOTS)))
 
     return [
-        LiveThread(thread.channel, roots(thread), asked_at, thread.active_at)
-        for thread, asked_at in tx.exec(threads).all()
+        LiveThread(thread.channel, roots(thread), run.asked_at, run.started_at)
+        for thread, run in tx.exec(threads).all()
     ]

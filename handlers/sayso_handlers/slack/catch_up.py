@@ -41,7 +41,7 @@ class CatchUp:
             await asyncio.gather(*map(self._fetch_patiently, threads))
             if len(threads) < _THREADS_AT_ONCE or await self._interrupted_within(_REST):
                 return
-            before = threads[-1].active_at
+            before = threads[-1].started_at
 
     async def _fetch_patiently(self, thread: LiveThread) -> None:
         for delay in (*_RETRY_DELAYS, 0):

@@ -36,6 +36,8 @@ class Run(Row, table=True):
             sqlite_where=text("ended_at IS NULL"),
             postgresql_where=text("ended_at IS NULL"),
         ),
+        Index("ix_runs_live", "ended_at", "started_at"),
+        Index("ix_runs_starter", "starter", "started_at"),
     )
     id: str = random_key()
     thread_id: str = Field(foreign_key="threads.id", index=True)
