@@ -24,10 +24,13 @@ class Person:
 
 
 class Directory(Protocol):
-    """Each method but `readable` raises LookupFailed when it cannot find out."""
+    """Each async method but `readable` raises LookupFailed when it cannot find out."""
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         """Unless `fresh`, the answer may be five minutes old."""
+
+    def person_to_hand(self, user: str) -> Person | None:
+        """What `person` would give without asking, if anything. Any thread may call this."""
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         """Unless `fresh`, the answer may be a minute old."""

@@ -35,7 +35,8 @@ async def confirm(lease: Lease, services: Services, step: Confirm) -> Report:
 async def execute(lease: Lease, services: Services, step: Execute) -> Report:
     if time.monotonic() - step.marked_at > services.definition.settings.limits.lease / 3:
         await lease.change(lambda _: None)  # We stalled. A successor may have given up on these.
-    outcomes = await asyncio.gather(*(_run(lease, services, job) for job in step.jobs))
+    running = [_run(lease, services, job) for job in step.jobs]
+    outcomes = await asyncio.gather(*running) if len(running) > 1 else [await running[0]]
 
     def record(thread: ThreadState) -> None:
         batch = Batch(thread, services.definition)

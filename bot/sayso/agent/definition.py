@@ -72,13 +72,14 @@ class Definition:
         )
 
     def prefix(self, channel: str, changes: Changes | None) -> Prefix:
-        made_for, prefix = self._prefixes.get(channel, (None, None))
+        place = self.settings.place_of(channel, changes)
+        made_for, prefix = self._prefixes.get(place, (None, None))
         if prefix is None or made_for != changes:
             here = self.settings.channel(channel, changes)
             by_text = here.conduct.finish == "text"
             own = [tool for name, tool in CONTROL_TOOLS.items() if not (by_text and name == "done")]
             prefix = render_prefix(here, [*own, *self.actions(channel, changes)], self.redactor)
-            self._prefixes[channel] = changes, prefix
+            self._prefixes[place] = changes, prefix
         return prefix
 
 

@@ -1,6 +1,6 @@
 """Reading a thread's inbox, in order, beside the loop and never behind it.
 
-Each item is looked up outside a transaction and then applied in one.
+What an item needs is looked up outside a transaction, and then it is applied in one.
 """
 
 from collections.abc import Callable, Collection
@@ -10,17 +10,17 @@ from functools import partial
 import structlog
 
 from sayso.agent.alerts import tell
-from sayso.agent.approvals import inquiry_for
+from sayso.agent.approvals import Known, inquiry_for
 from sayso.agent.backfill import backfill, without_history
 from sayso.agent.clicks import take_click
-from sayso.agent.definition import Definition
-from sayso.agent.facts import Inquiry, Researcher
+from sayso.agent.facts import Inquiry
 from sayso.agent.hearing import take_message
 from sayso.agent.outcomes import give_up_on
 from sayso.agent.reception import Reception, Sender, overseers
 from sayso.agent.scheduler import take_firing
+from sayso.agent.services import Services
 from sayso.agent.timers import expire, fire_timers
-from sayso.directory import Directory, LookupFailed, Person, groups_of
+from sayso.directory import LookupFailed, Person, groups_of, is_group
 from sayso.inputs import (
     INPUT,
     AnyClick,
@@ -35,7 +35,6 @@ from sayso.inputs import (
     Stop,
     Undelivered,
 )
-from sayso.redaction import Redactor
 from sayso.store.database import StoreError
 from sayso.store.leases import Lease, LeaseLost
 from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Wait
@@ -58,23 +57,32 @@ class Unread:
     """The sender's groups matter only among these."""
     inquiry: Inquiry | None = None
 
+    @property
+    def needs_look_up(self) -> bool:
+        """Of anything but its sender."""
+        return any(map(is_group, self.members)) or bool(self.inquiry and self.inquiry.needs_look_up)
+
 
 class Intake:
-    def __init__(
-        self,
-        definition: Definition,
-        directory: Directory,
-        researcher: Researcher,
-        redactor: Redactor,
-    ) -> None:
-        self._definition = definition
-        self._settings = definition.settings
-        self._directory = directory
-        self._researcher = researcher
-        self._redactor = redactor
+    def __init__(self, services: Services) -> None:
+        self._definition = services.definition
+        self._settings = services.definition.settings
+        self._directory = services.directory
+        self._researcher = services.researcher
+
+    def first_step(self, thread: ThreadState) -> Unread | None:
+        """A click that needs no look-up is taken in the transaction that stores it."""
+        unread = self._next_unread(thread)
+        if unread and isinstance(click := unread.input, AnyClick) and not unread.needs_look_up:
+            person = self._directory.person_to_hand(click.user)
+            if person:
+                return self._take(
+                    thread, unread.id, self._clicked(click, Sender(click.user, person))
+                )
+        return unread
 
     async def run(self, lease: Lease, unread: Unread | None) -> None:
-        unread = unread or await lease.change(self.next_unread)
+        unread = unread or await lease.change(self._next_unread)
         while unread:
             item_id = unread.id
             try:
@@ -85,7 +93,7 @@ class Intake:
                 log.exception("could not take in an input", item=item_id)
                 unread = await lease.change(self._take, item_id, self._apologise)
 
-    def next_unread(self, thread: ThreadState) -> Unread | None:
+    def _next_unread(self, thread: ThreadState) -> Unread | None:
         # What came in time is read before any timer that has fallen due since.
         next_timer = None if thread.inbox(InboxState.UNREAD, limit=1) else fire_timers(thread)
         for row in thread.inbox(InboxState.UNREAD, limit=1):
@@ -113,7 +121,7 @@ class Intake:
         row.state = InboxState.CLOSED
         expire(thread, by=row.sent_at)
         apply(thread, row)
-        return self.next_unread(thread)
+        return self._next_unread(thread)
 
     async def _look_up(self, unread: Unread) -> Apply:
         item, channel = unread.input, unread.channel
@@ -135,14 +143,19 @@ class Intake:
             facts = known[unread.inquiry] = await self._researcher.facts(unread.inquiry)
             members.update(*facts.named.values())
         sender = await self._sender(item, members)
-
-        def reception(thread: ThreadState, row: InboxItem) -> Reception:
-            return Reception(thread, self._definition.snapshot(), row, sender)
-
         if not isinstance(item, Message):
-            return lambda thread, row: take_click(reception(thread, row), item, known)
+            return self._clicked(item, sender, known)
         text = await self._directory.readable(item.after_command if item.command else item.text)
-        return lambda thread, row: take_message(reception(thread, row), self._redactor.text(text))
+        clean = self._definition.redactor.text(text)
+        return lambda thread, row: take_message(self._reception(thread, row, sender), clean)
+
+    def _clicked(self, click: AnyClick, sender: Sender, known: Known | None = None) -> Apply:
+        return lambda thread, row: take_click(
+            self._reception(thread, row, sender), click, known or {}
+        )
+
+    def _reception(self, thread: ThreadState, row: InboxItem, sender: Sender) -> Reception:
+        return Reception(thread, self._definition.snapshot(), row, sender)
 
     async def _sender(self, item: Message | AnyClick, members: Collection[str]) -> Sender:
         if isinstance(item, Message) and item.app is not None:
@@ -163,7 +176,7 @@ class Intake:
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
         if row.user and not (row.payload.get("app") or row.payload.get("is_past")):
-            Reception(thread, self._definition, row, Sender(row.user, None)).hint(
+            self._reception(thread, row, Sender(row.user, None)).hint(
                 "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
             )
 

@@ -1,4 +1,4 @@
-"""What the loop's steps reach the world through."""
+"""What intake and the loop's steps reach the world through."""
 
 from dataclasses import dataclass
 
@@ -15,4 +15,7 @@ class Services:
     model: Model
     directory: Directory
     researcher: Researcher
-    redactor: Redactor
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.definition.redactor

@@ -34,9 +34,9 @@ class Agent:
         deliver: Callable[[Outbox], Awaitable[None]],
     ) -> None:
         settings = definition.settings
-        redactor, researcher = definition.redactor, Researcher(settings, directory)
-        intake = Intake(definition, directory, researcher, redactor)
-        loop = self._loop = Loop(Services(definition, model, directory, researcher, redactor))
+        services = Services(definition, model, directory, Researcher(settings, directory))
+        intake = Intake(services)
+        loop = self._loop = Loop(services)
         scheduler = Scheduler(settings, directory)
 
         def couriers(kind: LaneKind) -> Crew[list[Letter]]:
@@ -47,7 +47,7 @@ class Agent:
             )
 
         crews: dict[LaneKind, Crew[Any]] = {
-            LaneKind.INTAKE: Crew(intake.next_unread, intake.run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.INTAKE: Crew(intake.first_step, intake.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.LOOP: Crew(loop.next_step, loop.run, settings.limits.concurrent_runs),
             LaneKind.SCHEDULE: Crew(schedule_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.POSTS: couriers(LaneKind.POSTS),

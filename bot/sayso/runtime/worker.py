@@ -33,7 +33,7 @@ _IN_ORDER = list(LaneKind)  # Couriers come last, since the others write their l
 class Crew(Generic[S]):
     """What works one kind of lane, and in how many threads at once."""
 
-    next_step: Callable[[ThreadState], S | None]
+    first_step: Callable[[ThreadState], S | None]
     """None if there is none, and then it has released the lane."""
     work: Callable[[Lease, S | None], Awaitable[None]]
     """Until the lane is released. It is given the first step, if that has been worked out."""
@@ -133,7 +133,7 @@ class Worker:
 
     def _begin(self, tx: Transaction, lane: Lane) -> Callable[[], None]:
         lease = self._leases.take(tx, lane)
-        step = self._crews[lane.kind].next_step(ThreadState(tx, lane.thread_id, lane.kind))
+        step = self._crews[lane.kind].first_step(ThreadState(tx, lane.thread_id, lane.kind))
         if step is None:
             return partial(self._places.give_back, lane.kind)
         return partial(self._start, lease, step)

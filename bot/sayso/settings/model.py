@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import Field
 
@@ -61,17 +61,21 @@ class Settings(ConfigFile):
     dotenv: Mapping[str, str] = Field(default_factory=dict, repr=False)
 
     def channel(self, channel_id: str, changes: Changes | None = None) -> ChannelSettings:
-        if changes:
-            return self._channel(channel_id, changes)
         # A copy of these settings gets this cache along with the rest, and must not use it.
         owner, known = self.__dict__.get("_known", (None, {}))
         if owner is not self:
             _, known = self.__dict__["_known"] = self, {}
-        kind = channel_id if channel_id in self.channels else _is_dm(channel_id)
-        if kind not in known:
-            known[kind] = self._channel(channel_id, None)
-        here: ChannelSettings = known[kind]
-        return here
+        key = self.place_of(channel_id, changes), changes is None
+        made_for, here = known.get(key, (None, None))
+        if here is None or made_for != changes:
+            made_for, here = known[key] = changes, self._channel(channel_id, changes)
+        return cast(ChannelSettings, here)
+
+    def place_of(self, channel_id: str, changes: Changes | None) -> str:
+        """The same for all channels, and for all DMs, that have no settings of their own."""
+        if changes or channel_id in self.channels:
+            return channel_id
+        return "D0" if _is_dm(channel_id) else ""
 
     def _channel(self, channel_id: str, changes: Changes | None) -> ChannelSettings:
         scopes: dict[str, Scope] = {}

@@ -34,6 +34,9 @@ class ScenarioDirectory:
         return self._names.get(member, member)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
+        return self.person_to_hand(user)
+
+    def person_to_hand(self, user: str) -> Person:
         return Person(user, self.name(user))
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:

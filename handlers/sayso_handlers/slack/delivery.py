@@ -1,5 +1,6 @@
 """Carrying the outbox to Slack: posts in order and once, and everything else around them."""
 
+import asyncio
 import time
 from dataclasses import replace
 
@@ -132,6 +133,8 @@ class Courier:
         return 0
 
     async def _send(self, outbox: Outbox, letter: Letter) -> str | None:
+        if not isinstance(letter.notice, notices.Seen):
+            await asyncio.sleep(0)  # A tool that the same commit marked as started goes first.
         call, is_copy = self._api.call, is_person(letter.channel)
         channel = await self._addresses.channel(letter.channel)
         letter = replace(letter, channel=channel)

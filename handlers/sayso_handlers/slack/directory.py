@@ -44,6 +44,10 @@ class SlackDirectory:
             del self._people[next(iter(self._people))]  # The least recently used.
         return person
 
+    def person_to_hand(self, user: str) -> Person | None:
+        expires, person = self._people.get(user, (0, None))
+        return person if expires >= time.monotonic() else None
+
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         async def fetch() -> list[str]:
             return list((await self._look_up("usergroups_users_list", usergroup=group))["users"])

@@ -26,6 +26,9 @@ letters = defaultdict(asyncio.Queue)
 
 class Everyone:
     async def person(self, user, *, fresh=False):
+        return self.person_to_hand(user)
+
+    def person_to_hand(self, user):
         return Person(user, "Ana Silva")
 
     async def readable(self, text):
