@@ -3,15 +3,15 @@
 import argparse
 import asyncio
 
+from tests.benchmarks.costs import profile, prompt
 from tests.benchmarks.latency import acks, reactions
 from tests.benchmarks.replicas import replicas
 from tests.benchmarks.scale import history, postgres_plans, waiting
 from tests.benchmarks.side_by_side import side_by_side
 
-PARTS = {
-    part.__name__: part
-    for part in (side_by_side, reactions, acks, history, waiting, postgres_plans, replicas)
-}
+_SPEED = (side_by_side, profile, prompt, reactions, acks)
+_SCALE = (history, waiting, postgres_plans, replicas)
+PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE)}
 
 
 def main():

@@ -15,8 +15,9 @@ FRAMEWORKS = {
     "LangGraph": ("with_langgraph.py", "streamed"),
     "Pydantic AI": ("with_pydantic_ai.py", "streamed"),
 }
+RECORDED = {"Pydantic AI with StepPersistence": ("with_pydantic_ai.py", "recorded")}
 UNSTREAMED = {f"{name}, not streaming": (file, "whole") for name, (file, _) in FRAMEWORKS.items()}
-PEERS = {"Floor": ("floor.py",), **FRAMEWORKS, **UNSTREAMED}
+PEERS = {"Floor": ("floor.py",), **FRAMEWORKS, **RECORDED, **UNSTREAMED}
 _TRIPS = 20
 _NATIVE_STATUS = "agents.sessions.setStatus"
 

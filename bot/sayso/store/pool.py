@@ -1,10 +1,12 @@
-"""The threads that transactions run on."""
+"""The threads that transactions run on. Unlike an executor's, they take urgent work first."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
+from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,9 +16,12 @@ Callback = Callable[[], None]
 
 class Pool:
     def __init__(self, size: int) -> None:
-        self._threads = ThreadPoolExecutor(size)
         self._urgent: deque[Callback] = deque()
         self._usual: deque[Callback] = deque()
+        self._tickets: SimpleQueue[bool] = SimpleQueue()  # One for each job. False ends a thread.
+        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(size)]
+        for thread in self._threads:
+            thread.start()
 
     def run(
         self, work: Callable[[], tuple[T, Iterable[Callback]]], *, urgent: bool = False
@@ -40,18 +45,24 @@ class Pool:
                 if not answer.cancelled():
                     loop.call_soon_threadsafe(succeed, *context.run(work), context=context)
             except BaseException as error:
-                loop.call_soon_threadsafe(fail, error)
+                with suppress(RuntimeError):  # The loop has closed.
+                    loop.call_soon_threadsafe(fail, error)
 
         (self._urgent if urgent else self._usual).append(job)
-        self._threads.submit(self._do_one)
+        self._tickets.put(True)
         return answer
 
-    def _do_one(self) -> None:
-        try:
-            job = self._urgent.popleft()
-        except IndexError:
-            job = self._usual.popleft()
-        job()
+    def _serve(self) -> None:
+        while self._tickets.get():
+            try:
+                job = self._urgent.popleft()
+            except IndexError:
+                job = self._usual.popleft()
+            job()
 
     def close(self) -> None:
-        self._threads.shutdown()
+        """After the work in hand."""
+        for _ in self._threads:
+            self._tickets.put(False)
+        for thread in self._threads:
+            thread.join()

@@ -1,6 +1,7 @@
 """Pydantic AI: a deferred tool, and the messages stored at the pause and at the end."""
 
 import asyncio
+import sqlite3
 import sys
 
 from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ModelMessagesTypeAdapter
@@ -17,10 +18,18 @@ from workload import (
 )
 
 url, key, mode = sys.argv[1:]
+capabilities = []
+if mode == "recorded":  # Without this, a crash during the write leaves no sign that it began.
+    from pydantic_ai_harness.step_persistence import SqliteStepStore, StepPersistence
+
+    steps = sqlite3.connect("steps.db", check_same_thread=False, isolation_level=None)
+    steps.execute("PRAGMA journal_mode=WAL")
+    capabilities = [StepPersistence(store=SqliteStepStore(connection=steps))]
 agent = Agent(
     AnthropicModel(MODEL, provider=AnthropicProvider(base_url=url, api_key=key)),
     instructions=INSTRUCTIONS,
     output_type=[str, DeferredToolRequests],
+    capabilities=capabilities,
     model_settings={"max_tokens": 8_000},
 )
 agent.tool_plain(service_status)
@@ -34,7 +43,7 @@ async def read_events(_, events):
 
 
 async def run(thread, *prompt, **options):
-    handler = read_events if mode == "streamed" else None
+    handler = None if mode == "whole" else read_events
     result = await agent.run(*prompt, event_stream_handler=handler, **options)
     with database:
         database.execute("INSERT INTO steps VALUES (?, ?)", (thread, result.new_messages_json()))
