@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from sayso_tools.contract import Arguments
 
 
@@ -29,3 +31,10 @@ def texts_in(value: object) -> Iterator[str]:
             yield " ".join(map(str, items))
         for item in items:
             yield from texts_in(item)
+
+
+def as_json(value: object) -> str:
+    try:
+        return to_json(value).decode()
+    except PydanticSerializationError:  # Slower, but it takes any depth and a lone surrogate.
+        return json.dumps(value)

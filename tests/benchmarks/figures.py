@@ -14,7 +14,8 @@ def spread(samples, digits=1):
 
 
 def ratio(samples, others):
-    return statistics.median(samples) / statistics.median(others)
+    """Of samples that were taken in turn. Pairing them cancels the machine's changes of pace."""
+    return statistics.median(a / b for a, b in zip(samples, others, strict=True))
 
 
 def table(*rows):

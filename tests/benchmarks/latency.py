@@ -1,9 +1,10 @@
 """How soon Sayso reacts: beside a bare Bolt handler, and with 200 threads under way."""
 
 import asyncio
+from statistics import median
 
 from tests.benchmarks.children import model_server
-from tests.benchmarks.figures import percentile, ratio, spread, table, target
+from tests.benchmarks.figures import percentile, spread, table, target
 from tests.benchmarks.office import office
 
 _READING = 0.05
@@ -39,7 +40,8 @@ async def reactions(rounds):
         *([label, *map(spread, both)] for label, both in samples.items()),
     )
     for label, both in samples.items():
-        target(f"{label} against a bare handler", f"{ratio(*both):.2f}", ratio(*both) <= 3)
+        times = median(both[0]) / median(both[1])
+        target(f"{label} against a bare handler", f"{times:.2f}", times <= 3)
 
 
 async def acks(rounds):

@@ -18,11 +18,12 @@ FRAMEWORKS = {
 RECORDED = {"Pydantic AI with StepPersistence": ("with_pydantic_ai.py", "recorded")}
 UNSTREAMED = {f"{name}, not streaming": (file, "whole") for name, (file, _) in FRAMEWORKS.items()}
 PEERS = {"Floor": ("floor.py",), **FRAMEWORKS, **RECORDED, **UNSTREAMED}
-_TRIPS = 20
+_TRIPS = 10
 _NATIVE_STATUS = "agents.sessions.setStatus"
 
 
 async def side_by_side(rounds):
+    rounds *= 3  # Many short turns, since a shared machine's pace changes by the second.
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         model, team = await enter(model_server()), await enter(office())
@@ -46,7 +47,7 @@ async def side_by_side(rounds):
             else:
                 await contestants[name].order(_TRIPS)
 
-        for name in contestants:  # To warm their caches.
+        for name in [*contestants] * 2:  # To warm their caches.
             await play(name)
         await model.report()
         warm_calls = len(team.slack.calls)

@@ -10,6 +10,7 @@ import anthropic
 import structlog
 
 from sayso import telemetry
+from sayso.arguments import as_json
 from sayso.model.prefix import as_text
 from sayso.model.providers import connect
 from sayso.model.replies import TOO_LONG, ReplyReader
@@ -24,19 +25,19 @@ _MAX_TOKENS = 32_000
 _ROOMY_MAX_TOKENS = 64_000  # The most that every current model accepts.
 _ABOUT_MEDIA = re.compile(r"\b(images?|pdf|document)\b", re.IGNORECASE)
 _CACHED = {"type": "ephemeral"}
-_PLAIN_EVENTS = anthropic.AsyncStream[object]
+_EVENTS = anthropic.AsyncStream[object]
 
 
 class Model:
     def __init__(self, settings: Settings, redactor: Redactor) -> None:
         self._client = connect(settings)
-        self.can_confirm = settings.provider.name == "anthropic"
-        """The cloud providers have no way to ask about a model without using it."""
+        self.is_direct = settings.provider.name == "anthropic"
+        """False for a cloud provider, which has no way to ask about a model without using it."""
         self._reader = ReplyReader(settings, redactor)
 
     async def check(self, model: str) -> None:
         """Refuse a rejected key. Anything else may pass, and is met in the thread if it lasts."""
-        if self.can_confirm and (problem := await self.problem_with(model)):
+        if self.is_direct and (problem := await self.problem_with(model)):
             log.warning("could not confirm the model", model=model, problem=problem)
 
     async def problem_with(self, model: str) -> str | None:
@@ -75,12 +76,9 @@ class Model:
         gathered = Gathered()
         body = _body(as_text(request) if request.protocol == "prefix" else request)
         try:
-            response = await self._client.messages.with_raw_response.create(stream=True, **body)
-            # The SDK's own classes cost twice the CPU of plain events, but its span needs them.
-            is_traced = telemetry.is_tracing()
-            async with await response.parse(to=None if is_traced else _PLAIN_EVENTS) as stream:
+            async with await self._send(body) as stream:
                 async for event in stream:
-                    gathered.add(event.to_dict(mode="json") if is_traced else event)
+                    gathered.add(event if isinstance(event, dict) else event.to_dict(mode="json"))
             return self._reader.read(gathered, request)
         except anthropic.APIStatusError as error:
             log.warning(
@@ -102,6 +100,18 @@ class Model:
             problem = "I couldn't sign in to the model's provider. The log says why."
             return Failure(problem, retry=True, tokens=gathered.tokens)
 
+    async def _send(self, body: dict[str, Any]) -> Any:
+        """The SDK's typed layer doubles the CPU, but its span and the clouds' addresses need it."""
+        if telemetry.is_tracing() or not self.is_direct:
+            return await self._client.messages.create(**body)
+        return await self._client.post(
+            "/v1/messages",
+            content=as_json(body).encode(),
+            cast_to=object,
+            stream=True,
+            stream_cls=_EVENTS,
+        )
+
     async def close(self) -> None:
         await self._client.close()
 
@@ -116,6 +126,7 @@ def _body(request: Request) -> dict[str, Any]:
     system = {"type": "text", "text": request.system}
     body = {
         "model": request.model,
+        "stream": True,
         "max_tokens": _ROOMY_MAX_TOKENS if request.roomy else _MAX_TOKENS,
         "system": [{**system, "cache_control": _CACHED} if is_turn else system],
         "tools": request.tools,

@@ -116,7 +116,7 @@ class Worker:
         """Lease what a transaction has woken, and work out its first step, in the same commit."""
         if not (self._claiming and self.has_started):
             return
-        left: list[Lane] = []
+        left: set[Lane] = set()
         for _ in range(_TAKEN_AT_ONCE):
             if not tx.woken:
                 break
@@ -128,8 +128,8 @@ class Worker:
             elif self._places.take(tx, lane.kind, out_of_turn=True):
                 tx.after_commit.append(self._begin(tx, lane))
             else:
-                left.append(lane)
-        tx.woken += left
+                left.add(lane)
+        tx.woken |= left
 
     def _begin(self, tx: Transaction, lane: Lane) -> Callable[[], None]:
         lease = self._leases.take(tx, lane)

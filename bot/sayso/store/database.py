@@ -1,7 +1,6 @@
 """Connections. Every operation is one whole transaction, run off the event loop."""
 
 import asyncio
-import json
 import math
 import threading
 import time
@@ -11,10 +10,10 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
-from pydantic_core import PydanticSerializationError, to_json
 from sqlalchemy import Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError
 
+from sayso.arguments import as_json
 from sayso.store import disk
 from sayso.store.cache import Cache
 from sayso.store.pool import Callback, Pool
@@ -218,20 +217,13 @@ def _is_cut_off(error: BaseException) -> bool:
     return getattr(error, "sqlstate", None) in ("25P03", "25006")
 
 
-def _as_json(value: object) -> str:
-    try:
-        return to_json(value).decode()
-    except PydanticSerializationError:  # Slower, but it takes any depth and a lone surrogate.
-        return json.dumps(value)
-
-
 def _sqlite(url: str) -> Engine:
     engine = create_engine(
         url,
-        connect_args={"timeout": 10, "check_same_thread": False},
+        connect_args={"timeout": 10, "check_same_thread": False, "cached_statements": 512},
         poolclass=NullPool,
         hide_parameters=True,
-        json_serializer=_as_json,
+        json_serializer=as_json,
     )
 
     @event.listens_for(engine, "connect")
@@ -251,6 +243,6 @@ def _postgres(url: str, lease: float) -> Engine:
         url,
         poolclass=NullPool,
         hide_parameters=True,
-        json_serializer=_as_json,
+        json_serializer=as_json,
         connect_args={"options": options, **_LINK},
     )

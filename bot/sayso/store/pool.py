@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -30,15 +30,15 @@ class Pool:
         loop, context = asyncio.get_running_loop(), copy_context()
         answer: asyncio.Future[T] = loop.create_future()
 
-        def succeed(result: T, callbacks: Iterable[Callback]) -> None:
+        def settle(outcome: Callable[[Any], None], value: object) -> None:
             if not answer.cancelled():
-                answer.set_result(result)
+                outcome(value)
+
+        def succeed(result: T, callbacks: Iterable[Callback]) -> None:
+            # A turn later, so that an approved tool starts before its click is acknowledged.
+            loop.call_soon(settle, answer.set_result, result)
             for callback in callbacks:
                 callback()
-
-        def fail(error: BaseException) -> None:
-            if not answer.cancelled():
-                answer.set_exception(error)
 
         def job() -> None:
             try:
@@ -46,7 +46,7 @@ class Pool:
                     loop.call_soon_threadsafe(succeed, *context.run(work), context=context)
             except BaseException as error:
                 with suppress(RuntimeError):  # The loop has closed.
-                    loop.call_soon_threadsafe(fail, error)
+                    loop.call_soon_threadsafe(settle, answer.set_exception, error)
 
         (self._urgent if urgent else self._usual).append(job)
         self._tickets.put(True)

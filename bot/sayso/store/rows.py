@@ -23,7 +23,7 @@ class Row(SQLModel):
 def make_plain(table: type[Row]) -> None:
     """Take the ORM's bookkeeping off a table's rows. On the class, a name is still its column."""
     type.__setattr__(table, "__init__", Row.__init__)
-    for name in ("__setattr__", "__eq__"):
+    for name in ("__setattr__", "__eq__", "__hash__"):
         type.__setattr__(table, name, getattr(object, name))
     for name in table.model_fields:
         type.__setattr__(table, name, staticmethod(getattr(table, name)))

@@ -6,9 +6,11 @@ from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import (
+    Boolean,
     ClauseElement,
     Column,
     Dialect,
+    Enum,
     Table,
     bindparam,
     insert,
@@ -102,7 +104,10 @@ class _Compiled:
 def _writer(kind: TypeEngine[Any], dialect: Dialect) -> Callable[[Any], Any] | None:
     if isinstance(kind, UTCDateTime):
         return _time_writer(dialect)
-    return kind.dialect_impl(dialect).bind_processor(dialect)
+    write = kind.dialect_impl(dialect).bind_processor(dialect)
+    if write and isinstance(kind, Enum | Boolean):  # Few values, so each is converted only once.
+        return cache(write)
+    return write
 
 
 @cache
@@ -128,7 +133,8 @@ class Shape:
         self.lock = Query(select(rows).with_for_update(), *self.key)
         given = [name for name in self.columns if not (self.is_serial and name == "id")]
         adding = insert(self._table).values({name: bindparam(name) for name in given})
-        self.insert = Statement(adding.returning(self._table.c.id) if self.is_serial else adding)
+        self.insert = Statement(adding.inline())
+        self.insert_for_id = Statement(adding.returning(*self._table.primary_key))
         self.update = cache(self._update)
 
     def _update(self, changed: tuple[str, ...]) -> Statement:

@@ -89,7 +89,7 @@ class ThreadState:
         lane = self.lane(kind)
         if lane.owner is None:
             lane.due_at = min(filter(None, [lane.due_at, at or self.now]))
-            self.tx.woken.append(lane)
+            self.tx.woken.add(lane)
 
     def release(self, until: datetime | None = None) -> None:
         """Give up the lease, until the lane is woken or the time comes."""
@@ -97,7 +97,7 @@ class ThreadState:
         lane = self.lane(self._leased)
         lane.owner, lane.due_at, lane.fence = None, until, lane.fence + 1
         if until:
-            self.tx.woken.append(lane)
+            self.tx.woken.add(lane)
 
     def revoke(self, kind: LaneKind) -> None:
         """Fence off whoever works on a lane, and have their work cancelled."""

@@ -54,6 +54,7 @@ class Transaction:
         self._connection = connection
         self._dialect = connection.dialect
         self._driver = cast(Any, connection.connection.driver_connection)
+        self._cursor = self._driver.cursor()
         self._cache, self._shelves = cache, cache.shelves
         self._in_hand: dict[type[Row], dict[Any, Known]] = defaultdict(dict)
         self._locked: set[tuple[type[Row], Any]] = set()
@@ -61,7 +62,7 @@ class Transaction:
         """The tables that may have been changed behind the cache's back."""
         self.is_postgres = self._dialect.name == "postgresql"
         self.signals: set[Signal] = set()
-        self.woken: list[Lane] = []
+        self.woken: set[Lane] = set()
         """Lanes that were given a due time. Workers are signalled, unless one sees to them."""
         self.after_commit: list[Callable[[], None]] = []
         self.after_rollback: list[Callable[[], None]] = []
@@ -132,9 +133,12 @@ class Transaction:
         shape, shelf = shape_of(table), self._shelves[table]
         if shape.has_unique_index:  # A row may have had to make room.
             self._flush(table)
-        returned = self._run(shape.insert, values)
-        if shape.is_serial:
-            values["id"] = returned[0][0]
+        if shape.is_serial and self.is_postgres:
+            ((values["id"],),) = self._run(shape.insert_for_id, values)
+        else:
+            self._run(shape.insert, values)
+            if shape.is_serial:  # SQLite's RETURNING would double the cost.
+                values["id"] = self._cursor.lastrowid
         key = shape.key_of(values)
         self._in_hand[table][key] = shelf.rows[key] = Known(row, dict(values))
         shelf.outdate(values)
@@ -223,7 +227,7 @@ class Transaction:
 
     def _run(self, statement: Statement, parameters: Values) -> list[Any]:
         compiled = statement.compiled(self._dialect)
-        cursor = self._driver.execute(compiled.sql, given := compiled.parameters(parameters))
+        cursor = self._cursor.execute(compiled.sql, given := compiled.parameters(parameters))
         found = cursor.fetchall() if cursor.description else []
         self._cache.weigh(chain(given, *found))
         return found

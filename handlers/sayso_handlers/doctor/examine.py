@@ -51,7 +51,7 @@ async def _check_model(settings: Settings) -> Finding:
     try:
         model = Model(settings, Redactor(settings.secret_values))
         try:
-            if not model.can_confirm:
+            if not model.is_direct:
                 unknown = f"{settings.provider.name} cannot be checked without a paid request."
                 return Finding("warn", "model", unknown)
             problems = [await model.problem_with(name) for name in _models(settings)]
