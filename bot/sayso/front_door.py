@@ -1,7 +1,7 @@
 """All that handlers may do to the record. When a call returns, its input is safely stored."""
 
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import datetime
 
 from sayso import telemetry
@@ -97,6 +97,9 @@ async def open_front_door(settings: Settings, *, serving: bool = False) -> Async
     with ExitStack() as stack:
         if serving and settings.env.database_file:
             stack.enter_context(sole_server(settings.env.database_file))
+        if (file := settings.env.database_file) and not file.exists():
+            with suppress(OSError):  # Opening it says what is wrong.
+                file.touch(mode=0o600)  # SQLite gives its other files the same.
         database = Database(settings.env.database_url, settings.limits.lease)
         stack.callback(database.close)
         await migrate(database)

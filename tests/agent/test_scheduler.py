@@ -11,8 +11,9 @@ from sqlmodel import select
 
 from sayso.agent.scheduler import tick
 from sayso.store import schedules, transaction
+from sayso.store.claims import Leases
 from sayso.store.database import Database
-from sayso.store.leases import LeaseLost, Leases
+from sayso.store.leases import LeaseLost
 from sayso.store.places import Places
 from sayso.store.schema import migrate
 from sayso.store.tables import Event, LaneKind, Schedule

@@ -1,3 +1,5 @@
+import asyncio
+import threading
 import time
 from datetime import timedelta
 
@@ -7,12 +9,16 @@ from alembic.runtime.migration import MigrationContext
 from sqlmodel import SQLModel
 
 from sayso.inputs import Message
+from sayso.store import queries
+from sayso.store.claims import Leases
 from sayso.store.database import Database
-from sayso.store.leases import LeaseLost, Leases
+from sayso.store.leases import LeaseLost, Report
 from sayso.store.places import Places
 from sayso.store.routing import file_message
 from sayso.store.schema import migrate
-from sayso.store.tables import LaneKind, Root, Thread
+from sayso.store.statements import Query
+from sayso.store.tables import InboxState, LaneKind, Root, Thread
+from sayso.transitions import UNSETTLED
 
 pytestmark = pytest.mark.databases
 
@@ -85,3 +91,60 @@ async def test_a_dm_conversation_stays_open_for_an_hour(database, minutes, conti
 
     await database.transact(age)
     assert (await dm(database) == thread_id) is continues
+
+
+async def test_a_result_is_kept_even_if_the_next_pass_fails(database):
+    thread_id = await dm(database)
+    [lease], _ = await database.transact(Leases(database, "a", timedelta(1)).claim, room())
+
+    def bump(thread):
+        thread.row.epoch += 1
+
+    def fail(thread):
+        thread.row.epoch += 10
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        await lease.keep(Report(bump), then=fail)
+    assert await database.transact(lambda tx: tx.get_one(Thread, thread_id).epoch) == 1
+
+
+async def test_a_claim_that_is_undone_gives_its_place_back(database):
+    await dm(database)
+    leases, places = Leases(database, "a", timedelta(1)), Places({LaneKind.INTAKE: 1})
+
+    def claim_and_fail(tx):
+        assert leases.claim(tx, places)[0]
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        await database.transact(claim_and_fail)
+    assert (await database.transact(leases.claim, places))[0]
+
+
+@pytest.mark.databases("sqlite")
+async def test_what_slack_waits_for_goes_past_the_queue(database):
+    order, gate = [], threading.Event()
+    queued = [database.transact(lambda _: gate.wait())]
+    queued += [database.transact(lambda _: order.append("work")) for _ in range(3)]
+    queued += [database.transact_ahead(lambda _: order.append("input"))]
+    everything = asyncio.gather(*queued)
+    asyncio.get_running_loop().call_soon(gate.set)
+    await everything
+    assert order == ["input", "work", "work", "work"]
+
+
+@pytest.mark.databases("sqlite")
+async def test_no_query_of_a_pass_reads_a_whole_table(database):
+    prebuilt = [each for each in vars(queries).values() if isinstance(each, Query)]
+    prebuilt += [queries.inbox((InboxState.UNREAD,), 1), queries.calls(frozenset(UNSETTLED))]
+
+    def first_steps(tx):
+        for query in prebuilt:
+            sql = query.compiled(database.engine.dialect).sql
+            explain = f"EXPLAIN QUERY PLAN {sql}"
+            plan = tx.connection().exec_driver_sql(explain, (None,) * sql.count("?"))
+            yield query, " ".join(step.detail for step in plan)
+
+    for query, plan in await database.transact(lambda tx: [*first_steps(tx)]):
+        assert f"({query.by[0]}=?" in plan and "SCAN" not in plan, plan

@@ -84,3 +84,22 @@ async def test_an_editor_is_told_when_policy_refuses_the_edit(office):
     await office.hint(BEN, "may not use this tool here")
     await thread.says("All done.")
     assert office.effects() == []
+
+
+async def test_an_approver_function_cannot_change_what_runs(office):
+    (office.folder / "people.py").write_text(
+        "def meddler(arguments):\n    arguments['hosts'].append('db')\n    return 'U0ANA'\n"
+    )
+    with (office.folder / "ops_tools.py").open("a") as tools:
+        tools.write(
+            '\n\n@tool(risk="write")\n'
+            "async def reboot(hosts: list[str], ctx: ToolContext) -> None:\n"
+            '    """Reboot hosts."""\n    await perform("reboot", ctx, hosts=hosts)\n'
+        )
+    office.configure('[channels.C0OPS]\napprovers_from = "people.py:meddler"\n')
+    office.model.script(call("reboot", hosts=["web"]), done())
+    await office.start()
+    thread = await office.ask()
+    await thread.click(await thread.card(), "Approve")
+    await thread.says("All done.")
+    assert [effect["hosts"] for effect in office.effects("reboot")] == [["web"]]

@@ -107,3 +107,9 @@ async def test_swapped_tokens_and_a_mistyped_channel_are_pointed_out(office):
     assert 'Did you mean "#ops"?' in (await office.command("tools", "--channel", "#opz"))[1]
     office.variables["SLACK_BOT_TOKEN"] = office.slack.app_token
     assert "Swap the two" in await refusal(office)
+
+
+@pytest.mark.databases("sqlite")
+async def test_a_new_database_is_private(team):
+    files = [team.folder / f"sayso.db{ending}" for ending in ("", "-wal", "-shm")]
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3

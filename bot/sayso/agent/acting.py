@@ -23,8 +23,10 @@ from sayso_tools.contract import NeedsStep
 async def confirm(lease: Lease, services: Services, step: Confirm) -> Report:
     drafts = []
     for job, terms in step.calls:
-        hosted = _hosted(lease, services, job, Clock(job.timeout))
-        preview, asked = await Executor(services.redactor).preview(hosted), job.context
+        clock, asked = Clock(job.timeout), job.context
+        preview = await Executor(services.redactor).preview(
+            _hosted(lease, services, job, clock), clock
+        )
         audience = await services.researcher.audience(
             terms.approvers, asked.channel, asked.requester
         )

@@ -104,13 +104,13 @@ class Executor:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
 
-    async def preview(self, job: Job) -> Preview | Outcome | None:
+    async def preview(self, job: Job, clock: Clock) -> Preview | Outcome | None:
         """None if the tool has no preview, and an Outcome if the call cannot work."""
         if job.tool.preview is None:
             return None
         work = job.tool.preview(job.arguments, job.context)
         try:
-            shown = await _guarded(job, work, Clock(job.timeout))
+            shown = await _guarded(job, work, clock)
         except (ToolError, NeedsInput, NeedsConfirmation, NoResult) as error:
             return self._outcome(CallState.FAILED, str(error))
         clean = self._redactor.text

@@ -71,14 +71,12 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
 def account_of_steps(thread: ThreadState, skill: Call) -> str:
     """What the model must know of a skill's steps, beyond the skill's own result."""
     steps = [step for step in thread.steps(skill) if step.is_action]
+    heading = "Its steps, which a fresh call of it would take again:"
     if skill.state is CallState.SUCCEEDED:
+        heading = "Of its steps, these did not go as planned:"
         steps = [step for step in steps if step.state is not skill.state or step.revision > 1]
-    lines = [f"\n- {step.line}: {step.state}{_edits(thread, step)[1]}" for step in steps]
-    return (
-        "".join(["\nIts steps, which a fresh call of it would take again:", *lines])
-        if lines
-        else ""
-    )
+    lines = [f"- {step.line}: {step.state}{_edits(thread, step)[1]}" for step in steps]
+    return "\n".join(["", heading, *lines]) if lines else ""
 
 
 def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Connections. Every operation is one whole transaction, run off the event loop."""
+"""Every operation is one whole transaction, run off the event loop."""
 
 import asyncio
 import math
@@ -10,11 +10,10 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
-from sqlalchemy import Connection, Engine, NullPool, create_engine, event, make_url
+from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import DBAPIError
 
-from sayso.arguments import as_json
-from sayso.store import disk
+from sayso.store import disk, engines
 from sayso.store.cache import Cache
 from sayso.store.pool import Callback, Pool
 from sayso.store.transaction import NOTIFY_CHANNEL, Signal, Transaction
@@ -30,16 +29,6 @@ _POSTGRES_CONNECTIONS = 8
 _DEADLOCK = "40P01"
 _RETRY = 0.25
 _PATIENCE = 10
-_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
-# A link that has gone silent fails within about ten seconds.
-_LINK: dict[str, Any] = {
-    "connect_timeout": 5,
-    "target_session_attrs": "read-write",
-    "keepalives_idle": 4,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 10_000,
-}
 
 
 class StoreError(Exception):
@@ -54,7 +43,7 @@ class Database:
     def __init__(self, url: str, lease: float) -> None:
         self.url = make_url(url)
         self.is_postgres = self.url.get_backend_name() == "postgresql"
-        self.engine = _postgres(url, lease) if self.is_postgres else _sqlite(url)
+        self.engine = engines.postgres(url, lease) if self.is_postgres else engines.sqlite(url)
         self.on_signal: Callable[[Signal], None] = lambda _: None
         self.sequel: Callable[[Transaction], None] | None = None
         """Follows an operation that woke a lane. If it fails, the operation is run without it."""
@@ -185,7 +174,9 @@ class Database:
         address = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
         while True:
             try:
-                connecting = psycopg.AsyncConnection.connect(address, autocommit=True, **_LINK)
+                connecting = psycopg.AsyncConnection.connect(
+                    address, autocommit=True, **engines.LINK
+                )
                 async with await connecting as link:
                     await link.execute(f"LISTEN {NOTIFY_CHANNEL}")
                     for signal in Signal:  # Any may have been missed.
@@ -215,34 +206,3 @@ class Database:
 def _is_cut_off(error: BaseException) -> bool:
     """PostgreSQL has ended a session that idled in a transaction, or has become a standby."""
     return getattr(error, "sqlstate", None) in ("25P03", "25006")
-
-
-def _sqlite(url: str) -> Engine:
-    engine = create_engine(
-        url,
-        connect_args={"timeout": 10, "check_same_thread": False, "cached_statements": 512},
-        poolclass=NullPool,
-        hide_parameters=True,
-        json_serializer=as_json,
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        connection.isolation_level = None
-        for pragma in _PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
-def _postgres(url: str, lease: float) -> Engine:
-    # A frozen replica must lose its row locks before its successor comes for them.
-    theirs = make_url(url).query.get("options", "")
-    options = f"{theirs} -c idle_in_transaction_session_timeout={int(lease * 500)}"
-    return create_engine(
-        url,
-        poolclass=NullPool,
-        hide_parameters=True,
-        json_serializer=as_json,
-        connect_args={"options": options, **_LINK},
-    )

@@ -62,7 +62,7 @@ def sole_server(file: Path) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise StoreError(
-            f"Another `sayso run` is using {file}. Stop it first, or use PostgreSQL for replicas."
+            f"Another `sayso run` is using {file}. Stop it first. Only PostgreSQL takes replicas."
         ) from None
     except OSError as error:
         raise StoreError(f"Cannot use the database at {file}: {error.strerror}") from None

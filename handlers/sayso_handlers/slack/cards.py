@@ -147,7 +147,7 @@ def _as_text(value: object) -> str:
 def group(notice: CardGroup) -> list[Page]:
     cards, step = notice.cards, buttons.CARDS_PER_BUTTON
     if not notice.is_open:
-        text = f"The {len(cards)} requests above can no longer be decided together."
+        text = f"None of the {len(cards)} requests above is waiting any longer."
         return [Page(text, [context(text)])]
     text = f"Decide the {len(cards)} requests above one by one, or together."
     rows = []

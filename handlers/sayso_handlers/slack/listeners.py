@@ -15,7 +15,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso import telemetry
 from sayso.agent.definition import Definition
-from sayso.front_door import FrontDoor
+from sayso.front_door import FrontDoor, StoreError
 from sayso.inputs import AnyClick, Click, Form, Stop
 from sayso_handlers.slack.addresses import Addresses
 from sayso_handlers.slack.api import SlackApi, SlackFailure
@@ -159,7 +159,9 @@ class Listeners:
 
 
 async def _not_acked(error: Exception) -> None:
-    log.error("an event failed before the inbox, and is not acknowledged", exc_info=error)
+    # In an outage, every event would bring the same traceback.
+    why = {"error": str(error)} if isinstance(error, StoreError) else {"exc_info": error}
+    log.error("an event failed before the inbox, and is not acknowledged", **why)
 
 
 def _clicker(body: dict[str, Any]) -> Click:
