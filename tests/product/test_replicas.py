@@ -10,7 +10,7 @@ from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.slack_server import Hang
 from tests.support.postgres import Postgres
 from tests.support.process import eventually
-from tests.support.team import ADMIN, DEV, OPS, Team, data_in, done
+from tests.support.team import ADMIN, ANA, DEV, OPS, Team, data_in, done
 
 pytestmark = pytest.mark.databases("postgres")
 
@@ -213,3 +213,51 @@ async def test_the_urls_own_options_hold(office):
     office.variables["SAYSO_DATABASE_URL"] = f"{office.database_url}?options=-csearch_path%3Dours"
     assert (await office.command("migrate"))[0] == 0
     assert office.query("SELECT count(*) FROM ours.runs") == [(0,)]
+
+
+async def blocked_sessions(team, number):
+    here = "datname = current_database() AND wait_event_type = 'Lock'"
+    await eventually(
+        lambda: len(team.query(f"SELECT 1 FROM pg_stat_activity WHERE {here}")) >= number
+    )
+
+
+@pytest.mark.parametrize("first", ["Approve", "Deny"])
+async def test_an_approval_that_waited_for_the_lock_finds_the_card_as_it_is_by_then(team, first):
+    team.slack.ack_timeout = 20
+    team.model.script(call("deploy", service="api"), done())
+    thread = await team.ask()
+    card = await thread.card()
+    await team.idle()
+
+    with create_engine(team.database_url, poolclass=NullPool).begin() as blocker:
+        blocker.execute(text("SELECT 1 FROM threads FOR UPDATE"))
+        clicks = [asyncio.create_task(thread.click(card, first))]
+        await blocked_sessions(team, 1)
+        clicks += [asyncio.create_task(thread.click(card, "Approve"))]
+        await blocked_sessions(team, 2)
+    await asyncio.gather(*clicks)
+
+    await thread.says("All done.")
+    outcome = {"Approve": "approved", "Deny": "denied"}[first]
+    await team.hint(ANA, f"has already {outcome}")
+    assert team.query("SELECT state FROM waits") == [(outcome,)]
+    assert len(team.effects()) == (first == "Approve")
+
+
+async def test_a_call_that_is_being_marked_as_started_at_shutdown_runs(team):
+    team.slack.ack_timeout = 20
+    team.model.script(call("deploy", service="api"))
+    thread = await team.ask()
+    card = await thread.card()
+    await team.idle()
+
+    with create_engine(team.database_url, poolclass=NullPool).begin() as blocker:
+        blocker.execute(text("LOCK TABLE attempts"))
+        click = asyncio.create_task(team.slack.click(ANA, card, "Approve"))
+        await blocked_sessions(team, 1)
+        team.bot.signal(signal.SIGTERM)
+        await eventually(lambda: "shutting down" in team.log)
+    assert await team.bot.ended() == 0
+    click.cancel()
+    assert team.query("SELECT state FROM calls") == [("succeeded",)]

@@ -204,6 +204,7 @@ class Team:
         assert self.slack.violations == []
         assert self.model.rejected == []
         assert not self.model.unscripted
+        assert "a first step failed" not in self.log  # The slower way round would hide it.
         pinged = {ping.target for ping in self.slack.pings if not ping.target.startswith("U")}
         assert pinged <= self.approving_groups
 

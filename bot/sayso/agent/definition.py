@@ -72,14 +72,14 @@ class Definition:
         )
 
     def prefix(self, channel: str, changes: Changes | None) -> Prefix:
-        place = self.settings.place_of(channel, changes)
-        made_for, prefix = self._prefixes.get(place, (None, None))
+        kind = self.settings.kind_of(channel, changes)
+        made_for, prefix = self._prefixes.get(kind, (None, None))
         if prefix is None or made_for != changes:
             here = self.settings.channel(channel, changes)
             by_text = here.conduct.finish == "text"
             own = [tool for name, tool in CONTROL_TOOLS.items() if not (by_text and name == "done")]
             prefix = render_prefix(here, [*own, *self.actions(channel, changes)], self.redactor)
-            self._prefixes[place] = changes, prefix
+            self._prefixes[kind] = changes, prefix
         return prefix
 
 

@@ -71,9 +71,9 @@ class Intake:
         self._researcher = services.researcher
 
     def first_step(self, thread: ThreadState) -> Unread | None:
-        """A click that needs no look-up is taken in the transaction that stores it."""
+        """A decision that needs no look-up is taken in the transaction that stores it."""
         unread = self._next_unread(thread)
-        if unread and isinstance(click := unread.input, AnyClick) and not unread.needs_look_up:
+        if unread and isinstance(click := unread.input, Decision) and not unread.needs_look_up:
             person = self._directory.person_to_hand(click.user)
             if person:
                 return self._take(

@@ -38,41 +38,41 @@ class Scheduler:
     settings: Settings
     directory: Directory
 
-    async def run(self, lease: Lease, schedule: Schedule | None) -> None:
-        schedule = schedule or await lease.change(schedule_of)
+    async def run(self, lease: Lease, creators: list[str] | None) -> None:
+        creators = creators or await lease.change(creators_of)
         departed: list[str] | None
         try:
-            departed = [user for user in schedule.creators if await self._has_left(schedule, user)]
+            departed = [user for user in creators if await self._has_left(lease.channel, user)]
         except LookupFailed as error:
             log.warning("could not look up a schedule's creator", error=str(error))
             departed = None
         await lease.change(tick, timedelta(seconds=self.settings.limits.schedule_grace), departed)
 
-    async def _has_left(self, schedule: Schedule, user: str) -> bool:
-        here, directory = self.settings.channel(schedule.channel), self.directory
+    async def _has_left(self, channel: str, user: str) -> bool:
+        here, directory = self.settings.channel(channel), self.directory
         if refusal(await directory.person(user, fresh=True), allow_guests=here.allow_guests):
             return True
         if here.users is not None:
             groups = await groups_of(directory, user, here.users, fresh=True)
             if not Signature(user, groups).is_among(here.users):
                 return True
-        if schedule.channel.startswith("D"):
+        if channel.startswith("D"):
             return False
         try:
-            return user not in await directory.members_of(schedule.channel, fresh=True)
+            return user not in await directory.members_of(channel, fresh=True)
         except LookupFailed as error:
             if "channel_not_found" in str(error):
                 return False  # It is the bot that has left. The post will fail, and say so.
             raise
 
 
-def schedule_of(thread: ThreadState) -> Schedule:
-    return thread.get(Schedule, thread.id)
+def creators_of(thread: ThreadState) -> list[str]:
+    return thread.get(Schedule, thread.id).creators
 
 
 def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | None) -> None:
     """`departed` is None if the creators could not be looked up."""
-    schedule, now = schedule_of(thread), thread.now
+    schedule, now = thread.get(Schedule, thread.id), thread.now
     if schedule.next_at is None or schedule.next_at > now:
         thread.release(until=schedule.next_at)
         return
@@ -137,7 +137,7 @@ def _fire(thread: ThreadState, schedule: Schedule) -> None:
 
 def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
     own = ThreadState(thread.tx, firing.schedule_id)
-    schedule = schedule_of(own)
+    schedule = own.get(Schedule, own.id)
     if firing.root is None or thread.live_run:
         schedule.last_thread_id = None
         _skip(own, firing.why_not or "Someone had asked for something else in its thread.")

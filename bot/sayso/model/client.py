@@ -32,7 +32,7 @@ class Model:
     def __init__(self, settings: Settings, redactor: Redactor) -> None:
         self._client = connect(settings)
         self.is_direct = settings.provider.name == "anthropic"
-        """False for a cloud provider, which has no way to ask about a model without using it."""
+        """False for a cloud, which has its own addresses and none for asking about a model."""
         self._reader = ReplyReader(settings, redactor)
 
     async def check(self, model: str) -> None:

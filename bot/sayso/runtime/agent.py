@@ -9,7 +9,7 @@ from sayso.agent.definition import Definition
 from sayso.agent.facts import Researcher
 from sayso.agent.intake import Intake
 from sayso.agent.loop import Loop
-from sayso.agent.scheduler import Scheduler, schedule_of
+from sayso.agent.scheduler import Scheduler, creators_of
 from sayso.agent.services import Services
 from sayso.directory import Directory
 from sayso.front_door import FrontDoor
@@ -49,7 +49,7 @@ class Agent:
         crews: dict[LaneKind, Crew[Any]] = {
             LaneKind.INTAKE: Crew(intake.first_step, intake.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.LOOP: Crew(loop.next_step, loop.run, settings.limits.concurrent_runs),
-            LaneKind.SCHEDULE: Crew(schedule_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.SCHEDULE: Crew(creators_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.POSTS: couriers(LaneKind.POSTS),
             LaneKind.EXTRAS: couriers(LaneKind.EXTRAS),
         }

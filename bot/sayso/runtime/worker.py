@@ -26,6 +26,7 @@ S = TypeVar("S")
 _SHORTEST_SLEEP = timedelta(milliseconds=10)
 _TERM_SHARE = 0.9  # The rest of `limits.lease` is for noticing that it has lapsed.
 _OUTAGE_RETRY = 0.5
+_DRAIN_POLL = 0.02
 _TAKEN_AT_ONCE = 6  # An admin's change can wake every thread, and its transaction must stay brief.
 _IN_ORDER = list(LaneKind)  # Couriers come last, since the others write their letters.
 
@@ -35,9 +36,9 @@ class Crew(Generic[S]):
     """What works one kind of lane, and in how many threads at once."""
 
     first_step: Callable[[ThreadState], S | None]
-    """None if there is none, and then it has released the lane."""
+    """For the transaction that wakes the lane. None if there is none, and it has released it."""
     work: Callable[[Lease, S | None], Awaitable[None]]
-    """Until the lane is released. It is given the first step, if that has been worked out."""
+    """Until the lane is released. A lane that was claimed comes without its first step."""
     size: int
 
 
@@ -58,7 +59,8 @@ class Worker:
         )
         self._claiming = False
         self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        self._wake_at = datetime.now(UTC)
+        self._wake_at: datetime | None = None
+        self._has_ended = False
         self.has_started = False
 
     async def run(self) -> None:
@@ -78,7 +80,7 @@ class Worker:
                 database.listen(),
             )
         finally:
-            self._claiming = self.has_started = False
+            self._claiming, self._has_ended = False, True
             self._timers.shutdown(wait=False)
             for task in self._tasks.values():
                 task.cancel()
@@ -91,8 +93,8 @@ class Worker:
         self._claiming = False
         with suppress(TimeoutError):
             async with asyncio.timeout(grace):
-                while self._tasks:
-                    await asyncio.wait(self._tasks.values())
+                while self._places.any_taken:  # Its task may still be waiting for a commit.
+                    await asyncio.sleep(_DRAIN_POLL)
 
     async def _signal(self, *signals: Signal) -> None:
         for signal in signals:
@@ -142,6 +144,8 @@ class Worker:
     async def _claim(self) -> None:
         if not self._claiming:
             return
+        if self._wake_at and self._wake_at <= datetime.now(UTC):
+            self._wake_at = None  # This is the look that it was for.
         leases, until_due = await self._database.transact(
             self._leases.claim, self._places, set(self._tasks)
         )
@@ -153,10 +157,9 @@ class Worker:
             self._look_again_in(until_due)
 
     def _look_again_in(self, delay: timedelta) -> None:
-        now = datetime.now(UTC)
-        at = now + max(delay, _SHORTEST_SLEEP)
+        at = datetime.now(UTC) + max(delay, _SHORTEST_SLEEP)
         # The next beat or an earlier wake-up will look again, and setting a timer is not cheap.
-        if self._claiming and delay <= self._beat and not now < self._wake_at <= at:
+        if self._claiming and delay <= self._beat and not (self._wake_at and self._wake_at <= at):
             self._wake_at = at
             self._timers.add_job(
                 self._signal, "date", [Signal.DUE], run_date=at, id="due", replace_existing=True
@@ -170,7 +173,7 @@ class Worker:
                     task.cancel()
 
     def _start(self, lease: Lease, step: object) -> None:
-        if self.has_started:  # Or else it has ended meanwhile, and hands this lease back.
+        if not self._has_ended:  # Or else the lease is being handed back.
             task = asyncio.create_task(self._work(lease, step), context=Context())
             task.add_done_callback(partial(self._ended, lease))
             self._tasks[lease] = task

@@ -65,17 +65,17 @@ class Settings(ConfigFile):
         owner, known = self.__dict__.get("_known", (None, {}))
         if owner is not self:
             _, known = self.__dict__["_known"] = self, {}
-        key = self.place_of(channel_id, changes), changes is None
+        key = self.kind_of(channel_id, changes), changes is None
         made_for, here = known.get(key, (None, None))
         if here is None or made_for != changes:
             made_for, here = known[key] = changes, self._channel(channel_id, changes)
         return cast(ChannelSettings, here)
 
-    def place_of(self, channel_id: str, changes: Changes | None) -> str:
+    def kind_of(self, channel_id: str, changes: Changes | None) -> str:
         """The same for all channels, and for all DMs, that have no settings of their own."""
         if changes or channel_id in self.channels:
             return channel_id
-        return "D0" if _is_dm(channel_id) else ""
+        return "any DM" if _is_dm(channel_id) else "any channel"
 
     def _channel(self, channel_id: str, changes: Changes | None) -> ChannelSettings:
         scopes: dict[str, Scope] = {}

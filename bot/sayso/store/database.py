@@ -89,7 +89,9 @@ class Database:
             self._in_flight += 1
             try:
                 result = await pool.run(partial(self._whole, operation, sequel), urgent=urgent)
-            except _SequelFailed:
+            except _SequelFailed as failure:
+                if not isinstance(failure.__cause__, self.errors):
+                    log.error("a first step failed", exc_info=failure.__cause__)
                 sequel = None
                 continue
             except self.errors as error:

@@ -14,9 +14,14 @@ class Places:
     ) -> None:
         """`on_vacancy` is called, on any thread, when a place is free that work may wait for."""
         self.free = Counter(sizes)
+        self._total = self.free.total()
         self._on_vacancy = on_vacancy
         self._lock = threading.Lock()
         self._contested: set[LaneKind] = set()
+
+    @property
+    def any_taken(self) -> bool:
+        return self.free.total() < self._total
 
     def take(self, tx: Transaction, kind: LaneKind, *, out_of_turn: bool = False) -> bool:
         """Nothing goes out of turn while other work may be waiting."""

@@ -20,7 +20,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from sayso.store.cache import Answer, Cache, Known
 from sayso.store.rows import Row
 from sayso.store.statements import Query, Statement, Values, shape_of
-from sayso.store.tables import Lane
+from sayso.store.tables import Lane, Thread
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
@@ -58,6 +58,8 @@ class Transaction:
         self._cache, self._shelves = cache, cache.shelves
         self._in_hand: dict[type[Row], dict[Any, Known]] = defaultdict(dict)
         self._locked: set[tuple[type[Row], Any]] = set()
+        self._read_early: dict[str, list[tuple[type[Row], Any]]] = defaultdict(list)
+        """By thread, its rows that were read without its lock."""
         self._bypassed: set[type[Row]] = set()
         """The tables that may have been changed behind the cache's back."""
         self.is_postgres = self._dialect.name == "postgresql"
@@ -85,7 +87,10 @@ class Transaction:
         return not self.is_postgres or bool(self.exec(sharing).one())
 
     def get(self, table: type[R], key: Any, *, lock: bool = False, fresh: bool = False) -> R | None:
-        """With `lock` or `fresh`, a row that was loaded before is brought up to date."""
+        """With `lock` or `fresh`, a row that was loaded before is brought up to date.
+
+        Locking a thread does that for all its rows, which the last holder may have changed.
+        """
         if lock and self.is_postgres and (table, key) not in self._locked:
             self._locked.add((table, key))
             fresh = True
@@ -101,6 +106,8 @@ class Transaction:
             found = self._run(query, wanted)
             read = query.compiled(self._dialect).read
             known = rows[key] = self._adopt(table, read(found[0])) if found else None
+            for early in self._read_early.pop(key, ()) if lock and table is Thread else ():
+                self.get(*early, fresh=True)
         if known is None:
             return None
         self._in_hand[table][key] = known
@@ -238,6 +245,9 @@ class Transaction:
         known = rows[key] = rows.get(key) or Known(object.__new__(table), {})
         known.saved.update(saved)
         vars(known.row).update(saved)
+        thread_id = saved.get("thread_id")
+        if self.is_postgres and thread_id and (Thread, thread_id) not in self._locked:
+            self._read_early[thread_id].append((table, key))
         return known
 
     def _regroup(self, selected: list[Any], values: list[Any]) -> tuple[Any, ...]:
@@ -246,6 +256,7 @@ class Transaction:
             width = len(shape_of(each).columns) if isinstance(each, type) else 1
             part, values = values[:width], values[width:]
             if isinstance(each, type):
+                self._cache.weigh(part)
                 known = self._in_hand[each][shape_of(each).key_in(part)] = self._adopt(each, part)
                 part = [known.row]
             parts.append(part[0])
