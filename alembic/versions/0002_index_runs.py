@@ -1,5 +1,6 @@
 """Index runs by whether they are live, and by their starter"""
 
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
@@ -7,5 +8,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.create_index("ix_runs_live", "runs", ["ended_at", "started_at"])
+    live = sa.text("ended_at IS NULL")
+    op.create_index(
+        "ix_runs_live", "runs", ["started_at"], sqlite_where=live, postgresql_where=live
+    )
     op.create_index("ix_runs_starter", "runs", ["starter", "started_at"])

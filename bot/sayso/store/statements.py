@@ -70,6 +70,7 @@ class _Compiled:
     def __init__(self, clause: Any, dialect: Dialect) -> None:
         compiled: SQLCompiler = clause.compile(dialect=dialect)
         self.sql = str(compiled)
+        self.gives_values = bool(len(clause.exported_columns))
         self._is_positional = compiled.positional
         self._places = [*(compiled.positiontup or compiled.bind_names.values())]
         self._names = [name.removeprefix(_OF) for name in self._places]

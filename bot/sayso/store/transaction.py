@@ -235,7 +235,7 @@ class Transaction:
     def _run(self, statement: Statement, parameters: Values) -> list[Any]:
         compiled = statement.compiled(self._dialect)
         cursor = self._cursor.execute(compiled.sql, given := compiled.parameters(parameters))
-        found = cursor.fetchall() if cursor.description else []
+        found = cursor.fetchall() if compiled.gives_values else []
         self._cache.weigh(chain(given, *found))
         return found
 

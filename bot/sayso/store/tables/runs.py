@@ -19,6 +19,10 @@ from sayso.transitions import (
     WaitState,
 )
 
+_IF_LIVE: dict[str, Any] = dict.fromkeys(
+    ("sqlite_where", "postgresql_where"), text("ended_at IS NULL")
+)
+
 
 class Origin(StrEnum):
     PERSON = auto()
@@ -29,14 +33,8 @@ class Origin(StrEnum):
 class Run(Row, table=True):
     __tablename__ = "runs"
     __table_args__ = (
-        Index(
-            "ix_runs_one_live",
-            "thread_id",
-            unique=True,
-            sqlite_where=text("ended_at IS NULL"),
-            postgresql_where=text("ended_at IS NULL"),
-        ),
-        Index("ix_runs_live", "ended_at", "started_at"),
+        Index("ix_runs_one_live", "thread_id", unique=True, **_IF_LIVE),
+        Index("ix_runs_live", "started_at", **_IF_LIVE),
         Index("ix_runs_starter", "starter", "started_at"),
     )
     id: str = random_key()
