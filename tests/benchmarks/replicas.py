@@ -2,13 +2,15 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from tests.benchmarks.children import model_server
 from tests.benchmarks.figures import ratio, spread, table, target
 from tests.benchmarks.office import office
 from tests.support.postgres import Postgres
 
-_RUNS = 96
+_PEOPLE = 48  # More than two replicas have places for.
+_WARM_UP, _WINDOW = 15, 45
 _LATENCY = 2
 
 
@@ -16,7 +18,7 @@ async def replicas(rounds):
     rates = {1: [], 2: []}
     with Postgres(durable=True) as server:
         async with model_server(_LATENCY) as model:
-            for _ in range(max(rounds // 3, 1)):
+            for _ in range(max(rounds // 4, 1)):
                 for number, kept in rates.items():
                     kept.append(await _runs_a_minute(model, server.new_database(), number))
     table(["Replicas", "Runs a minute"], *([n, spread(each, 0)] for n, each in rates.items()))
@@ -25,9 +27,17 @@ async def replicas(rounds):
 
 
 async def _runs_a_minute(model, url, number):
+    async def keep_asking(person):
+        await asyncio.sleep(person / _PEOPLE * _WARM_UP / 2)
+        while True:
+            await team.round_trip()
+            finished.append(time.monotonic())
+
     async with office() as team:
         for _ in range(number):
             await team.start_sayso(model, url, limits="concurrent_runs = 16")
-        began = time.monotonic()
-        await asyncio.gather(*(team.round_trip() for _ in range(_RUNS)))
-        return _RUNS * 60 / (time.monotonic() - began)
+        finished, since = [], time.monotonic() + _WARM_UP
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WARM_UP + _WINDOW):
+                await asyncio.gather(*map(keep_asking, range(_PEOPLE)))
+        return sum(at >= since for at in finished) * 60 / _WINDOW
