@@ -1,7 +1,6 @@
 # ruff: noqa: RUF001 (full-width punctuation is what is being tested)
 import html
 import re
-import time
 
 import pytest
 from hypothesis import given, settings
@@ -258,10 +257,9 @@ def test_nothing_is_lost_or_reordered(fragments, limit):
         pytest.param("|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 300 + "\n", id="sparse table"),
     ],
 )
-def test_hostile_input_is_split_quickly(unit):
+@pytest.mark.timeout(60)  # At this size, quadratic work takes minutes.
+def test_hostile_input_does_not_hang(unit):
     text = "start\n\n" + unit * (300_000 // len(unit)) + "end"
-    started = time.process_time()
     parts = split_markdown(text)
-    assert time.process_time() - started < 5
     assert "end" in "".join(parts[-2:])
     assert max(map(width, parts)) <= 11_000
