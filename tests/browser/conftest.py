@@ -18,13 +18,19 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
-async def browser():
+async def window():
+    """Tests take tabs in it, since a window of their own would cost more than most of them."""
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("The browser tests need `chromium` on PATH.")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield browser
+        context = await browser.new_context(
+            viewport={"width": 1440, "height": 900}, locale="en-US", timezone_id="UTC"
+        )
+        context.set_default_timeout(PATIENCE_MS)
+        await context.new_page()  # A window closes with its last tab.
+        yield context
         await browser.close()
 
 
@@ -36,24 +42,24 @@ async def playground(tmp_path_factory):
 
 
 @pytest_asyncio.fixture(loop_scope="session")
-async def open_chat(browser):
+async def open_chat(window):
     """Opens a URL. A script error, or a breach of the page's own policy, fails the test."""
-    context = await browser.new_context(
-        viewport={"width": 1440, "height": 900}, locale="en-US", timezone_id="UTC"
-    )
-    context.set_default_timeout(PATIENCE_MS)
-    errors = []
-    context.on("weberror", lambda raised: errors.append(raised.error.stack))
-    context.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+    errors, chats = [], []
 
     async def open_chat(url):
-        chat = Chat(await context.new_page())
-        await chat.page.goto(url)
+        page = await window.new_page()
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        chats.append(chat := Chat(page))
+        await page.goto(url)
         await chat.settled()
         return chat
 
     yield open_chat
-    await context.close()
+    for chat in chats:
+        await chat.page.evaluate("localStorage.clear()")
+    for page in window.pages[1:]:
+        await page.close()
     assert not errors
 
 

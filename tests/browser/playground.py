@@ -13,7 +13,7 @@ async def run_playground(folder, *arguments):
     """Yields its URL. It gets none of our environment's keys, so its model is scripted."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "TMPDIR": str(folder)}
     command = ["playground", "--no-browser", "--port", "0", *arguments]
-    process = Process(command, environment, folder, folder / "playground.log", installed=True)
+    process = Process(command, environment, folder, folder / "playground.log")
 
     def url():
         assert process.is_running, process.output

@@ -76,10 +76,11 @@ async def do_the_job(team, at_each_pause):
 
 
 @pytest.mark.parametrize("transport", ["socket", "http"])
-async def test_the_main_job(office, transport):
+async def test_the_main_job(office, transport, database_kind):
     office.transport = transport
     script_the_job(office)
-    await office.start(installed=transport == "http")  # test_packaging.py starts the other cold.
+    # test_packaging.py starts the other transport and the other database cold.
+    await office.start(installed=(transport, database_kind) == ("http", "postgres"))
     thread = await do_the_job(office, office.idle)
 
     [run] = await office.runs()

@@ -7,6 +7,7 @@ import sys
 
 gc.disable()  # It would find nothing, and double the time of the imports.
 
+import alembic.command  # noqa: F401
 import anthropic.resources  # noqa: F401
 import httpcore2  # noqa: F401
 

@@ -60,7 +60,7 @@ class Process:
         return self.exit_code() is None
 
     async def ended(self):
-        await eventually(lambda: not self.is_running)
+        await eventually(lambda: not self.is_running, timeout=90)  # A cold start on busy cores.
         return self.exit_code()
 
     def signal(self, number):
