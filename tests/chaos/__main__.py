@@ -39,7 +39,7 @@ async def run_commits(new_folder, _):
 
 
 async def run_mutants(new_folder, plan):
-    plan = replace(plan, threads=30, kills=4, freezes=5, outages=0, drops=0, patience=60)
+    plan = replace(plan, threads=150, kills=15, freezes=25, outages=0, drops=0, patience=60)
     caught = []
     for mutation, signs in MUTANTS.items():
         report = await storm(new_folder(), plan, mutation)
