@@ -15,6 +15,7 @@ from sayso_handlers.playground.slack_server import (
     RateLimited,
     text_of,
 )
+from tests.support.process import eventually
 from tests.support.team import ANA, BEN, DEV, data_in, done
 
 
@@ -176,6 +177,29 @@ async def test_progress_is_one_message_edited_sparingly(office):
     assert len(thread.posts) == 2
     edits = [made.time for made in calls_to(office, "chat.update")][:-1]
     assert all(later - earlier > 1 for earlier, later in pairwise(edits))
+
+
+async def test_an_approval_takes_eight_calls_however_slow_the_model_and_the_approver_are(team):
+    async def all_is_sent():
+        await eventually(lambda: not team.query("SELECT id FROM outbox WHERE lane IS NOT NULL"))
+
+    def slowly(reply):
+        async def respond(_):
+            await all_is_sent()
+            return reply
+
+        return respond
+
+    replies = [call("read_item", name="a"), call("deploy", service="api"), done()]
+    team.model.script(*map(slowly, replies))
+    thread = await team.ask()
+    card = await thread.card()
+    await all_is_sent()
+    await thread.click(card, "Approve")
+    await thread.says("All done.")
+    await team.idle()
+    methods = ["reactions.add", "chat.postMessage", "chat.update"]
+    assert [len(calls_to(team, method)) for method in methods] == [1, 3, 4]
 
 
 @pytest.mark.parametrize("native", [True, False])

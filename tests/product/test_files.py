@@ -60,7 +60,7 @@ async def test_a_large_result_gives_an_exact_total_while_others_are_served(team)
 
     team.model.respond = respond
     thread = await team.ask()
-    await thread.says("Running read_orders")
+    await thread.says("Working with read_orders")
     await (await team.ask("hello", user=BEN, channel=DEV)).says("Hello.")
     assert not thread.saying("200000")
 

@@ -5,7 +5,6 @@ import time
 from dataclasses import replace
 
 from sayso import telemetry
-from sayso.agent import runs
 from sayso.agent.batch import Batch, Confirm, Execute
 from sayso.agent.cards import Draft, raise_cards
 from sayso.agent.executor import Clock, Executor, Job, Outcome, Pause
@@ -44,7 +43,6 @@ async def execute(lease: Lease, services: Services, step: Execute) -> Report:
         batch = Batch(thread, services.definition)
         for job, outcome in zip(step.jobs, outcomes, strict=True):
             batch.record(job, outcome)
-        runs.show_progress(thread, "Working")
 
     def report_late(thread: ThreadState) -> None:
         for job, outcome in zip(step.jobs, outcomes, strict=True):

@@ -250,7 +250,9 @@ class Batch:
                 granted_by=call.granted_by,
             )
         runs.work(thread)
-        runs.show_progress(thread, f"Running {', '.join(dict.fromkeys(c.tool for c in calls))}")
+        # This stays true while the model reads the results, so they cost no further edit.
+        tools = ", ".join(dict.fromkeys(call.tool for call in calls))
+        runs.show_progress(thread, f"Working with {tools}")
         return Execute([self._job(call) for call in calls])
 
     def _job(self, call: Call) -> Job:
