@@ -245,6 +245,7 @@ async def test_home_offers_a_card_only_to_those_who_can_still_sign_it(office):
     await office.start()
     thread = await office.ask("ship it")
     await thread.card()
+    await office.idle()  # The run pauses a look-up after its card.
     for user in (ANA, DEE):
         assert "Approve" not in buttons(await home_of(office, user))
     assert "*Waiting* · " in text_of(office.slack.homes[ANA])
