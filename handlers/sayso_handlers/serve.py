@@ -19,6 +19,7 @@ from sayso.runtime.servers import running_servers
 from sayso.settings import Settings
 from sayso_handlers import web
 from sayso_handlers.metrics import metrics_route
+from sayso_handlers.slack.addresses import Addresses
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.catch_up import CatchUp
 from sayso_handlers.slack.delivery import Courier
@@ -53,12 +54,13 @@ async def serve(
         settings = await resolve_names(api, settings)
         await model.check(settings.agent.model)
 
-        directory = SlackDirectory(api, me, redactor)
+        directory, addresses = SlackDirectory(api, me, redactor), Addresses(api)
         definition = Definition(settings, tools)
         await stack.enter_async_context(running_servers(definition, logged=True))
-        agent = Agent(definition, door, model, directory, Courier(api, me).deliver)
+        agent = Agent(definition, door, model, directory, Courier(api, me, addresses).deliver)
         catch_up = CatchUp(door, directory)
-        app = Listeners(door, api, me, definition).app(Home(api, definition, door, directory))
+        home = Home(api, definition, door, directory)
+        app = Listeners(door, api, me, addresses, definition).app(home)
         services = [agent.run, catch_up.run, Audit(door).run]
         socket, routes = None, []
         if env.slack_app_token:

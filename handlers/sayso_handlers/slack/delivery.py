@@ -95,10 +95,10 @@ class ProgressPace:
 
 
 class Courier:
-    def __init__(self, api: SlackApi, me: Identity) -> None:
+    def __init__(self, api: SlackApi, me: Identity, addresses: Addresses) -> None:
         self._api = api
         self._posted = Posted(api, me)
-        self._addresses = Addresses(api)
+        self._addresses = addresses
         self._pace = ProgressPace()
         self._has_sessions = True
 

@@ -35,14 +35,19 @@ _NOTHING_TICKED = "Tick at least one option first, or reply in the thread."
 
 class Listeners:
     def __init__(
-        self, door: FrontDoor, api: SlackApi, me: Identity, definition: Definition
+        self,
+        door: FrontDoor,
+        api: SlackApi,
+        me: Identity,
+        addresses: Addresses,
+        definition: Definition,
     ) -> None:
         self._door = door
         self._api = api
         self._me = me
         self._settings = definition.settings
         self._modals = Modals(door, definition)
-        self._addresses = Addresses(api)
+        self._addresses = addresses
         self._hints: set[asyncio.Task[None]] = set()
 
     def app(self, home: Home) -> AsyncApp:
