@@ -1,17 +1,27 @@
-"""Where the whole process's CPU goes, and how large our own part of a request is."""
+"""Where the whole process's CPU and memory go, and what it spends in tokens and Slack calls."""
 
 import json
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sayso.agent.definition import Definition
 from sayso.settings import load_settings
 from sayso_handlers.playground.model_server.prompt import CHARACTERS_PER_TOKEN
-from tests.benchmarks.children import CONTESTANTS, model_server
+from tests.benchmarks.children import CONTESTANTS, child, model_server
 from tests.benchmarks.figures import table, target
-from tests.benchmarks.office import office
+from tests.benchmarks.office import PEOPLE, office
+
+_NATIVE_STATUS = "agents.sessions.setStatus"
+_IMPORTS = {
+    "Python": "sys",
+    "Anthropic's SDK, with Pydantic": "anthropic",
+    "SQLAlchemy and SQLModel": "sqlmodel",
+    "Slack's SDK and Bolt, with aiohttp": "slack_bolt.async_app",
+    "Sayso, and its smaller libraries": "sayso_handlers.cli, sayso_handlers.serve",
+}
 
 
 async def profile(rounds):
@@ -35,6 +45,35 @@ async def profile(rounds):
     print(
         f"A round trip has {commits / trips:.0f} commits and {statements / trips:.0f} statements."
     )
+
+
+async def imports(_):
+    rows, before = [], 0
+    async with child(sys.executable, "-uc", "while True: print(exec(input()))") as python:
+        for name, modules in _IMPORTS.items():
+            await python.order(f"import {modules}")
+            rows.append([name, f"{python.memory - before:.0f}"])
+            before = python.memory
+    table(["", "MB"], *rows)
+
+
+async def slack_calls(_):
+    """A slow model and approver leave time for the edits that show progress."""
+    counts = []
+    for latency, reading in [(0, 0), (2, 5)]:
+        async with model_server(latency) as model, office() as team:
+            await team.start_sayso(model)
+            for _ in [*PEOPLE, "again"]:  # By the last, the caches are warm.
+                before = len(team.slack.calls)
+                await team.round_trip(reading)
+                await team.settle(quiet=3)
+            counts.append(Counter(call.method for call in team.slack.calls[before:]))
+    table(
+        ["Per round trip", "No waiting", "A model of 2 s, and an approver of 5 s"],
+        *([method, *(each[method] for each in counts)] for method in counts[0] | counts[1]),
+    )
+    most = max(each.total() - each[_NATIVE_STATUS] for each in counts)
+    target("Slack calls besides native status", most, most <= 8)
 
 
 async def prompt(_):

@@ -1,10 +1,9 @@
 """How soon Sayso reacts: beside a bare Bolt handler, and with 200 threads under way."""
 
 import asyncio
-from statistics import median
 
 from tests.benchmarks.children import model_server
-from tests.benchmarks.figures import percentile, spread, table, target
+from tests.benchmarks.figures import percentile, ratio, spread, table, target
 from tests.benchmarks.office import office
 
 _READING = 0.05
@@ -40,7 +39,7 @@ async def reactions(rounds):
         *([label, *map(spread, both)] for label, both in samples.items()),
     )
     for label, both in samples.items():
-        times = median(both[0]) / median(both[1])
+        times = ratio(*both)
         target(f"{label} against a bare handler", f"{times:.2f}", times <= 3)
 
 
@@ -56,9 +55,12 @@ async def acks(rounds):
         team.acks.clear()
         await asyncio.gather(*map(keep_busy, range(_THREADS)))
         await team.settle()
-    p50, p99, most = (percentile(team.acks, share) for share in (0.5, 0.99, 1))
     table(
-        ["Acks", "p50, ms", "p99, ms", "Most, ms"],
-        [f"{len(team.acks):,}", f"{p50:.0f}", f"{p99:.0f}", f"{most:.0f}"],
+        ["", "Acks", "p50, ms", "p99, ms", "Most, ms"],
+        *(
+            [kind, f"{len(each):,}", *(f"{percentile(each, at):.0f}" for at in (0.5, 0.99, 1))]
+            for kind, each in team.acks.items()
+        ),
     )
+    p99 = max(percentile(each, 0.99) for each in team.acks.values())
     target(f"p99 of acks with {_THREADS} threads", f"{p99:.0f} ms", p99 < _DEADLINE / 10)

@@ -4,6 +4,7 @@ import asyncio
 import re
 import sys
 import time
+from collections import defaultdict
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -29,8 +30,8 @@ class Waits:
 class Office:
     def __init__(self, slack, stack):
         self.slack, self._stack = slack, stack
-        self.acks = []
-        """Milliseconds from sending each event or click to its ack."""
+        self.acks = defaultdict(list)
+        """Milliseconds from sending each event or click to its ack, by who caused it."""
         self._numbers, self._read = count(), 0
         self._calls = {}  # By thread.
         slack.rate_limits, slack.ack_timeout = False, 60  # A late ack is measured, not dropped.
@@ -42,7 +43,10 @@ class Office:
         async def timed(envelope):
             sent = time.monotonic()
             answer = await deliver(envelope)
-            self.acks.append((time.monotonic() - sent) * 1000)
+            event = envelope["payload"].get("event", {})
+            is_echo = "bot_id" in event.get("message", event)
+            kind = "Echoes of its own posts" if is_echo else "Mentions and clicks"
+            self.acks[kind].append((time.monotonic() - sent) * 1000)
             return answer
 
         slack._sockets.deliver = timed

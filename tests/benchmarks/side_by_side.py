@@ -19,7 +19,6 @@ RECORDED = {"Pydantic AI with StepPersistence": ("with_pydantic_ai.py", "recorde
 UNSTREAMED = {f"{name}, not streaming": (file, "whole") for name, (file, _) in FRAMEWORKS.items()}
 PEERS = {"Floor": ("floor.py",), **FRAMEWORKS, **RECORDED, **UNSTREAMED}
 _TRIPS = 10
-_NATIVE_STATUS = "agents.sessions.setStatus"
 
 
 async def side_by_side(rounds):
@@ -50,7 +49,6 @@ async def side_by_side(rounds):
         for name in [*contestants] * 2:  # To warm their caches.
             await play(name)
         await model.report()
-        warm_calls = len(team.slack.calls)
         cpu, asked = {name: [] for name in contestants}, {name: Counter() for name in contestants}
         # Each is read again only at its next turn, so what it does in the background counts.
         before = {name: contestant.cpu for name, contestant in contestants.items()}
@@ -63,11 +61,10 @@ async def side_by_side(rounds):
                 cpu[name].append((now - before[name]) * 1000 / _TRIPS)
                 before[name] = now
         memory = {name: contestant.memory for name, contestant in contestants.items()}
-        calls = Counter(call.method for call in team.slack.calls[warm_calls:])
-    _report(rounds * _TRIPS, cpu, memory, asked, calls)
+    _report(rounds * _TRIPS, cpu, memory, asked)
 
 
-def _report(trips, cpu, memory, asked, calls):
+def _report(trips, cpu, memory, asked):
     best = min(FRAMEWORKS, key=lambda name: statistics.median(cpu[name]))
     table(
         ["", "CPU per round trip, ms", f"Against {best}", "Idle memory, MB", "Model requests"],
@@ -82,14 +79,11 @@ def _report(trips, cpu, memory, asked, calls):
             for name in cpu
         ),
     )
-    table(["Slack method", "Per round trip"], *([m, f"{n / trips:.2f}"] for m, n in calls.items()))
     loop, whole, ours = ratio(cpu[LOOP], cpu[best]), ratio(cpu[WHOLE], cpu[best]), asked[WHOLE]
     target("Loop and store against the best framework", f"{loop:.2f}", loop <= 0.5)
     target("Whole process against the best framework", f"{whole:.2f}", whole < 1)
     target("Model requests", f"{ours['requests'] / trips:g}", ours["requests"] == 3 * trips)
     extending = f"{ours['extending']} of {ours['following']}"
     target("Requests that extend the last", extending, ours["extending"] == ours["following"] > 0)
-    plain = (calls.total() - calls[_NATIVE_STATUS]) / trips
-    target("Slack calls besides native status", f"{plain:.2f}", plain <= 8)
     smaller = memory[WHOLE] / memory["LangGraph"]
     target("Idle memory against LangGraph's", f"{smaller:.2f}", smaller <= 1)
