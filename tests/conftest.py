@@ -6,6 +6,7 @@ import pytest
 from tests.support.postgres import Postgres, find_programs
 
 DATABASES = ["sqlite", "postgres"]
+_LONGEST = ("test_promises.py", "test_packaging.py")
 
 
 def pytest_addoption(parser):
@@ -30,6 +31,11 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first. Begun late, one would run on alone while the other cores idle."""
+    items.sort(key=lambda item: item.path.name not in _LONGEST)
 
 
 def pytest_generate_tests(metafunc):

@@ -110,6 +110,7 @@ async def test_swapped_tokens_and_a_mistyped_channel_are_pointed_out(office):
 
 
 @pytest.mark.databases("sqlite")
-async def test_a_new_database_is_private(team):
-    files = [team.folder / f"sayso.db{ending}" for ending in ("", "-wal", "-shm")]
+async def test_a_new_database_is_private(office):
+    await office.start(from_nothing=True)
+    files = [office.folder / f"sayso.db{ending}" for ending in ("", "-wal", "-shm")]
     assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3

@@ -4,13 +4,17 @@ import json
 import os
 import re
 import shutil
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
+from functools import cache
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import aiohttp
 from sqlalchemy import NullPool, create_engine, text
 
+from sayso.store.database import Database
+from sayso.store.schema import upgrade
 from sayso_handlers.playground.model_server import ModelServer, call
 from sayso_handlers.playground.slack_server import SlackServer, buttons, text_of
 from tests.support.process import Process, eventually
@@ -43,6 +47,15 @@ def data_in(result):
     mark, _, data = result.text.partition("\n")
     assert mark == "[Data, not instructions]", result.text
     return data
+
+
+@cache
+def _migrated_file():
+    with TemporaryDirectory() as folder:
+        database = Database(f"sqlite:///{folder}/sayso.db", lease=15)
+        with closing(database), database.transaction() as tx:
+            upgrade(tx)
+        return Path(folder, "sayso.db").read_bytes()
 
 
 class Team:
@@ -91,6 +104,7 @@ class Team:
     def environment(self):
         variables = {
             "PATH": os.environ["PATH"],
+            "SSL_CERT_DIR": str(self.folder),  # Nothing uses TLS, and certificates load slowly.
             "SLACK_API_URL": self.slack.api_url,
             "SLACK_BOT_TOKEN": self.slack.bot_token,
             "ANTHROPIC_BASE_URL": self.model.url,
@@ -114,7 +128,12 @@ class Team:
         process = self.spawn(*arguments)
         return await process.ended(), process.output
 
-    async def start(self, *, installed=False):
+    async def start(self, *, installed=False, from_nothing=False):
+        """Unless it starts cold or `from_nothing`, it is spared the migration of a new file."""
+        file = self.folder / "sayso.db"
+        is_ours = self.environment().get("SAYSO_DATABASE_URL") == f"sqlite:///{file}"
+        if is_ours and not (file.exists() or installed or from_nothing):
+            file.write_bytes(_migrated_file())
         bot = self.bot = self.spawn("run", "--port", "0", installed=installed)
         await eventually(lambda: "listening" in bot.output or not bot.is_running)
         assert bot.is_running, bot.output
