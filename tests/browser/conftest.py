@@ -44,22 +44,26 @@ async def playground(tmp_path_factory):
 @pytest_asyncio.fixture(loop_scope="session")
 async def open_chat(window):
     """Opens a URL. A script error, or a breach of the page's own policy, fails the test."""
-    errors, chats = [], []
+    errors = []
+    listeners = {
+        "weberror": lambda raised: errors.append(raised.error.stack),
+        "console": lambda line: "Security Policy" in line.text and errors.append(line.text),
+    }
+    for event, listener in listeners.items():
+        window.on(event, listener)
 
     async def open_chat(url):
-        page = await window.new_page()
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
-        chats.append(chat := Chat(page))
-        await page.goto(url)
+        chat = Chat(await window.new_page())
+        await chat.page.goto(url)
         await chat.settled()
         return chat
 
     yield open_chat
-    for chat in chats:
-        await chat.page.evaluate("localStorage.clear()")
     for page in window.pages[1:]:
+        await page.evaluate("localStorage.clear()")
         await page.close()
+    for event, listener in listeners.items():
+        window.remove_listener(event, listener)
     assert not errors
 
 
