@@ -1,4 +1,4 @@
-"""Runs migrations on the connection that `sayso.store.schema` passes in."""
+"""Runs migrations on the connection that `sayso.store.maintenance.migrate` passes in."""
 
 from typing import Any, Literal
 

@@ -6,7 +6,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
-from sayso.store.schema import alembic_config
+from sayso.store.maintenance.migrate import alembic_config
 
 if __name__ == "__main__":
     config = alembic_config()

@@ -11,9 +11,9 @@ import structlog
 from opentelemetry import trace
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
-from sayso.model.types import Tokens
+from sayso.domain.messages import Tokens
+from sayso.domain.transitions import CallState, StopReason
 from sayso.store.tables import Event
-from sayso.transitions import CallState, StopReason
 
 log = structlog.get_logger()
 

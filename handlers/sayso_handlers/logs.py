@@ -15,7 +15,7 @@ from contextlib import suppress
 import structlog
 from structlog.typing import EventDict, Processor
 
-from sayso.front_door import StoreError
+from sayso.facade.conversations import StoreError
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError
 

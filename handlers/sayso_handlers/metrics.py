@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics,
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from sayso import telemetry
-from sayso.front_door import Backlog, FrontDoor, StoreError
+from sayso.facade.conversations import Backlog, FrontDoor, StoreError
 
 _PATIENCE = 2  # Prometheus gives up after ten seconds, and a silent database can take as long.
 

@@ -9,13 +9,13 @@ from typing import Any
 import aiohttp
 import structlog
 
-from sayso.agent.definition import Definition
-from sayso.audit import Audit
-from sayso.front_door import open_front_door
+from sayso.agent.definition.definition import Definition
+from sayso.facade.audit import Audit
+from sayso.facade.conversations import open_front_door
 from sayso.model.client import Model
 from sayso.redaction import Redactor
-from sayso.runtime.agent import Agent
-from sayso.runtime.servers import running_servers
+from sayso.runtime.app import Agent
+from sayso.runtime.mcp_servers import running_servers
 from sayso.settings import Settings
 from sayso_handlers import web
 from sayso_handlers.metrics import metrics_route

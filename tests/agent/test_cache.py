@@ -8,8 +8,8 @@ from sqlalchemy import NullPool, create_engine, delete, text, update
 from sqlmodel import col, select
 
 from sayso.store import queries
-from sayso.store.database import Database
-from sayso.store.schema import migrate
+from sayso.store.engine.database import Database
+from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import LaneKind, OutboxItem, Thread
 
 pytestmark = pytest.mark.databases

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
+from sayso.domain.messages import Request
 from sayso.model.prefix import Misshapen, as_text, read_blocks
-from sayso.model.types import Request
 
 TOOLS = [{"name": name, "description": "…", "input_schema": {}} for name in ("done", "grep")]
 

@@ -9,13 +9,14 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from sqlmodel import select
 
-from sayso.agent.scheduler import tick
-from sayso.store import schedules, transaction
-from sayso.store.claims import Leases
-from sayso.store.database import Database
-from sayso.store.leases import LeaseLost
-from sayso.store.places import Places
-from sayso.store.schema import migrate
+from sayso.intake.scheduler import tick
+from sayso.store import schedules
+from sayso.store.engine import transaction
+from sayso.store.engine.database import Database
+from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.claims import Leases
+from sayso.store.lanes.leases import LeaseLost
+from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import Event, LaneKind, Schedule
 from sayso_tools.timing import Timing, check_cron
 

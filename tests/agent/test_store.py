@@ -8,17 +8,17 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlmodel import SQLModel
 
-from sayso.inputs import Message
+from sayso.domain.inputs import Message
+from sayso.domain.transitions import UNSETTLED
 from sayso.store import queries
-from sayso.store.claims import Leases
-from sayso.store.database import Database
-from sayso.store.leases import LeaseLost, Report
-from sayso.store.places import Places
+from sayso.store.engine.database import Database
+from sayso.store.engine.statements import Query
+from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.claims import Leases
+from sayso.store.lanes.leases import LeaseLost, Report
+from sayso.store.maintenance.migrate import migrate
 from sayso.store.routing import file_message
-from sayso.store.schema import migrate
-from sayso.store.statements import Query
 from sayso.store.tables import InboxState, LaneKind, Root, Thread
-from sayso.transitions import UNSETTLED
 
 pytestmark = pytest.mark.databases
 

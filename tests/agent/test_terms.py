@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sayso.authority.modes import Gate
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Case, Requester, terms_for
-from sayso.directory import Person
+from sayso.domain.directory import Person
 from sayso.settings import Changes, Environment, Settings
 
 GROUPS = {"ANA": [], "BEN": ["S0LEADS"], "CY": ["S0FINANCE"], "DEE": ["S0LEADS", "S0FINANCE"]}

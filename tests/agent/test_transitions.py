@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from sayso.transitions import UNSETTLED, CallState, IllegalMove, RunStatus, WaitState, move
+from sayso.domain.transitions import UNSETTLED, CallState, IllegalMove, RunStatus, WaitState, move
 
 
 def legal(states):

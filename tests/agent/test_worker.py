@@ -3,8 +3,8 @@ import time
 from datetime import timedelta
 
 from sayso.runtime.worker import Crew, Worker
-from sayso.store.database import Database
-from sayso.store.schema import migrate
+from sayso.store.engine.database import Database
+from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import LaneKind
 from sayso.store.thread import ThreadState, open_thread
 from tests.support.process import eventually

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso.agent.definition import Definition
+from sayso.agent.definition.definition import Definition
 from sayso.settings import load_settings
 from sayso_handlers.playground.model_server.prompt import CHARACTERS_PER_TOKEN
 from tests.benchmarks.children import CONTESTANTS, child, model_server

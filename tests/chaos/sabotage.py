@@ -5,11 +5,11 @@ import signal
 from pathlib import Path
 
 from sayso.agent.batch import Batch
-from sayso.store.database import Transaction
-from sayso.store.leases import Lease
-from sayso.store.statements import Query
+from sayso.domain.transitions import CallState
+from sayso.store.engine.database import Transaction
+from sayso.store.engine.statements import Query
+from sayso.store.lanes.leases import Lease
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState
 from sayso_handlers.slack.posted import Posted
 
 FUSE = "fuse"

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sayso.audit import Audit
-from sayso.front_door import StoreError, open_front_door
+from sayso.facade.audit import Audit
+from sayso.facade.conversations import StoreError, open_front_door
 from sayso.settings import load_settings
 from sayso.store.audit import BATCH
 from sayso.store.tables import Event

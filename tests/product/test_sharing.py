@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from sayso.directory import LookupFailed
+from sayso.domain.directory import LookupFailed
 from sayso.settings import load_settings
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.slack_server import (

@@ -2,7 +2,7 @@
 
 import json
 
-from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
 from sayso_handlers.playground.model_server import call
 from sayso_handlers.playground.model_server.prompt import CHARACTERS_PER_TOKEN
 from tests.support.team import done

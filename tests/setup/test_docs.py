@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel
 from typer.main import get_command
 
-from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
 from sayso.settings import load_settings, load_tools
 from sayso.settings.environment import TOKENS
 from sayso.settings.schema import ConfigFile

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from sayso.transitions import StopReason
+from sayso.domain.transitions import StopReason
 from sayso_handlers.cli import app
 from sayso_handlers.playground.model_server import ModelServer, call
 from tests.support.mcp import ODD, stdio

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import aiohttp
 from sqlalchemy import NullPool, create_engine, text
 
-from sayso.store.database import Database
-from sayso.store.schema import upgrade
+from sayso.store.engine.database import Database
+from sayso.store.maintenance.migrate import upgrade
 from sayso_handlers.playground.model_server import ModelServer, call
 from sayso_handlers.playground.slack_server import SlackServer, buttons, text_of
 from tests.support.process import Process, eventually

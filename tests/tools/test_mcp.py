@@ -9,8 +9,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from mcp.shared.exceptions import ConnectionClosedError
 
-from sayso.agent.definition import Definition
-from sayso.runtime.servers import running_servers
+from sayso.agent.definition.definition import Definition
+from sayso.runtime.mcp_servers import running_servers
 from sayso.settings import ConfigError, load_settings
 from sayso_tools.contract import StaleApproval, ToolContext, ToolError
 from tests.support.mcp import ODD, SDK, filesystem_server, http, http_server, stdio

@@ -5,27 +5,27 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from sayso.agent import runs
-from sayso.agent.approvals import Known, inquiry_for, signatures, terms_of
-from sayso.agent.cards import follows_failure, is_addressed, review, revise
-from sayso.agent.control import READERS
-from sayso.agent.definition import Definition
-from sayso.agent.evaluators import FORBIDDEN, is_forbidden
-from sayso.agent.executor import Job, Outcome, Pause
-from sayso.agent.facts import Inquiry
-from sayso.agent.outcomes import account_of_steps, lost_result, settle
-from sayso.agent.own_tools import perform
-from sayso.agent.questions import ask, open_question
-from sayso.agent.results import store
-from sayso.agent.skills import NextStep, take_step
-from sayso.agent.waits import close_wait
+from sayso.agent.approval.call_terms import Known, inquiry_for, signatures, terms_of
+from sayso.agent.approval.lookups import Inquiry
+from sayso.agent.approval.requests import follows_failure, is_addressed, review, revise
+from sayso.agent.checks.evaluators import FORBIDDEN, is_forbidden
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.loop_tools import READERS
+from sayso.agent.execution.executor import Job, Outcome, Pause
+from sayso.agent.execution.results import store
+from sayso.agent.run import lifecycle
+from sayso.agent.run.perform import perform
+from sayso.agent.run.questions import ask, open_question
+from sayso.agent.run.settle import account_of_steps, lost_result, settle
+from sayso.agent.run.skills import NextStep, take_step
+from sayso.agent.run.waits import close_wait
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
-from sayso.notices import Hint
+from sayso.domain.notices import Hint
+from sayso.domain.transitions import CallState, StopReason, Transition, WaitState, move
 from sayso.settings import ChannelSettings
 from sayso.store.tables import Attempt, Call, InboxState
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, StopReason, Transition, WaitState, move
 from sayso_tools.contract import ToolContext
 
 _MAX_PAUSES = 10
@@ -123,7 +123,7 @@ class Batch:
             if not call.is_action:
                 perform(thread, self._definition, call)
                 if call.state is CallState.PENDING:
-                    runs.pause(thread, Transition.ASK)
+                    lifecycle.pause(thread, Transition.ASK)
                     return None
                 continue
             actions = [call for call in self.pending if call.is_action]
@@ -131,7 +131,7 @@ class Batch:
             # No evaluator has seen a skill's step, a keyword's call or an edit.
             if barred := next((c for c in actions if is_forbidden(thread, conduct, c)), None):
                 settle(thread, barred, CallState.REFUSED, FORBIDDEN)
-                runs.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
+                lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
                 return None
             inquiries = [inquiry_for(thread, settings, call) for call in actions]
             inquiries = [inquiry for inquiry in inquiries if inquiry.needs_look_up]
@@ -143,7 +143,7 @@ class Batch:
             if call.state is not CallState.PENDING:
                 continue
             if not self._is_cleared(call):
-                runs.pause(
+                lifecycle.pause(
                     thread, Transition.ASK if open_question(thread, call) else Transition.CONFIRM
                 )
                 return None
@@ -249,10 +249,10 @@ class Batch:
                 requesters=call.requesters,
                 granted_by=call.granted_by,
             )
-        runs.work(thread)
+        lifecycle.work(thread)
         # This stays true while the model reads the results, so they cost no further edit.
         tools = ", ".join(dict.fromkeys(call.tool for call in calls))
-        runs.show_progress(thread, f"Working with {tools}")
+        lifecycle.show_progress(thread, f"Working with {tools}")
         return Execute([self._job(call) for call in calls])
 
     def _job(self, call: Call) -> Job:

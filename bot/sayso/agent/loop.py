@@ -10,24 +10,24 @@ from datetime import timedelta
 import structlog
 
 from sayso import telemetry
-from sayso.agent import runs
-from sayso.agent.acting import confirm, execute
-from sayso.agent.approvals import Known
+from sayso.agent.approval.call_terms import Known
 from sayso.agent.batch import Batch, Confirm, Execute, LookUp
-from sayso.agent.checking import check_plan
-from sayso.agent.compaction import Compact
-from sayso.agent.definition import Definition
+from sayso.agent.checks.check_plan import check_plan
+from sayso.agent.checks.reviewer import Review, review
+from sayso.agent.definition.definition import Definition
 from sayso.agent.policies import POLICIES
-from sayso.agent.reviewer import Review, review
+from sayso.agent.run import lifecycle
+from sayso.agent.run.trace import show_trace
 from sayso.agent.services import Services
-from sayso.agent.trace import show_trace
-from sayso.agent.turns import Consult, consult, next_turn
-from sayso.agent.uploads import Unpack, next_to_unpack, unpack
-from sayso.store.database import StoreError
-from sayso.store.leases import Lease, LeaseLost
+from sayso.agent.steps import confirm, execute
+from sayso.agent.turn.compaction import Compact
+from sayso.agent.turn.model_turn import Consult, consult, next_turn
+from sayso.agent.turn.uploads import Unpack, next_to_unpack, unpack
+from sayso.domain.transitions import Phase, StopReason
+from sayso.store.engine.database import StoreError
+from sayso.store.lanes.leases import Lease, LeaseLost
 from sayso.store.tables import InboxState
 from sayso.store.thread import ThreadState
-from sayso.transitions import Phase, StopReason
 
 log = structlog.get_logger()
 
@@ -100,7 +100,7 @@ def _work_out(thread: ThreadState, definition: Definition, known: Known) -> Step
         batch = Batch(thread, definition)
         batch.recover()
         if batch.has_expired:
-            runs.finish(thread, StopReason.EXPIRED, detail="Nobody replied in time.")
+            lifecycle.finish(thread, StopReason.EXPIRED, detail="Nobody replied in time.")
             break
         batch.yield_to_messages()
 
@@ -125,5 +125,5 @@ def _work_out(thread: ThreadState, definition: Definition, known: Known) -> Step
 def _give_up(thread: ThreadState) -> None:
     if thread.live_run:
         detail = "Something went wrong inside Sayso. An admin can find the reason in the log."
-        runs.finish(thread, StopReason.FAILED, detail=detail)
+        lifecycle.finish(thread, StopReason.FAILED, detail=detail)
     thread.release()

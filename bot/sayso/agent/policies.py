@@ -6,14 +6,14 @@ Each returns whether it applied. When none does, it is the model's turn.
 import re
 from collections.abc import Callable, Sequence
 
-from sayso.agent import runs
-from sayso.agent.definition import Definition
-from sayso.agent.proposals import propose_own, store, validated
-from sayso.agent.requests import append_news
+from sayso.agent.definition.definition import Definition
+from sayso.agent.run import lifecycle
+from sayso.agent.run.proposals import propose_own, store, validated
+from sayso.agent.turn.transcript import append_news
+from sayso.domain.transitions import CallState, StopReason
 from sayso.settings.conduct import search
 from sayso.store.tables import Call, InboxState
 from sayso.store.thread import ThreadState
-from sayso.transitions import CallState, StopReason
 
 _REPLAN_AT = 2
 _ESCALATE_AT = 3
@@ -30,7 +30,7 @@ def safety(thread: ThreadState, definition: Definition) -> bool:
             if call.tool == "ask_user" and conduct.forbids(call.result):
                 call.result = "The answer was against the safety rules."
         why = "That is against this channel's safety rules."
-        runs.finish(thread, StopReason.POLICY, detail=why)
+        lifecycle.finish(thread, StopReason.POLICY, detail=why)
     return bool(caught)
 
 
@@ -62,7 +62,7 @@ def keyword(thread: ThreadState, definition: Definition) -> bool:
 def _report(thread: ThreadState, call: Call) -> None:
     if call.state is not CallState.SUCCEEDED:
         detail = call.problem or f"{call.tool} did not succeed."
-        runs.finish(thread, StopReason.FAILED, detail=detail)
+        lifecycle.finish(thread, StopReason.FAILED, detail=detail)
         return
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", call.result))])
     propose_own(thread, "done", {"summary": f"{fence}\n{call.result}\n{fence}"})
@@ -76,12 +76,12 @@ def error_recovery(thread: ThreadState, definition: Definition) -> bool:
         why = f"{call.line} has failed {times} times."
         if times >= _ESCALATE_AT:
             here = definition.settings.channel(thread.channel, thread.changes)
-            runs.end(thread, here, StopReason.ESCALATED, why)
+            lifecycle.end(thread, here, StopReason.ESCALATED, why)
             return True
         note = f"[The same {call.tool} call has failed twice. Find another way, ask, or escalate.]"
         if times == _REPLAN_AT and thread.note(f"recovery:{call.id}", note):
             run.critique = why
-            runs.replan(thread)
+            lifecycle.replan(thread)
             return True
     return False
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from sayso.agent.definition import Definition
-from sayso.agent.facts import Researcher
-from sayso.directory import Directory
+from sayso.agent.approval.lookups import Researcher
+from sayso.agent.definition.definition import Definition
+from sayso.domain.directory import Directory
 from sayso.model.client import Model
 from sayso.redaction import Redactor
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sayso.model.types import Tokens
+from sayso.domain.messages import Tokens
 from sayso.settings.conduct import Budget
 from sayso.settings.prices import Price
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sayso.directory import Person
+from sayso.domain.directory import Person
 
 
 def refusal(person: Person | None, *, allow_guests: bool) -> str | None:

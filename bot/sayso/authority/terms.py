@@ -11,7 +11,7 @@ from typing import Any
 
 from sayso.authority.modes import Gate, Setting, find_mode, gate, strictest
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
-from sayso.directory import Person
+from sayso.domain.directory import Person
 from sayso.settings import ChannelSettings, Mode
 from sayso.settings.conditions import BrokenCondition, holds
 from sayso.settings.model import SET_IN_SLACK

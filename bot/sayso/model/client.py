@@ -10,12 +10,12 @@ import anthropic
 import structlog
 
 from sayso import telemetry
-from sayso.arguments import as_json
+from sayso.domain.arguments import as_json
+from sayso.domain.messages import Failure, Reply, Request, Tokens
 from sayso.model.prefix import as_text
 from sayso.model.providers import connect
 from sayso.model.replies import TOO_LONG, ReplyReader
 from sayso.model.stream import Gathered
-from sayso.model.types import Failure, Reply, Request, Tokens
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError, Settings
 

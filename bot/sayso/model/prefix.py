@@ -10,7 +10,7 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from sayso.model.types import Block, Request, text_block
+from sayso.domain.messages import Block, Request, text_block
 
 _FORM = """\
 You call tools by writing lines, in exactly this form:

@@ -5,10 +5,19 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from sayso.arguments import depth
+from sayso.domain.arguments import depth
+from sayso.domain.messages import (
+    THINKING,
+    Block,
+    Ending,
+    Failure,
+    Reply,
+    Request,
+    Tokens,
+    text_block,
+)
 from sayso.model.prefix import Misshapen, read_blocks
 from sayso.model.stream import Gathered
-from sayso.model.types import THINKING, Block, Ending, Failure, Reply, Request, Tokens, text_block
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 

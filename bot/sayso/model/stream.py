@@ -7,7 +7,7 @@ large arguments, and it passes off a truncated input as a valid one.
 from collections import defaultdict
 from typing import Any
 
-from sayso.model.types import Block, Tokens
+from sayso.domain.messages import Block, Tokens
 
 _COUNTERS = {
     "input_tokens": "input_tokens",

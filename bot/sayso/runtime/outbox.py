@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from sayso.inputs import Firing, Undelivered
-from sayso.notices import (
+from sayso.domain.inputs import Firing, Undelivered
+from sayso.domain.notices import (
     NOTICE,
     ApprovalRequest,
     FileProblem,
@@ -19,7 +19,7 @@ from sayso.notices import (
     SharedFile,
 )
 from sayso.store import blobs
-from sayso.store.leases import Change, Lease, Report
+from sayso.store.lanes.leases import Change, Lease, Report
 from sayso.store.routing import take_root
 from sayso.store.tables import LaneKind, OutboxItem
 from sayso.store.thread import ThreadState

@@ -12,10 +12,10 @@ from typing import Any, Generic, TypeVar
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from sayso.store.claims import Leases
-from sayso.store.database import Database, Signal, StoreError, Transaction
-from sayso.store.leases import Lease, LeaseLost
-from sayso.store.places import Places
+from sayso.store.engine.database import Database, Signal, StoreError, Transaction
+from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.claims import Leases
+from sayso.store.lanes.leases import Lease, LeaseLost
 from sayso.store.tables import Lane, LaneKind, new_id
 from sayso.store.thread import ThreadState
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlmodel import col, select
 
-from sayso.notices import Announcement
+from sayso.domain.notices import Announcement
 from sayso.settings import Changes
-from sayso.store.database import Transaction
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import EVERYWHERE, ChannelChange, Event, Grant, LaneKind, Run, Thread
 from sayso.store.thread import ThreadState, open_thread
 

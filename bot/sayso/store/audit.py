@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, cast, exists, insert, update
 from sqlmodel import col, select
 
-from sayso.store.database import Transaction
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import Event, Seal
 
 Entry = dict[str, Any]

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from sqlmodel import col, func, select
 
-from sayso.store.database import Transaction
+from sayso.domain.transitions import WaitKind, WaitState
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import Lane, LaneKind, Wait
-from sayso.transitions import WaitKind, WaitState
 
 
 @dataclass(frozen=True)

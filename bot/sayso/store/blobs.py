@@ -5,7 +5,7 @@ A blob counts only once another record names it, so one that is half written doe
 
 from sqlmodel import select
 
-from sayso.store.database import Database, Transaction
+from sayso.store.engine.database import Database, Transaction
 from sayso.store.tables import Chunk, new_id
 
 _CHUNK = 1_000_000

@@ -8,11 +8,11 @@ from sqlalchemy import bindparam
 from sqlmodel import col, func, select
 
 from sayso.store.admin import record
-from sayso.store.database import Transaction
+from sayso.store.engine.database import Transaction
+from sayso.store.engine.statements import Query
 from sayso.store.paging import Page, window
-from sayso.store.rows import values_of
-from sayso.store.statements import Query
 from sayso.store.tables import Fact
+from sayso.store.tables.rows import values_of
 
 _CHANGED = Query(
     select(Fact).where(col(Fact.revision) > bindparam("after")).order_by(col(Fact.revision)),

@@ -9,9 +9,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, cast, exists, or_
 from sqlmodel import col, func, select
 
-from sayso.directory import is_group
-from sayso.notices import ApprovalRequest
-from sayso.store.database import Transaction
+from sayso.domain.directory import is_group
+from sayso.domain.notices import ApprovalRequest
+from sayso.domain.transitions import RunStatus, StopReason, WaitKind, WaitState
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import (
     EVERYWHERE,
     ChannelChange,
@@ -24,7 +25,6 @@ from sayso.store.tables import (
     Thread,
     Wait,
 )
-from sayso.transitions import RunStatus, StopReason, WaitKind, WaitState
 
 GRANTS_PER_PAGE = 10
 _CARDS = 10

@@ -5,7 +5,8 @@ from functools import cache
 from sqlalchemy import bindparam, or_
 from sqlmodel import col, func, select
 
-from sayso.store.statements import Query
+from sayso.domain.transitions import CallState, WaitState
+from sayso.store.engine.statements import Query
 from sayso.store.tables import (
     Call,
     Event,
@@ -18,7 +19,6 @@ from sayso.store.tables import (
     TranscriptMessage,
     Wait,
 )
-from sayso.transitions import CallState, WaitState
 
 LIVE_RUN = Query(select(Run).where(col(Run.ended_at).is_(None)), "thread_id")
 PAST_REQUESTERS = Query(select(Run.requesters).where(col(Run.ended_at).is_not(None)), "thread_id")

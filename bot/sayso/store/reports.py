@@ -7,9 +7,9 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlmodel import col, select
 
-from sayso.store.database import Transaction
-from sayso.store.rows import values_of
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import Event, Root, Run, Thread, Usage
+from sayso.store.tables.rows import values_of
 from sayso.store.working_state import working_state
 
 Report = dict[str, Any]

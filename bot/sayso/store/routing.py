@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, exists, select
 
-from sayso.inputs import AnyClick, Backfill, Message, Stop
-from sayso.store.database import Transaction
+from sayso.domain.inputs import AnyClick, Backfill, Message, Stop
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import InboxItem, Origin, Root, Run, Stray, Wait
 from sayso.store.thread import ThreadState, open_thread
 

@@ -9,10 +9,10 @@ from sqlmodel import col, select
 
 from sayso.settings import Settings
 from sayso.settings.errors import key_path
-from sayso.store.database import Transaction
+from sayso.store.engine.database import Transaction
 from sayso.store.paging import Page, window
-from sayso.store.rows import values_of
 from sayso.store.tables import LaneKind, Schedule
+from sayso.store.tables.rows import values_of
 from sayso.store.thread import ThreadState, open_thread
 from sayso_tools.timing import Timing
 

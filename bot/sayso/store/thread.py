@@ -9,13 +9,13 @@ from pydantic_core import to_jsonable_python
 from sqlmodel import col, func, select
 
 from sayso import telemetry
-from sayso.inputs import Input, Message
-from sayso.model.types import estimate_tokens
-from sayso.notices import NOTICE, Notice, Post
+from sayso.domain.inputs import Input, Message
+from sayso.domain.messages import estimate_tokens
+from sayso.domain.notices import NOTICE, Notice, Post
+from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.settings import Changes
 from sayso.store import queries
-from sayso.store.database import Signal, Transaction
-from sayso.store.rows import Row
+from sayso.store.engine.database import Signal, Transaction
 from sayso.store.tables import (
     EVERYWHERE,
     Call,
@@ -36,7 +36,7 @@ from sayso.store.tables import (
     Wait,
     new_id,
 )
-from sayso.transitions import CallState, WaitKind, WaitState
+from sayso.store.tables.rows import Row
 
 R = TypeVar("R", bound=Row)
 

@@ -9,9 +9,9 @@ from sqlalchemy import case, extract, literal_column, select
 from sqlmodel import col, func
 
 from sayso.authority.budgets import Pot
-from sayso.store.database import Transaction
+from sayso.domain.transitions import WaitKind, WaitState
+from sayso.store.engine.database import Transaction
 from sayso.store.tables import Allowance, Run, Thread, Usage, Wait
-from sayso.transitions import WaitKind, WaitState
 
 By = Literal["total", "channel", "person", "day"]
 

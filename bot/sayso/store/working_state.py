@@ -1,8 +1,8 @@
 """A run's working state, as people and the model are shown it."""
 
-from sayso.notices import WorkingState
+from sayso.domain.notices import WorkingState
+from sayso.domain.transitions import RunStatus
 from sayso.store.tables import Run
-from sayso.transitions import RunStatus
 
 
 def working_state(run: Run) -> WorkingState:

@@ -26,7 +26,7 @@ from sayso_handlers.cli.common import (
 from sayso_handlers.cli.text import cell, words
 
 if TYPE_CHECKING:
-    from sayso.audit import Entry, Verdict
+    from sayso.facade.audit import Entry, Verdict
 
 app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
 
@@ -46,7 +46,7 @@ def list_entries(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """List the audit log, oldest first."""
-    from sayso.audit import Audit, Filter
+    from sayso.facade.audit import Audit, Filter
     from sayso_handlers.doctor.places import channel_id
 
     if as_json and as_csv:
@@ -75,7 +75,7 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Name the first entry that was altered or is missing, or else print the head hash."""
-    from sayso.audit import Audit
+    from sayso.facade.audit import Audit
 
     noted = None if head is None else head.strip().lower()
     if noted is not None and not re.fullmatch(r"[0-9a-f]{64}", noted):
@@ -107,7 +107,7 @@ async def _print_json(entries: AsyncIterator["Entry"]) -> None:
 
 
 async def _print_csv(entries: AsyncIterator["Entry"]) -> None:
-    from sayso.audit import FIELDS
+    from sayso.facade.audit import FIELDS
 
     writer = csv.writer(sys.stdout)
     writer.writerow(FIELDS)

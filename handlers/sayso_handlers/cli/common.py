@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 if TYPE_CHECKING:
-    from sayso.front_door import FrontDoor
+    from sayso.facade.conversations import FrontDoor
     from sayso.settings import Settings
 
 DEFAULT_CONFIG = Path("sayso.toml")
@@ -45,7 +45,7 @@ def adopt(settings: "Settings", *, serving: bool = False) -> None:
 @contextmanager
 def configured(path: Path, *, serving: bool = False) -> Iterator["Settings"]:
     """Load the settings. A problem that an admin can fix ends the command with a message."""
-    from sayso.front_door import StoreError
+    from sayso.facade.conversations import StoreError
     from sayso.redaction import Redactor
     from sayso.settings import ConfigError, load_settings
 
@@ -92,7 +92,7 @@ def require_database(settings: "Settings") -> None:
 
 @asynccontextmanager
 async def existing_record(settings: "Settings") -> AsyncIterator["FrontDoor"]:
-    from sayso.front_door import open_front_door
+    from sayso.facade.conversations import open_front_door
 
     require_database(settings)
     async with open_front_door(settings) as door:

@@ -26,7 +26,7 @@ def backup(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Write a snapshot of the SQLite database. The server may be running."""
-    from sayso.copying import back_up
+    from sayso.facade.backup import back_up
 
     with configured(config) as settings:
         _require_sqlite(settings)
@@ -40,7 +40,7 @@ def copy(
     config: ConfigOption = DEFAULT_CONFIG,
 ) -> None:
     """Copy the SQLite database to PostgreSQL. Stop the server first."""
-    from sayso.copying import copy_to
+    from sayso.facade.backup import copy_to
 
     with configured(config) as settings:
         _require_sqlite(settings)

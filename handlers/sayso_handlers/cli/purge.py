@@ -17,7 +17,7 @@ from sayso_handlers.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from sayso.retention import Eraser
+    from sayso.facade.retention import Eraser
 
 _LINK = re.compile(r"/archives/(\w+)/p(\d+)(\d{6})(?:.*[?&]thread_ts=([\d.]+))?")
 _OUT_OF_REACH = (
@@ -37,7 +37,7 @@ def purge(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Erase the words, files and audit entries of a thread, or of a person's threads."""
-    from sayso.retention import Eraser
+    from sayso.facade.retention import Eraser
 
     if (thread is None) == (person is None):
         fail("Give one of --thread and --person.")

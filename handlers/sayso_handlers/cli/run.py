@@ -23,7 +23,7 @@ def run(
     """Migrate the database and serve Slack."""
     gc.disable()  # What the imports make lives for good, and searching it stalls every thread.
     with configured(config, serving=True) as settings:
-        from sayso.agent.control import CONTROL_TOOLS
+        from sayso.agent.definition.loop_tools import CONTROL_TOOLS
         from sayso.settings import load_tools
 
         tools = load_tools(settings, reserved=CONTROL_TOOLS)
@@ -38,7 +38,7 @@ def run(
 
 def migrate(config: ConfigOption = DEFAULT_CONFIG) -> None:
     """Bring the database up to date. `sayso run` does this too."""
-    from sayso.front_door import open_front_door
+    from sayso.facade.conversations import open_front_door
 
     async def open_once() -> None:
         async with open_front_door(settings):

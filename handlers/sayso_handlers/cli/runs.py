@@ -59,7 +59,7 @@ def show(
 
 
 def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list[dict[str, Any]]:
-    from sayso.front_door import open_front_door
+    from sayso.facade.conversations import open_front_door
 
     # Scripts may list the runs before the first start has made a database.
     opened = open_front_door if id_prefix is None else existing_record

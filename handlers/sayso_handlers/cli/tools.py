@@ -33,9 +33,9 @@ def tools(
 ) -> None:
     """List each tool's risk and mode, and where the mode comes from."""
     with configured(config) as settings:
-        from sayso.agent.control import CONTROL_TOOLS
-        from sayso.agent.definition import Definition
-        from sayso.runtime.servers import discover_tools
+        from sayso.agent.definition.definition import Definition
+        from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+        from sayso.runtime.mcp_servers import discover_tools
         from sayso.settings import load_tools
         from sayso_handlers.doctor.grants import grants_in
         from sayso_handlers.doctor.places import Place, find_place
@@ -58,8 +58,8 @@ def tools(
 
 async def _changes_in(settings: "Settings", channel: str | None) -> tuple["Changes | None", str]:
     """What admins have set there in Slack, or why that is unknown."""
-    from sayso.front_door import StoreError
-    from sayso.overrides import read_overrides
+    from sayso.facade.conversations import StoreError
+    from sayso.facade.overrides import read_overrides
     from sayso.redaction import Redactor
     from sayso_handlers.doctor.places import channel_id
 

@@ -21,7 +21,7 @@ from sayso_handlers.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from sayso.usage import Line
+    from sayso.facade.usage import Line
 
 _HEADER = ["BY", "", "COST", "REQUESTS", "CACHE HITS", "APPROVED", "DENIED", "EXPIRED", "WAITED"]
 
@@ -33,7 +33,7 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show spend, cache hits, approvals and time waited, by channel, person and day."""
-    from sayso.usage import Scope, Usage
+    from sayso.facade.usage import Scope, Usage
 
     start, end = period(since, until)
 
@@ -60,7 +60,7 @@ def _entry(line: "Line") -> dict[str, Any]:
 
 
 def _row(line: "Line") -> list[str]:
-    from sayso.money import dollars
+    from sayso.domain.money import dollars
 
     return [
         line.by,

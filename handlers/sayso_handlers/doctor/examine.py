@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncIterator
 
-from sayso.front_door import StoreError, open_front_door
+from sayso.facade.conversations import StoreError, open_front_door
+from sayso.facade.overrides import EVERYWHERE, Overrides, read_overrides
 from sayso.model.client import Model
-from sayso.overrides import EVERYWHERE, Overrides, read_overrides
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError, Settings
 from sayso.settings.errors import key_path

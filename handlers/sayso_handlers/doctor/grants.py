@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sayso.agent.definition import Definition
+from sayso.agent.definition.definition import Definition
 from sayso.authority.modes import Gate
 from sayso.authority.signing import Approvers
 from sayso.authority.terms import Terms, rules_for, terms_for

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from sayso.agent.definition import Definition
+from sayso.agent.definition.definition import Definition
 from sayso.settings import Settings
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.doctor.connection import PATIENCE

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from sayso.agent.definition import Definition
+from sayso.agent.definition.definition import Definition
 from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import STARTER
 from sayso.settings.errors import did_you_mean, key_path

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 
-from sayso.agent.definition import Definition
+from sayso.agent.definition.definition import Definition
 from sayso.settings import ConfigError, Settings
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect

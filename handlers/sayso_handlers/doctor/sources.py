@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from sayso.agent.control import CONTROL_TOOLS
-from sayso.agent.definition import Definition
-from sayso.runtime.servers import discover_tools
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridden
 from sayso_handlers.doctor.findings import Finding

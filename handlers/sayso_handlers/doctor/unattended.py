@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sayso.agent.definition import Definition
+from sayso.agent.definition.definition import Definition
 from sayso.authority.terms import STARTER
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding

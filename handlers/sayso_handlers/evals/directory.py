@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Collection
 
-from sayso.directory import LookupFailed, Person, is_group
-from sayso.inputs import Message
+from sayso.domain.directory import LookupFailed, Person, is_group
+from sayso.domain.inputs import Message
 from sayso_handlers.evals.scenario import Scenario
 from sayso_tools.contract import ChannelMessage
 

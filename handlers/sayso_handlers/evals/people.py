@@ -1,10 +1,10 @@
 """Playing the people of a scenario: the request, and then each reply and click."""
 
-from sayso.front_door import FrontDoor
-from sayso.inputs import AnyClick, Choice, Continue, Decision, Edit, Message, Stop
-from sayso.notices import ApprovalRequest, Question
+from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Message, Stop
+from sayso.domain.notices import ApprovalRequest, Question
+from sayso.domain.transitions import StopReason
+from sayso.facade.conversations import FrontDoor
 from sayso.settings.errors import key_path
-from sayso.transitions import StopReason
 from sayso_handlers.evals.directory import ScenarioDirectory, id_of
 from sayso_handlers.evals.scenario import Move, Scenario
 from sayso_handlers.evals.staging import channel_of

@@ -2,7 +2,7 @@
 
 import json
 
-from sayso.agent.reviewer import review_plan
+from sayso.agent.checks.reviewer import review_plan
 from sayso_handlers.evals.scenario import Review, Script, Turn
 from sayso_handlers.playground.model_server import ApiError, Reply, Request, Step, call, text
 

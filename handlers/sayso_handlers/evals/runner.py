@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso.agent.control import CONTROL_TOOLS
-from sayso.agent.definition import Definition
-from sayso.front_door import open_front_door
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.facade.conversations import open_front_door
 from sayso.model.client import Model
-from sayso.runtime.agent import Agent
-from sayso.runtime.servers import discover_tools
+from sayso.runtime.app import Agent
+from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso_handlers.evals.canned import Pantry
 from sayso_handlers.evals.directory import ScenarioDirectory

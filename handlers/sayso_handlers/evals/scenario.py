@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import to_jsonable_python
 
-from sayso.agent.reviewer import Opinion
+from sayso.agent.checks.reviewer import Opinion
+from sayso.domain.transitions import StopReason, Transition
 from sayso.settings import Conduct
 from sayso.settings.values import Members, OneOrMore
-from sayso.transitions import StopReason, Transition
 from sayso_tools.config import Seconds, Table, Text
 
 _MEMBERS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Members)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import eq
 from typing import TypeVar
 
-from sayso.front_door import Report
+from sayso.facade.conversations import Report
 from sayso_handlers.evals.people import standing
 from sayso_handlers.evals.scenario import WAITING, Call, Expect
 from sayso_handlers.evals.thread import View

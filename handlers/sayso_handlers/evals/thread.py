@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sayso.front_door import FrontDoor, Report
-from sayso.notices import ApprovalRequest, Hint, Question, Summary
+from sayso.domain.notices import ApprovalRequest, Hint, Question, Summary
+from sayso.domain.transitions import RunStatus, WaitState
+from sayso.facade.conversations import FrontDoor, Report
 from sayso.runtime.outbox import Outbox
-from sayso.transitions import RunStatus, WaitState
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from sayso.agent.reviewer import Opinion
+from sayso.agent.checks.reviewer import Opinion
 
 from .example_values import NO_EXAMPLE, Schema, example
 from .model_server import Request

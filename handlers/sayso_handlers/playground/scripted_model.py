@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sayso.agent.control import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
 
 from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
 from .model_server import ModelServer, Reply, Request, call, text

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal, Self
 from urllib.parse import quote
 
-from sayso.front_door import Report, open_front_door
+from sayso.facade.conversations import Report, open_front_door
 from sayso.settings import Agent, ConfigError, Environment, Settings, load_settings
 
 from .bot_process import run_bot

@@ -9,9 +9,9 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from sayso.agent.control import CONTROL_TOOLS
-from sayso.agent.definition import Definition
-from sayso.runtime.servers import discover_tools
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import load_settings, load_tools
 from sayso_tools.files import FILE_TOOL_NAMES
 

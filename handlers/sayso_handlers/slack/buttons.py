@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sayso.inputs import AnyClick, Choice, Click, Continue, Decision, Form, Stop
+from sayso.domain.inputs import AnyClick, Choice, Click, Continue, Decision, Form, Stop
 from sayso_handlers.slack.blocks import Block, button, plain
 
 TICK = "tick"

@@ -7,8 +7,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from sayso.notices import ApprovalRequest, CardGroup
-from sayso.transitions import WaitState
+from sayso.domain.notices import ApprovalRequest, CardGroup
+from sayso.domain.transitions import WaitState
 from sayso_handlers.slack import buttons
 from sayso_handlers.slack.blocks import (
     Block,

@@ -4,8 +4,8 @@ import asyncio
 
 import structlog
 
-from sayso.directory import LookupFailed
-from sayso.front_door import FrontDoor, LiveThread, StoreError
+from sayso.domain.directory import LookupFailed
+from sayso.facade.conversations import FrontDoor, LiveThread, StoreError
 from sayso_handlers.slack.directory import SlackDirectory
 
 log = structlog.get_logger()

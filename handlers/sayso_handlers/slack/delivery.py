@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import structlog
 
-from sayso import notices
+from sayso.domain import notices
+from sayso.domain.transitions import RunStatus
 from sayso.runtime.outbox import Letter, Outbox
-from sayso.transitions import RunStatus
 from sayso_handlers.slack import cards, nudges, questions, sharing, summaries, working_state
 from sayso_handlers.slack.addresses import Addresses, is_person
 from sayso_handlers.slack.api import RateLimited, Rejected, SlackApi, SlackFailure, Unavailable

@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sayso.directory import LookupFailed, Person
-from sayso.inputs import Message
+from sayso.domain.directory import LookupFailed, Person
+from sayso.domain.inputs import Message
 from sayso.redaction import Redactor
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.downloads import download

@@ -6,7 +6,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from sayso.directory import LookupFailed
+from sayso.domain.directory import LookupFailed
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.file_hosts import is_slacks, may_get_token, transfer_options
 from sayso_tools.contract import MAX_FILE_BYTES

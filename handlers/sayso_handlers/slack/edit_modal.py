@@ -3,8 +3,8 @@
 import json
 import re
 
-from sayso.arguments import canonical, depth
-from sayso.notices import ApprovalRequest
+from sayso.domain.arguments import canonical, depth
+from sayso.domain.notices import ApprovalRequest
 from sayso.redaction import Redactor
 from sayso.settings import Settings
 from sayso_handlers.slack.arguments import ArgumentInput

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sayso.inputs import Message, Upload
+from sayso.domain.inputs import Message, Upload
 from sayso_handlers.slack.installation import Identity
 from sayso_handlers.slack.wire import (
     mentioned_ids,

@@ -14,9 +14,9 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso import telemetry
-from sayso.agent.definition import Definition
-from sayso.front_door import FrontDoor, StoreError
-from sayso.inputs import AnyClick, Click, Form, Stop
+from sayso.agent.definition.definition import Definition
+from sayso.domain.inputs import AnyClick, Click, Form, Stop
+from sayso.facade.conversations import FrontDoor, StoreError
 from sayso_handlers.slack.addresses import Addresses
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.blocks import section

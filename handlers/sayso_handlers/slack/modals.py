@@ -4,11 +4,11 @@ import asyncio
 
 from pydantic import BaseModel
 
-from sayso.agent.definition import Definition
-from sayso.front_door import FrontDoor
-from sayso.inputs import AnyClick, Click, Decision, Edit, Form
-from sayso.notices import ApprovalRequest, Question
-from sayso.transitions import WaitState
+from sayso.agent.definition.definition import Definition
+from sayso.domain.inputs import AnyClick, Click, Decision, Edit, Form
+from sayso.domain.notices import ApprovalRequest, Question
+from sayso.domain.transitions import WaitState
+from sayso.facade.conversations import FrontDoor
 from sayso_handlers.slack import controls, questions
 from sayso_handlers.slack.blocks import Block
 from sayso_handlers.slack.buttons import Opener

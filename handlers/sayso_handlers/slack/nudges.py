@@ -1,6 +1,6 @@
 """How reminders and announcements look."""
 
-from sayso.notices import Alert, Announcement, Nudge, Opening
+from sayso.domain.notices import Alert, Announcement, Nudge, Opening
 from sayso_handlers.slack.blocks import (
     Page,
     code,

@@ -1,7 +1,7 @@
 """How questions look, and the modal for one that has fields."""
 
-from sayso.notices import FormField, Question
-from sayso.transitions import WaitState
+from sayso.domain.notices import FormField, Question
+from sayso.domain.transitions import WaitState
 from sayso_handlers.slack import buttons, controls
 from sayso_handlers.slack.blocks import (
     Block,

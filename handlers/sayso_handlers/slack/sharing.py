@@ -7,7 +7,7 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
-from sayso.notices import FileProblem, SharedFile
+from sayso.domain.notices import FileProblem, SharedFile
 from sayso.runtime.outbox import Letter
 from sayso_handlers.slack.api import Rejected, SlackApi, SlackFailure, Unavailable, rate_limited
 from sayso_handlers.slack.blocks import Page, code, literal, paragraph, preview, rich, section

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sayso.money import dollars
-from sayso.notices import LateResult, Progress, ReceiptItem, Summary, UnknownOutcome
-from sayso.transitions import CallState, StopReason, WaitState
+from sayso.domain.money import dollars
+from sayso.domain.notices import LateResult, Progress, ReceiptItem, Summary, UnknownOutcome
+from sayso.domain.transitions import CallState, StopReason, WaitState
 from sayso_handlers.slack import buttons
 from sayso_handlers.slack.blocks import (
     Block,

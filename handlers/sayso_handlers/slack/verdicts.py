@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sayso.notices import Standing
-from sayso.transitions import WaitState
+from sayso.domain.notices import Standing
+from sayso.domain.transitions import WaitState
 from sayso_handlers.slack.blocks import Block, code, context, mention, when
 from sayso_handlers.slack.escaping import mrkdwn, shorten
 

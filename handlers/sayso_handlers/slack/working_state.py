@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from sayso.money import dollars
-from sayso.notices import HandOver, Trace, WorkingState
+from sayso.domain.money import dollars
+from sayso.domain.notices import HandOver, Trace, WorkingState
 from sayso_handlers.slack.blocks import (
     Block,
     Page,

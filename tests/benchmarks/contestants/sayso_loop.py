@@ -8,15 +8,15 @@ from pathlib import Path
 
 from workload import REQUEST, take_orders
 
-from sayso.agent.control import CONTROL_TOOLS
-from sayso.agent.definition import Definition
-from sayso.audit import Audit
-from sayso.directory import Person
-from sayso.front_door import open_front_door
-from sayso.inputs import Decision, Message
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.domain.directory import Person
+from sayso.domain.inputs import Decision, Message
+from sayso.domain.notices import ApprovalRequest, Summary
+from sayso.facade.audit import Audit
+from sayso.facade.conversations import open_front_door
 from sayso.model.client import Model
-from sayso.notices import ApprovalRequest, Summary
-from sayso.runtime.agent import Agent
+from sayso.runtime.app import Agent
 from sayso.settings import load_settings, load_tools
 from sayso_handlers.logs import configure_logging
 

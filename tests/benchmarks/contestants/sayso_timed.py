@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from traceback import walk_stack
 
-from sayso.store.database import Database, Transaction
+from sayso.store.engine.database import Database, Transaction
 from sayso_handlers.cli import main
 
 # A sample of the event loop goes to the outermost of these on its stack.

@@ -1,10 +1,10 @@
 """The records. A change here needs a migration in alembic/versions."""
 
-from sayso.store.rows import Row, make_plain
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
 from sayso.store.tables.lasting import Allowance, Fact, Schedule
 from sayso.store.tables.oversight import EVERYWHERE, ChannelChange, Event, Grant, Seal
+from sayso.store.tables.rows import Row, make_plain
 from sayso.store.tables.runs import Attempt, Call, Origin, Response, Revision, Run, Usage, Wait
 from sayso.store.tables.threads import (
     InboxItem,

@@ -2,7 +2,7 @@
 
 from sqlmodel import Field
 
-from sayso.store.rows import Row
+from sayso.store.tables.rows import Row
 
 
 class Chunk(Row, table=True):

@@ -5,8 +5,8 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlmodel import Field
 
-from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column
+from sayso.store.tables.rows import Row
 from sayso_tools.timing import Timing
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import BigInteger
 from sqlmodel import Field
 
-from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column, random_key, serial_key
+from sayso.store.tables.rows import Row
 
 
 class Grant(Row, table=True):

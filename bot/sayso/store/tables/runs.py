@@ -7,9 +7,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Index, text
 from sqlmodel import Field
 
-from sayso.store.rows import Row
-from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
-from sayso.transitions import (
+from sayso.domain.transitions import (
     CallState,
     Phase,
     RunStatus,
@@ -18,6 +16,8 @@ from sayso.transitions import (
     WaitKind,
     WaitState,
 )
+from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
+from sayso.store.tables.rows import Row
 
 _IF_LIVE: dict[str, Any] = dict.fromkeys(
     ("sqlite_where", "postgresql_where"), text("ended_at IS NULL")

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Index
 from sqlmodel import Field
 
-from sayso.store.rows import Row
 from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
+from sayso.store.tables.rows import Row
 
 
 class Prefix(Row, table=True):

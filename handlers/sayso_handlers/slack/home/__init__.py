@@ -2,13 +2,13 @@
 
 from slack_bolt.async_app import AsyncApp
 
-from sayso.admin import Administration
-from sayso.agent.definition import Definition
-from sayso.directory import Directory
-from sayso.front_door import FrontDoor
-from sayso.memory import Memory
-from sayso.schedules import Schedules
-from sayso.usage import Usage
+from sayso.agent.definition.definition import Definition
+from sayso.domain.directory import Directory
+from sayso.facade.admin import Administration
+from sayso.facade.conversations import FrontDoor
+from sayso.facade.memory import Memory
+from sayso.facade.schedules import Schedules
+from sayso.facade.usage import Usage
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.home.commands import Commands
 from sayso_handlers.slack.home.memory import MemoryModal

@@ -4,8 +4,8 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.admin import Administration, Refused
-from sayso.front_door import StoreError
+from sayso.facade.admin import Administration, Refused
+from sayso.facade.conversations import StoreError
 from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.slack.blocks import Block, actions, button, section

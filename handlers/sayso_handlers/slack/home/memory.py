@@ -5,9 +5,9 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.admin import Administration, Refused
-from sayso.front_door import StoreError
-from sayso.memory import FactChanged, Memory
+from sayso.facade.admin import Administration, Refused
+from sayso.facade.conversations import StoreError
+from sayso.facade.memory import FactChanged, Memory
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.blocks import Block, mention
 from sayso_handlers.slack.controls import entries

@@ -1,6 +1,6 @@
 """How the memory modal looks: one channel's facts, and the form that edits one."""
 
-from sayso.memory import MAX_FACT_CHARACTERS, FactLine, Page
+from sayso.facade.memory import MAX_FACT_CHARACTERS, FactLine, Page
 from sayso_handlers.slack.blocks import (
     Block,
     actions,

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from sayso.admin import Pause, Refused
-from sayso.front_door import StoreError
+from sayso.facade.admin import Pause, Refused
+from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, actions, button, mention, plain, section, when
 from sayso_handlers.slack.controls import labelled, modal, text_box

@@ -6,9 +6,9 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.admin import Administration, Refused
-from sayso.front_door import StoreError
-from sayso.schedules import VERBS, Page, ScheduleLine, Schedules
+from sayso.facade.admin import Administration, Refused
+from sayso.facade.conversations import StoreError
+from sayso.facade.schedules import VERBS, Page, ScheduleLine, Schedules
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import (
     Block,

@@ -5,9 +5,9 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.admin import Administration, Conflict, Refused, Stored
-from sayso.directory import is_group
-from sayso.front_door import StoreError
+from sayso.domain.directory import is_group
+from sayso.facade.admin import Administration, Conflict, Refused, Stored
+from sayso.facade.conversations import StoreError
 from sayso.settings import Mode
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, mention

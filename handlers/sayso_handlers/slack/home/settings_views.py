@@ -1,6 +1,6 @@
 """How the settings modal looks: a channel's settings, and a form for each."""
 
-from sayso.admin import Administration, Stored
+from sayso.facade.admin import Administration, Stored
 from sayso.settings import Mode
 from sayso_handlers.slack import controls
 from sayso_handlers.slack.blocks import Block, actions, button, context, place, section

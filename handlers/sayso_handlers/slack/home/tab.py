@@ -7,8 +7,8 @@ from typing import Any
 import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.admin import Administration, Refused
-from sayso.front_door import StoreError
+from sayso.facade.admin import Administration, Refused
+from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.api import SlackApi, SlackFailure
 from sayso_handlers.slack.controls import modal
 from sayso_handlers.slack.escaping import mrkdwn

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from sayso.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
+from sayso.facade.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
 from sayso_handlers.slack import buttons, cards
 from sayso_handlers.slack.blocks import (
     Block,

@@ -5,10 +5,10 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.admin import Administration
-from sayso.front_door import StoreError
-from sayso.money import dollars, exact_dollars
-from sayso.usage import Account, Entry, Line, Standing, Usage
+from sayso.domain.money import dollars, exact_dollars
+from sayso.facade.admin import Administration
+from sayso.facade.conversations import StoreError
+from sayso.facade.usage import Account, Entry, Line, Standing, Usage
 from sayso_handlers.slack.api import SlackApi
 from sayso_handlers.slack.blocks import Block, context, mention, place, section
 from sayso_handlers.slack.controls import modal

@@ -1,10 +1,10 @@
 """A channel's effective settings, and the source of each, in words."""
 
-from sayso.admin import Stored
-from sayso.agent.definition import Definition, how_to_turn_tools_on
+from sayso.agent.definition.definition import Definition, how_to_turn_tools_on
 from sayso.authority.modes import Gate
 from sayso.authority.signing import Panel
 from sayso.authority.terms import Terms
+from sayso.facade.admin import Stored
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.blocks import Block, code, context, mention, section, when

@@ -1,0 +1,197 @@
+"""Raising approval cards, and keeping them true to the terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sayso.agent.approval.call_terms import signatures, unknown_attempt
+from sayso.agent.approval.lookups import Audience
+from sayso.agent.execution.executor import Job, Outcome
+from sayso.agent.run.settle import settle
+from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
+from sayso.authority.signing import Signature
+from sayso.authority.terms import Terms
+from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
+from sayso.domain.transitions import CallState, WaitKind, WaitState
+from sayso.settings import ChannelSettings
+from sayso.store.tables import Call, InboxState, LaneKind, Revision, Wait
+from sayso.store.thread import ThreadState
+from sayso_tools.contract import Preview
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A card, with all that had to be found out for it."""
+
+    job: Job
+    terms: Terms
+    preview: Preview | Outcome | None
+    audience: Audience
+
+
+def raise_cards(thread: ThreadState, here: ChannelSettings, drafts: Sequence[Draft]) -> None:
+    if thread.inbox(InboxState.UNREAD, InboxState.HEARD, limit=1):
+        return  # The next pass takes it in, and comes back here if the calls still stand.
+    raised: list[Wait] = []
+    for draft in drafts:
+        call, shown = thread.get(Call, draft.job.call_id), draft.preview or Preview("")
+        if call.state is not CallState.PENDING:
+            continue
+        if card := thread.wait_for(call):
+            _readdress(thread, here, call, card, draft)
+        elif follows_failure(thread, call):
+            continue
+        elif isinstance(shown, Outcome):
+            settle(thread, call, shown.state, shown.text)
+        elif shown.basis and any(card.basis == shown.basis for card in raised):
+            why = "An earlier call changes the same file. Propose this again after that one."
+            settle(thread, call, CallState.SKIPPED, why)
+        elif _is_hopeless(here, call, draft):
+            nudge = Nudge(why="nobody_can_approve", line=call.line, people=call.requesters)
+            thread.send(nudge, thread.run.thread_ts)
+            why = "Nobody could approve it. An admin has to name more approvers."
+            settle(thread, call, CallState.REFUSED, why)
+        else:
+            call.line = shown.line or call.line
+            raised.append(_raise(thread, here, call, draft, shown))
+    cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
+    if len(cards) > 1:
+        thread.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
+
+
+def _is_hopeless(here: ChannelSettings, call: Call, draft: Draft) -> bool:
+    to_come = set(here.escalate_to) - draft.terms.approvers.barred
+    may_escalate = bool(here.escalate_after and to_come) and not call.escalated
+    return not (draft.audience.can_approve or may_escalate)
+
+
+def is_addressed(card: Wait, terms: Terms) -> bool:
+    """Whether it has gone out to the approvers that these terms name."""
+    return card.addressed == _panels(terms)
+
+
+def _panels(terms: Terms) -> list[Any]:
+    return [[[*panel.members], panel.quorum] for panel in terms.approvers.panels]
+
+
+def _readdress(
+    thread: ThreadState, here: ChannelSettings, call: Call, card: Wait, draft: Draft
+) -> None:
+    """An open card's approvers have changed, by an admin's doing or by escalation."""
+    if card.state is not WaitState.OPEN:
+        return
+    told = {member for members, _ in card.addressed for member in members}
+    card.addressed, where = _panels(draft.terms), thread.run.thread_ts
+    if _is_hopeless(here, call, draft):
+        thread.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
+    elif added := [member for member in draft.terms.approvers.members if member not in told]:
+        is_late = call.escalated and set(added) <= set(here.escalate_to)
+        why: Any = "escalation" if is_late else "reminder"
+        thread.send(Nudge(why=why, line=call.line, people=added), where)
+    for user in draft.audience.by_dm:
+        _send_copy(thread, card, user)
+
+
+def follows_failure(thread: ThreadState, call: Call) -> bool:
+    """Whether a write that no person has had a hand in comes after one that did not succeed."""
+    ongoing = (CallState.PENDING, CallState.HELD, CallState.RUNNING, CallState.SUCCEEDED)
+    return (
+        call.is_write
+        and call.revision == 1
+        and any(
+            earlier.is_write and earlier.position < call.position and earlier.state not in ongoing
+            for earlier in thread.batch()
+        )
+    )
+
+
+def _raise(
+    thread: ThreadState, here: ChannelSettings, call: Call, draft: Draft, shown: Preview
+) -> Wait:
+    run, revision, earlier = thread.run, thread.revision(call), unknown_attempt(thread, call)
+    card = open_wait(thread, WaitKind.APPROVAL, call, timeout=draft.terms.timeout)
+    card.basis, card.addressed = shown.basis, _panels(draft.terms)
+    if here.remind_after:
+        card.remind_at = thread.now + timedelta(seconds=here.remind_after)
+        thread.wake(LaneKind.INTAKE, card.remind_at)
+    if here.escalate_after and here.escalate_to and not call.escalated:
+        card.escalate_at = thread.now + timedelta(seconds=here.escalate_after)
+        thread.wake(LaneKind.INTAKE, card.escalate_at)
+    assert card.due_at is not None
+    notice = ApprovalRequest(
+        wait_id=card.id,
+        revision=call.revision,
+        line=call.line,
+        tool=call.tool,
+        purpose=draft.job.tool.description.strip().partition("\n")[0],
+        risk=draft.job.tool.risk,
+        arguments=revision.arguments,
+        diff=shown.diff,
+        reason=call.reason,
+        request=run.request,
+        requester=run.starter,
+        origin=run.origin,
+        channel=thread.channel,
+        editor=revision.editor,
+        confirmation=revision.confirmation,
+        doubt=call.doubt,
+        answers=call.answers,
+        unknown_attempt=earlier.line if earlier else None,
+        due_at=card.due_at,
+        **_standing(thread, card, draft.terms),
+    )
+    thread.record("card_raised", call=call, line=call.line, revision=call.revision)
+    thread.send(notice, run.thread_ts, card.id)
+    editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
+    # Submitting an edit is no approval of a card whose warning the editor may not have seen.
+    if editor and draft.terms.approvers.admit(editor) and not earlier:
+        sign(thread, card, draft.terms, editor)
+    for user in draft.audience.by_dm if card.state is WaitState.OPEN else []:
+        _send_copy(thread, card, user)
+    return card
+
+
+def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
+    if notice := thread.notice(card.id):
+        thread.send(notice, None, card.id, channel=user)
+
+
+def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature) -> None:
+    thread.respond(card, signature.user, WaitState.APPROVED, signature.groups)
+    call = thread.get(Call, card.call_id)
+    thread.record("signed", call=call, actor=signature.user, revision=card.revision)
+    review(thread, card, terms)
+
+
+def review(thread: ThreadState, card: Wait, terms: Terms) -> None:
+    """Hold an open card to the terms as they are now, and approve it if it meets them."""
+    standing = _standing(thread, card, terms)
+    thread.amend(card.id, **standing)
+    if terms.approvers.are_satisfied_by(signatures(thread, card)):
+        close_wait(thread, card, WaitState.APPROVED, by=standing["signers"][-1])
+
+
+def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
+    approvers = terms.approvers
+    card.awaiting, card.barred = approvers.members, sorted(approvers.barred)
+    return {
+        "approvers": approvers.members,
+        "panels": [
+            ([m for m in dict.fromkeys(panel.members) if m not in approvers.barred], panel.quorum)
+            for panel in approvers.panels
+        ],
+        "are_distinct": len(approvers.demands) == 1,
+        "signers": [each.user for each in signatures(thread, card) if approvers.admit(each)],
+        "grantable": terms.grantable,
+    }
+
+
+def revise(thread: ThreadState, call: Call, why: str, **changes: Any) -> None:
+    """Make a new revision, which no earlier signature covers. It gets a card if it needs one."""
+    card, old = thread.wait_for(call), thread.revision(call)
+    if card and (card.state is WaitState.OPEN or why):
+        close_wait(thread, card, WaitState.WITHDRAWN, note=why)
+    call.revision += 1
+    kept: dict[str, Any] = {"arguments": old.arguments, "fingerprint": old.fingerprint}
+    thread.add(Revision(call_id=call.id, number=call.revision, **(kept | changes)))

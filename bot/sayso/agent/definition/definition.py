@@ -1,0 +1,92 @@
+"""What admins have defined, as it applies to one channel."""
+
+from collections.abc import Mapping
+from copy import copy, deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.prompt import render_prefix
+from sayso.authority.modes import Gate, Setting
+from sayso.authority.terms import Case, Terms, terms_for
+from sayso.redaction import Redactor
+from sayso.settings import Changes, Conduct, Mode, Settings
+from sayso.store.tables import Prefix
+from sayso_tools.contract import Tool
+
+
+@dataclass
+class Definition:
+    """Wherever it is taken, `changes` is what admins have set for that channel in Slack."""
+
+    settings: Settings
+    tools: Mapping[str, Tool]
+    troubles: Mapping[str, str] = field(default_factory=dict)
+    """Why each MCP server that is out of order is so, by its name."""
+    _prefixes: dict[str, tuple[Changes | None, Prefix]] = field(default_factory=dict)
+
+    def update(self, tools: Mapping[str, Tool], troubles: Mapping[str, str]) -> None:
+        """MCP servers come and go, and change their tools."""
+        self.tools, self.troubles, self._prefixes = tools, troubles, {}
+
+    def snapshot(self) -> "Definition":
+        """For a transaction, which runs on another thread and must see one set of tools."""
+        return copy(self)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor(self.settings.secret_values)
+
+    def conduct(self, channel: str) -> Conduct:
+        return self.settings.channel(channel).conduct
+
+    def tool(self, name: str) -> Tool | None:
+        return CONTROL_TOOLS.get(name) or self.tools.get(name)
+
+    def terms(
+        self, channel: str, tool: str, changes: Changes | None = None, case: Case | None = None
+    ) -> Terms:
+        if tool not in self.tools:
+            is_down = any(tool.startswith(f"{server}__") for server in self.troubles)
+            why = "The tool's server is out of order." if is_down else "The tool no longer exists."
+            return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
+        found = self.tools[tool]
+        if case and found.needs_approval and found.needs_approval(deepcopy({**case.arguments})):
+            case = replace(case, must_ask=True)
+        return terms_for(self.settings.channel(channel, changes), tool, found.risk, case)
+
+    def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
+        if name in CONTROL_TOOLS:
+            return CONTROL_TOOLS[name]
+        return None if self.terms(channel, name, changes).gate is Gate.REFUSE else self.tools[name]
+
+    def actions(self, channel: str, changes: Changes | None = None) -> list[Tool]:
+        """The tools that are on in a channel, apart from the loop's own."""
+        return [
+            tool for name in sorted(self.tools) if (tool := self.offered(channel, name, changes))
+        ]
+
+    def has_tools(self, channel: str, changes: Changes | None) -> bool:
+        return any(
+            tool["name"] not in CONTROL_TOOLS for tool in self.prefix(channel, changes).tools
+        )
+
+    def prefix(self, channel: str, changes: Changes | None) -> Prefix:
+        kind = self.settings.kind_of(channel, changes)
+        made_for, prefix = self._prefixes.get(kind, (None, None))
+        if prefix is None or made_for != changes:
+            here = self.settings.channel(channel, changes)
+            by_text = here.conduct.finish == "text"
+            own = [tool for name, tool in CONTROL_TOOLS.items() if not (by_text and name == "done")]
+            prefix = render_prefix(here, [*own, *self.actions(channel, changes)], self.redactor)
+            self._prefixes[kind] = changes, prefix
+        return prefix
+
+
+def how_to_turn_tools_on(channel: str) -> str:
+    table = "dms" if channel.startswith("D") else f"channels.{channel}"
+    return (
+        "I have no tools here yet, so I can only talk. An admin can turn one on with "
+        f'`/sayso tool NAME auto`, or with `tools = {{ NAME = "auto" }}` under `[{table}]` in '
+        "`sayso.toml`. `/sayso tools` lists the names."
+    )

@@ -1,0 +1,188 @@
+"""Running tool code, outside any transaction. Whatever a tool does, the result is an Outcome."""
+
+import asyncio
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import structlog
+
+from sayso.agent.execution.results import Keeper, Kept
+from sayso.domain.transitions import CallState
+from sayso.redaction import Redactor
+from sayso.store.engine.database import StoreError
+from sayso.store.lanes.leases import LeaseLost
+from sayso_tools.contract import (
+    Arguments,
+    NeedsConfirmation,
+    NeedsInput,
+    NeedsStep,
+    NoResult,
+    Output,
+    Preview,
+    StaleApproval,
+    Tool,
+    ToolContext,
+    ToolError,
+)
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+_LONGEST_ERROR = 24_000
+_TRACEBACK = 8_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that running or previewing one call takes."""
+
+    call_id: str
+    tool: Tool
+    arguments: Arguments
+    context: ToolContext
+    timeout: float
+    is_step: bool = False
+    """Its result goes to a skill's code, and not to the model."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: CallState
+    text: str
+    traceback: str = ""
+    kept: Kept = field(default_factory=Kept)
+
+
+@dataclass(frozen=True)
+class Pause:
+    """The tool did nothing, and wants an answer or a confirmation first."""
+
+    text: str
+    options: list[str] | None
+    """None for a confirmation."""
+
+
+class Clock:
+    """A call's time limit, which stands still while the call waits for a person."""
+
+    def __init__(self, seconds: float) -> None:
+        self._left = seconds
+        self._waited = 0.0
+        self._turn = asyncio.Lock()
+        self._deadline: asyncio.Timeout | None = None
+
+    async def wait_for(self, task: asyncio.Future[Any]) -> None:
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._left) as self._deadline:
+                    await asyncio.wait([task])
+        finally:
+            self._deadline = None
+
+    @asynccontextmanager
+    async def stopped(self) -> AsyncIterator[float]:
+        """Yields how long it has stood still before."""
+        now = asyncio.get_running_loop().time
+        async with self._turn:
+            if self._deadline is None or self._deadline.expired():
+                raise ToolError("The call has ended.")
+            since, due = now(), self._deadline.when() or 0
+            self._deadline.reschedule(None)
+            try:
+                yield self._waited
+            finally:
+                self._waited += now() - since
+                if self._deadline:
+                    self._deadline.reschedule(due + now() - since)
+
+
+class Executor:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+
+    async def preview(self, job: Job, clock: Clock) -> Preview | Outcome | None:
+        """None if the tool has no preview, and an Outcome if the call cannot work."""
+        if job.tool.preview is None:
+            return None
+        work = job.tool.preview(job.arguments, job.context)
+        try:
+            shown = await _guarded(job, work, clock)
+        except (ToolError, NeedsInput, NeedsConfirmation, NoResult) as error:
+            return self._outcome(CallState.FAILED, str(error))
+        clean = self._redactor.text
+        return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
+
+    async def run(self, job: Job, clock: Clock, keeper: Keeper) -> Outcome | Pause:
+        """Raises NeedsStep if the job is a skill that has come to an inner call."""
+        is_read = job.tool.risk == "read"
+        try:
+            result = await _guarded(job, job.tool.run(job.arguments, job.context), clock)
+        except NeedsConfirmation as need:
+            return Pause(fit_question(self._redactor, str(need), ())[0], None)
+        except NeedsInput as need:
+            return Pause(*fit_question(self._redactor, str(need), need.options))
+        except StaleApproval as error:
+            return self._outcome(CallState.REFUSED, str(error))
+        except ToolError as error:
+            return self._outcome(CallState.FAILED, str(error))
+        except NoResult as error:
+            outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
+            trace = _traceback(error.__cause__) if error.__cause__ else ""
+            return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
+        output = Output(result) if isinstance(result, str) else result
+        try:
+            kept = await keeper.result(output, whole=job.is_step)
+        except ToolError as error:
+            if is_read:
+                return self._outcome(CallState.FAILED, f"{error} Ask for less.")
+            return self._outcome(CallState.SUCCEEDED, f"It ran, but its result is lost. {error}")
+        return Outcome(CallState.SUCCEEDED, kept.text, kept=kept)
+
+    def _outcome(self, state: CallState, text: str) -> Outcome:
+        text = self._redactor.text(text)  # First, since a cut could leave half a secret.
+        if (extra := len(text) - _LONGEST_ERROR) > 0:
+            half = _LONGEST_ERROR // 2
+            text = f"{text[:half]}\n[Cut: {extra:,} characters.]\n{text[-half:]}"
+        return Outcome(state, text)
+
+
+def fit_question(redactor: Redactor, text: str, options: Sequence[str]) -> tuple[str, list[str]]:
+    """A tool's question, within the limits that `ask_user` has."""
+    choices = [redactor.text(str(option))[:300].strip() for option in options[:10]]
+    return redactor.text(text)[:3000].strip() or "Go on?", [*filter(None, choices)]
+
+
+async def _guarded(job: Job, work: Awaitable[T], clock: Clock) -> T:
+    # A task of its own, so that a tool which ignores or raises a cancellation affects only itself.
+    task = asyncio.ensure_future(work)
+    try:
+        await clock.wait_for(task)
+    finally:
+        finished = not task.cancel()
+    if not finished:
+        raise NoResult(f"It did not finish within {job.timeout:g} seconds.")
+    try:
+        return task.result()
+    except NoResult as error:
+        raise error from None  # It says what went wrong, and its traceback would not.
+    except (ToolError, NeedsInput, NeedsConfirmation, NeedsStep, LeaseLost, StoreError):
+        raise
+    except (Exception, asyncio.CancelledError) as error:
+        log.exception("tool raised", tool=job.tool.name, call=job.call_id)
+        raise NoResult(f"It raised {type(error).__name__}.\n{error}".strip()) from error
+
+
+def _traceback(error: BaseException) -> str:
+    """From the tool's own code down. How Sayso called it is of no help to its author."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_ours(frames.tb_frame.f_globals.get("__name__", "")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
+
+
+def _is_ours(module: str) -> bool:
+    return module == __name__ or module in ("sayso_tools.decorator", "sayso_tools.calling")

@@ -1,0 +1,221 @@
+"""The life of a run: starting, pausing, finishing, and showing people which it is."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sayso.agent.run.alerts import tell_admins
+from sayso.agent.run.settle import lost_result, settle
+from sayso.agent.run.trace import show_trace
+from sayso.agent.run.waits import close_wait, open_wait
+from sayso.domain.directory import is_group
+from sayso.domain.notices import Alert, HandOver, Progress, ReceiptItem, Status, Summary
+from sayso.domain.transitions import (
+    UNSETTLED,
+    CallState,
+    RunStatus,
+    StopReason,
+    Transition,
+    WaitKind,
+    WaitState,
+    move,
+)
+from sayso.settings import ChannelSettings
+from sayso.store.tables import InboxState, LaneKind, Origin, Run
+from sayso.store.thread import ThreadState
+from sayso.store.working_state import working_state
+
+_MAY_CONTINUE = (
+    StopReason.TURN_CAP,
+    StopReason.NO_PROGRESS,
+    StopReason.FAILED,
+    StopReason.EXPIRED,
+    StopReason.LOW_CONFIDENCE,
+    StopReason.BUDGET,
+)
+_LAST_TRANSITION = {StopReason.DONE: Transition.ACCEPT, StopReason.ESCALATED: Transition.ESCALATE}
+
+
+def start(
+    thread: ThreadState,
+    starter: str,
+    request: str,
+    thread_ts: str | None,
+    asked_at: datetime,
+    origin: Origin = Origin.PERSON,
+) -> None:
+    if offer := thread.open_wait(WaitKind.CONTINUE):
+        close_wait(thread, offer, WaitState.WITHDRAWN, note="The conversation has moved on.")
+    run = Run(
+        thread_id=thread.id,
+        thread_ts=thread_ts,
+        starter=starter,
+        requesters=[starter] if starter else [],
+        origin=origin,
+        request=request,
+        asked_at=asked_at,
+        started_at=thread.now,
+    )
+    thread.live_run = thread.add(run)
+    thread.record("run_started", actor=starter or None, request=request, origin=origin)
+    _show_status(thread, run.status)
+
+
+def take_input(thread: ThreadState, *, requester: str | None = None) -> None:
+    """A person has spoken or clicked, so the run's allowances start again."""
+    run = thread.run
+    run.turns_since_input = run.idle_turns = run.rejections = 0
+    if requester:
+        run.heard_turn = run.turns
+    thread.row.active_at = thread.now
+    if requester and requester not in run.requesters:
+        run.requesters = [*run.requesters, requester]
+
+
+def reply_under(thread: ThreadState, thread_ts: str) -> None:
+    """In a DM, the conversation follows the person's latest message."""
+    if thread.run.thread_ts != thread_ts:
+        _show_status(thread, RunStatus.FINISHED)
+        thread.run.thread_ts = thread_ts
+        _show_status(thread, thread.run.status)
+
+
+def work(thread: ThreadState) -> None:
+    if thread.run.status is not RunStatus.WORKING:
+        _set_status(thread, RunStatus.WORKING)
+        thread.amend(_progress_key(thread.run), activity="Working")
+
+
+def pause(thread: ThreadState, transition: Transition) -> None:
+    if thread.run.status is not RunStatus.WAITING:
+        _set_status(thread, RunStatus.WAITING)
+        thread.record("transition", name=transition)
+        awaited = "an answer" if transition is Transition.ASK else "approval"
+        thread.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
+
+
+def show_progress(thread: ThreadState, activity: str) -> None:
+    run = thread.run
+    progress = Progress(
+        run_id=run.id,
+        activity=activity,
+        actions=run.actions,
+        plan=run.plan,
+        steps_done=run.steps_done,
+    )
+    thread.send(progress, run.thread_ts, _progress_key(run))
+
+
+def replan(thread: ThreadState) -> None:
+    run = thread.run
+    run.transition, run.plan, run.steps_done = Transition.REPLAN, [], 0
+    thread.amend(_progress_key(run), plan=[], steps_done=0)
+
+
+def end(
+    thread: ThreadState, here: ChannelSettings, reason: StopReason, why: str, *, text: str = ""
+) -> None:
+    """Finish short of an answer. An escalation goes to `escalate_to`, or else to the starter."""
+    run = thread.run
+    takers = here.escalate_to or ([run.starter] if run.starter else here.approvers)
+    people = [*takers] if reason is StopReason.ESCALATED else []
+    finish(thread, reason, text=text, detail=why, handed_to=people)
+    if reason is StopReason.ESCALATED and not people:
+        text = "I handed over a run in {channel}, which names nobody to take it."
+        alert = Alert(text=text, channel=thread.channel, quote=why, thread_ts=run.thread_ts)
+        tell_admins(thread.tx, alert)
+    if thread.channel.startswith("D") or here.notify == "dm":
+        copy = HandOver(
+            starter=run.starter,
+            channel=thread.channel,
+            request=run.request,
+            reason=why,
+            state=working_state(run),
+        )
+        for user in people:
+            if user != run.starter and not is_group(user):
+                thread.send(copy, None, channel=user)
+
+
+def finish(
+    thread: ThreadState,
+    reason: StopReason,
+    *,
+    text: str = "",
+    detail: str = "",
+    by: str | None = None,
+    handed_to: Sequence[str] = (),
+) -> None:
+    """End the live run. `text` is the model's, and `detail` is our account of why it ended."""
+    run = thread.run
+    why = "The run was stopped." if reason is StopReason.STOPPED else "The run ended."
+    while unsettled := thread.calls(UNSETTLED):  # Settling one can settle others.
+        call = unsettled[0]
+        started = call.state is CallState.RUNNING
+        settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
+    offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
+    done = reason is StopReason.DONE
+    thread.record("transition", name=_LAST_TRANSITION.get(reason, Transition.STOP))
+    thread.record("run_finished", actor=by, stop_reason=reason, detail=detail)
+    show_trace(thread)
+    run.status = move(run.status, RunStatus.FINISHED)
+    summary = Summary(
+        stop_reason=reason,
+        markdown=text,
+        detail=detail,
+        stopped_by=by,
+        starter=run.starter,
+        receipt=_receipt(thread),
+        handed_to=[*handed_to],
+        state=working_state(run),
+        wait_id=offer.id if offer else None,
+    )
+    thread.send(summary, run.thread_ts, summary.wait_id)
+    thread.amend(_progress_key(run), stop_reason=reason)
+    _show_status(thread, run.status)
+    run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
+    thread.row.active_at = thread.now
+    thread.live_run = None
+    _hand_on_messages(thread, run)
+
+
+def _hand_on_messages(thread: ThreadState, ended: Run) -> None:
+    """A later message that the model never got to starts a run of its own, except after a stop."""
+    for item in thread.inbox(InboxState.HEARD):
+        is_request = item.payload["kind"] == "message" and item.line
+        is_later = item.sent_at > ended.asked_at
+        if is_request and is_later and ended.stop_reason is not StopReason.STOPPED:
+            item.state, item.heard_at = InboxState.UNREAD, None
+            item.payload = {**item.payload, "mentions_bot": True}
+            thread.wake(LaneKind.INTAKE)
+        else:
+            item.state = InboxState.OVERHEARD
+
+
+def _receipt(thread: ThreadState) -> list[ReceiptItem]:
+    return [
+        ReceiptItem(
+            tool=event.data["tool"],
+            line=event.data["line"],
+            is_read=event.data["risk"] == "read",
+            outcome=event.data["outcome"],
+            decided_by=event.data["decided_by"],
+            by_grant=event.data["by_grant"],
+            edited_by=event.data["edited_by"],
+        )
+        for event in thread.events("call_settled")
+    ]
+
+
+def _set_status(thread: ThreadState, status: RunStatus) -> None:
+    thread.run.status = move(thread.run.status, status)
+    _show_status(thread, status)
+
+
+def _show_status(thread: ThreadState, status: RunStatus) -> None:
+    run = thread.run
+    notice = Status(status=status, title=run.request[:200])
+    thread.send(notice, run.thread_ts, f"status:{run.thread_ts}")
+
+
+def _progress_key(run: Run) -> str:
+    return f"progress:{run.id}"

@@ -1,0 +1,40 @@
+"""Carrying out the loop's own tools. All but `ask_user` settle here and now."""
+
+from sayso.agent.definition.definition import Definition
+from sayso.agent.run import lifecycle
+from sayso.agent.run.questions import ask
+from sayso.agent.run.settle import settle
+from sayso.domain.notices import Finding
+from sayso.domain.transitions import CallState, StopReason
+from sayso.store.tables import Call, InboxState
+from sayso.store.thread import ThreadState
+
+
+def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
+    run, arguments = thread.run, thread.revision(call).arguments
+    here = definition.settings.channel(thread.channel, thread.changes)
+    match call.tool:
+        case "ask_user" if not thread.wait_for(call):
+            ask(thread, call, arguments, here.approval_timeout)
+        case "tell":
+            thread.send(Finding(markdown=arguments["text"]), run.thread_ts)
+            settle(thread, call, CallState.SUCCEEDED, "Posted.")
+        case "think":
+            settle(thread, call, CallState.SUCCEEDED, "OK")
+        case "write_plan":
+            run.plan, run.steps_done = arguments["steps"], max(arguments["steps_done"], 0)
+            run.accepted, run.gaps = arguments["accepted"], arguments["gaps"]
+            lifecycle.show_progress(thread, "Working")
+            settle(thread, call, CallState.SUCCEEDED, "OK")
+        case "escalate":
+            settle(thread, call, CallState.SUCCEEDED, "Handed over.")
+            lifecycle.end(thread, here, StopReason.ESCALATED, arguments["reason"])
+        case "done" if _has_unseen_approval(thread):
+            settle(thread, call, CallState.SKIPPED, "An approval came first.")
+        case "done":
+            settle(thread, call, CallState.SUCCEEDED, "Posted.")
+            lifecycle.finish(thread, StopReason.DONE, text=arguments["summary"])
+
+
+def _has_unseen_approval(thread: ThreadState) -> bool:
+    return any(item.payload["kind"] == "decision" for item in thread.inbox(InboxState.OVERHEARD))

@@ -1,0 +1,212 @@
+"""From what the model, a policy or a skill proposes to stored calls."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import structlog
+
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.loop_tools import CONTROL_TOOLS, READERS
+from sayso.agent.run.settle import settle
+from sayso.domain.arguments import canonical
+from sayso.domain.messages import Block, Reply
+from sayso.domain.transitions import CallState, Phase, move
+from sayso.store.tables import Call, Revision
+from sayso.store.thread import ThreadState
+from sayso_tools.contract import Arguments, ToolError
+from sayso_tools.fingerprints import digest
+
+log = structlog.get_logger()
+
+_LINE_WIDTH = 120
+_VALUE_WIDTH = 48
+
+
+@dataclass(frozen=True)
+class Proposal:
+    tool: str
+    arguments: Arguments
+    risk: str | None = None
+    fingerprint: str = ""
+    is_skill: bool = False
+    tool_use_id: str = ""
+    reason: str = ""
+    problem: str = ""
+
+
+def validated(definition: Definition, name: str, given: Arguments, problem: str = "") -> Proposal:
+    """`problem` is one that is known already."""
+    tool, arguments = definition.tool(name), given
+    if tool is None:
+        problem = problem or f"There is no tool named {name!r}."
+    elif not problem:
+        try:
+            arguments = tool.validate(given)
+        except ToolError as error:
+            problem = str(error)
+        except Exception as error:  # A tool's own validators can raise anything.
+            log.exception("argument check failed", tool=name)
+            problem = f"Checking the arguments raised {type(error).__name__}: {error}"
+    risk = tool.risk if tool else "destructive"
+    clean = definition.redactor
+    return Proposal(
+        tool=name,
+        arguments=clean.value(arguments),
+        risk=None if name in CONTROL_TOOLS else risk,
+        fingerprint=tool.fingerprint if tool else "",
+        is_skill=bool(tool and tool.is_skill),
+        problem=clean.text(problem),
+    )
+
+
+def read_proposals(
+    reply: Reply, offered: Collection[str], definition: Definition
+) -> list[Proposal]:
+    uses = [block for block in reply.blocks if block["type"] == "tool_use"]
+    limit = definition.settings.limits.calls_per_reply
+    acts = any(use["name"] not in CONTROL_TOOLS or use["name"] in READERS for use in uses)
+
+    def problem_with(use: Block) -> str:
+        if len(uses) > limit:
+            return f"A reply may hold at most {limit} calls."
+        if use["name"] not in offered:
+            return f"There is no tool named {use['name']!r} in this channel."
+        if use["name"] == "done" and acts:
+            return "This was written before your results. Read them, then call `done`."
+        return reply.bad_inputs.get(use["id"], "")
+
+    return [
+        replace(
+            validated(definition, use["name"], use["input"], problem_with(use)),
+            tool_use_id=use["id"],
+            reason=reason,
+        )
+        for use, reason in zip(uses, _reasons(reply.blocks), strict=True)
+    ]
+
+
+def _reasons(blocks: Sequence[Block]) -> list[str]:
+    """For each call, the text or `think` note nearest before it, or else the reply's last."""
+    note, reasons = "", []
+    for block in blocks:
+        if block["type"] == "text":
+            note = block["text"].strip()
+        elif block["type"] == "tool_use":
+            if block["name"] == "think":
+                note = str(block["input"].get("thought", "")).strip()
+            reasons.append(note)
+    return [reason or note for reason in reasons]
+
+
+def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
+    """The model's calls, which the evaluators have yet to see."""
+    run = thread.run
+    run.phase, run.opinion = Phase.CHECKING, None
+    held = [call for call in thread.calls([CallState.HELD]) if call.parent_id is None]
+    for position, proposal in enumerate(proposals):
+        same = next((call for call in held if _is_same(thread, call, proposal)), None)
+        if same is None:
+            _store(thread, proposal, position)
+            continue
+        held.remove(same)
+        same.tool_use_id, same.turn = proposal.tool_use_id, run.turns
+        for call in (same, *thread.steps(same)):
+            if call.state is CallState.HELD:
+                call.state = move(call.state, CallState.PENDING)
+                call.position, call.reported = position, False
+    if any(proposal.risk for proposal in proposals):
+        for call in held:
+            settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
+
+
+def store(
+    thread: ThreadState, proposal: Proposal, position: int | None = None, **more: Any
+) -> Call:
+    """A call that code proposes. No evaluator sees it, but policy holds for it as for any other."""
+    if position is None:
+        position = len(thread.batch())
+    call = _store(thread, proposal, position)
+    vars(call).update(more)
+    if proposal.problem:
+        settle(thread, call, CallState.REFUSED, proposal.problem)
+    return call
+
+
+def propose_own(thread: ThreadState, tool: str, arguments: Arguments) -> None:
+    store(thread, Proposal(tool, arguments))
+
+
+def propose_again(thread: ThreadState) -> None:
+    """Put the calls that an expiry cut short in place of their results, to be authorised anew."""
+    cut_short = (CallState.EXPIRED, CallState.WITHDRAWN, CallState.SKIPPED)
+    for call in thread.batch():
+        if call.state in cut_short and call.parent_id is None:
+            call.reported, last = True, thread.revision(call)
+            proposal = Proposal(
+                call.tool,
+                last.arguments,
+                call.risk,
+                last.fingerprint,
+                call.is_skill,
+                call.tool_use_id,
+                call.reason,
+            )
+            again = store(thread, proposal, call.position, doubt=call.doubt)
+            for step in thread.steps(call):
+                step.reported = True
+                if step.state not in cut_short:  # These must not repeat.
+                    step.parent_id = again.id
+
+
+def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
+    stored = thread.revision(call)
+    return (
+        not proposal.problem
+        and (call.tool, stored.fingerprint) == (proposal.tool, proposal.fingerprint)
+        and canonical(stored.arguments) == canonical(proposal.arguments)
+    )
+
+
+def _store(thread: ThreadState, proposal: Proposal, position: int) -> Call:
+    call = thread.add(
+        Call(
+            thread_id=thread.id,
+            run_id=thread.run.id,
+            tool_use_id=proposal.tool_use_id,
+            turn=thread.run.turns,
+            position=position,
+            tool=proposal.tool,
+            digest=digest(proposal.tool, proposal.arguments),
+            risk=proposal.risk,
+            is_skill=proposal.is_skill,
+            line=one_line(proposal.tool, proposal.arguments),
+            reason=proposal.reason,
+            problem=proposal.problem,
+            requesters=thread.run.requesters,
+        )
+    )
+    thread.add(
+        Revision(
+            call_id=call.id,
+            number=call.revision,
+            arguments=proposal.arguments,
+            fingerprint=proposal.fingerprint,
+        )
+    )
+    return call
+
+
+def one_line(tool: str, arguments: Arguments) -> str:
+    """The call at a glance, such as `deploy(service="api")`."""
+    pairs = ", ".join(
+        f"{name}={clip(json.dumps(value, ensure_ascii=False), _VALUE_WIDTH)}"
+        for name, value in arguments.items()
+        if value is not None
+    )
+    return f"{clip(tool, _LINE_WIDTH)}({clip(pairs, _LINE_WIDTH)})"
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"

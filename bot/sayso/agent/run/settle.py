@@ -1,0 +1,130 @@
+"""Settling a call: its result for the model, its card, and its entry in the record."""
+
+import json
+
+from sayso.agent.definition.prompt import quoted_lines
+from sayso.agent.run.questions import open_question
+from sayso.agent.run.waits import close_wait
+from sayso.domain.notices import LateResult, UnknownOutcome
+from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
+from sayso.store.tables import Call, Revision, Run, Wait
+from sayso.store.thread import ThreadState
+
+_FOR_THE_MODEL = {
+    CallState.SUCCEEDED: "{}",
+    CallState.FAILED: "Failed: {}",
+    CallState.UNKNOWN: (
+        "Outcome unknown: {} It may or may not have taken effect. People have been told. "
+        "Check what happened before you try it again."
+    ),
+    CallState.REFUSED: "Refused, not run: {}",
+    CallState.SKIPPED: "Not run: {}",
+    CallState.DENIED: "Denied, not run: {} Do not try it again unless someone asks you to.",
+    CallState.WITHDRAWN: "Withdrawn, not run: {}",
+    CallState.EXPIRED: "Expired, not run: {}",
+    CallState.UNDELIVERED: "Undelivered, not run: {} Nobody saw it or decided anything.",
+}
+
+
+def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
+    """`text` is the result of a call that succeeded, and otherwise a sentence that says why not."""
+    interrupted = call.tries > (call.state is CallState.RUNNING)
+    if call.is_write and interrupted and outcome not in (CallState.SUCCEEDED, CallState.UNKNOWN):
+        # Whatever became of the retry, the attempt before it may have had its effect.
+        outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
+    wait = thread.wait_for(call)
+    if wait and outcome in NOT_RUN and wait.state in (WaitState.OPEN, WaitState.APPROVED):
+        close_wait(thread, wait, WaitState.WITHDRAWN, note=text)
+        if outcome is CallState.SKIPPED:
+            outcome = CallState.WITHDRAWN
+    if question := open_question(thread, call):  # One that the tool itself put.
+        close_wait(thread, question, WaitState.WITHDRAWN, note=text)
+    call.state = move(call.state, outcome)
+    editor, edits = _edits(thread, call)
+    call.result = _FOR_THE_MODEL[outcome].format(text)
+    for step in thread.steps(call):
+        if step.state in UNSETTLED:
+            ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
+            settle(thread, step, ending, "Its skill has ended.")
+    if call.parent_id is None:  # A step's result is for its skill's code.
+        call.result += edits + account_of_steps(thread, call)
+    if call.is_action:
+        thread.record(
+            "call_settled",
+            call=call,
+            decided_by=_deciders(thread, wait) if wait else [*filter(None, [call.granted_by])],
+            by_grant=call.granted_by is not None,
+            edited_by=editor,
+            tool=call.tool,
+            line=call.line,
+            risk="skill" if call.is_skill else call.risk,
+            outcome=outcome,
+        )
+    elif call.attempts:
+        thread.record("result_read", call=call, outcome=outcome)
+    if outcome is CallState.UNKNOWN:
+        why = text.partition("\n")[0]  # What follows is an exception's own text.
+        thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
+        _withdraw_unwarned_cards(thread, call.tool)
+
+
+def account_of_steps(thread: ThreadState, skill: Call) -> str:
+    """What the model must know of a skill's steps, beyond the skill's own result."""
+    steps = [step for step in thread.steps(skill) if step.is_action]
+    heading = "Its steps, which a fresh call of it would take again:"
+    if skill.state is CallState.SUCCEEDED:
+        heading = "Of its steps, these did not go as planned:"
+        steps = [step for step in steps if step.state is not skill.state or step.revision > 1]
+    lines = [f"- {step.line}: {step.state}{_edits(thread, step)[1]}" for step in steps]
+    return "\n".join(["", heading, *lines]) if lines else ""
+
+
+def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
+    """A write's result has come after its lease was lost. The call's state stays as it is."""
+    if not call.is_write or outcome not in (CallState.SUCCEEDED, CallState.FAILED):
+        return
+    if call.state not in (CallState.RUNNING, CallState.UNKNOWN):
+        return
+    label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
+    if thread.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
+        thread.record("late_result", call=call, line=call.line, outcome=outcome)
+        late = LateResult(line=call.line, succeeded=outcome is CallState.SUCCEEDED)
+        thread.send(late, thread.get(Run, call.run_id).thread_ts)
+
+
+def give_up_on(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:
+    """Nobody will reply. A call that waits while it runs hears of that, and settles itself."""
+    close_wait(thread, wait, state)
+    call = thread.get(Call, wait.call_id) if wait.call_id else None
+    if call and call.state is not CallState.RUNNING:
+        settle(thread, call, CallState(state), why)
+
+
+def _edits(thread: ThreadState, call: Call) -> tuple[str | None, str]:
+    """Who last edited a call, and what the model is to know of it."""
+    numbers = range(1, call.revision + 1) if call.revision > 1 else []
+    revisions = [thread.get(Revision, (call.id, number)) for number in numbers]
+    editor = next((each.editor for each in reversed(revisions) if each.editor), None)
+    if editor is None:
+        return None, ""
+    first, last = (json.dumps(revisions[n].arguments, ensure_ascii=False) for n in (0, -1))
+    return editor, f"\n[{editor} edited this call. You proposed {first}. It became {last}.]"
+
+
+def _deciders(thread: ThreadState, card: Wait) -> list[str]:
+    """Who denied it, or else all who signed, if that was enough."""
+    decision = WaitState.DENIED if card.state is WaitState.DENIED else WaitState.APPROVED
+    responses = thread.responses(card) if card.decided_by else []
+    return [response.user for response in responses if response.choice is decision]
+
+
+def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:
+    for other in thread.calls([CallState.PENDING, CallState.HELD]):
+        if other.tool == tool and other.state in UNSETTLED and thread.wait_for(other):
+            why = "Its card did not warn that an earlier call of this tool has an unknown outcome."
+            settle(thread, other, CallState.WITHDRAWN, why)
+
+
+def lost_result(call: Call) -> CallState:
+    """The outcome of a call that started and gave no result. A read has no effect to doubt."""
+    return CallState.UNKNOWN if call.is_write else CallState.FAILED

@@ -1,0 +1,49 @@
+"""`!debug on`: the run's events, shown in its thread as they happen."""
+
+from collections.abc import Iterator
+
+from sayso.agent.run.proposals import clip
+from sayso.domain.notices import Trace, TraceLine
+from sayso.store.tables import Call, Event
+from sayso.store.thread import ThreadState
+
+_WIDTH = 300
+
+
+def show_trace(thread: ThreadState) -> None:
+    if not thread.row.debug or (run := thread.live_run) is None:
+        return
+    lines = []
+    for event in thread.events_after(run.traced):
+        run.traced = event.id or 0
+        seconds, tokens = (event.at - run.started_at).total_seconds(), event.data.get("tokens")
+        for label, text in _steps(thread, event):
+            clipped = clip(" ".join(text.split()), _WIDTH)
+            lines.append(TraceLine(label=label, text=clipped, seconds=seconds, tokens=tokens))
+    if lines:
+        thread.send(Trace(lines=lines), run.thread_ts)
+
+
+def _steps(thread: ThreadState, event: Event) -> Iterator[tuple[str, str]]:
+    data = event.data
+    match event.kind:
+        case "turn":
+            yield "THINK", data["thoughts"] or f"(no note) {', '.join(data['calls'])}"
+        case "call_started":
+            yield "ACT", data["line"]
+        case "call_settled" | "result_read":
+            yield "OBSERVE", f"{event.tool}: {thread.get(Call, event.call_id).result[:2000]}"
+        case "reviewed" if data:
+            yield "CHECK", f"Reviewer: {data['verdict']}, {data['confidence']:.0%} sure."
+        case "verdict":
+            yield "CHECK", data["reason"]
+        case "keyword":
+            yield "THINK", f"The keyword {data['pattern']} matched."
+        case "compacted":
+            yield "COMPACT", f"{data['messages']} messages became a summary."
+        case "model_failed":
+            yield "THINK", data["problem"]
+        case "transition":
+            yield data["name"], ""
+        case "run_finished":
+            yield "RESPOND", ": ".join(filter(None, [data["stop_reason"], data["detail"]]))

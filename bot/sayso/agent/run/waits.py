@@ -1,0 +1,53 @@
+"""Opening and closing waits. A wait's messages always show where it stands."""
+
+from datetime import timedelta
+
+from sayso.domain.notices import Standing
+from sayso.domain.transitions import WaitKind, WaitState, move
+from sayso.store.tables import Call, LaneKind, Wait
+from sayso.store.thread import ThreadState
+
+CARD_GROUP = "cards:"
+"""Starts the key of an Approve all message."""
+
+
+def open_wait(
+    thread: ThreadState, kind: WaitKind, call: Call | None = None, *, timeout: float | None = None
+) -> Wait:
+    wait = Wait(
+        thread_id=thread.id,
+        run_id=thread.run.id,
+        kind=kind,
+        call_id=call.id if call else None,
+        revision=call.revision if call else None,
+        opened_at=thread.now,
+    )
+    if timeout:
+        wait.due_at = thread.now + timedelta(seconds=timeout)
+        thread.wake(LaneKind.INTAKE, wait.due_at)
+    return thread.add(wait)
+
+
+def close_wait(
+    thread: ThreadState, wait: Wait, state: WaitState, *, by: str | None = None, note: str = ""
+) -> None:
+    wait.state, wait.closed_at = move(wait.state, state), thread.now
+    if by:
+        wait.decided_by = by
+        if state is not WaitState.APPROVED:  # An approval is on record as a signature already.
+            thread.respond(wait, by, state, groups=())
+    call = thread.get(Call, wait.call_id) if wait.call_id else None
+    thread.record(
+        "wait_closed",
+        call=call,
+        actor=by,
+        wait=wait.kind,
+        state=state,
+        revision=wait.revision,
+        note=note,
+    )
+    standing = Standing(state=state, by=wait.decided_by, at=thread.now, note=note)
+    thread.amend(wait.id, standing=standing)
+    if wait.kind is WaitKind.APPROVAL and not thread.open_wait(WaitKind.APPROVAL):
+        for key in thread.keys(CARD_GROUP):
+            thread.amend(key, is_open=False)

@@ -1,0 +1,75 @@
+"""What the agent may ask of the chat service."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from sayso.domain.inputs import Message
+from sayso_tools.contract import ChannelMessage
+
+
+class LookupFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+    timezone: str = "UTC"
+    is_guest: bool = False
+    """A guest, or someone from another organisation."""
+    is_admin: bool = False
+    is_active: bool = True
+
+
+class Directory(Protocol):
+    """Each async method but `readable` raises LookupFailed when it cannot find out."""
+
+    async def person(self, user: str, *, fresh: bool = False) -> Person:
+        """Unless `fresh`, the answer may be five minutes old."""
+
+    def person_to_hand(self, user: str) -> Person | None:
+        """What `person` would give without asking, if anything. Any thread may call this."""
+
+    async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
+        """Unless `fresh`, the answer may be a minute old."""
+
+    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]: ...
+
+    async def workspace_admins(self) -> Collection[str]: ...
+
+    async def history(self, channel: str, root: str) -> list[Message]:
+        """Everything that others wrote in a thread, oldest first."""
+
+    async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
+        """The latest messages at the top level, or under `root`, oldest first and readable."""
+
+    async def download(self, file_id: str) -> bytes:
+        """Its LookupFailed carries a sentence that is fit to show."""
+
+    async def readable(self, text: str) -> str:
+        """A message's text as a person would read it."""
+
+
+def is_group(member: str) -> bool:
+    return member.startswith("S")
+
+
+async def groups_of(
+    directory: Directory, user: str, members: Collection[str], *, fresh: bool = False
+) -> frozenset[str]:
+    """The groups among `members` that the person is in."""
+    groups = filter(is_group, set(members))
+    return frozenset([g for g in groups if user in await directory.people_in(g, fresh=fresh)])
+
+
+async def is_admin(
+    directory: Directory, admins: Collection[str], user: str, *, fresh: bool = True
+) -> bool:
+    person = await directory.person(user, fresh=fresh)
+    return person.is_active and (
+        person.is_admin
+        or user in admins
+        or bool(await groups_of(directory, user, admins, fresh=fresh))
+    )

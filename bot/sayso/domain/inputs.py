@@ -1,0 +1,166 @@
+"""What can arrive in a thread's inbox. These are stored: add fields only with defaults."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from sayso.domain.notices import Alert
+
+# Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
+_COMMAND = re.compile(
+    r"\s*`?!(stop|new|(?:status|help|debug(?: on| off)?)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE
+)
+
+
+class Upload(BaseModel, frozen=True):
+    id: str
+    name: str
+
+
+class Message(BaseModel, frozen=True):
+    kind: Literal["message"] = "message"
+    channel: str
+    ts: str
+    thread_ts: str | None = None
+    user: str
+    text: str
+    """In the chat service's own markup, which `Directory.readable` resolves."""
+    files: tuple[Upload, ...] = ()
+    app: str | None = None
+    """The name of the app that posted it, if no person did."""
+    app_ids: tuple[str, ...] = ()
+    is_trigger: bool = False
+    """Its channel has named its app as one whose posts start a run."""
+    mentions_bot: bool = False
+    addresses_other: bool = False
+    change: Literal["edited", "deleted"] | None = None
+    """Set when this reports a change to an earlier message, and `ts` is the time of the change."""
+    is_past: bool = False
+    """Its moment has gone, as when it was written before the bot was asked in. It is context."""
+
+    @property
+    def key(self) -> str:
+        """The same for every copy of one message, whichever event brought it."""
+        return f"{self.channel}:{self.ts}"
+
+    @property
+    def root(self) -> str:
+        return self.thread_ts or self.ts
+
+    @property
+    def in_dm(self) -> bool:
+        return self.channel.startswith("D")
+
+    @property
+    def is_speech(self) -> bool:
+        """Whether a person is saying this now. Nothing else can start anything."""
+        return self.app is None and self.change is None and not self.is_past
+
+    @property
+    def is_addressed(self) -> bool:
+        return self.is_speech and (self.mentions_bot or self.in_dm)
+
+    @property
+    def opens_thread(self) -> bool:
+        return self.is_addressed or self.is_trigger
+
+    @property
+    def command(self) -> str | None:
+        match = _COMMAND.match(self.text) if self.is_speech else None
+        return match[1].lower() if match else None
+
+    @property
+    def after_command(self) -> str:
+        match = _COMMAND.match(self.text)
+        return self.text[match.end() :] if match else self.text
+
+
+class Click(BaseModel, frozen=True):
+    user: str
+    thread_ts: str | None
+    """Where the person is looking, so that a private reply can be shown there."""
+    channel: str | None = None
+    """The channel of `thread_ts`, if not the thread's own. A person's id stands for their DM."""
+
+
+class Decision(Click, frozen=True):
+    kind: Literal["decision"] = "decision"
+    wait_id: str
+    revision: int
+    approve: bool
+    reason: str = ""
+    grant: Literal["thread", "hour"] | None = None
+    in_bulk: bool = False
+    """It came from Approve all or Deny all, which pass over decided cards in silence."""
+
+
+class Edit(Click, frozen=True):
+    kind: Literal["edit"] = "edit"
+    wait_id: str
+    revision: int
+    arguments: dict[str, Any]
+
+
+class Form(Click, frozen=True):
+    """The answer to a question with several choices or fields."""
+
+    kind: Literal["form"] = "form"
+    wait_id: str
+    options: list[int] = []
+    values: dict[str, str] = {}
+    """By field name. A person is their id, and a date is YYYY-MM-DD."""
+
+
+class Choice(Click, frozen=True):
+    kind: Literal["choice"] = "choice"
+    wait_id: str
+    option: int
+
+
+class Continue(Click, frozen=True):
+    kind: Literal["continue"] = "continue"
+    wait_id: str
+
+
+class Stop(Click, frozen=True):
+    kind: Literal["stop"] = "stop"
+    run_id: str | None = None
+    """The run that the button belonged to. Without one, whichever is live."""
+
+
+class Backfill(BaseModel, frozen=True):
+    """The bot was asked into a thread at `joined_ts`, and has yet to read the rest of it."""
+
+    kind: Literal["backfill"] = "backfill"
+    root: str
+    joined_ts: str
+
+
+class Undelivered(BaseModel, frozen=True):
+    """A card or question could not be posted, and never will be."""
+
+    kind: Literal["undelivered"] = "undelivered"
+    wait_id: str
+    why: str
+
+
+class Firing(BaseModel, frozen=True):
+    """A schedule's opening post is in Slack, or has been refused."""
+
+    kind: Literal["firing"] = "firing"
+    schedule_id: str
+    root: str | None
+    why_not: str = ""
+
+
+class ForAdmins(BaseModel, frozen=True):
+    """Something to tell the admins, once they have been looked up."""
+
+    kind: Literal["for_admins"] = "for_admins"
+    alert: Alert
+
+
+AnyClick = Decision | Edit | Choice | Form | Continue | Stop
+Input = Message | AnyClick | Backfill | Undelivered | Firing | ForAdmins
+INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

@@ -1,0 +1,279 @@
+"""What the agent has to tell people, without how it looks.
+
+These are stored in the outbox: add fields only with defaults.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from sayso.domain.transitions import CallState, RunStatus, StopReason, WaitState
+
+
+class Standing(BaseModel, frozen=True):
+    """Where a wait stands: who settled it, how and when."""
+
+    state: WaitState = WaitState.OPEN
+    by: str | None = None
+    at: datetime | None = None
+    note: str = ""
+
+
+class WorkingState(BaseModel, frozen=True):
+    """The lists and the critique are a model's words."""
+
+    phase: str
+    plan: list[str]
+    steps_done: int
+    accepted: list[str]
+    gaps: list[str]
+    critique: str
+    turns: int
+    tokens: int
+    cost_usd: float
+
+
+class FormField(BaseModel, frozen=True):
+    name: Annotated[str, Field(min_length=1, max_length=60)]
+    type: Literal["text", "number", "date", "person", "select"] = "text"
+    options: Annotated[
+        list[Annotated[str, Field(min_length=1, max_length=70)]], Field(max_length=100)
+    ] = []
+
+
+class Question(BaseModel, frozen=True):
+    kind: Literal["question"] = "question"
+    wait_id: str
+    text: str
+    options: list[str]
+    people: list[str]
+    multiple: bool = False
+    fields: list[FormField] = []
+    standing: Standing = Standing()
+
+
+class ApprovalRequest(BaseModel, frozen=True):
+    kind: Literal["approval"] = "approval"
+    wait_id: str
+    revision: int
+    line: str
+    tool: str
+    purpose: str
+    risk: str
+    arguments: dict[str, Any]
+    diff: str
+    reason: str
+    request: str
+    requester: str
+    """Empty if no person is behind the run."""
+    origin: str = "person"
+    channel: str
+    """Where the request was made, for copies that are sent elsewhere."""
+    approvers: list[str]
+    """Everyone, and every group, who may decide."""
+    panels: list[tuple[list[str], int]]
+    """Whom it takes: so many different people from each list."""
+    are_distinct: bool = True
+    """False if one person may count for several lists."""
+    signers: list[str] = []
+    grantable: bool = False
+    editor: str | None = None
+    confirmation: str = ""
+    """What the tool itself wants confirmed."""
+    doubt: str = ""
+    """Why a review has made it ask."""
+    answers: list[str] = []
+    """What people have answered to the tool's own questions."""
+    due_at: datetime
+    unknown_attempt: str | None
+    """An earlier call of this tool in the thread that may or may not have taken effect."""
+    standing: Standing = Standing()
+
+
+class CardGroup(BaseModel, frozen=True):
+    """Approve all and Deny all, after the cards of one reply."""
+
+    kind: Literal["card_group"] = "card_group"
+    cards: list[tuple[str, int]]
+    """The wait and revision of each."""
+    is_open: bool = True
+
+
+class Nudge(BaseModel, frozen=True):
+    kind: Literal["nudge"] = "nudge"
+    why: Literal["reminder", "escalation", "nobody_can_approve", "stuck"]
+    line: str
+    people: list[str]
+
+
+class Announcement(BaseModel, frozen=True):
+    """An admin's change, posted at the top level of a channel."""
+
+    kind: Literal["announcement"] = "announcement"
+    by: str
+    text: str
+    """Follows their name. `{people}` in it stands for `people`."""
+    people: list[str] = []
+
+
+class Alert(BaseModel, frozen=True):
+    """News at the top level. In its text, `{people}` and `{channel}` stand for those."""
+
+    kind: Literal["alert"] = "alert"
+    text: str
+    channel: str
+    people: list[str] = []
+    quote: str = ""
+    thread_ts: str | None = None
+    """The thread in `channel` that it is about."""
+
+
+class Opening(BaseModel, frozen=True):
+    """The root of a scheduled run's thread."""
+
+    kind: Literal["opening"] = "opening"
+    schedule_id: str
+    prompt: str
+    timing: str
+    creators: list[str]
+
+
+class Progress(BaseModel, frozen=True):
+    kind: Literal["progress"] = "progress"
+    run_id: str
+    activity: str
+    actions: int
+    plan: list[str] = []
+    steps_done: int = 0
+    stop_reason: StopReason | None = None
+
+
+class TraceLine(BaseModel, frozen=True):
+    label: str
+    """THINK, ACT, OBSERVE, RESPOND, CHECK, COMPACT, or the name of a transition."""
+    text: str
+    seconds: float
+    """Since the run started."""
+    tokens: tuple[int, int] | None = None
+    """In and out."""
+
+
+class Trace(BaseModel, frozen=True):
+    kind: Literal["trace"] = "trace"
+    lines: list[TraceLine]
+
+
+class HandOver(BaseModel, frozen=True):
+    """A copy of an escalation, for someone who cannot see its thread."""
+
+    kind: Literal["hand_over"] = "hand_over"
+    starter: str
+    channel: str
+    request: str
+    reason: str
+    state: WorkingState
+
+
+class Finding(BaseModel, frozen=True):
+    kind: Literal["finding"] = "finding"
+    markdown: str
+
+
+class SharedFile(BaseModel, frozen=True):
+    kind: Literal["shared_file"] = "shared_file"
+    blob: str
+    name: str
+    title: str
+
+
+class FileProblem(BaseModel, frozen=True):
+    """Why a file could not be read or posted. The name and the reason are plain text."""
+
+    kind: Literal["file_problem"] = "file_problem"
+    name: str
+    why: str
+    attempt: Literal["read", "post"] = "read"
+
+
+class UnknownOutcome(BaseModel, frozen=True):
+    kind: Literal["unknown_outcome"] = "unknown_outcome"
+    line: str
+    why: str
+
+
+class LateResult(BaseModel, frozen=True):
+    kind: Literal["late_result"] = "late_result"
+    line: str
+    succeeded: bool
+
+
+class ReceiptItem(BaseModel, frozen=True):
+    tool: str
+    line: str
+    is_read: bool
+    outcome: CallState
+    decided_by: list[str]
+    by_grant: bool = False
+    edited_by: str | None = None
+
+
+class Summary(BaseModel, frozen=True):
+    kind: Literal["summary"] = "summary"
+    stop_reason: StopReason
+    markdown: str
+    """The answer if the run is done, and otherwise any unfinished text."""
+    detail: str
+    stopped_by: str | None
+    receipt: list[ReceiptItem]
+    wait_id: str | None
+    """Set if Continue, or after an expiry Ask again, is offered."""
+    starter: str
+    handed_to: list[str] = []
+    state: WorkingState | None = None
+    standing: Standing = Standing()
+
+
+class Hint(BaseModel, frozen=True):
+    """A private note. `{people}` in the text stands for `people`."""
+
+    kind: Literal["hint"] = "hint"
+    to: str
+    text: str
+    people: list[str]
+    state: WorkingState | None = None
+
+
+class Seen(BaseModel, frozen=True):
+    kind: Literal["seen"] = "seen"
+    ts: str
+
+
+class Status(BaseModel, frozen=True):
+    kind: Literal["status"] = "status"
+    status: RunStatus
+    title: str
+
+
+Post = (
+    Question
+    | ApprovalRequest
+    | CardGroup
+    | Nudge
+    | Announcement
+    | Alert
+    | Opening
+    | Progress
+    | Trace
+    | HandOver
+    | Finding
+    | SharedFile
+    | FileProblem
+    | UnknownOutcome
+    | LateResult
+    | Summary
+)
+"""Notices that become messages in the thread, in order."""
+
+Notice = Post | Hint | Seen | Status
+NOTICE: TypeAdapter[Notice] = TypeAdapter(Annotated[Notice, Field(discriminator="kind")])

@@ -1,0 +1,135 @@
+"""What messages and clicks have in common: a person, their standing, and a private reply."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sayso import telemetry
+from sayso.agent.approval.call_terms import signatures
+from sayso.agent.approval.requests import revise
+from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.prompt import quote
+from sayso.agent.run import lifecycle
+from sayso.agent.run.settle import settle
+from sayso.agent.run.waits import close_wait
+from sayso.authority.people import may_steer, refusal
+from sayso.authority.signing import Signature
+from sayso.domain.directory import Person
+from sayso.domain.notices import Hint, WorkingState
+from sayso.domain.transitions import CallState, WaitState
+from sayso.intake import stop
+from sayso.settings import Settings
+from sayso.store.tables import Call, InboxItem, InboxState, Run, Wait
+from sayso.store.thread import ThreadState
+
+NOT_YOURS = "Only the people who asked for this, its approvers and admins can do that."
+
+
+@dataclass(frozen=True)
+class Sender:
+    id: str
+    person: Person | None
+    """None if the lookup failed."""
+    groups: Collection[str] | None = ()
+    """Those of the groups that matter here that they are in. None if that lookup failed."""
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.id, self.groups or ())
+
+    @property
+    def shown(self) -> Person:
+        return self.person or Person(self.id, "someone")
+
+
+@dataclass(frozen=True)
+class Reception:
+    """One inbox item being taken in. Unless something passes it on, the model never sees it."""
+
+    thread: ThreadState
+    definition: Definition
+    item: InboxItem
+    sender: Sender
+
+    @property
+    def settings(self) -> Settings:
+        return self.definition.settings
+
+    def hint(
+        self, text: str, *people: str, key: str | None = None, state: WorkingState | None = None
+    ) -> None:
+        hint = Hint(to=self.sender.id, text=text, people=[*people], state=state)
+        where = self.item.payload
+        self.thread.send(hint, where.get("thread_ts"), key, channel=where.get("channel"))
+
+    def refuse(self, text: str, *people: str) -> None:
+        given = self.item.payload
+        wait = self.thread.get(Wait, given["wait_id"]) if "wait_id" in given else None
+        call = self.thread.get(Call, wait.call_id) if wait and wait.call_id else None
+        why = text.replace("{people}", ", ".join(people))
+        self.thread.record("refused", call=call, actor=self.sender.id, input=given["kind"], why=why)
+        self.hint(text, *people)
+
+    def ignore(self, reason: str) -> None:
+        ids = {"thread": self.thread.id, "ts": self.item.payload.get("ts"), "user": self.sender.id}
+        self.thread.tx.after_commit.append(lambda: telemetry.ignored(reason, **ids))
+
+    def admit(self, *, as_user: bool = True) -> bool:
+        """Whether the bot acts for the sender. If not, they are told why."""
+        here = self.settings.channel(self.thread.channel)
+        why = refusal(self.sender.person, allow_guests=here.allow_guests)
+        limited = as_user and here.users is not None
+        if not why and limited and not self.sender.signature.is_among(here.users or ()):
+            why = "You are not among the people who may use me here. An admin can add you."
+            if self.sender.groups is None:
+                why = "I couldn't check whether you may use me here. Please try again."
+        if why:
+            self.refuse(why)
+        return why is None
+
+    def may_steer(self, run: Run) -> bool:
+        sender = self.sender
+        is_named = sender.signature.is_among(overseers(self.thread, self.settings))
+        allowed = may_steer(sender.id, run.requesters, oversees=sender.shown.is_admin or is_named)
+        if not allowed:
+            self.refuse(NOT_YOURS)
+        return allowed
+
+    def pass_on(self, state: InboxState, line: str) -> None:
+        self.item.state, self.item.line = state, line
+
+    def answer(self, question: Wait, text: str, shown: str = "") -> None:
+        thread, user = self.thread, self.sender.id
+        call = thread.get(Call, question.call_id)
+        quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
+        close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
+        lifecycle.take_input(thread, requester=user)
+        if self.item.payload["kind"] != "message":  # A typed answer is on record already.
+            thread.record("heard", actor=user, text=text)
+            self.item.words = text
+        if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
+            call.answers = [*call.answers, text]
+            call.requesters = [*dict.fromkeys([*call.requesters, user])]
+            card = thread.wait_for(call)
+            signers = {each.user for each in signatures(thread, card)} if card else {user}
+            if call.state is CallState.PENDING and signers != {user}:  # They have not seen this.
+                revise(thread, call, "", confirmation=thread.revision(call).confirmation)
+            self.pass_on(InboxState.OVERHEARD, f"[An answer to {call.tool}'s question:]\n{quoted}")
+        else:
+            settle(thread, call, CallState.SUCCEEDED, quoted)
+            # The words are in the result. Being heard stops calls that were planned without them.
+            self.pass_on(InboxState.HEARD, "")
+
+    def stop(self) -> None:
+        run = self.thread.live_run
+        if run is None or not stop.is_meant_for(run, self.item):
+            self.hint("That has already finished." if run else "Nothing is running here.")
+        elif self.may_steer(run):
+            stop.stop(self.thread, self.item)
+
+
+def overseers(thread: ThreadState, settings: Settings) -> set[str]:
+    """The admins, the channel's approvers, and those of any open card."""
+    here = settings.channel(thread.channel, thread.changes)
+    lists = [settings.admins, here.approvers, *here.require]
+    lists += [tuple(wait.awaiting) for wait in thread.open_waits()]
+    return {member for members in lists for member in members}

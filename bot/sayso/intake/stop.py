@@ -1,0 +1,33 @@
+"""Stopping a run, ahead of everything that is queued or under way."""
+
+from sayso.agent.run import lifecycle
+from sayso.authority.people import may_steer
+from sayso.domain.transitions import StopReason
+from sayso.store.tables import InboxItem, InboxState, LaneKind, Run
+from sayso.store.thread import ThreadState
+
+
+def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
+    """A stop that needs no look-up takes effect as it is stored. Intake deals with any other."""
+    run = thread.live_run
+    if run is None or request.user is None or not is_meant_for(run, request):
+        return
+    if may_steer(request.user, run.requesters, oversees=False):
+        stop(thread, request)
+        for item in thread.inbox(InboxState.UNREAD):  # What it overtook is stopped with the run.
+            if item.payload["kind"] == "message" and item.sent_at < request.sent_at:
+                item.payload = {**item.payload, "is_past": True}
+
+
+def is_meant_for(run: Run, request: InboxItem) -> bool:
+    """A stop can arrive late, or come from an old button."""
+    if request.payload["kind"] == "message":
+        return request.sent_at >= run.asked_at
+    return request.payload["run_id"] in (None, run.id)
+
+
+def stop(thread: ThreadState, request: InboxItem) -> None:
+    thread.revoke(LaneKind.LOOP)
+    lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
+    request.state = InboxState.OVERHEARD
+    request.line = f"[{request.user} stopped the run. Drop what was asked before this.]"

@@ -1,0 +1,210 @@
+"""Every operation is one whole transaction, run off the event loop."""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import structlog
+from sqlalchemy import Connection, make_url
+from sqlalchemy.exc import DBAPIError
+
+from sayso.store.engine import disk, engines
+from sayso.store.engine.cache import Cache
+from sayso.store.engine.pool import Callback, Pool
+from sayso.store.engine.transaction import NOTIFY_CHANNEL, Signal, Transaction
+
+__all__ = ["Database", "Signal", "StoreError", "Transaction"]
+
+log = structlog.get_logger()
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_POSTGRES_CONNECTIONS = 8
+_DEADLOCK = "40P01"
+_RETRY = 0.25
+_PATIENCE = 10
+
+
+class StoreError(Exception):
+    """The database cannot be used at the moment. The message is fit to show."""
+
+
+class _SequelFailed(Exception):
+    pass
+
+
+class Database:
+    def __init__(self, url: str, lease: float) -> None:
+        self.url = make_url(url)
+        self.is_postgres = self.url.get_backend_name() == "postgresql"
+        self.engine = engines.postgres(url, lease) if self.is_postgres else engines.sqlite(url)
+        self.on_signal: Callable[[Signal], None] = lambda _: None
+        self.sequel: Callable[[Transaction], None] | None = None
+        """Follows an operation that woke a lane. If it fails, the operation is run without it."""
+        self.failed_at = -math.inf
+        """When a transaction last failed for want of the database, on the monotonic clock."""
+        self._has_failed = False
+        self._in_flight = 0
+        self._waiting_since = 0.0
+        self._patience = min(lease, _PATIENCE)
+        self._is_full = False
+        self._driver: Any = self.engine.dialect.loaded_dbapi
+        self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
+        self._connections: dict[int, tuple[Connection, Cache]] = {}
+        self._pool = Pool(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
+        self._reserve = Pool(1) if self.is_postgres else self._pool
+
+    @property
+    def is_up(self) -> bool:
+        """False after a failure, and while it has long answered nothing that was asked."""
+        is_silent = self._in_flight and time.monotonic() - self._waiting_since > self._patience
+        return not (self._has_failed or is_silent)
+
+    async def transact(
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._transact(self._pool, lambda tx: operation(tx, *args, **kwargs))
+
+    async def transact_ahead(self, operation: Callable[[Transaction], T]) -> T:
+        """Past the queue, for what Slack is waiting to have acknowledged."""
+        return await self._transact(self._pool, operation, urgent=True)
+
+    async def transact_in_reserve(self, operation: Callable[[Transaction], T]) -> T:
+        """Even if all others wait for locks, so that a busy replica does not lose its leases."""
+        return await self._transact(self._reserve, operation, urgent=True)
+
+    async def _transact(
+        self, pool: Pool, operation: Callable[[Transaction], T], *, urgent: bool = False
+    ) -> T:
+        sequel = self.sequel
+        while True:
+            if not self._in_flight:
+                self._waiting_since = time.monotonic()
+            self._in_flight += 1
+            try:
+                result = await pool.run(partial(self._whole, operation, sequel), urgent=urgent)
+            except _SequelFailed as failure:
+                if not isinstance(failure.__cause__, self.errors):
+                    log.error("a first step failed", exc_info=failure.__cause__)
+                sequel = None
+                continue
+            except self.errors as error:
+                cause = getattr(error, "orig", error)
+                if getattr(cause, "sqlstate", None) == _DEADLOCK:
+                    continue  # It was undone, and the other side has gone on.
+                if isinstance(cause, self._driver.OperationalError) or _is_cut_off(cause):
+                    self._has_failed, self.failed_at = True, time.monotonic()
+                    self._is_full |= disk.is_full(cause)
+                    raise self.unusable(cause) from error
+                raise
+            finally:
+                self._in_flight -= 1
+            self._has_failed, self._waiting_since = False, time.monotonic()
+            return result
+
+    def _whole(
+        self, operation: Callable[[Transaction], T], sequel: Callable[[Transaction], None] | None
+    ) -> tuple[T, list[Callback]]:
+        if self._is_full:  # Reads would succeed, and pass for a recovery.
+            with self.transaction() as tx:
+                disk.prove_room(tx)
+            self._is_full = False
+        with self.transaction() as tx:
+            result = operation(tx)
+            if sequel and tx.woken:
+                try:
+                    sequel(tx)
+                    tx.flush()
+                except Exception as error:
+                    raise _SequelFailed from error
+        return result, [*(partial(self.on_signal, each) for each in tx.signals), *tx.after_commit]
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """On the caller's own thread."""
+        tx = self._begin()
+        try:
+            yield tx
+            tx.commit()
+        except BaseException as error:
+            with suppress(self._driver.Error):
+                tx.rollback()
+            if _is_cut_off(getattr(error, "orig", error)):
+                self._disconnect(threading.get_ident())
+            raise
+
+    def _begin(self) -> Transaction:
+        """Each thread keeps a connection, and replaces it when it turns out to be dead."""
+        if (thread := threading.get_ident()) in self._connections:
+            connection, cache = self._connections[thread]
+            try:
+                if not connection.invalidated:
+                    return Transaction(connection, cache)
+            except self._driver.Error:
+                if not self.is_postgres:
+                    raise
+            self._disconnect(thread)
+        self._connections[thread] = self.engine.connect(), Cache()
+        return Transaction(*self._connections[thread])
+
+    def _disconnect(self, thread: int) -> None:
+        connection, _ = self._connections.pop(thread)
+        connection.invalidate()
+
+    async def insist(
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Wait out an outage. A commit can succeed unseen, so the operation must bear a repeat."""
+        while True:
+            try:
+                return await self.transact(operation, *args, **kwargs)
+            except StoreError:
+                await asyncio.sleep(_RETRY)
+
+    async def listen(self) -> None:
+        """Pass on other replicas' signals until cancelled."""
+        if not self.is_postgres:
+            return
+        import psycopg
+
+        address = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        while True:
+            try:
+                connecting = psycopg.AsyncConnection.connect(
+                    address, autocommit=True, **engines.LINK
+                )
+                async with await connecting as link:
+                    await link.execute(f"LISTEN {NOTIFY_CHANNEL}")
+                    for signal in Signal:  # Any may have been missed.
+                        self.on_signal(signal)
+                    async for note in link.notifies():
+                        self.on_signal(Signal.REVOKED if note.payload == "revoked" else Signal.DUE)
+            except psycopg.Error as error:
+                log.warning("database notifications interrupted", error=str(error))
+                self.on_signal(Signal.DUE)  # So that an outage is noticed at once.
+                await asyncio.sleep(1)
+
+    def unusable(self, error: BaseException) -> StoreError:
+        place = self.url.render_as_string() if self.is_postgres else self.url.database
+        cause = getattr(error, "orig", error)
+        why = str(cause).strip().partition("\n")[0]
+        advice = ". Is its disk full? Nothing stored is lost." if disk.is_full(cause) else ""
+        return StoreError(f"Cannot use the database at {place}: {why}{advice}")
+
+    def close(self) -> None:
+        self._pool.close()
+        self._reserve.close()
+        for thread in [*self._connections]:
+            self._disconnect(thread)
+        self.engine.dispose()
+
+
+def _is_cut_off(error: BaseException) -> bool:
+    """PostgreSQL has ended a session that idled in a transaction, or has become a standby."""
+    return getattr(error, "sqlstate", None) in ("25P03", "25006")

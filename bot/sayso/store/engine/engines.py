@@ -1,0 +1,49 @@
+"""How each kind of database is connected to."""
+
+from typing import Any
+
+from sqlalchemy import Engine, NullPool, create_engine, event, make_url
+
+from sayso.domain.arguments import as_json
+
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+# A link that has gone silent fails within about ten seconds.
+LINK: dict[str, Any] = {
+    "connect_timeout": 5,
+    "target_session_attrs": "read-write",
+    "keepalives_idle": 4,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 10_000,
+}
+
+
+def sqlite(url: str) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"timeout": 10, "check_same_thread": False, "cached_statements": 512},
+        poolclass=NullPool,
+        hide_parameters=True,
+        json_serializer=as_json,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.isolation_level = None
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def postgres(url: str, lease: float) -> Engine:
+    # A frozen replica must lose its row locks before its successor comes for them.
+    theirs = make_url(url).query.get("options", "")
+    options = f"{theirs} -c idle_in_transaction_session_timeout={int(lease * 500)}"
+    return create_engine(
+        url,
+        poolclass=NullPool,
+        hide_parameters=True,
+        json_serializer=as_json,
+        connect_args={"options": options, **LINK},
+    )
