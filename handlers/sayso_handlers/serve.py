@@ -17,18 +17,18 @@ from sayso.redaction import Redactor
 from sayso.runtime.app import Agent
 from sayso.runtime.mcp_servers import running_servers
 from sayso.settings import Settings
-from sayso_handlers import web
-from sayso_handlers.metrics import metrics_route
-from sayso_handlers.slack.addresses import Addresses
-from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.catch_up import CatchUp
-from sayso_handlers.slack.delivery import Courier
-from sayso_handlers.slack.directory import SlackDirectory
+from sayso_handlers.http import server
+from sayso_handlers.http.metrics import metrics_route
+from sayso_handlers.slack.client.api import SlackApi
+from sayso_handlers.slack.client.installation import check_tokens, identify
+from sayso_handlers.slack.client.names import resolve_names
 from sayso_handlers.slack.home import Home
-from sayso_handlers.slack.installation import check_tokens, identify
-from sayso_handlers.slack.listeners import Listeners
-from sayso_handlers.slack.names import resolve_names
-from sayso_handlers.slack.socket_mode import SocketSupervisor
+from sayso_handlers.slack.inbound.catch_up import CatchUp
+from sayso_handlers.slack.inbound.directory import SlackDirectory
+from sayso_handlers.slack.inbound.listeners import Listeners
+from sayso_handlers.slack.inbound.socket_mode import SocketSupervisor
+from sayso_handlers.slack.outbound.addresses import Addresses
+from sayso_handlers.slack.outbound.delivery import Courier
 from sayso_tools.contract import Tool
 
 log = structlog.get_logger()
@@ -39,8 +39,8 @@ _SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
 async def serve(
     settings: Settings,
     tools: Mapping[str, Tool],
-    address: web.Address,
-    metrics_address: web.Address | None,
+    address: server.Address,
+    metrics_address: server.Address | None,
 ) -> None:
     env, redactor = settings.env, Redactor(settings.secret_values)
     token = check_tokens(settings)
@@ -68,20 +68,22 @@ async def serve(
             await socket.check_token()
             services.append(socket.run)
         else:
-            routes.append(web.slack_route(app, env.slack_signing_secret or ""))
+            routes.append(server.slack_route(app, env.slack_signing_secret or ""))
             catch_up.request()
 
         def is_ready() -> bool:
             return agent.is_ready and (socket is None or socket.is_connected)
 
-        routes += web.health_routes(is_ready)
+        routes += server.health_routes(is_ready)
         metrics = metrics_route(door, is_ready)
         if metrics_address:
-            private = web.listening([metrics], metrics_address, "--metrics-host or --metrics-port")
+            private = server.listening(
+                [metrics], metrics_address, "--metrics-host or --metrics-port"
+            )
             log.info("serving metrics", at=f"{await stack.enter_async_context(private)}/metrics")
         else:
             routes.append(metrics)
-        url = await stack.enter_async_context(web.listening(routes, address, "--host or --port"))
+        url = await stack.enter_async_context(server.listening(routes, address, "--host or --port"))
         transport = "socket" if env.slack_app_token else "http"
         log.info("listening", url=url, transport=transport)
         shutdown = _shut_down_on_signal(agent, settings.limits.drain)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from sayso.agent.definition.definition import Definition
 from sayso.settings import load_settings
-from sayso_handlers.playground.model_server.prompt import CHARACTERS_PER_TOKEN
+from sayso_handlers.standins.model.prompt import CHARACTERS_PER_TOKEN
 from tests.benchmarks.children import CONTESTANTS, child, model_server
 from tests.benchmarks.figures import table, target
 from tests.benchmarks.office import PEOPLE, office

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 
-from sayso_handlers.playground.model_server import ModelServer, call, text
+from sayso_handlers.standins.model import ModelServer, call, text
 
 
 def next_step(request):

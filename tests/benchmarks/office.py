@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sayso_handlers.playground.slack_server import SlackServer, buttons, text_of
+from sayso_handlers.standins.slack import SlackServer, buttons, text_of
 from tests.benchmarks.children import CONTESTANTS, SAYSO, child, new_database
 from tests.benchmarks.contestants.workload import REQUEST
 

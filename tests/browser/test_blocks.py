@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 from pydantic import TypeAdapter
 
-from sayso_handlers.playground.slack_server.block_schema import Home, Layout, Modal
+from sayso_handlers.standins.slack.block_schema import Home, Layout, Modal
 from tests.browser.workshop import CHANNEL
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

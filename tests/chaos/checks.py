@@ -6,7 +6,7 @@ import signal
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.process import eventually
 
 

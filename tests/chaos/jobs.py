@@ -6,8 +6,8 @@ import re
 import secrets
 import time
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.slack import buttons, text_of
 from tests.chaos.fleet import CHANNELS
 from tests.support.team import ANA, BEN, Thread, done, think
 

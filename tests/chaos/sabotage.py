@@ -10,7 +10,7 @@ from sayso.store.engine.database import Transaction
 from sayso.store.engine.statements import Query
 from sayso.store.lanes.leases import Lease
 from sayso.store.thread import ThreadState
-from sayso_handlers.slack.posted import Posted
+from sayso_handlers.slack.outbound.duplicates import Posted
 
 FUSE = "fuse"
 

@@ -6,8 +6,8 @@ import signal
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sayso_handlers.playground.model_server import ApiError, BrokenStream
-from sayso_handlers.playground.slack_server import DropRequest, DropResponse, RateLimited
+from sayso_handlers.standins.model import ApiError, BrokenStream
+from sayso_handlers.standins.slack import DropRequest, DropResponse, RateLimited
 from tests.chaos.checks import judge
 from tests.chaos.fleet import Fleet
 from tests.chaos.jobs import Job, respond

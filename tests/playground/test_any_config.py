@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from sayso_handlers.playground.cast import channel_id
 from sayso_handlers.playground.sample_team import SampleTeam
 from sayso_handlers.playground.scripted_judge import judge
-from sayso_handlers.playground.slack_server import text_of
 from sayso_handlers.playground.stage import Stage
+from sayso_handlers.standins.slack import text_of
 from tests.playground.visitor import Visitor, press
 
 CONFIG = """

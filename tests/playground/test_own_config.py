@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from sayso_handlers.playground.model_server import ModelServer, call
 from sayso_handlers.playground.stage import Persona, Stage, Suggestion
+from sayso_handlers.standins.model import ModelServer, call
 from tests.playground.visitor import BEN, GENERAL, Visitor, press
 from tests.support.process import eventually
 

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 import pytest_asyncio
 
-from sayso_handlers.playground.slack_server import text_of
 from sayso_handlers.playground.stage import Stage
+from sayso_handlers.standins.slack import text_of
 from tests.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, GUS, SUPPORT, Visitor, press
 from tests.support.process import eventually
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.slack_server import Error, buttons, text_of
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.team import ADMIN, ANA, BEN, CY, DEE, DEV, GUEST, OPS, done
 
 MANY_TOOLS = """

@@ -1,7 +1,7 @@
 """Schedules and memory in App Home and `/sayso`."""
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import buttons, text_of
 from tests.product.test_admin import events, home_of, press, sayso, shown
 from tests.support.team import ADMIN, ANA, BEN, CY, DEV, OPS, done
 

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from sayso_handlers.playground.model_server import ApiError, Reply, call, text
-from sayso_handlers.playground.slack_server import Error, buttons, text_of
+from sayso_handlers.standins.model import ApiError, Reply, call, text
+from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.team import ADMIN, ANA, BEN, data_in, done, think
 
 

@@ -14,7 +14,7 @@ from sayso.settings import load_settings
 from sayso.store.audit import BATCH
 from sayso.store.tables import Event
 from sayso_handlers.cli.moments import parse_moment
-from sayso_handlers.playground.model_server import call
+from sayso_handlers.standins.model import call
 from tests.support.process import eventually
 from tests.support.team import ANA, BEN, DEV, OPS, done
 

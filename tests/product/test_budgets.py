@@ -5,8 +5,8 @@ from itertools import count
 
 import pytest
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import text_of
 from tests.support.team import ADMIN, ANA, BEN, DEV, done
 
 pytestmark = pytest.mark.databases

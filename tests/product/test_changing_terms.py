@@ -1,7 +1,7 @@
 """What becomes of an open or approved card when something about its call changes."""
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import text_of
 from tests.support.team import ADMIN, ANA, BEN, CY, OPS, done
 
 LEAD = f'[channels.C0OPS]\napprovers = ["{BEN}"]\nself_approval = false\n'

@@ -1,7 +1,7 @@
 """`read_channel` and `search_channel`."""
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import Error
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import Error
 from tests.support.team import ANA, BEN, DEV, OPS, done
 
 

@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.model_server import text as text_block
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import text as text_block
 from tests.support.team import BEN, OPS, done
 
 

@@ -6,7 +6,7 @@ import stat
 import pytest
 from sqlalchemy import NullPool, create_engine, inspect
 
-from sayso_handlers.playground.model_server import call
+from sayso_handlers.standins.model import call
 from tests.support.process import eventually
 from tests.support.team import ANA, done
 

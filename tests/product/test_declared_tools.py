@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
 from tests.support.team import done
 

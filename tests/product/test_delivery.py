@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call, raw_call, text, thinking
-from sayso_handlers.playground.slack_server import (
+from sayso_handlers.standins.model import Reply, call, raw_call, text, thinking
+from sayso_handlers.standins.slack import (
     DropRequest,
     DropResponse,
     Error,

@@ -9,8 +9,8 @@ from openpyxl import Workbook
 from PIL import Image
 from pypdf import PdfWriter
 
-from sayso_handlers.playground.model_server import ApiError, Reply, call
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import ApiError, Reply, call
+from sayso_handlers.standins.slack import text_of
 from tests.support.team import ANA, BEN, DEV, OPS, Thread, data_in, done
 
 SECRET = "hunter2-hunter2"

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from sayso_handlers.playground.model_server import ApiError, Reply, call, text
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import ApiError, Reply, call, text
+from sayso_handlers.standins.slack import text_of
 from tests.support.team import ANA, BEN, DEV, done, think
 
 

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import Error
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import Error
 from tests.support.team import ANA, BEN, CY, DEE, DEV, ELI, GUEST, OPS, OUTSIDER, done
 
 

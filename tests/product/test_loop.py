@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call, raw_call, text
-from sayso_handlers.playground.slack_server import Hang, text_of
+from sayso_handlers.standins.model import Reply, call, raw_call, text
+from sayso_handlers.standins.slack import Hang, text_of
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, CY, data_in, done
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call, text
-from sayso_handlers.playground.slack_server import Hang, buttons, text_of
+from sayso_handlers.standins.model import Reply, call, text
+from sayso_handlers.standins.slack import Hang, buttons, text_of
 from tests.support.team import ANA, data_in, done
 
 pytestmark = pytest.mark.databases

@@ -7,8 +7,8 @@ import re
 import signal
 import subprocess
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.slack import text_of
 from tests.product.test_time import let_the_deadline_pass
 from tests.support.mcp import ODD, SDK, stdio
 from tests.support.process import eventually

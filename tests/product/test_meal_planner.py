@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from sayso_handlers.playground.model_server import call, text
 from sayso_handlers.playground.scripted_model import ScriptedModel
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import call, text
+from sayso_handlers.standins.slack import text_of
 from tests.support.team import data_in, done
 
 EXAMPLE = Path(__file__).parents[2] / "examples/meal_planner"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sayso_handlers.playground.model_server import ApiError, call, text
-from sayso_handlers.playground.slack_server import buttons
+from sayso_handlers.standins.model import ApiError, call, text
+from sayso_handlers.standins.slack import buttons
 from tests.support.team import BEN, DEV, data_in, done
 
 pytestmark = pytest.mark.databases

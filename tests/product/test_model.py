@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from sayso_handlers.playground.model_server import (
+from sayso_handlers.standins.model import (
     ApiError,
     BrokenStream,
     Reply,
@@ -15,7 +15,7 @@ from sayso_handlers.playground.model_server import (
     text,
     thinking,
 )
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
 from tests.support.team import BEN, done
 

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from sayso_handlers.playground.model_server import ApiError, call
-from sayso_handlers.playground.slack_server import RateLimited
+from sayso_handlers.standins.model import ApiError, call
+from sayso_handlers.standins.slack import RateLimited
 from tests.support.process import eventually
 from tests.support.team import BEN, GUEST, done
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.team import ANA, BEN, CY, DEE, DEV, data_in, done, think
 
 DEPLOY = call("deploy", service="api")

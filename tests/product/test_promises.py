@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from sayso_handlers.playground.model_server import ApiError, BrokenStream, Reply, call
-from sayso_handlers.playground.slack_server import (
+from sayso_handlers.standins.model import ApiError, BrokenStream, Reply, call
+from sayso_handlers.standins.slack import (
     DropRequest,
     DropResponse,
     Error,

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from sayso_handlers.playground.model_server import ApiError, call
+from sayso_handlers.standins.model import ApiError, call
 from tests.support.team import done
 
 KEY = "made-up-provider-key"

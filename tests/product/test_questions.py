@@ -1,7 +1,7 @@
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.team import ANA, BEN, GUEST, OPS, done
 
 

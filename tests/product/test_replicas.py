@@ -6,8 +6,8 @@ import signal
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url, text
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import Hang
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import Hang
 from tests.support.postgres import Postgres
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, DEV, OPS, Team, data_in, done

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from sayso_handlers.playground.model_server import call, text
-from sayso_handlers.playground.slack_server import HttpStatus
+from sayso_handlers.standins.model import call, text
+from sayso_handlers.standins.slack import HttpStatus
 from tests.support.process import eventually
 from tests.support.team import ANA, BEN, OPS, Thread, done
 

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from sayso_handlers.playground.model_server import ApiError, call
-from sayso_handlers.playground.slack_server import Error, buttons, text_of
+from sayso_handlers.standins.model import ApiError, call
+from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, Thread, done
 

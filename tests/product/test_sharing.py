@@ -6,8 +6,13 @@ from yarl import URL
 
 from sayso.domain.directory import LookupFailed
 from sayso.settings import load_settings
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import (
+from sayso_handlers.slack.client.api import SlackApi
+from sayso_handlers.slack.client.downloads import download
+from sayso_handlers.slack.client.file_hosts import is_slacks, may_get_token
+from sayso_handlers.slack.client.installation import Identity, needed_scopes
+from sayso_handlers.slack.inbound.events import from_event
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import (
     DropResponse,
     Endless,
     Error,
@@ -18,11 +23,6 @@ from sayso_handlers.playground.slack_server import (
     SlackServer,
     text_of,
 )
-from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.downloads import download
-from sayso_handlers.slack.file_hosts import is_slacks, may_get_token
-from sayso_handlers.slack.inbound import from_event
-from sayso_handlers.slack.installation import Identity, needed_scopes
 from sayso_tools.contract import ToolContext, ToolError
 from sayso_tools.posting import post_file
 from tests.support.process import eventually

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sayso_handlers.playground.model_server import call, text
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import call, text
+from sayso_handlers.standins.slack import text_of
 from tests.support.team import ANA, data_in, done
 
 CALM = text('{"answer": "calm"}')

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_handlers.playground.model_server import call
+from sayso_handlers.standins.model import call
 from tests.support.team import DEV, data_in, done
 
 OWN_TOOLS = ["done", "ask_user", "tell", "think", "write_plan", "escalate", "read_result", "query"]

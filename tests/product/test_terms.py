@@ -2,8 +2,8 @@
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call
-from sayso_handlers.playground.slack_server import Error, buttons, text_of
+from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.team import ANA, BEN, CY, DEE, GUEST, OPS, done
 
 DEPLOY = call("deploy", service="api")

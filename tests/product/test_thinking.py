@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call, text, thinking
+from sayso_handlers.standins.model import Reply, call, text, thinking
 from tests.support.team import data_in, done, think
 
 RUN_TESTS = f"""

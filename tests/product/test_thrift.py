@@ -3,8 +3,8 @@
 import json
 
 from sayso.agent.definition.loop_tools import CONTROL_TOOLS
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.model_server.prompt import CHARACTERS_PER_TOKEN
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.model.prompt import CHARACTERS_PER_TOKEN
 from tests.support.team import done
 
 

@@ -1,7 +1,7 @@
 """Reminders, escalation and expiry."""
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import buttons
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import buttons
 from tests.support.team import ANA, BEN, CY, done
 
 DEPLOY = call("deploy", service="api")

@@ -4,8 +4,8 @@ import time
 import pytest
 from slack_sdk.signature import SignatureVerifier
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import HttpStatus
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import HttpStatus
 from tests.support.process import eventually
 from tests.support.team import ANA, done
 

@@ -4,7 +4,7 @@ import json
 
 from pytest import approx
 
-from sayso_handlers.playground.model_server import call
+from sayso_handlers.standins.model import call
 from tests.product.test_admin import sayso
 from tests.product.test_admin_lasting import open_from_home
 from tests.product.test_budgets import PRICES, costs

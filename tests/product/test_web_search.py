@@ -2,14 +2,7 @@
 
 import asyncio
 
-from sayso_handlers.playground.model_server import (
-    Reply,
-    call,
-    cited,
-    search,
-    text,
-    unfinished_search,
-)
+from sayso_handlers.standins.model import Reply, call, cited, search, text, unfinished_search
 from tests.support.team import DEV, done
 
 ON = "[channels.C0OPS]\nweb_search = true\n"

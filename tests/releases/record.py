@@ -14,8 +14,8 @@ from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 
-from sayso_handlers.playground.model_server import ApiError, call, text
-from sayso_handlers.playground.slack_server import HttpStatus
+from sayso_handlers.standins.model import ApiError, call, text
+from sayso_handlers.standins.slack import HttpStatus
 from tests.support.process import eventually
 from tests.support.team import BEN, DEV, OPS, Team, done
 

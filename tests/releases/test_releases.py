@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.playground.slack_server import text_of
+from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
 from tests.support.team import ANA, CY, OPS, Team, Thread, done
 

@@ -1,6 +1,6 @@
 from sayso.settings import load_settings
 from sayso_handlers.playground.cast import Cast
-from sayso_handlers.playground.slack_server import SlackServer
+from sayso_handlers.standins.slack import SlackServer
 
 CONFIG = """
 admins = ["U0BOSS"]

@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from sayso_handlers.cli import app
-from sayso_handlers.playground.model_server import call
-from sayso_handlers.slack.manifest import SCOPES
+from sayso_handlers.slack.client.manifest import SCOPES
+from sayso_handlers.standins.model import call
 from tests.support.mcp import ODD, stdio
 from tests.support.team import done
 

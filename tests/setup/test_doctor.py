@@ -3,8 +3,8 @@ import json
 import pytest
 
 from sayso.settings import load_settings
-from sayso_handlers.slack.installation import needed_scopes
-from sayso_handlers.slack.manifest import SCOPES
+from sayso_handlers.slack.client.installation import needed_scopes
+from sayso_handlers.slack.client.manifest import SCOPES
 from tests.support.mcp import ODD, stdio
 from tests.support.team import ANA, BEN, GUEST, OUTSIDER
 

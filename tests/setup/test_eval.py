@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from sayso.domain.transitions import StopReason
 from sayso_handlers.cli import app
-from sayso_handlers.playground.model_server import ModelServer, call
+from sayso_handlers.standins.model import ModelServer, call
 from tests.support.mcp import ODD, stdio
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "evals"

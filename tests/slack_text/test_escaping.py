@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_handlers.slack.escaping import chunks, defuse, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.text.escaping import chunks, defuse, mrkdwn, reveal, shorten, width
 
 JOINER = "\u2060"
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=150)

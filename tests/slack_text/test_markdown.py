@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sayso_handlers.slack.escaping import width
-from sayso_handlers.slack.markdown import split_markdown
+from sayso_handlers.slack.text.escaping import width
+from sayso_handlers.slack.text.markdown import split_markdown
 
 JOINER = "\u2060"
 MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")

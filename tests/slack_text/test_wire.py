@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_handlers.slack.wire import (
+from sayso_handlers.slack.text.message_text import (
     mentioned_ids,
     message_text,
     opens_with_mention,

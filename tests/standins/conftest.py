@@ -4,8 +4,8 @@ import pytest
 from anthropic import AsyncAnthropic
 from slack_sdk.web.async_client import AsyncWebClient
 
-from sayso_handlers.playground.model_server import ModelServer
-from sayso_handlers.playground.slack_server import SlackServer
+from sayso_handlers.standins.model import ModelServer
+from sayso_handlers.standins.slack import SlackServer
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import aiohttp
 import anthropic
 import pytest
 
-from sayso_handlers.playground.model_server import Reply, call, redacted_thinking, text, thinking
+from sayso_handlers.standins.model import Reply, call, redacted_thinking, text, thinking
 
 MARKER = {"type": "ephemeral"}
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"

@@ -5,7 +5,7 @@ import asyncio
 import anthropic
 import pytest
 
-from sayso_handlers.playground.model_server import (
+from sayso_handlers.standins.model import (
     ApiError,
     BrokenStream,
     ModelServer,

@@ -3,7 +3,7 @@
 import pytest
 from slack_sdk.errors import SlackApiError
 
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.slack import buttons, text_of
 
 
 def plain(text):

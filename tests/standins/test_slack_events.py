@@ -9,7 +9,7 @@ from slack_bolt import BoltResponse
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
-from sayso_handlers.playground.slack_server import buttons
+from sayso_handlers.standins.slack import buttons
 
 MENTION = "<@U0SAYSO> hello"
 

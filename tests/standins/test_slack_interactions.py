@@ -9,7 +9,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from sayso_handlers.playground.slack_server import buttons, text_of
+from sayso_handlers.standins.slack import buttons, text_of
 
 ANA = "U0ANA"
 

@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 from slack_sdk.errors import SlackApiError
 
-from sayso_handlers.playground.slack_server import (
+from sayso_handlers.standins.slack import (
     DropRequest,
     DropResponse,
     Error,

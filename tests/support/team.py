@@ -15,8 +15,8 @@ from sqlalchemy import NullPool, create_engine, text
 
 from sayso.store.engine.database import Database
 from sayso.store.maintenance.migrate import upgrade
-from sayso_handlers.playground.model_server import ModelServer, call
-from sayso_handlers.playground.slack_server import SlackServer, buttons, text_of
+from sayso_handlers.standins.model import ModelServer, call
+from sayso_handlers.standins.slack import SlackServer, buttons, text_of
 from tests.support.process import Process, eventually
 
 ANA, BEN, CY, DEE, ELI = "U0ANA", "U0BEN", "U0CY", "U0DEE", "U0ELI"

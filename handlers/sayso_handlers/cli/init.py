@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, fail
-from sayso_handlers.slack.manifest import build_manifest, create_app_link, request_url
+from sayso_handlers.slack.client.manifest import build_manifest, create_app_link, request_url
 
 _STARTER = Path(__file__).with_name("starter")
 _BESIDE_THE_CONFIG = {

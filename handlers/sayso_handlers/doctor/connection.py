@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import aiohttp
 
 from sayso.settings import Settings
-from sayso_handlers.slack.api import SlackApi
+from sayso_handlers.slack.client.api import SlackApi
 
 PATIENCE = 65
 """Long enough to wait out a rate limit."""

@@ -11,8 +11,8 @@ from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
 from sayso_handlers.doctor.quorums import check_quorums
 from sayso_handlers.doctor.roles import roles_of
-from sayso_handlers.slack.api import SlackApi, SlackFailure
-from sayso_handlers.slack.installation import Identity
+from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso_handlers.slack.client.installation import Identity
 
 _UNKNOWN = ("user_not_found", "users_not_found", "no_such_subteam")
 _REPLACE = "Correct it in the config, or remove it."

@@ -105,7 +105,7 @@ async def _channel_names(settings: Settings) -> dict[str, str] | None:
     if not settings.env.slack_bot_token:
         return None
     from sayso_handlers.doctor.connection import channel_names, connect
-    from sayso_handlers.slack.api import SlackFailure
+    from sayso_handlers.slack.client.api import SlackFailure
 
     async with connect(settings) as api:
         try:

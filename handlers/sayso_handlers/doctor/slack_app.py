@@ -9,15 +9,15 @@ from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.people import check_people
 from sayso_handlers.doctor.places import Place, id_of
-from sayso_handlers.slack.api import BAD_TOKEN, SlackApi, SlackFailure
-from sayso_handlers.slack.installation import (
+from sayso_handlers.slack.client.api import BAD_TOKEN, SlackApi, SlackFailure
+from sayso_handlers.slack.client.installation import (
     NO_BOT_TOKEN,
     NO_TRANSPORT,
     advice_on_scopes,
     authenticate,
     needed_scopes,
 )
-from sayso_handlers.slack.manifest import SCOPES
+from sayso_handlers.slack.client.manifest import SCOPES
 
 
 async def check_slack(definition: Definition, places: Sequence[Place]) -> AsyncIterator[Finding]:

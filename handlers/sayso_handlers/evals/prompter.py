@@ -4,7 +4,7 @@ import json
 
 from sayso.agent.checks.reviewer import review_plan
 from sayso_handlers.evals.scenario import Review, Script, Turn
-from sayso_handlers.playground.model_server import ApiError, Reply, Request, Step, call, text
+from sayso_handlers.standins.model import ApiError, Reply, Request, Step, call, text
 
 _REVIEWING = review_plan.request("", "", [], [], []).question
 

@@ -23,7 +23,7 @@ from sayso_handlers.evals.scenario import Scenario, Script
 from sayso_handlers.evals.scoring import Trial, score, written
 from sayso_handlers.evals.staging import channel_of, has_model, on_stand_in, staged
 from sayso_handlers.evals.thread import Thread
-from sayso_handlers.playground.model_server import ModelServer
+from sayso_handlers.standins.model import ModelServer
 
 
 async def evaluate(

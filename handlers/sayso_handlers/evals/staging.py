@@ -10,8 +10,8 @@ from sayso.settings.schema import Channel
 from sayso_handlers.evals.directory import id_of
 from sayso_handlers.evals.scenario import Scenario
 from sayso_handlers.playground.cast import channel_id
-from sayso_handlers.playground.model_server import ModelServer
-from sayso_handlers.playground.model_server.catalog import MODELS
+from sayso_handlers.standins.model import ModelServer
+from sayso_handlers.standins.model.catalog import MODELS
 
 
 def channel_of(scenario: Scenario) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from sayso.settings import Settings
 from sayso_handlers.doctor.roles import roles_of
-
-from .slack_server import SlackServer
+from sayso_handlers.standins.slack import SlackServer
 
 _CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}|(?i:[CGD]0[A-Z0-9]+)")
 

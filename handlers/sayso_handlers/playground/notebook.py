@@ -2,7 +2,7 @@
 
 import re
 
-from .model_server import Request
+from sayso_handlers.standins.model import Request
 
 _NOTES = "These notes are scripted. The turns are on page {} of the playground's notebook."
 _PAGE = re.compile(_NOTES.format(r"(\d+)"))

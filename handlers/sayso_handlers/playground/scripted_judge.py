@@ -4,9 +4,9 @@ import json
 import re
 
 from sayso.agent.checks.reviewer import Opinion
+from sayso_handlers.standins.model import Request
 
 from .example_values import NO_EXAMPLE, Schema, example
-from .model_server import Request
 
 _IN_THE_PROMPT = "Answer with JSON alone, which fits this schema: "
 _ACCEPTED = Opinion(verdict="accept", reason="The reviewer is scripted.", confidence=1)

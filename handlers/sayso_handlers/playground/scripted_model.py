@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso_handlers.standins.model import ModelServer, Reply, Request, call, text
+from sayso_handlers.standins.model.catalog import CURRENT, MODELS, Model
 
 from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
-from .model_server import ModelServer, Reply, Request, call, text
-from .model_server.catalog import CURRENT, MODELS, Model
 from .notebook import Notebook, is_compaction
 from .script import Move, Script, fenced
 from .scripted_judge import answer_schema, judge

@@ -13,13 +13,13 @@ from urllib.parse import quote
 
 from sayso.facade.conversations import Report, open_front_door
 from sayso.settings import Agent, ConfigError, Environment, Settings, load_settings
+from sayso_handlers.standins.slack import SlackServer
+from sayso_handlers.standins.slack.changes import Changes
 
 from .bot_process import run_bot
 from .cast import Cast, Persona
 from .sample_team import SUGGESTIONS, SampleTeam, Table
 from .scripted_model import ScriptedModel
-from .slack_server import SlackServer
-from .slack_server.changes import Changes
 from .suggestions import Suggestion, suggest_calls
 
 __all__ = ["Persona", "Stage", "Suggestion", "Table"]

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .model_server import Request
-from .model_server.wire import Json, as_blocks
+from sayso_handlers.standins.model import Request
+from sayso_handlers.standins.model.wire import Json, as_blocks
+
 from .notebook import Notebook
 
 _TO_YOU = re.compile(r"^\[.* \(\w+\), to you, [^\]\n]*\]((?:\n>.*)+)", re.MULTILINE)

@@ -5,8 +5,9 @@ from abc import abstractmethod
 from aiohttp import web
 from pydantic import Base64Bytes, BaseModel
 
-from ..slack_server.forms import Plain
-from ..slack_server.wire import Json, Refusal
+from sayso_handlers.standins.slack.forms import Plain
+from sayso_handlers.standins.slack.wire import Json, Refusal
+
 from ..stage import Stage
 from ..suggestions import POST_AS
 

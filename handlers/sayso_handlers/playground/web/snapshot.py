@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 from pydantic import BaseModel
 
-from ..slack_server import SlackServer
-from ..slack_server.wire import Json
+from sayso_handlers.standins.slack import SlackServer
+from sayso_handlers.standins.slack.wire import Json
+
 from ..stage import Stage
 from .markdown import render_markdown
 

@@ -9,7 +9,7 @@ from sayso.facade.conversations import FrontDoor
 from sayso.facade.memory import Memory
 from sayso.facade.schedules import Schedules
 from sayso.facade.usage import Usage
-from sayso_handlers.slack.api import SlackApi
+from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.commands import Commands
 from sayso_handlers.slack.home.memory import MemoryModal
 from sayso_handlers.slack.home.schedules import ScheduleList

@@ -8,8 +8,6 @@ from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
 from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.slack.blocks import Block, actions, button, section
-from sayso_handlers.slack.escaping import mrkdwn, shorten
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
     paused,
@@ -17,6 +15,8 @@ from sayso_handlers.slack.home.pieces import (
 )
 from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.usage import UsageReport
+from sayso_handlers.slack.text.escaping import mrkdwn, shorten
+from sayso_handlers.slack.views.blocks import Block, actions, button, section
 
 _COMMANDS = ("tool", "tools", "config", "status", "schedules", "usage", "help", "pause", "resume")
 _MODES: dict[str, Mode | None] = {**{mode.value: mode for mode in Mode}, "reset": None}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.slack.api import SlackApi, SlackFailure
-from sayso_handlers.slack.escaping import shorten
+from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso_handlers.slack.text.escaping import shorten
 
 _SECONDS = 0.8  # A part of the three that Slack waits for an ack.
 

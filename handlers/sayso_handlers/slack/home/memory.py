@@ -8,10 +8,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
 from sayso.facade.memory import FactChanged, Memory
-from sayso_handlers.slack.api import SlackApi, SlackFailure
-from sayso_handlers.slack.blocks import Block, mention
-from sayso_handlers.slack.controls import entries
-from sayso_handlers.slack.escaping import mrkdwn
+from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.home import memory_views
 from sayso_handlers.slack.home.memory_views import MemoryPosition
 from sayso_handlers.slack.home.pieces import (
@@ -19,6 +16,9 @@ from sayso_handlers.slack.home.pieces import (
     show,
     why_not,
 )
+from sayso_handlers.slack.text.escaping import mrkdwn
+from sayso_handlers.slack.views.blocks import Block, mention
+from sayso_handlers.slack.views.controls import entries
 
 
 class MemoryModal:

@@ -1,7 +1,17 @@
 """How the memory modal looks: one channel's facts, and the form that edits one."""
 
 from sayso.facade.memory import MAX_FACT_CHARACTERS, FactLine, Page
-from sayso_handlers.slack.blocks import (
+from sayso_handlers.slack.home.pieces import (
+    Position,
+    channel_picker,
+    confirmed,
+    pager,
+    search_box,
+    step,
+    warning,
+)
+from sayso_handlers.slack.text.escaping import reveal
+from sayso_handlers.slack.views.blocks import (
     Block,
     actions,
     button,
@@ -14,17 +24,7 @@ from sayso_handlers.slack.blocks import (
     section,
     when,
 )
-from sayso_handlers.slack.controls import labelled, text_box
-from sayso_handlers.slack.escaping import reveal
-from sayso_handlers.slack.home.pieces import (
-    Position,
-    channel_picker,
-    confirmed,
-    pager,
-    search_box,
-    step,
-    warning,
-)
+from sayso_handlers.slack.views.controls import labelled, text_box
 
 
 class MemoryPosition(Position, frozen=True):

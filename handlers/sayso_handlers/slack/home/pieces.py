@@ -6,9 +6,9 @@ from pydantic import BaseModel
 
 from sayso.facade.admin import Pause, Refused
 from sayso.facade.conversations import StoreError
-from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.blocks import Block, actions, button, mention, plain, section, when
-from sayso_handlers.slack.controls import labelled, modal, text_box
+from sayso_handlers.slack.client.api import SlackApi
+from sayso_handlers.slack.views.blocks import Block, actions, button, mention, plain, section, when
+from sayso_handlers.slack.views.controls import labelled, modal, text_box
 
 DIVIDER: Block = {"type": "divider"}
 NO_DATABASE = "I can't reach my database at the moment. Try again soon."

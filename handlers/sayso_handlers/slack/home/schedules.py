@@ -9,8 +9,16 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
 from sayso.facade.schedules import VERBS, Page, ScheduleLine, Schedules
-from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.blocks import (
+from sayso_handlers.slack.client.api import SlackApi
+from sayso_handlers.slack.home.pieces import (
+    NO_DATABASE,
+    confirmed,
+    pager,
+    show,
+    warning,
+)
+from sayso_handlers.slack.text.escaping import mrkdwn
+from sayso_handlers.slack.views.blocks import (
     Block,
     actions,
     button,
@@ -22,15 +30,7 @@ from sayso_handlers.slack.blocks import (
     section,
     when,
 )
-from sayso_handlers.slack.controls import modal
-from sayso_handlers.slack.escaping import mrkdwn
-from sayso_handlers.slack.home.pieces import (
-    NO_DATABASE,
-    confirmed,
-    pager,
-    show,
-    warning,
-)
+from sayso_handlers.slack.views.controls import modal
 
 _USAGE = "Write `/sayso schedules`, or add `pause`, `resume` or `delete` and a schedule's id."
 _NONE = "No schedules. To make one, tell me what to do and when."

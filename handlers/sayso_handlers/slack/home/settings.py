@@ -9,9 +9,7 @@ from sayso.domain.directory import is_group
 from sayso.facade.admin import Administration, Conflict, Refused, Stored
 from sayso.facade.conversations import StoreError
 from sayso.settings import Mode
-from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.blocks import Block, mention
-from sayso_handlers.slack.controls import Entries, entries
+from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home import groups, settings_views
 from sayso_handlers.slack.home.pieces import (
     NO_DATABASE,
@@ -19,6 +17,8 @@ from sayso_handlers.slack.home.pieces import (
     why_not,
 )
 from sayso_handlers.slack.home.settings_views import RESET, SettingsPosition
+from sayso_handlers.slack.views.blocks import Block, mention
+from sayso_handlers.slack.views.controls import Entries, entries
 
 _LOOKING = "see the settings"
 _ERROR_BLOCKS = {"": "search", "mode": "mode", "approvers": "quorum", "instructions": "text"}

@@ -2,9 +2,6 @@
 
 from sayso.facade.admin import Administration, Stored
 from sayso.settings import Mode
-from sayso_handlers.slack import controls
-from sayso_handlers.slack.blocks import Block, actions, button, context, place, section
-from sayso_handlers.slack.controls import MAX_TYPED, Entries, labelled, modal
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
     DIVIDER,
@@ -16,6 +13,9 @@ from sayso_handlers.slack.home.pieces import (
     step,
     warning,
 )
+from sayso_handlers.slack.views import controls
+from sayso_handlers.slack.views.blocks import Block, actions, button, context, place, section
+from sayso_handlers.slack.views.controls import MAX_TYPED, Entries, labelled, modal
 
 RESET = "reset"
 

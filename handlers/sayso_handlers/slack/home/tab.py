@@ -9,14 +9,14 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
-from sayso_handlers.slack.api import SlackApi, SlackFailure
-from sayso_handlers.slack.controls import modal
-from sayso_handlers.slack.escaping import mrkdwn
+from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.home import tab_view, wording
 from sayso_handlers.slack.home.pieces import (
     show,
     why_not,
 )
+from sayso_handlers.slack.text.escaping import mrkdwn
+from sayso_handlers.slack.views.controls import modal
 
 log = structlog.get_logger()
 

@@ -4,8 +4,17 @@ import json
 from collections.abc import Iterator
 
 from sayso.facade.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
-from sayso_handlers.slack import buttons, cards
-from sayso_handlers.slack.blocks import (
+from sayso_handlers.slack.home import wording
+from sayso_handlers.slack.home.pieces import (
+    DIVIDER,
+    header,
+    pager,
+    paused,
+    row,
+    warning,
+)
+from sayso_handlers.slack.views import buttons, cards
+from sayso_handlers.slack.views.blocks import (
     Block,
     actions,
     button,
@@ -16,15 +25,6 @@ from sayso_handlers.slack.blocks import (
     place,
     section,
     when,
-)
-from sayso_handlers.slack.home import wording
-from sayso_handlers.slack.home.pieces import (
-    DIVIDER,
-    header,
-    pager,
-    paused,
-    row,
-    warning,
 )
 
 # What the cards may take of a view's 100 blocks and 250 kB.

@@ -9,15 +9,15 @@ from sayso.domain.money import dollars, exact_dollars
 from sayso.facade.admin import Administration
 from sayso.facade.conversations import StoreError
 from sayso.facade.usage import Account, Entry, Line, Standing, Usage
-from sayso_handlers.slack.api import SlackApi
-from sayso_handlers.slack.blocks import Block, context, mention, place, section
-from sayso_handlers.slack.controls import modal
-from sayso_handlers.slack.escaping import chunks
+from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.pieces import (
     NO_DATABASE,
     show,
     warning,
 )
+from sayso_handlers.slack.text.escaping import chunks
+from sayso_handlers.slack.views.blocks import Block, context, mention, place, section
+from sayso_handlers.slack.views.controls import modal
 
 _PERIODS = {"month_usd": "this month", "day_usd": "today", "user_day_usd": "today"}
 _MAX_BUDGETS = 3

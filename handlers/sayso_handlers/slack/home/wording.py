@@ -7,8 +7,8 @@ from sayso.authority.terms import Terms
 from sayso.facade.admin import Stored
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
-from sayso_handlers.slack.blocks import Block, code, context, mention, section, when
-from sayso_handlers.slack.escaping import chunks, mrkdwn, shorten
+from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
+from sayso_handlers.slack.views.blocks import Block, code, context, mention, section, when
 
 HELP = (
     "Mention me in a channel or send me a DM. I ask when I lack a fact, and wait for approval "

@@ -1,0 +1,71 @@
+"""Fetching the replies that unfinished runs missed while nobody was listening."""
+
+import asyncio
+
+import structlog
+
+from sayso.domain.directory import LookupFailed
+from sayso.facade.conversations import FrontDoor, LiveThread, StoreError
+from sayso_handlers.slack.inbound.directory import SlackDirectory
+
+log = structlog.get_logger()
+
+# Slack allows about 50 reads a minute, and live conversations need some of them.
+_THREADS_AT_ONCE = 15
+_REST = 30
+_RETRY_DELAYS = (2, 10, 60)
+
+
+class CatchUp:
+    def __init__(self, door: FrontDoor, directory: SlackDirectory) -> None:
+        self._door = door
+        self._directory = directory
+        self._wanted = asyncio.Event()
+
+    def request(self) -> None:
+        self._wanted.set()
+
+    async def run(self) -> None:
+        while await self._wanted.wait():
+            self._wanted.clear()
+            try:
+                await self._sweep()
+            except StoreError:
+                await asyncio.sleep(_RETRY_DELAYS[0])
+                self.request()
+
+    async def _sweep(self) -> None:
+        """The latest threads first. A new gap starts the sweep again."""
+        before = None
+        while threads := await self._door.live_threads(before, _THREADS_AT_ONCE):
+            await asyncio.gather(*map(self._fetch_patiently, threads))
+            if len(threads) < _THREADS_AT_ONCE or await self._interrupted_within(_REST):
+                return
+            before = threads[-1].started_at
+
+    async def _fetch_patiently(self, thread: LiveThread) -> None:
+        for delay in (*_RETRY_DELAYS, 0):
+            try:
+                return await self._fetch(thread)
+            except LookupFailed as error:
+                log.warning("could not catch up", channel=thread.channel, error=str(error))
+            if await self._interrupted_within(delay):
+                return None
+        return None
+
+    async def _fetch(self, thread: LiveThread) -> None:
+        # What is stored already is recognised, so only what was missed has any effect.
+        since, missed = f"{thread.asked_at.timestamp():.6f}", []
+        for root in thread.roots:
+            missed += await self._directory.history(thread.channel, root, after=since)
+        if thread.channel.startswith("D"):
+            missed += await self._directory.top_level(thread.channel, after=since)
+        for message in sorted(missed, key=lambda message: float(message.ts)):
+            if float(message.ts) > float(since):  # Slack adds the root, however old.
+                await self._door.hear(message)
+
+    async def _interrupted_within(self, seconds: float) -> bool:
+        try:
+            return await asyncio.wait_for(self._wanted.wait(), seconds)
+        except TimeoutError:
+            return False

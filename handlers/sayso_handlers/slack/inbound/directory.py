@@ -1,0 +1,175 @@
+"""People, groups and history, looked up in Slack."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from sayso.domain.directory import LookupFailed, Person
+from sayso.domain.inputs import Message
+from sayso.redaction import Redactor
+from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso_handlers.slack.client.downloads import download
+from sayso_handlers.slack.client.installation import Identity
+from sayso_handlers.slack.inbound.events import app_name, from_history, is_ours, is_written
+from sayso_handlers.slack.text.message_text import mentioned_ids, message_text, readable
+from sayso_tools.contract import ChannelMessage
+
+_PATIENCE = 5  # Someone is waiting, perhaps to stop a run.
+_HISTORY_PATIENCE = 90
+_FRESH_FOR = 300
+_ROSTER_FRESH_FOR = 60
+_MAX_CACHED = 10_000
+_MAX_NAMES = 20  # For one message, so that a roll call does not use up the rate limit.
+_MAX_AUTHORS = 50  # For one reading of a channel. The rest are shown by id.
+
+
+class SlackDirectory:
+    def __init__(self, api: SlackApi, me: Identity, redactor: Redactor) -> None:
+        self._api = api
+        self._me = me
+        self._redactor = redactor
+        self._people: dict[str, tuple[float, Person]] = {}
+        self._rosters: dict[str, tuple[float, list[str]]] = {}
+
+    async def person(self, user: str, *, fresh: bool = False) -> Person:
+        expires, person = self._people.pop(user, (0, None))
+        if fresh or person is None or expires < time.monotonic():
+            found = await self._look_up("users_info", user=user)
+            expires, person = time.monotonic() + _FRESH_FOR, self._as_person(found["user"])
+        self._people[user] = expires, person
+        if len(self._people) > _MAX_CACHED:
+            del self._people[next(iter(self._people))]  # The least recently used.
+        return person
+
+    def person_to_hand(self, user: str) -> Person | None:
+        expires, person = self._people.get(user, (0, None))
+        return person if expires >= time.monotonic() else None
+
+    async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
+        async def fetch() -> list[str]:
+            return list((await self._look_up("usergroups_users_list", usergroup=group))["users"])
+
+        return await self._roster(group, fetch, fresh)
+
+    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]:
+        async def fetch() -> list[Any]:
+            pages = self._api.pages("conversations_members", "members", _PATIENCE, channel=channel)
+            try:
+                return [member async for member in pages]
+            except SlackFailure as failure:
+                raise LookupFailed(f"conversations_members: {failure.code}") from None
+
+        return await self._roster(channel, fetch, fresh)
+
+    async def workspace_admins(self) -> Collection[str]:
+        users = self._api.pages("users_list", "members", _HISTORY_PATIENCE)
+        try:
+            people = [self._as_person(user) async for user in users]
+        except SlackFailure as failure:
+            raise LookupFailed(f"users_list: {failure.code}") from None
+        return [person.id for person in people if person.is_admin and person.is_active]
+
+    async def _roster(
+        self, key: str, fetch: Callable[[], Awaitable[list[str]]], fresh: bool
+    ) -> list[str]:
+        now = time.monotonic()
+        self._rosters = {k: entry for k, entry in self._rosters.items() if entry[0] > now}
+        if not fresh and key in self._rosters:
+            return self._rosters[key][1]
+        people = await fetch()
+        self._rosters[key] = now + _ROSTER_FRESH_FOR, people
+        return people
+
+    async def history(self, channel: str, root: str, after: str | None = None) -> list[Message]:
+        return await self._read("conversations_replies", channel, ts=root, oldest=after)
+
+    async def top_level(self, channel: str, after: str) -> list[Message]:
+        return await self._read("conversations_history", channel, oldest=after)
+
+    async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
+        if root:
+            found = (await self._fetch("conversations_replies", channel, ts=root))[-limit:]
+        else:
+            found = await self._fetch("conversations_history", channel, most=limit)
+        texts = [message_text(message) for message in found]
+        authors = [each["user"] for each in reversed(found) if not app_name(each)]
+        names = await self._names([*authors, *sorted(mentioned_ids(" ".join(texts)))], _MAX_AUTHORS)
+        return [
+            ChannelMessage(
+                ts=message["ts"],
+                at=datetime.fromtimestamp(float(message["ts"]), UTC),
+                author=self._author(message, names),
+                # Again, since markup can hide a secret that the readable text spells out.
+                text=self._redactor.text(readable(text, names)),
+                replies=message.get("reply_count", 0),
+            )
+            for message, text in zip(found, texts, strict=True)
+        ]
+
+    async def download(self, file_id: str) -> bytes:
+        return await download(self._api, file_id)
+
+    async def readable(self, text: str) -> str:
+        return readable(text, await self._names(sorted(mentioned_ids(text)), _MAX_NAMES))
+
+    async def _names(self, users: Iterable[str], most: int) -> dict[str, str]:
+        names = {self._me.user_id: "you"}
+
+        async def learn(user: str) -> None:
+            with suppress(LookupFailed):
+                names[user] = (await self.person(user)).name
+
+        others = [user for user in dict.fromkeys(users) if user not in names]
+        await asyncio.gather(*map(learn, others[:most]))
+        return names
+
+    def _author(self, message: dict[str, Any], names: dict[str, str]) -> str:
+        if is_ours(message, self._me):
+            return "you"
+        if app := app_name(message):
+            return f"{app} (app)"
+        user = message["user"]
+        return f"{names[user]} ({user})" if user in names else str(user)
+
+    async def _read(self, method: str, channel: str, **arguments: Any) -> list[Message]:
+        found = await self._fetch(method, channel, **arguments)
+        messages = (from_history(channel, message, self._me) for message in found)
+        return [message for message in messages if message]
+
+    async def _fetch(
+        self, method: str, channel: str, most: int | None = None, **arguments: Any
+    ) -> list[dict[str, Any]]:
+        """What people and apps wrote, redacted and oldest first."""
+        pages = self._api.pages(method, "messages", _HISTORY_PATIENCE, channel=channel, **arguments)
+        found = {}  # By ts, since every page of replies starts with the root again.
+        try:
+            async for message in pages:
+                if is_written(message):
+                    found[message["ts"]] = self._redactor.value(message)
+                if len(found) == most:
+                    break
+        except SlackFailure as failure:
+            raise LookupFailed(f"{method}: {failure.code}") from None
+        return [found[ts] for ts in sorted(found, key=float)]
+
+    async def _look_up(self, method: str, **arguments: Any) -> Any:
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                return await self._api.look_up(method, _PATIENCE, **arguments)
+        except (SlackFailure, TimeoutError) as failure:
+            raise LookupFailed(f"{method}: {failure!r}") from None
+
+    def _as_person(self, user: dict[str, Any]) -> Person:
+        profile, me = user.get("profile") or {}, self._me
+        name = user.get("real_name") or profile.get("real_name") or profile.get("display_name")
+        return Person(
+            id=user["id"],
+            name=self._redactor.text(name or user.get("name") or user["id"]),
+            timezone=user.get("tz") or "UTC",
+            is_guest=me.is_guest(user),
+            is_admin=me.is_ours(user) and bool(user.get("is_admin") or user.get("is_owner")),
+            is_active=not user.get("deleted"),
+        )

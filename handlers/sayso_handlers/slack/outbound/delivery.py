@@ -1,0 +1,236 @@
+"""Carrying the outbox to Slack: posts in order and once, and everything else around them."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+import structlog
+
+from sayso.domain import notices
+from sayso.domain.transitions import RunStatus
+from sayso.runtime.outbox import Letter, Outbox
+from sayso_handlers.slack.client.api import (
+    RateLimited,
+    Rejected,
+    SlackApi,
+    SlackFailure,
+    Unavailable,
+)
+from sayso_handlers.slack.client.installation import Identity
+from sayso_handlers.slack.outbound import uploads
+from sayso_handlers.slack.outbound.addresses import Addresses, is_person
+from sayso_handlers.slack.outbound.duplicates import Posted
+from sayso_handlers.slack.text.escaping import defuse, shorten
+from sayso_handlers.slack.views import cards, nudges, questions, summaries, working_state
+from sayso_handlers.slack.views.blocks import Page, naming
+
+log = structlog.get_logger()
+
+_EVENT_TYPE = "sayso_message"
+_MAX_BACKOFF = 60
+_BEST_EFFORT_RETRIES = 3
+_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
+_NO_SESSIONS = ("feature_disabled", "missing_scope", "unknown_method", "not_allowed")
+_SESSION_STATUS = {
+    RunStatus.WORKING: "processing",
+    RunStatus.WAITING: "suspended",
+    RunStatus.FINISHED: "active",
+}
+
+
+def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
+    match notice:
+        case notices.ApprovalRequest():
+            return cards.approval(notice, is_copy=is_copy)
+        case notices.CardGroup():
+            return cards.group(notice)
+        case notices.Nudge():
+            return nudges.nudge(notice)
+        case notices.Announcement():
+            return nudges.announcement(notice)
+        case notices.Alert():
+            return nudges.alert(notice)
+        case notices.Opening():
+            return nudges.opening(notice)
+        case notices.Question():
+            return questions.question(notice)
+        case notices.Summary():
+            return summaries.summary(notice)
+        case notices.Trace():
+            return working_state.trace(notice)
+        case notices.HandOver():
+            return working_state.hand_over(notice)
+        case notices.Finding():
+            return summaries.markdown(notice.markdown)
+        case notices.Progress():
+            return summaries.progress(notice)
+        case notices.LateResult():
+            return summaries.late_result(notice)
+        case notices.UnknownOutcome():
+            return summaries.unknown_outcome(notice)
+        case notices.FileProblem():
+            return uploads.problem(notice)
+        case notices.SharedFile():
+            return []  # Slack draws the message that holds a file.
+
+
+class ProgressPace:
+    """Gives progress edits turns, so that they leave most of the shared edit budget to cards."""
+
+    GAP = 2.5
+    HORIZON = 30
+
+    def __init__(self) -> None:
+        self._turns: dict[int, float] = {}
+        self._free_at = 0.0
+
+    def delay(self, letter_id: int) -> float:
+        """How long this edit must wait. At zero, its turn is used up."""
+        now = time.monotonic()
+        if letter_id not in self._turns:
+            if self._free_at > now + self.HORIZON:
+                return self.HORIZON
+            self._turns[letter_id] = max(now, self._free_at)
+            self._free_at = self._turns[letter_id] + self.GAP
+        if self._turns[letter_id] > now:
+            return self._turns[letter_id] - now
+        self.forget(letter_id)
+        return 0
+
+    def forget(self, letter_id: int) -> None:
+        self._turns.pop(letter_id, None)
+
+
+class Courier:
+    def __init__(self, api: SlackApi, me: Identity, addresses: Addresses) -> None:
+        self._api = api
+        self._posted = Posted(api, me)
+        self._addresses = addresses
+        self._pace = ProgressPace()
+        self._has_sessions = True
+
+    async def deliver(self, outbox: Outbox) -> None:
+        while letter := await outbox.next():
+            if delay := self._throttle(letter):
+                outbox.postpone(letter, delay)
+            else:
+                await self._deliver(outbox, letter)
+
+    async def _deliver(self, outbox: Outbox, letter: Letter) -> None:
+        try:
+            last_ts = await self._send(outbox, letter)
+        except RateLimited as limit:
+            outbox.postpone(letter, limit.seconds)
+        except SlackFailure as failure:
+            log.warning("delivery failed", notice=letter.notice.kind, error=failure.code)
+            if isinstance(failure, Unavailable) and _worth_retrying(letter):
+                backoff = min(2 ** min(letter.failures, 6), _MAX_BACKOFF)
+                outbox.postpone(letter, backoff, failed=True)
+            else:
+                outbox.abandon(letter, failure.code)
+        else:
+            outbox.delivered(letter, last_ts)
+
+    def _throttle(self, letter: Letter) -> float:
+        if letter.is_new_post or not isinstance(letter.notice, notices.Progress):
+            return 0
+        if letter.notice.stop_reason is None:
+            return self._pace.delay(letter.id)
+        self._pace.forget(letter.id)  # The last edit takes the Stop button away, so it goes now.
+        return 0
+
+    async def _send(self, outbox: Outbox, letter: Letter) -> str | None:
+        if not isinstance(letter.notice, notices.Seen):
+            await asyncio.sleep(0)  # A tool that the same commit marked as started goes first.
+        call, is_copy = self._api.call, is_person(letter.channel)
+        channel = await self._addresses.channel(letter.channel)
+        letter = replace(letter, channel=channel)
+        match notice := letter.notice:
+            case notices.Hint():
+                markup = naming(notice.text, notice.people)
+                more = [*working_state.state_blocks(notice.state)] if notice.state else []
+                await self._addresses.whisper(channel, letter.thread_ts, notice.to, markup, more)
+            case notices.Seen():
+                await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
+            case notices.Status():
+                await self._set_status(letter, notice)
+            case notices.SharedFile():
+                await uploads.share(self._api, letter, notice, await outbox.content(notice))
+            case _ if letter.is_new_post:
+                return await self._post(outbox, letter, _pages(notice, is_copy))
+            case _:
+                if letter.recheck:
+                    await self._posted.delete_twins(letter)
+                page = _pages(notice, is_copy)[-1]
+                where = {"channel": channel, "ts": letter.parts[-1]}
+                await call("chat_update", text=page.text, blocks=page.blocks, parse="none", **where)
+        return None
+
+    async def _post(self, outbox: Outbox, letter: Letter, pages: list[Page]) -> str | None:
+        first = len(letter.parts)
+        for number, page in enumerate(pages[first:], start=first):
+            mark = f"{letter.mark}-{number}"
+            ts = (
+                await self._posted.find(letter, mark)
+                if letter.in_doubt and number == first
+                else None
+            )
+            ts = ts or await self._post_page(letter, page, mark)
+            if number == len(pages) - 1:
+                return ts
+            await outbox.posted(letter, ts)
+        return None
+
+    async def _post_page(self, letter: Letter, page: Page, mark: str) -> str:
+        async def post(form: Page) -> str:
+            posted = await self._api.call(
+                "chat_postMessage",
+                channel=letter.channel,
+                thread_ts=letter.thread_ts,
+                text=form.text,
+                blocks=form.blocks or None,
+                metadata={"event_type": _EVENT_TYPE, "event_payload": {"mark": mark}},
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+            return str(posted["ts"])
+
+        is_answer = isinstance(letter.notice, notices.Summary | notices.Finding)
+        for plainer in summaries.fallbacks(page) if is_answer else []:
+            try:
+                return await post(page)
+            except Rejected as failure:
+                if failure.code not in _BAD_BLOCKS:
+                    raise
+                page = plainer
+        return await post(page)
+
+    async def _set_status(self, letter: Letter, notice: notices.Status) -> None:
+        if not self._has_sessions:
+            return
+        try:
+            await self._api.call(
+                "agents_sessions_setStatus",
+                channel_id=letter.channel,
+                thread_ts=letter.thread_ts,
+                status=_SESSION_STATUS[notice.status],
+                title=defuse(shorten(notice.title, 100)) or None,
+            )
+        except Rejected as failure:
+            if failure.code not in _NO_SESSIONS:
+                raise
+            self._has_sessions = False
+            log.info("this workspace has no agent status", error=failure.code)
+
+
+def _pages(notice: notices.Post, is_copy: bool) -> list[Page]:
+    try:
+        return render(notice, is_copy=is_copy)
+    except Exception as error:  # Tried again, it would fail again, and block the thread for good.
+        log.exception("could not draw a notice", notice=notice.kind)
+        raise Rejected("cannot_be_drawn") from error
+
+
+def _worth_retrying(letter: Letter) -> bool:
+    best_effort = isinstance(letter.notice, notices.Hint | notices.Seen)
+    return not best_effort or letter.failures < _BEST_EFFORT_RETRIES

@@ -1,0 +1,75 @@
+"""Posting a file in a thread, and saying so when a file could not be read or posted."""
+
+import asyncio
+import io
+from contextlib import suppress
+
+import aiohttp
+from yarl import URL
+
+from sayso.domain.notices import FileProblem, SharedFile
+from sayso.runtime.outbox import Letter
+from sayso_handlers.slack.client.api import (
+    Rejected,
+    SlackApi,
+    SlackFailure,
+    Unavailable,
+    rate_limited,
+)
+from sayso_handlers.slack.client.file_hosts import is_slacks, transfer_options
+from sayso_handlers.slack.text.escaping import defuse, shorten
+from sayso_handlers.slack.views.blocks import Page, code, literal, paragraph, preview, rich, section
+
+_UPLOAD_RETRIES = 3
+_LOOKS = (0, 0.25, 0.5, 1, 2, 4)  # Seconds before each look for the file's message.
+
+
+def problem(notice: FileProblem) -> list[Page]:
+    lead, why = f"I couldn't {notice.attempt}", shorten(notice.why, 1_000)
+    blocks = [section(f":warning: {lead} {code(notice.name)}."), rich(paragraph(literal(why)))]
+    return [Page(f"{lead} {preview(f'{notice.name}. {why}')}", blocks)]
+
+
+async def share(api: SlackApi, letter: Letter, file: SharedFile, content: bytes) -> None:
+    """The steps of the SDK's `files_upload_v2`, which hides how the second of them failed."""
+    name = defuse(file.name)
+    slot = await api.call("files_getUploadURLExternal", filename=name, length=len(content))
+    try:
+        await _upload(api, URL(slot["upload_url"]), content)
+    except Unavailable as failure:
+        # Slack is up but its file host is not, as behind a firewall. The thread must go on.
+        if letter.failures >= _UPLOAD_RETRIES:
+            raise Rejected(f"upload failed: {failure.code}") from None
+        raise
+    await api.call(
+        "files_completeUploadExternal",
+        files=[{"id": slot["file_id"], "title": defuse(shorten(file.title, 200)) or name}],
+        channel_id=letter.channel,
+        thread_ts=letter.thread_ts,
+    )
+    await _until_shown(api, slot["file_id"])
+
+
+async def _upload(api: SlackApi, url: URL, content: bytes) -> None:
+    if not is_slacks(url, api.client.base_url):
+        raise Rejected("upload_address_outside_slack")
+    options = transfer_options(api, url)
+    try:
+        async with api.session.post(url, data=io.BytesIO(content), **options) as response:
+            if response.status == 429:
+                raise rate_limited(response.headers)
+            if response.status != 200:
+                raise (Unavailable if response.status >= 500 else Rejected)(
+                    f"http_{response.status}"
+                )
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise Unavailable(type(error).__name__) from None
+
+
+async def _until_shown(api: SlackApi, file_id: str) -> None:
+    """Slack posts the file in its own time, and the next post should not overtake it."""
+    with suppress(SlackFailure):
+        for delay in _LOOKS:
+            await asyncio.sleep(delay)
+            if (await api.call("files_info", file=file_id))["file"].get("shares"):
+                return

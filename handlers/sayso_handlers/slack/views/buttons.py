@@ -1,0 +1,133 @@
+"""What each button carries, and what a click on it comes back as.
+
+Buttons stay in Slack for ever, so these ids and values keep their meaning in every release.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sayso.domain.inputs import AnyClick, Choice, Click, Continue, Decision, Form, Stop
+from sayso_handlers.slack.views.blocks import Block, button, plain
+
+TICK = "tick"
+"""A checkbox, which says nothing until Submit is clicked."""
+CARDS_PER_BUTTON = 50
+"""As many as a button's value can name."""
+
+_TARGET = re.compile(r"([A-Za-z0-9]+)(?::([0-9]{1,9}))?")
+_DECISIONS: dict[str, dict[str, Any]] = {
+    "approve": {"approve": True},
+    "deny": {"approve": False},
+    "approve_thread": {"approve": True, "grant": "thread"},
+    "approve_hour": {"approve": True, "grant": "hour"},
+    "approve_all": {"approve": True, "in_bulk": True},
+    "deny_all": {"approve": False, "in_bulk": True},
+}
+
+
+@dataclass(frozen=True)
+class Opener:
+    """A button that opens a modal."""
+
+    modal: Literal["edit", "deny_with_reason", "answer"]
+    wait_id: str
+    revision: int | None
+
+
+def decision(wait_id: str, revision: int) -> list[Block]:
+    value = f"{wait_id}:{revision}"
+    return [
+        button("Approve", "approve", value, "primary"),
+        button("Deny", "deny", value, "danger"),
+    ]
+
+
+def card(wait_id: str, revision: int, *, grantable: bool) -> list[Block]:
+    others = {"Edit": "edit", "Deny with a reason": "deny_with_reason"}
+    if grantable:
+        others["Approve for this thread"] = "approve_thread"
+        others["Approve for an hour"] = "approve_hour"
+    value = f"{wait_id}:{revision}"
+    return decision(wait_id, revision) + [button(*other, value) for other in others.items()]
+
+
+def bulk(cards: list[tuple[str, int]], which: str) -> list[Block]:
+    value = ",".join(f"{wait_id}:{revision}" for wait_id, revision in cards)
+    return [
+        button(f"Approve {which}", "approve_all", value, "primary"),
+        button(f"Deny {which}", "deny_all", value, "danger"),
+    ]
+
+
+def choices(wait_id: str, labels: list[str]) -> list[Block]:
+    return [button(label, f"choose:{n}", f"{wait_id}:{n}") for n, label in enumerate(labels)]
+
+
+def radios(wait_id: str, labels: list[str]) -> list[Block]:
+    options = [{"text": plain(label), "value": f"{wait_id}:{n}"} for n, label in enumerate(labels)]
+    return [{"type": "radio_buttons", "action_id": "choose", "options": options}]
+
+
+def checkboxes(labels: list[str]) -> list[Block]:
+    options = [{"text": plain(label), "value": str(n)} for n, label in enumerate(labels)]
+    return [{"type": "checkboxes", "action_id": TICK, "options": options}]
+
+
+def submit(wait_id: str) -> list[Block]:
+    return [button("Submit", "submit_ticks", wait_id, "primary")]
+
+
+def answer(wait_id: str) -> list[Block]:
+    return [button("Answer", "answer", wait_id, "primary")]
+
+
+def stop(run_id: str) -> list[Block]:
+    return [button("Stop", "stop", run_id)]
+
+
+def proceed(wait_id: str, label: str) -> list[Block]:
+    return [button(label, "continue", wait_id, "primary")]
+
+
+def read_opener(action: dict[str, Any]) -> Opener | None:
+    match action.get("action_id"), _targets(action):
+        case "edit" | "deny_with_reason" | "answer" as modal, [(wait_id, revision)]:
+            return Opener(modal, wait_id, revision)
+    return None
+
+
+def read_clicks(action: dict[str, Any], state: dict[str, Any], clicker: Click) -> list[AnyClick]:
+    """Empty if it is no button of ours. `state` is what the message's other controls hold."""
+    verb, who = action.get("action_id", "").partition(":")[0], clicker.model_dump()
+    match verb, _targets(action):
+        case _, targets if verb in _DECISIONS:
+            return [
+                Decision(wait_id=wait_id, revision=revision, **_DECISIONS[verb], **who)
+                for wait_id, revision in targets
+                if revision is not None
+            ]
+        case "choose", [(wait_id, int(option))]:
+            return [Choice(wait_id=wait_id, option=option, **who)]
+        case "submit_ticks", [(wait_id, _)]:
+            return [Form(wait_id=wait_id, options=_ticked(state), **who)]
+        case "continue", [(wait_id, _)]:
+            return [Continue(wait_id=wait_id, **who)]
+        case "stop", [(run_id, _)]:
+            return [Stop(run_id=run_id, **who)]
+    return []
+
+
+def _targets(action: dict[str, Any]) -> list[tuple[str, int | None]]:
+    """Each id that the action names, with its number if it has one."""
+    value = (action.get("selected_option") or action).get("value") or ""
+    found = filter(None, map(_TARGET.fullmatch, value.split(",")))
+    return [(each[1], int(each[2]) if each[2] else None) for each in found]
+
+
+def _ticked(state: dict[str, Any]) -> list[int]:
+    return sorted(
+        int(option["value"])
+        for block in state.get("values", {}).values()
+        for option in block.get(TICK, {}).get("selected_options") or []
+    )

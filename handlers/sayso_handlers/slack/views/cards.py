@@ -1,0 +1,158 @@
+"""How approval cards look.
+
+Only the last message of a notice is ever edited, so all that can change stands at its foot.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from sayso.domain.notices import ApprovalRequest, CardGroup
+from sayso.domain.transitions import WaitState
+from sayso_handlers.slack.text.escaping import chunks, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.views import buttons
+from sayso_handlers.slack.views.blocks import (
+    Block,
+    Page,
+    actions,
+    code,
+    context,
+    literal,
+    mention,
+    paginate,
+    paragraph,
+    place,
+    preformatted,
+    preview,
+    quoted,
+    rich,
+    section,
+    when,
+)
+from sayso_handlers.slack.views.outcome_line import verdict, was_edited
+
+_CHUNK = 2_500
+_INLINE = 80
+_PANELS_SHOWN = 6
+_MENTIONS_PER_PANEL = 6
+_DIFF = re.compile(r"^(--- .*\n\+\+\+ |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)", re.MULTILINE)
+# Text that would pass for another type, or whose edges could not be seen.
+_AMBIGUOUS = re.compile(r'|null|true|false|-?\d+(\.\d+)?|\s+|[ \t].*|.*[ \t]|".*"')
+
+
+def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[Page]:
+    """A copy is one that is read away from its thread."""
+    *earlier, last = paginate(_describe(card, is_copy))
+    total, action = len(earlier) + 1, preview(reveal(card.line))
+    pages = [
+        Page(f"{action} (part {number} of {total})", blocks)
+        for number, blocks in enumerate(earlier, start=1)
+    ]
+    if card.standing.state is not WaitState.OPEN:
+        state = "Edited" if was_edited(card.standing) else card.standing.state.capitalize()
+        return [*pages, Page(f"{state}: {action}", [*last, verdict(card.standing, card.signers)])]
+    approvers = mention(*card.approvers) or "Approvers"
+    extent = f" This card is {total} messages long. Please read them all." if earlier else ""
+    signed = f":white_check_mark: Signed by {mention(*card.signers)}"
+    foot = [
+        section(f"{approvers}, do you approve?{extent}{_whom_it_takes(card)}"),
+        *([context(signed)] if card.signers else []),
+        actions(buttons.card(card.wait_id, card.revision, grantable=card.grantable)),
+        context(f"Expires {when(card.due_at)}"),
+    ]
+    return [*pages, Page(f"{approvers}, approve this? {action}", last + foot)]
+
+
+def _whom_it_takes(card: ApprovalRequest) -> str:
+    panels = card.panels
+    if len(panels) <= 1:
+        return "".join(f" It takes {count} of you." for _, count in panels if count > 1)
+    lines = [
+        f"• {count} of {mention(*members, limit=_MENTIONS_PER_PANEL) or 'an empty list'}"
+        for members, count in panels[:_PANELS_SHOWN]
+    ]
+    if more := panels[_PANELS_SHOWN:]:
+        lines.append(f"• {sum(count for _, count in more)} more from other lists")
+    return "\n".join([" It takes different people:" if card.are_distinct else " It takes:", *lines])
+
+
+def headline(card: ApprovalRequest) -> Block:
+    return rich(paragraph(literal(shorten(reveal(card.line), 300), bold=True)))
+
+
+def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
+    yield headline(card)
+    risk = "*cannot be undone*" if card.risk == "destructive" else f"a {card.risk}"
+    yield context(f"{code(card.tool)} · {risk} · {mrkdwn(shorten(card.purpose, 200))}")
+    if is_copy:
+        yield context(f"Requested in {place(card.channel)}")
+    if card.editor:
+        yield context(f":pencil2: Edited by {mention(card.editor)}")
+    if card.unknown_attempt:
+        yield section(
+            f":warning: *An earlier attempt may have taken effect.* The outcome of "
+            f"{code(card.unknown_attempt)} is unknown, so approving could do it twice."
+        )
+    if card.doubt:
+        yield rich(paragraph(literal("This asks because of its review:")), _excerpt(card.doubt))
+    yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
+    if card.reason:
+        yield rich(
+            paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
+        )
+    for answer in card.answers:
+        yield from _in_full("Answer given to the tool", reveal(answer))
+    if card.confirmation:
+        yield from _in_full("The tool asks you to confirm", reveal(card.confirmation))
+    if _DIFF.search(card.diff):
+        yield from _in_full("Changes", reveal(card.diff), language="diff")
+    elif card.diff:
+        yield from _in_full("Preview", reveal(card.diff))
+    for name, value in card.arguments.items():
+        label, shown = shorten(reveal(name), 100), reveal(_as_text(value))
+        lead = literal(f"{label}: ", bold=True)
+        if value is None:  # Never in code, so no text can pass for it.
+            yield rich(paragraph(lead, literal("no value", italic=True)))
+        elif width(shown) <= _INLINE and "\n" not in shown:
+            yield rich(paragraph(lead, literal(shown, code=True)))
+        else:
+            yield from _in_full(label, shown)
+
+
+def _asker(card: ApprovalRequest) -> list[Block]:
+    if card.requester:
+        asked = " asked:" if card.origin == "person" else " scheduled this:"
+        return [{"type": "user", "user_id": card.requester}, literal(asked)]
+    cause = "An app's post" if card.origin == "app" else "A schedule"
+    return [literal(f"{cause} started this, with the admins' instructions:")]
+
+
+def _excerpt(text: str) -> Block:
+    return quoted(shorten(reveal(text), 600))
+
+
+def _in_full(label: str, text: str, language: str | None = None) -> Iterator[Block]:
+    for number, chunk in enumerate(chunks(text, _CHUNK)):
+        heading = f"{label}, continued" if number else label
+        yield rich(paragraph(literal(heading, bold=True)), preformatted(chunk, language))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str) and not _AMBIGUOUS.fullmatch(value):
+        return value
+    compact = json.dumps(value, ensure_ascii=False)
+    return compact if len(compact) <= _INLINE else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def group(notice: CardGroup) -> list[Page]:
+    cards, step = notice.cards, buttons.CARDS_PER_BUTTON
+    if not notice.is_open:
+        text = f"None of the {len(cards)} requests above is waiting any longer."
+        return [Page(text, [context(text)])]
+    text = f"Decide the {len(cards)} requests above one by one, or together."
+    rows = []
+    for start in range(0, len(cards), step):
+        some = cards[start : start + step]
+        which = "all" if some == cards else f"{start + 1} to {start + len(some)}"
+        rows.append(actions(buttons.bulk(some, which)))
+    return [Page(text, [section(text), *rows])]

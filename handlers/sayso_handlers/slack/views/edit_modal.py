@@ -1,0 +1,92 @@
+"""The modal in which a card's arguments are changed."""
+
+import json
+import re
+
+from sayso.domain.arguments import canonical, depth
+from sayso.domain.notices import ApprovalRequest
+from sayso.redaction import Redactor
+from sayso.settings import Settings
+from sayso_handlers.slack.text.escaping import shorten
+from sayso_handlers.slack.views.argument_inputs import ArgumentInput
+from sayso_handlers.slack.views.blocks import Block, context
+from sayso_handlers.slack.views.cards import headline
+from sayso_handlers.slack.views.controls import Entries, Mistakes, modal
+from sayso_tools.contract import Arguments, Tool, ToolError
+
+# Under a modal's 100 blocks and 250 kB, and a block id's 255 characters.
+_MAX_INPUTS = 95
+_MAX_BYTES = 200_000
+_MAX_NAME = 120
+
+_CONSEQUENCE = (
+    "Saving replaces the card and clears its signatures. If you may approve the new one, saving "
+    "counts as your approval, so it may run at once."
+)
+_UNCHANGED = "Nothing has changed. To accept it as it is, use Approve on the card."
+
+
+class EditModal:
+    def __init__(self, card: ApprovalRequest, tool: Tool, settings: Settings) -> None:
+        self._card = card
+        self._tool = tool
+        self._settings = settings
+        self._names = list(dict.fromkeys([*tool.schema.get("properties", {}), *card.arguments]))
+        self.inputs: list[ArgumentInput] = []
+        room = _MAX_BYTES
+        for name in self._names[:_MAX_INPUTS]:
+            each = ArgumentInput(name, tool.schema, card.arguments)
+            if 0 < len(name) <= _MAX_NAME and (size := len(json.dumps(each.block()))) <= room:
+                self.inputs.append(each)
+                room -= size
+
+    def view(self) -> Block:
+        blocks = [headline(self._card), *(each.block() for each in self.inputs)]
+        if left_out := len(self._names) - len(self.inputs):
+            blocks.append(context(f"Slack has no room for {left_out} more, which stay unchanged."))
+        return modal("Edit the request", [*blocks, context(_CONSEQUENCE)], "Save")
+
+    def read(self, entries: Entries) -> Arguments:
+        """The edited arguments, which the tool accepts. Raises Mistakes."""
+        arguments, mistakes = dict(self._card.arguments), {}
+        changed = [each for each in self.inputs if each.is_changed_by(entries.get(each.name, ""))]
+        for each in changed:
+            try:
+                each.apply(entries.get(each.name, ""), arguments)
+            except ValueError as mistake:
+                mistakes[each.name] = str(mistake)
+        if mistakes:
+            raise Mistakes(mistakes)
+        try:
+            self._check(arguments)
+        except ToolError as error:
+            raise Mistakes(self._placed(str(error), (changed or self.inputs)[0].name)) from None
+        return arguments
+
+    def _check(self, arguments: Arguments) -> None:
+        limits = self._settings.limits
+        if depth(arguments) > limits.argument_depth:
+            raise ToolError(f"This is nested more than {limits.argument_depth} levels deep.")
+        try:
+            json.dumps(arguments, allow_nan=False)
+        except ValueError:
+            raise ToolError("Every number must be finite.") from None
+        if len(canonical(arguments).encode(errors="replace")) > limits.argument_bytes:
+            raise ToolError(f"The arguments are over the limit of {limits.argument_bytes:,} bytes.")
+        if canonical(self._tool.validate(arguments)) == canonical(self._card.arguments):
+            raise ToolError(_UNCHANGED)
+
+    def _placed(self, complaint: str, place: str) -> dict[str, str]:
+        """Each problem under the argument that it names, and otherwise under `place`."""
+        complaint = Redactor(self._settings.secret_values).text(complaint)
+        problems: dict[str, list[str]] = {}
+        for problem in complaint.removeprefix("Invalid arguments. ").split("; "):
+            for each in self.inputs:
+                if named := re.match(rf"{re.escape(each.name)}(: |\.)", problem):
+                    place, problem = each.name, problem[named.end() :]
+                    break
+            problems.setdefault(place, []).append(problem)
+        return {
+            name: shorten("; ".join(found), 300) or "The tool does not accept this."
+            for name, found in problems.items()
+        }

@@ -1,0 +1,31 @@
+"""The line that takes the place of a settled card's or question's buttons."""
+
+from collections.abc import Sequence
+
+from sayso.domain.notices import Standing
+from sayso.domain.transitions import WaitState
+from sayso_handlers.slack.text.escaping import mrkdwn, shorten
+from sayso_handlers.slack.views.blocks import Block, code, context, mention, when
+
+
+def was_edited(standing: Standing) -> bool:
+    return standing.state is WaitState.WITHDRAWN and standing.note.startswith("Edited")
+
+
+def verdict(standing: Standing, signers: Sequence[str] = ()) -> Block:
+    who = mention(standing.by) if standing.by else ""
+    their_words = f": {code(standing.note)}" if standing.note else ""
+    match standing.state:
+        case WaitState.APPROVED:
+            line = f":white_check_mark: *Approved* by {mention(*signers) or who}"
+        case WaitState.DENIED:
+            line = f":no_entry_sign: *Denied* by {who}{their_words}"
+        case WaitState.ANSWERED:
+            line = f"Answered by {who}{their_words}"
+        case _ if was_edited(standing):
+            line = f":pencil2: *Edited*{who and f' by {who}'}, so this version will not run"
+        case state:
+            line = f"*{state.capitalize()}.* {mrkdwn(shorten(standing.note, 200))}".strip()
+            if who:
+                line += f" {who} had approved it, but it did not run."
+    return context(f"{line} · {when(standing.at)}" if standing.at else line)
