@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from sayso_tools.contract import ToolContext
-from sayso_tools.decorator import tool_of
+from sayso_tools.python.decorator import tool_of
 
 
 def call_tool(

@@ -18,7 +18,7 @@ from sayso.store.lanes.claims import Leases
 from sayso.store.lanes.leases import LeaseLost
 from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import Event, LaneKind, Schedule
-from sayso_tools.timing import Timing, check_cron
+from sayso_tools.support.timing import Timing, check_cron
 
 NEW_YORK = ZoneInfo("America/New_York")
 HOUR = timedelta(hours=1)

@@ -11,7 +11,7 @@ import time
 from decimal import Decimal
 
 from sayso.redaction import Redactor
-from sayso_tools.data import child, digest_result
+from sayso_tools.builtin.data import child, digest_result
 
 SIZES = (20_000, 200_000, 2_000_000)
 

@@ -23,8 +23,8 @@ from sayso_handlers.standins.slack import (
     SlackServer,
     text_of,
 )
+from sayso_tools.builtin.posting import post_file
 from sayso_tools.contract import ToolContext, ToolError
-from sayso_tools.posting import post_file
 from tests.support.process import eventually
 from tests.support.team import ANA, OPS, Thread, done
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from sayso.settings import ConfigError, load_tools
-from sayso_tools.files import FILE_TOOL_NAMES
+from sayso_tools.builtin.files import FILE_TOOL_NAMES
 
 SOURCE = "from sayso import tool\n@tool(risk='write')\ndef {}():\n    'Do it.'\n"
 

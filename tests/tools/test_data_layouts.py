@@ -5,8 +5,8 @@ import json
 import openpyxl
 import pytest
 
-from sayso_tools.data.sql import answer
-from sayso_tools.data.stored import Layout, rows_of
+from sayso_tools.builtin.data.sql import answer
+from sayso_tools.builtin.data.stored import Layout, rows_of
 from tests.tools.test_data_reading import read, saved
 
 

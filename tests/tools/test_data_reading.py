@@ -13,11 +13,11 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from sayso import ToolError
 from sayso.redaction import Redactor
+from sayso_tools.builtin.data import export, workbooks
+from sayso_tools.builtin.data.reading import read_file
+from sayso_tools.builtin.data.sql import answer, selected
+from sayso_tools.builtin.data.stored import Layout, rows_of
 from sayso_tools.contract import Media
-from sayso_tools.data import export, workbooks
-from sayso_tools.data.reading import read_file
-from sayso_tools.data.sql import answer, selected
-from sayso_tools.data.stored import Layout, rows_of
 
 SECRET = 'hunter"2secret'
 GERMAN = "name;zip;amount\nMüller;01234;1.234,50\nBo;90210;-0,25\n"

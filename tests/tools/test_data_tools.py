@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 
 from sayso import ToolContext, ToolError
+from sayso_tools.builtin.data import DATA_TOOLS, RESULT_TOOLS, child, digest_result, read_upload
+from sayso_tools.builtin.data.pages import read_page
+from sayso_tools.builtin.data.sql import answer
 from sayso_tools.contract import Dataset
-from sayso_tools.data import DATA_TOOLS, RESULT_TOOLS, child, digest_result, read_upload
-from sayso_tools.data.pages import read_page
-from sayso_tools.data.sql import answer
 
 TOOLS = {tool.name: tool for tool in RESULT_TOOLS + DATA_TOOLS}
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000000)"
@@ -56,7 +56,7 @@ async def test_a_chart_is_shared_as_a_png():
 def test_a_scatter_chart_has_a_loose_point_for_each_row(monkeypatch):
     from matplotlib.figure import Figure  # Slow to import, and every worker collects this file.
 
-    from sayso_tools.data.charts import draw
+    from sayso_tools.builtin.data.charts import draw
 
     figures, save = [], Figure.savefig
 
@@ -96,7 +96,7 @@ async def test_a_child_is_killed_on_cancellation(monkeypatch):
 
 def test_the_bot_imports_no_parser():
     heavy = {"duckdb", "python_calamine", "PIL", "pypdf", "matplotlib"}
-    code = f"import sys, sayso_tools.data; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, sayso_tools.builtin.data; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -12,8 +12,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sayso.settings import load_settings, load_tools
+from sayso_tools.builtin.web.client import RequestFailed
 from sayso_tools.contract import ToolContext, ToolError
-from sayso_tools.web.client import RequestFailed
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 CONTEXT = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="call-1")

@@ -14,7 +14,7 @@ import pytest
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from sayso import ToolContext, ToolError, tool
-from sayso_tools.decorator import ToolDefinitionError, make_tool, tool_of
+from sayso_tools.python.decorator import ToolDefinitionError, make_tool, tool_of
 
 if TYPE_CHECKING:
     from decimal import Decimal

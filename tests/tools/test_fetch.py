@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from sayso_tools.builtin.web import web_tools
+from sayso_tools.builtin.web.addresses import is_permitted
+from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.contract import MAX_RESULT_BYTES, ToolContext, ToolError
-from sayso_tools.web import web_tools
-from sayso_tools.web.addresses import is_permitted
-from sayso_tools.web.config import Fetch
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 CONTEXT = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="call-1")

@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sayso import ToolContext, ToolError
-from sayso_tools.files import FILE_TOOLS, searching
+from sayso_tools.builtin.files import FILE_TOOLS, searching
 
 TOOLS = {tool.name: tool for tool in FILE_TOOLS}
 OTHER_ARGUMENTS = {

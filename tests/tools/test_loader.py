@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from sayso import ToolContext
-from sayso_tools.loader import ToolSourceError, load_python_tools
+from sayso_tools.python.loader import ToolSourceError, load_python_tools
 
 CTX = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="call-1")
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from sayso_tools.timing import Timing
+from sayso_tools.support.timing import Timing
 
 Risk = Literal["read", "write", "destructive"]
 Arguments = dict[str, Any]

@@ -16,7 +16,7 @@ from sayso.settings import ChannelSettings, Mode
 from sayso.settings.conditions import BrokenCondition, holds
 from sayso.settings.model import SET_IN_SLACK
 from sayso.settings.schema import Ceiling, Rule, Signing
-from sayso_tools.files import FILE_TOOL_NAMES
+from sayso_tools.builtin.files import FILE_TOOL_NAMES
 
 STARTER = "the starter"
 """Stands among the approvers for whoever starts a run, when there is no particular call."""

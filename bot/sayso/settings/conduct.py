@@ -8,7 +8,7 @@ import regex
 from pydantic import AfterValidator, Field, model_validator
 
 from sayso.settings.values import Count, CountFromZero, OneOrMore
-from sayso_tools.config import Table, Text
+from sayso_tools.support.config import Table, Text
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _MATCH_SECONDS = 0.25

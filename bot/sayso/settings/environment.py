@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, unquote
 from pydantic import Field
 
 from sayso.settings.errors import ConfigError
-from sayso_tools.config import Table
+from sayso_tools.support.config import Table
 
 SHORTEST_SECRET = 8
 """Redacting anything shorter would damage ordinary text."""

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.schema import Channel, ConfigFile
-from sayso_tools.config import Table
+from sayso_tools.support.config import Table
 
 _EXPECTED = {
     "bool": "expected true or false",

@@ -11,7 +11,7 @@ from dotenv.parser import parse_stream
 
 from sayso.settings.errors import ConfigError
 from sayso.settings.variables import expand
-from sayso_tools.encodings import decode_text, mark_damage
+from sayso_tools.support.encodings import decode_text, mark_damage
 
 _CURLY_QUOTE = "[\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb]"
 _CURLY_ADVICE = "This line has curly (smart) quotes. Retype them as straight ones."

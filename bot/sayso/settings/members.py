@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from sayso.settings.errors import key_path
-from sayso_tools.config import Table
+from sayso_tools.support.config import Table
 
 T = TypeVar("T", bound=Table)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sayso_tools.config import Table
+from sayso_tools.support.config import Table
 
 Rate = Annotated[float, Field(ge=0, le=10**6)]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from sayso_tools.config import Table, Text
+from sayso_tools.support.config import Table, Text
 
 CLOUD_SECRETS = (
     *("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),

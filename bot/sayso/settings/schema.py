@@ -20,12 +20,12 @@ from sayso.settings.values import (
     OneOrMore,
     VariableName,
 )
-from sayso_tools.config import Seconds, Table, Text
+from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.contract import Risk
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.mcp.config import McpServers
-from sayso_tools.timing import check_cron, check_zone
-from sayso_tools.web.config import Fetch
+from sayso_tools.support.config import Seconds, Table, Text
+from sayso_tools.support.timing import check_cron, check_zone
 
 
 class Agent(Conduct):

@@ -13,17 +13,17 @@ from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import Settings
 from sayso.settings.schema import Scope, Signing
 from sayso.settings.values import Mode
-from sayso_tools.chat import CHAT_TOOLS
+from sayso_tools.builtin.chat import CHAT_TOOLS
+from sayso_tools.builtin.data import DATA_TOOLS
+from sayso_tools.builtin.files import FILE_TOOL_NAMES, FILE_TOOLS
+from sayso_tools.builtin.memory import MEMORY_TOOLS
+from sayso_tools.builtin.posting import POSTING_TOOLS
+from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
+from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
-from sayso_tools.data import DATA_TOOLS
 from sayso_tools.declared import declared_tools
-from sayso_tools.files import FILE_TOOL_NAMES, FILE_TOOLS
-from sayso_tools.fingerprints import digest
-from sayso_tools.loader import ToolSourceError, load_function, load_python_tools
-from sayso_tools.memory import MEMORY_TOOLS
-from sayso_tools.posting import POSTING_TOOLS
-from sayso_tools.schedules import SCHEDULE_TOOLS
-from sayso_tools.web import web_tools
+from sayso_tools.python.loader import ToolSourceError, load_function, load_python_tools
+from sayso_tools.support.fingerprints import digest
 
 _APPROVER_FACTS = {"requester", "channel", "tool", "arguments"}
 

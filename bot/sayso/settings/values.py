@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from sayso.settings.conditions import check_condition
 from sayso.settings.errors import did_you_mean
-from sayso_tools.config import Text
+from sayso_tools.support.config import Text
 
 
 class Mode(StrEnum):

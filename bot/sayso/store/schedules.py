@@ -14,7 +14,7 @@ from sayso.store.paging import Page, window
 from sayso.store.tables import LaneKind, Schedule
 from sayso.store.tables.rows import values_of
 from sayso.store.thread import ThreadState, open_thread
-from sayso_tools.timing import Timing
+from sayso_tools.support.timing import Timing
 
 _IS_LIVE = col(Schedule.ended_at).is_(None)
 

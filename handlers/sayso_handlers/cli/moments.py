@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
-from sayso_tools.durations import parse_duration
+from sayso_tools.support.durations import parse_duration
 
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 

@@ -2,7 +2,7 @@
 
 import json
 
-from sayso_tools.spreadsheets import as_cell
+from sayso_tools.support.spreadsheets import as_cell
 
 
 def words(value: object) -> str:

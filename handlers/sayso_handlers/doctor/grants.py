@@ -12,8 +12,8 @@ from sayso.settings import ChannelSettings, Mode
 from sayso.settings.errors import key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.places import Place
+from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.contract import Tool
-from sayso_tools.memory import MEMORY_TOOLS
 
 Effect = Literal["off", "asks", "runs"]
 

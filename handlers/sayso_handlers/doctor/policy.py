@@ -11,9 +11,9 @@ from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Grant, possible_grants
 from sayso_handlers.doctor.places import ANY_CHANNEL, ANY_DM, Place, scopes_of
+from sayso_tools.builtin.memory import MEMORY_TOOLS
+from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 from sayso_tools.contract import Tool
-from sayso_tools.memory import MEMORY_TOOLS
-from sayso_tools.schedules import SCHEDULE_TOOLS
 
 _OPEN_TO_ALL = {ANY_DM: "a DM", ANY_CHANNEL: "a channel of their own"}
 # These reach nothing beyond the place that they are used in, and lend nobody more authority.

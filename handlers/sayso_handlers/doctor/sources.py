@@ -12,7 +12,7 @@ from sayso_handlers.doctor.places import Place
 from sayso_handlers.doctor.policy import dead_ends, idle_patterns, idle_sources, risks
 from sayso_handlers.doctor.unattended import unapprovable
 from sayso_tools.contract import Tool
-from sayso_tools.loader import ToolSourceError, load_python_tools
+from sayso_tools.python.loader import ToolSourceError, load_python_tools
 
 Sources = dict[str, list[Tool]]
 

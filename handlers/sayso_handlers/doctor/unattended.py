@@ -8,7 +8,7 @@ from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Grant, possible_grants
 from sayso_handlers.doctor.places import Place
-from sayso_tools.schedules import SCHEDULE_TOOLS
+from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 
 # Such a run can neither make nor cancel a schedule, whoever would approve.
 _BEYOND_THEM = {tool.name for tool in SCHEDULE_TOOLS}

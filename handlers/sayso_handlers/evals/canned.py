@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from sayso_handlers.evals.scenario import Call, Canned
-from sayso_tools.calling import as_text
 from sayso_tools.contract import Arguments, Tool, ToolContext, ToolError
+from sayso_tools.support.calling import as_text
 
 
 class Pantry:

@@ -10,7 +10,7 @@ from sayso.agent.checks.reviewer import Opinion
 from sayso.domain.transitions import StopReason, Transition
 from sayso.settings import Conduct
 from sayso.settings.values import Members, OneOrMore
-from sayso_tools.config import Seconds, Table, Text
+from sayso_tools.support.config import Seconds, Table, Text
 
 _MEMBERS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Members)
 

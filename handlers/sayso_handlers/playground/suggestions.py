@@ -13,7 +13,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import CONTROL_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import load_settings, load_tools
-from sayso_tools.files import FILE_TOOL_NAMES
+from sayso_tools.builtin.files import FILE_TOOL_NAMES
 
 from .cast import channel_id
 from .example_values import NO_EXAMPLE, example

@@ -8,7 +8,7 @@ from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 
-from sayso_tools.tether import tethered
+from sayso_tools.support.tether import tethered
 
 _GRACE = 3
 

@@ -10,7 +10,7 @@ from sayso_tools.declared.command import Command
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.declared.http import Http
 from sayso_tools.declared.signature import Mistake
-from sayso_tools.loader import ToolSourceError
+from sayso_tools.python.loader import ToolSourceError
 
 
 def declared_tools(

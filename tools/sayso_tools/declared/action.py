@@ -6,7 +6,7 @@ from sayso_tools.contract import Arguments, Output, Preview, Tool, ToolContext
 from sayso_tools.declared.config import Declared
 from sayso_tools.declared.signature import parameters_of
 from sayso_tools.declared.templates import Template, map_templates
-from sayso_tools.fingerprints import digest
+from sayso_tools.support.fingerprints import digest
 
 _ROTATING = ("headers", "env")
 

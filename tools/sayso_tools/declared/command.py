@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 
-from sayso_tools.calling import in_own_thread
 from sayso_tools.contract import Arguments, ToolContext, ToolError
 from sayso_tools.declared.config import CommandTool
 from sayso_tools.declared.process import CommandFailed, Finished, run_process
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import Template, fill_table, fillings, map_templates
-from sayso_tools.encodings import text_of
+from sayso_tools.support.calling import in_own_thread
+from sayso_tools.support.encodings import text_of
 
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR")
 _SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh", "fish")

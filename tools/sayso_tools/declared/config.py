@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from sayso_tools.config import Seconds, Table, Text
 from sayso_tools.contract import MAX_RESULT_BYTES, Risk
 from sayso_tools.declared.templates import Template
+from sayso_tools.support.config import Seconds, Table, Text
 
 
 def _body(value: object) -> object:

@@ -63,7 +63,7 @@ class Http:
         return "\n".join(lines)
 
     async def run(self, arguments: Arguments, ctx: ToolContext) -> str | Output:
-        from sayso_tools.web.client import RequestFailed, send  # aiohttp is slow to import.
+        from sayso_tools.builtin.web.client import RequestFailed, send  # aiohttp is slow to import.
 
         table, request = self._table, _request(self._table, arguments)
         headers = request.headers

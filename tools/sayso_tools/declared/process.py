@@ -11,7 +11,7 @@ from subprocess import DEVNULL
 from typing import cast
 
 from sayso_tools.contract import NoResult, ToolError
-from sayso_tools.tether import tethered
+from sayso_tools.support.tether import tethered
 
 GRACE_SECONDS = 1.0
 

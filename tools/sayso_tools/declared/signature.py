@@ -10,7 +10,7 @@ from pydantic_core import SchemaError
 
 from sayso_tools.declared.config import Parameter
 from sayso_tools.declared.templates import Template
-from sayso_tools.parameters import Parameters
+from sayso_tools.python.parameters import Parameters
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
 _NAME = re.compile(r"[A-Za-z_]\w{0,63}", re.ASCII)

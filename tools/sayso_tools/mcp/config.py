@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from sayso_tools.config import Seconds, Table, Text
+from sayso_tools.support.config import Seconds, Table, Text
 
 _LONGEST_NAME = 32
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sayso_tools.fingerprints import digest
+from sayso_tools.support.fingerprints import digest
 
 _LONGEST = 64
 

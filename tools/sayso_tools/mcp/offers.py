@@ -6,10 +6,10 @@ from typing import Any
 from mcp import types
 
 from sayso_tools.contract import Arguments, Output, Risk, Tool, ToolContext, ToolError
-from sayso_tools.fingerprints import digest
 from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.names import tool_name
 from sayso_tools.mcp.schemas import Parameters
+from sayso_tools.support.fingerprints import digest
 
 Send = Callable[[Tool, str, Arguments, ToolContext], Awaitable[Output]]
 Redact = Callable[[Any], Any]

@@ -17,7 +17,7 @@ from mcp.shared.exceptions import SessionNotFoundError
 
 from sayso_tools.contract import MAX_RESULT_BYTES
 from sayso_tools.mcp.config import McpServer
-from sayso_tools.tether import through_script
+from sayso_tools.support.tether import through_script
 
 _FAREWELL = httpx2.Timeout(2)
 _NOT_LET_IN = "Check the token in `headers`. Servers that need OAuth are not supported."

@@ -14,8 +14,8 @@ from sayso.authority.terms import Requester
 from sayso.domain.directory import Directory, LookupFailed, groups_of, is_group
 from sayso.settings import Settings
 from sayso.settings.toolbox import load_approver_functions
-from sayso_tools.calling import call_with_any_of
 from sayso_tools.contract import Arguments
+from sayso_tools.support.calling import call_with_any_of
 
 log = structlog.get_logger()
 

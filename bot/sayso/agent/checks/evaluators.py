@@ -9,7 +9,7 @@ from sayso.domain.transitions import RAN, CallState, StopReason
 from sayso.settings import Conduct
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
-from sayso_tools.fingerprints import digest
+from sayso_tools.support.fingerprints import digest
 
 FORBIDDEN = "A call that I planned is against this channel's safety rules."
 _SAME_RESULTS = 3

@@ -16,7 +16,7 @@ from sayso.store.lanes.leases import Lease, Report
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import JudgmentRequest, ToolError
-from sayso_tools.judgments import judgment
+from sayso_tools.python.judgments import judgment
 
 log = structlog.get_logger()
 

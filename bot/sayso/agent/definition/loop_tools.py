@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from sayso.domain.notices import FormField
-from sayso_tools.data import RESULT_TOOLS
-from sayso_tools.decorator import make_tool
+from sayso_tools.builtin.data import RESULT_TOOLS
+from sayso_tools.python.decorator import make_tool
 
 
 def _not_blank(text: str) -> str:

@@ -185,4 +185,7 @@ def _traceback(error: BaseException) -> str:
 
 
 def _is_ours(module: str) -> bool:
-    return module == __name__ or module in ("sayso_tools.decorator", "sayso_tools.calling")
+    return module == __name__ or module in (
+        "sayso_tools.python.decorator",
+        "sayso_tools.support.calling",
+    )

@@ -11,7 +11,7 @@ from sayso.store.schedules import ScheduleLine
 from sayso.store.tables import Call, Origin
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import ToolContext, ToolError
-from sayso_tools.timing import Timing, check_zone
+from sayso_tools.support.timing import Timing, check_zone
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from sayso.domain.transitions import CallState, Phase, move
 from sayso.store.tables import Call, Revision
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, ToolError
-from sayso_tools.fingerprints import digest
+from sayso_tools.support.fingerprints import digest
 
 log = structlog.get_logger()
 

@@ -15,8 +15,8 @@ from sayso.domain.notices import FileProblem
 from sayso.store.lanes.leases import Lease, Report
 from sayso.store.tables import InboxItem, InboxState
 from sayso.store.thread import ThreadState
+from sayso_tools.builtin.data import read_upload
 from sayso_tools.contract import ToolError
-from sayso_tools.data import read_upload
 
 log = structlog.get_logger()
 

@@ -7,7 +7,7 @@ from sqlmodel import Field
 
 from sayso.store.tables.columns import json_column
 from sayso.store.tables.rows import Row
-from sayso_tools.timing import Timing
+from sayso_tools.support.timing import Timing
 
 
 class Schedule(Row, table=True):

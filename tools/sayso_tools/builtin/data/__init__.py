@@ -1,0 +1,56 @@
+"""Uploads and large results: reading them, and answering questions about them.
+
+The work is done in a child process, by the modules that `child.run` is given the names of.
+"""
+
+import asyncio
+from typing import Any
+
+from sayso_tools.builtin.data import child
+from sayso_tools.builtin.data.stored import Clean, export
+from sayso_tools.builtin.data.texts import as_lines
+from sayso_tools.builtin.data.tools import chart, query, read_result
+from sayso_tools.contract import MAX_FILE_BYTES, Dataset, Media, Tool, ToolError
+from sayso_tools.python.decorator import make_tool
+
+__all__ = ["DATA_TOOLS", "RESULT_TOOLS", "digest_result", "export", "fit_image", "read_upload"]
+
+
+def _built_in(*functions: Any) -> list[Tool]:
+    # Longer than a child may take, since a call may have to wait for its turn.
+    return [make_tool(each, risk="read", built_in=True, timeout="3m") for each in functions]
+
+
+RESULT_TOOLS = _built_in(read_result, query)
+"""`read_result` and `query`, which are among the loop's own."""
+DATA_TOOLS = _built_in(chart)
+"""`chart`."""
+
+
+async def digest_result(text: str, clean: Clean) -> Dataset:
+    """A large result, as a table if it is one. What cannot be parsed is kept as text."""
+    try:
+        dataset: Dataset = await child.run("reading:read_text", text, clean=clean)
+    except ToolError as error:
+        # The tool has done its work by now, so its result must not be lost.
+        return await asyncio.to_thread(as_lines, text, f"Kept as text. {error}")
+    return dataset
+
+
+async def read_upload(name: str, data: bytes, clean: Clean) -> list[Dataset | Media]:
+    """`clean` redacts text. Raises ToolError with a sentence that is fit to show."""
+    _check_size(data)
+    parts: list[Dataset | Media] = await child.run("reading:read_file", name, data, clean=clean)
+    return parts
+
+
+async def fit_image(data: bytes) -> Media:
+    """Raises ToolError."""
+    _check_size(data)
+    media: Media = await child.run("images:read_image", data)
+    return media
+
+
+def _check_size(data: bytes) -> None:
+    if len(data) > MAX_FILE_BYTES:
+        raise ToolError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")

@@ -1,0 +1,73 @@
+"""Tell what a file or a result really is, and hand it to its reader."""
+
+import re
+from pathlib import PurePath
+
+from sayso_tools.builtin.data.delimited import read_delimited
+from sayso_tools.builtin.data.documents import read_json
+from sayso_tools.builtin.data.stored import Clean
+from sayso_tools.builtin.data.texts import as_lines
+from sayso_tools.contract import Dataset, Media, ToolError
+from sayso_tools.support.encodings import decode_text, mark_damage
+
+_IMAGE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|BM.{4}\0{4}|II\*\0|MM\0\*|.{4}ftypavif", re.S
+)
+_PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HTML = re.compile(
+    r"\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b", re.I | re.S
+)
+_FENCED = re.compile(r"\s*```\w*\r?\n(.*\n)```\s*", re.S)
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
+_TABLES = {".csv", ".tsv", ".tab", ".xlsx", ".xls"}
+_MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic", ".bmp", ".tif", ".tiff", ".pdf"}
+_NEVER_HTML = _TABLES | _MEDIA | {".json", ".jsonl", ".ndjson", ".log"}
+
+
+def read_file(name: str, data: bytes, clean: Clean) -> list[Dataset | Media]:
+    # Each library is imported only for its kind of file, since every job starts afresh.
+    if _IMAGE.match(data):
+        from sayso_tools.builtin.data.images import read_image
+
+        return [read_image(data)]
+    if _PDF.match(data):
+        from sayso_tools.builtin.data.pdfs import read_pdf
+
+        return [read_pdf(data, clean)]
+    if data.startswith(_WORKBOOK):
+        from sayso_tools.builtin.data.workbooks import read_workbook
+
+        return [*read_workbook(data, clean)]
+    extension = PurePath(name).suffix.lower()
+    return [read_text(clean(_decode(data, extension)), extension, clean=clean)]
+
+
+def read_text(text: str, extension: str = "", *, clean: Clean) -> Dataset:
+    """`text` is redacted. `clean` is for what its escapes and quotes were hiding."""
+    inner = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    dataset = read_json(inner, clean)
+    if dataset is None and extension != ".log":
+        dataset = read_delimited(inner, clean, expected=extension in _TABLES)
+    if dataset is None and extension in (".json", ".jsonl", ".ndjson"):
+        return as_lines(text, "It is not valid JSON.")
+    return dataset or as_lines(text)
+
+
+def _decode(data: bytes, extension: str) -> str:
+    decoded = decode_text(data)
+    if decoded is None and data.count(0) < len(data) / 50:  # Exports and logs have stray ones.
+        decoded = decode_text(data.replace(b"\0", b""))
+    if decoded is None or len(_CONTROL.findall(start := decoded[0][:4000])) > len(start) / 50:
+        raise ToolError(
+            "This type of file is not supported. I read PNG, JPEG, GIF and WebP images, PDF, "
+            "text, CSV, TSV, JSON, JSON Lines and xlsx."
+        )
+    text = decoded[0].lstrip("\ufeff")
+    if not text or text.isspace():
+        raise ToolError("The file is empty.")
+    if extension in _NEVER_HTML and _HTML.match(start):
+        raise ToolError(f"It is a web page (HTML), perhaps a sign-in page, not a {extension} file.")
+    if extension in _MEDIA:
+        raise ToolError(f"It holds text, not what a {extension} file should.")
+    return mark_damage(text)

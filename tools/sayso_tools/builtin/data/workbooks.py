@@ -1,0 +1,86 @@
+"""Spreadsheets: a table for each sheet."""
+
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from datetime import datetime, time
+from xml.etree.ElementTree import ParseError
+
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+from sayso_tools.builtin.data.grids import find_table
+from sayso_tools.builtin.data.numbers import Number
+from sayso_tools.builtin.data.padding import Widths, padded_cells
+from sayso_tools.builtin.data.stored import Clean
+from sayso_tools.builtin.data.tables import as_dataset
+from sayso_tools.builtin.data.texts import SUMMARY_BYTES
+from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, ToolError
+
+_UNPACKED = 400_000_000  # A sheet's XML is several times the size of its values.
+_SHEETS = 50
+_NO_VALUE = re.compile(rb' t="e"|</f>(<v ?/>|<v></v>|</c>)')
+_NO_VALUE_NOTE = "Some cells of this workbook hold errors or formulas with no saved value: NULL."
+
+
+def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
+    try:
+        notes, padded = _inspect(data) if data.startswith(b"PK") else ([], {})
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [(each, book.get_sheet_by_name(each.name)) for each in book.sheets_metadata]
+    except PasswordError:
+        raise ToolError("The workbook has a password. Send a copy without one.") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, RuntimeError):
+        raise ToolError(
+            "It is a damaged workbook, or an archive or document of a type that is not supported."
+        ) from None
+    sheets = [(about, sheet) for about, sheet in sheets if sheet.height]
+    if len(sheets) > _SHEETS:
+        raise ToolError(f"The workbook is over the limit of {_SHEETS} sheets.")
+    datasets, room = [], MAX_RESULT_BYTES
+    for about, sheet in sheets:
+        rows = []
+        widths, first = padded.get(about.name, {}), sheet.start[1] if sheet.start else 0
+        for number, values in enumerate(sheet.iter_rows()):
+            rows.append(row := [*map(_as_text, values)])
+            for column, width in widths.get(number, {}).items():
+                if 0 <= (at := column - first) < len(row) and _lacks_zeros(row[at], width):
+                    row[at] = row[at].zfill(width)
+            # One shared string can fill a million cells, so the file's size says little.
+            if (room := room - len(row) - sum(map(len, row))) < 0:
+                raise ToolError(f"It holds over the limit of {MAX_RESULT_BYTES // 10**6} MB.")
+        if table := find_table(rows):
+            table.notes += notes
+            if about.visible != SheetVisibleEnum.Visible:
+                table.notes.append("This sheet is hidden.")
+            dataset = as_dataset(table, clean, max(SUMMARY_BYTES * 3 // max(len(sheets), 3), 900))
+            datasets.append(replace(dataset, suffix=clean(about.name)))
+    if not datasets:
+        raise ToolError("The workbook is empty.")
+    return datasets if len(datasets) > 1 else [replace(datasets[0], suffix="")]
+
+
+def _inspect(data: bytes) -> tuple[list[str], dict[str, Widths]]:
+    """Refuse a bomb before it is unpacked, and notice empty formulas and leading zeros."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > _UNPACKED:
+            raise ToolError(f"The file unpacks to over the limit of {_UNPACKED // 10**6} MB.")
+        sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
+        lacks_values = any(_NO_VALUE.search(archive.read(name)) for name in sheets)
+        return [_NO_VALUE_NOTE] if lacks_values else [], padded_cells(archive)
+
+
+def _lacks_zeros(cell: str, width: int) -> bool:
+    return isinstance(cell, Number) and cell.isdigit() and len(cell) < width
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        # Spreadsheets keep 15 digits. Any more are the noise of binary fractions.
+        return Number(int(value) if value % 1 == 0 and abs(value) < 1e18 else f"{value:.15g}")
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)

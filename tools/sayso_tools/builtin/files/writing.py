@@ -1,0 +1,171 @@
+"""write_file and edit_file. A preview and its run work out the same change."""
+
+import hashlib
+import io
+import os
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from sayso_tools.builtin.files.atomic import replace_file
+from sayso_tools.builtin.files.diffs import unified_diff
+from sayso_tools.builtin.files.workspace import Workspace, disk_errors
+from sayso_tools.contract import REDACTED, Preview, StaleApproval, ToolContext, ToolError
+from sayso_tools.support.encodings import Encoding, decode_text, mark_damage
+from sayso_tools.support.fingerprints import digest
+
+LARGEST_FILE_BYTES = 4_000_000
+
+# Two threads' edits of one file must not both start from the same bytes.
+_one_change_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Target:
+    """A file as it is before a change."""
+
+    place: Path
+    name: str
+    data: bytes | None
+    text: str = ""
+    encoding: Encoding | None = None
+    """None unless the file exists and is text."""
+
+    @property
+    def basis(self) -> str:
+        content = None if self.data is None else hashlib.sha256(self.data).hexdigest()
+        return digest(str(self.place), content)
+
+
+def write_file(path: str, content: str, ctx: ToolContext) -> str:
+    """Create a text file in the workspace, with any missing folders, or replace all of one.
+
+    Args:
+        path: The file, relative to the workspace root.
+        content: The file's whole new text.
+    """
+    with _one_change_at_a_time, disk_errors(path):
+        target = _load_as_approved(path, ctx)
+        return _save(target, *_rewritten(target, content))
+
+
+def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> str:
+    """Replace one passage of a text file in the workspace.
+
+    Args:
+        path: The file, relative to the workspace root.
+        old: The exact text to replace. It must occur once, so include enough of its surroundings.
+        new: The text to put in its place.
+    """
+    with _one_change_at_a_time, disk_errors(path):
+        target = _load_as_approved(path, ctx)
+        return _save(target, *_edited(target, old, new))
+
+
+def preview_write(path: str, content: str, ctx: ToolContext) -> Preview:
+    target = _load(path, ctx)
+    return _preview(target, _rewritten(target, content)[0])
+
+
+def preview_edit(path: str, old: str, new: str, ctx: ToolContext) -> Preview:
+    target = _load(path, ctx)
+    return _preview(target, _edited(target, old, new)[0])
+
+
+def _load_as_approved(path: str, ctx: ToolContext) -> _Target:
+    target = _load(path, ctx)
+    if ctx.approved_basis not in ("", target.basis):
+        raise StaleApproval("The file changed after the card showed it.")
+    return target
+
+
+def _load(path: str, ctx: ToolContext) -> _Target:
+    workspace = Workspace.of(ctx)
+    with disk_errors(path):
+        place = workspace.locate(path)
+        name = workspace.name_of(place)
+        if path.endswith("/"):
+            raise ToolError(f"{path} names a folder, not a file.")
+        if ".git" in name.lower().split("/"):
+            raise ToolError("Files in .git cannot be changed: Git runs commands that they name.")
+        try:
+            with workspace.open(place) as file:
+                data = file.read(LARGEST_FILE_BYTES + 1)
+        except FileNotFoundError:
+            return _Target(place, name, data=None)
+    if len(data) > LARGEST_FILE_BYTES:
+        raise ToolError(f"{name} is too large to change: over {LARGEST_FILE_BYTES:,} bytes.")
+    if not os.access(place, os.W_OK):  # Replacing a file would ignore its own permissions.
+        raise ToolError(f"{name} is read-only.")
+    text, encoding = decode_text(data) or ("", None)
+    return _Target(place, name, data, text, encoding)
+
+
+def _rewritten(target: _Target, content: str) -> tuple[str, Encoding]:
+    """The model never sees a file's encoding or line ends, so a rewrite keeps them for it."""
+    if target.encoding is None:
+        return content, Encoding()
+    if content.count(REDACTED) > target.text.count(REDACTED):
+        raise ToolError(
+            f"{REDACTED} stands for a secret, which this would overwrite. "
+            "Use edit_file on the lines around it."
+        )
+    if _uses_crlf(target.text):
+        content = _with_lf(content).replace("\n", "\r\n")
+    return content, target.encoding if target.encoding.can_hold(content) else Encoding()
+
+
+def _edited(target: _Target, old: str, new: str) -> tuple[str, Encoding]:
+    if target.data is None:
+        raise ToolError(f"{target.name} does not exist. write_file creates files.")
+    if target.encoding is None:
+        raise ToolError(f"{target.name} is a binary file, and cannot be edited.")
+    text, old, new = _with_lf(target.text), _with_lf(old), _with_lf(new)
+    if not old or old == new:
+        raise ToolError("old must not be empty, and new must differ from it.")
+    start = text.find(old)
+    if start < 0:
+        raise ToolError(f"old is not in {target.name}. Read the file and copy the text exactly.")
+    if text.find(old, start + 1) >= 0:
+        raise ToolError(f"old occurs more than once in {target.name}. Include more text around it.")
+    if not target.encoding.can_hold(new):
+        raise ToolError(
+            f"{target.name} is saved as {target.encoding.codec}, which cannot hold new."
+        )
+    if _uses_crlf(target.text):
+        new = new.replace("\n", "\r\n")
+    # Splicing the original leaves every other line's ending alone, even in a mixed file.
+    begin, end = (_offset_in(target.text, text[:index]) for index in (start, start + len(old)))
+    return target.text[:begin] + new + target.text[end:], target.encoding
+
+
+def _offset_in(original: str, prefix_with_lf: str) -> int:
+    *whole_lines, last_line = prefix_with_lf.split("\n")
+    original_lines = io.StringIO(original, newline="").readlines()
+    return sum(map(len, original_lines[: len(whole_lines)])) + len(last_line)
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _uses_crlf(text: str) -> bool:
+    return 2 * text.count("\r\n") > text.count("\n")
+
+
+def _save(target: _Target, text: str, encoding: Encoding) -> str:
+    data = encoding.encode(text)
+    replace_file(target.place, data)
+    return f"{'Created' if target.data is None else 'Changed'} {target.name} ({len(data):,} bytes)."
+
+
+def _preview(target: _Target, text: str) -> Preview:
+    if target.data is None:
+        line = f"Create {target.name}"
+    elif target.encoding is None:
+        line = f"Replace the binary file {target.name}"
+    else:
+        line = f"Change {target.name}"
+    source = "/dev/null" if target.data is None else f"a/{target.name}"
+    diff = unified_diff(_with_lf(target.text), _with_lf(text), source, f"b/{target.name}")
+    return Preview(line, mark_damage(diff), target.basis)

@@ -1,0 +1,160 @@
+"""`@tool`: make a tool from a typed, documented function."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, get_args
+
+import docstring_parser
+
+from sayso_tools.contract import Arguments, Output, Preview, Risk, Tool, ToolContext
+from sayso_tools.python.parameters import Parameters
+from sayso_tools.support.calling import as_text, call, call_with_any_of
+from sayso_tools.support.durations import parse_duration
+from sayso_tools.support.fingerprints import code_of, digest
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
+_RISK_HELP = 'write @tool(risk="read"), @tool(risk="write") or @tool(risk="destructive")'
+_MARK = "__sayso_tool__"
+
+
+class ToolDefinitionError(TypeError):
+    """A function cannot be a tool as it is written."""
+
+
+def tool(
+    *misplaced: object,
+    risk: Risk | None = None,
+    idempotent: bool = False,
+    timeout: float | str | None = None,
+    describe: Callable[..., Any] | None = None,
+    preview: Callable[..., Any] | None = None,
+) -> Callable[[F], F]:
+    """Offer a function to the agent. It stays callable as a plain function.
+
+    Args:
+        risk: Required. "read" changes nothing, "write" changes something, and "destructive"
+            cannot be undone.
+        idempotent: Whether running a call twice has the effect of running it once.
+        timeout: Seconds, or text such as "5m". The default is `agent.tool_timeout`.
+        describe: Returns the card's one line. It takes any of the tool's parameters, by name.
+        preview: Returns longer text for the card, such as a diff, in the same way.
+    """
+    if misplaced or risk is None:
+        raise ToolDefinitionError(f"A tool must state its risk: {_RISK_HELP}")
+
+    def mark(function: F) -> F:
+        shown = _previewer(function, describe, preview) if describe or preview else None
+        made = make_tool(function, risk=risk, idempotent=idempotent, timeout=timeout, preview=shown)
+        return marked(function, made)
+
+    return mark
+
+
+def marked(function: F, made: Tool) -> F:
+    setattr(function, _MARK, (function, made))
+    return function
+
+
+def _previewer(
+    function: Callable[..., Any], *parts: Callable[..., Any] | None
+) -> Callable[..., Any]:
+    signature = inspect.signature(function)
+    for part in filter(None, parts):
+        if unknown := set(inspect.signature(part).parameters) - set(signature.parameters):
+            raise ToolDefinitionError(f"Tool {function.__name__} has no parameter {min(unknown)}")
+
+    async def preview(*args: Any, **kwargs: Any) -> Preview:
+        given = signature.bind(*args, **kwargs).arguments
+        texts = [str(await call_with_any_of(part, given)) if part else "" for part in parts]
+        return Preview(*texts)
+
+    return preview
+
+
+def tool_of(value: object) -> Tool | None:
+    """The tool that `@tool` made from this value, if any."""
+    mark: tuple[object, Tool] | None = inspect.getattr_static(value, _MARK, None)
+    if mark is None:
+        return None
+    function, made = mark
+    if function is not value:  # functools.wraps copied the mark, and calls would skip the wrapper.
+        raise ToolDefinitionError(f"Tool {made.name}: put @tool above its other decorators")
+    return made
+
+
+def make_tool(
+    function: Callable[..., Any],
+    *,
+    risk: Risk,
+    idempotent: bool = False,
+    timeout: float | str | None = None,
+    preview: Callable[..., Preview | Awaitable[Preview]] | None = None,
+    built_in: bool = False,
+) -> Tool:
+    """Build a tool. `preview` takes the same parameters as `function`."""
+    name = getattr(function, "__name__", repr(function))
+    try:
+        _check(function, name, risk, idempotent)
+        seconds = None if timeout is None else parse_duration(timeout)
+        description, argument_descriptions = _read_docstring(function)
+        parameters = Parameters(function, argument_descriptions)
+    except ValueError as error:
+        raise ToolDefinitionError(f"Tool {name}: {error}") from None
+
+    async def invoke(target: Callable[..., Any], arguments: Arguments, ctx: ToolContext) -> Any:
+        bound = parameters.bind(arguments, ctx)
+        return await call(target, *bound.args, **bound.kwargs)
+
+    async def run(arguments: Arguments, ctx: ToolContext) -> str | Output:
+        result = await invoke(function, arguments, ctx)
+        return result if isinstance(result, Output) else as_text(result)
+
+    # Built-in code changes with every release, and open cards should outlive an upgrade.
+    code = None if built_in else code_of(function)
+    return Tool(
+        name=name,
+        description=description,
+        schema=parameters.schema,
+        risk=risk,
+        fingerprint=digest(name, description, parameters.schema, risk, idempotent, code),
+        validate=parameters.validate,
+        run=run,
+        preview=(lambda arguments, ctx: invoke(preview, arguments, ctx)) if preview else None,
+        idempotent=idempotent,
+        timeout=seconds,
+    )
+
+
+def _check(function: Callable[..., Any], name: str, risk: object, idempotent: object) -> None:
+    inner = inspect.unwrap(function)
+    if not inspect.isfunction(inner) or inspect.ismethod(function):
+        raise ValueError("@tool goes on a function")
+    if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+        raise ValueError("a tool returns its result; it cannot yield")
+    if not _TOOL_NAME.fullmatch(name):
+        raise ValueError(
+            "the model API would reject this name; use up to 128 ASCII letters, digits, '_' or '-'"
+        )
+    if risk not in get_args(Risk):
+        raise ValueError(f"{risk!r} is not a risk; {_RISK_HELP}")
+    if not isinstance(idempotent, bool):
+        raise ValueError("idempotent must be True or False")
+
+
+def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
+    """Return the description, and that of each argument."""
+    text = inspect.getdoc(function) or ""
+    parsed = docstring_parser.parse(text)
+    if not (parsed.description or "").strip():
+        raise ValueError("add a docstring; it is how the model knows what the tool does")
+    arguments = {param.arg_name: param.description or "" for param in parsed.params}
+    # The parser drops prose that follows a section, and that is often a warning. So it is trusted
+    # with the description only when the argument list is all that it took away.
+    kept = " ".join([parsed.description or "", *arguments, *arguments.values()])
+    dropped = set(re.findall(r"\w+", text)) - set(re.findall(r"\w+", kept))
+    if dropped <= {"Args", "Arguments", "Parameters", "param"}:
+        text = parsed.description or ""
+    return text.strip(), arguments
