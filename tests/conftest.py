@@ -4,6 +4,7 @@ import os
 import pytest
 
 from tests.support.postgres import Postgres, find_programs
+from tests.support.team import Team
 
 DATABASES = ["sqlite", "postgres"]
 _LONGEST = ("test_promises.py", "test_packaging.py")
@@ -66,3 +67,11 @@ def database_url(request, database_kind, tmp_path):
     if database_kind == "sqlite":
         return f"sqlite:///{tmp_path}/sayso.db"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+async def office(tmp_path):
+    """A team on SQLite whose bot is not running."""
+    async with Team(tmp_path) as team:
+        yield team
+        team.assert_well_behaved()

@@ -14,7 +14,7 @@ from sayso_handlers.playground.sample_team import SampleTeam
 from sayso_handlers.playground.scripted_judge import judge
 from sayso_handlers.playground.stage import Stage
 from sayso_handlers.standins.slack import text_of
-from tests.playground.visitor import Visitor, press
+from tests.handlers.playground.visitor import Visitor, press
 
 CONFIG = """
 [agent]

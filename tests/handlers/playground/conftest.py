@@ -1,6 +1,6 @@
 import pytest
 
-from tests.playground.visitor import clear_variables
+from tests.handlers.playground.visitor import clear_variables
 
 
 @pytest.fixture(scope="module", autouse=True)

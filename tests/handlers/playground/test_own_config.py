@@ -6,7 +6,7 @@ import pytest
 
 from sayso_handlers.playground.stage import Persona, Stage, Suggestion
 from sayso_handlers.standins.model import ModelServer, call
-from tests.playground.visitor import BEN, GENERAL, Visitor, press
+from tests.handlers.playground.visitor import BEN, GENERAL, Visitor, press
 from tests.support.process import eventually
 
 TOOLS = '''

@@ -7,7 +7,18 @@ import pytest_asyncio
 
 from sayso_handlers.playground.stage import Stage
 from sayso_handlers.standins.slack import text_of
-from tests.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, GUS, SUPPORT, Visitor, press
+from tests.handlers.playground.visitor import (
+    ADA,
+    ANA,
+    BEN,
+    CY,
+    DEV,
+    FINANCE,
+    GUS,
+    SUPPORT,
+    Visitor,
+    press,
+)
 from tests.support.process import eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 from sayso_tools.builtin.data.sql import answer
 from sayso_tools.builtin.data.stored import Layout, rows_of
-from tests.tools.test_data_reading import read, saved
+from tests.tools.builtin.data.test_reading import read, saved
 
 
 def first(sql, table, name="t"):

@@ -9,7 +9,15 @@ from PIL import Image
 from pypdf import PdfWriter
 
 from sayso_handlers.standins.model import Reply, cited, search, text, unfinished_search
-from tests.standins.test_model_rejections import HI, assistant, request, result, send, use, user
+from tests.handlers.standins.model.test_rejections import (
+    HI,
+    assistant,
+    request,
+    result,
+    send,
+    use,
+    user,
+)
 
 TOOLS = [{"type": "web_search_20260318", "name": "web_search"}]
 

@@ -14,7 +14,7 @@ from sayso_handlers.cli import app
 from sayso_handlers.standins.model import ModelServer, call
 from tests.support.mcp import ODD, stdio
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "evals"
+EXAMPLES = Path(__file__).parents[3] / "examples" / "evals"
 CONFIG = """
 [tools]
 python = ["eval_tools.py"]
