@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 from pydantic import TypeAdapter
 
-from sayso_handlers.standins.slack.block_schema import Home, Layout, Modal
+from sayso_handlers.standins.slack.block_schema import BlockList, HomeView, Modal
 from tests.browser.workshop import CHANNEL
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -82,7 +82,7 @@ async def choose(within, name, typed, label):
 
 
 async def test_the_page_draws_every_type_that_the_local_slack_accepts(shop_chat):
-    shapes = TypeAdapter(Layout | Home | Modal).json_schema()["$defs"].values()
+    shapes = TypeAdapter(BlockList | HomeView | Modal).json_schema()["$defs"].values()
     types = {shape["properties"].get("type", {}).get("const") for shape in shapes}
     accepted = types - {None, "home", "modal"}
     assert {"section", "overflow", "rich_text_list", "mrkdwn"} <= accepted

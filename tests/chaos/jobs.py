@@ -6,7 +6,7 @@ import re
 import secrets
 import time
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import buttons, text_of
 from tests.chaos.fleet import CHANNELS
 from tests.support.team import ANA, BEN, Thread, done, think
@@ -37,7 +37,7 @@ def respond(request):
         held = [block["input"] for block in blocks if block.get("name") == tool]
         # No two replies agree, so a card cannot pass for another's.
         fresh = {"job": job, "detail": f"{colour[0] if colour else 'plain'}-{secrets.token_hex(4)}"}
-        return Reply(think(), call(tool, **(held[-1] if held else fresh)))
+        return ScriptedReply(think(), call(tool, **(held[-1] if held else fresh)))
     heard = re.findall(r"said-\d+", request.text)
     return done(f"Finished {job}, outcome {outcome}, heard {' '.join(heard)}.")
 

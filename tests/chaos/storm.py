@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sayso_handlers.standins.model import ApiError, BrokenStream
-from sayso_handlers.standins.slack import DropRequest, DropResponse, RateLimited
+from sayso_handlers.standins.slack import DropRequest, DropResponse, TooManyRequests
 from tests.chaos.checks import judge
 from tests.chaos.fleet import Fleet
 from tests.chaos.jobs import Job, respond
@@ -22,7 +22,7 @@ _SLACK_METHODS = [
     "agents.sessions.setStatus",
 ]
 _SLACK_FAULTS = {
-    "Slack 429s": (RateLimited(1), 0.01),
+    "Slack 429s": (TooManyRequests(1), 0.01),
     "Slack responses dropped": (DropResponse(), 0.04),
     "Slack requests dropped": (DropRequest(), 0.02),
 }

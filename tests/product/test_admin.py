@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.team import ADMIN, ANA, BEN, CY, DEE, DEV, GUEST, OPS, done
 
@@ -288,7 +288,9 @@ async def test_a_revoked_grant_no_longer_stands_in_for_a_card(team, revoker):
 
 
 async def test_many_cards_and_grants_fit_in_home(team):
-    team.model.script(Reply(*(call("deploy", service=f"s{number}") for number in range(12))))
+    team.model.script(
+        ScriptedReply(*(call("deploy", service=f"s{number}") for number in range(12)))
+    )
     await (await team.ask(user=ADMIN)).offers("Approve")
     columns = "id, holder, channel, tool, fingerprint, given_at"
     rows = [f"('g{n:02}', '{ANA}', '{OPS}', 'job_{n:02}', '', '2030-01-01')" for n in range(11)]

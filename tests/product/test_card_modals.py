@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import DropResponse, Error, buttons, text_of
 from tests.support.team import ANA, BEN, OPS, done, think
 
@@ -199,7 +199,7 @@ async def test_a_reason_for_denying_reaches_the_model_and_the_card(team):
 
 async def test_a_grant_is_offered_for_a_write_but_not_for_what_cannot_be_undone(team):
     deploys = [call("deploy", service=service) for service in ("api", "web")]
-    team.model.script(*deploys, Reply(think(), call("delete_item", name="x")), done())
+    team.model.script(*deploys, ScriptedReply(think(), call("delete_item", name="x")), done())
     thread = await team.ask()
     card = await thread.card()
     always = ["Approve", "Deny", "Edit", "Deny with a reason"]
@@ -216,7 +216,9 @@ async def test_a_grant_is_offered_for_a_write_but_not_for_what_cannot_be_undone(
 
 @pytest.mark.parametrize(("label", "deployed"), [("Approve all", ["b", "c"]), ("Deny all", [])])
 async def test_one_click_decides_every_card_that_is_still_open(team, label, deployed):
-    team.model.script(Reply(*(call("deploy", service=service) for service in "abc")), done())
+    team.model.script(
+        ScriptedReply(*(call("deploy", service=service) for service in "abc")), done()
+    )
     thread = await team.ask()
     group = await thread.offers(label)
     await thread.click((await thread.cards(3))[0], "Deny")

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.model import text as text_block
 from tests.support.team import BEN, OPS, done
 
@@ -22,7 +22,9 @@ async def test_a_thread_of_300_turns_is_compacted_with_no_rejected_request(offic
         turn = next(turns)
         if turn == 0:
             plan = call("write_plan", steps=["Read everything"], gaps=["The last item"])
-            return Reply(plan, call("read_orders", rows=2000), call("deploy", service="api"))
+            return ScriptedReply(
+                plan, call("read_orders", rows=2000), call("deploy", service="api")
+            )
         return call("read_item", name=f"{turn} " * 40) if turn < 300 else done()
 
     office.model.respond = respond

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call, raw_call, text, thinking
+from sayso_handlers.standins.model import ScriptedReply, call, raw_call, text, thinking
 from sayso_handlers.standins.slack import (
     DropRequest,
     DropResponse,
     Error,
     Hang,
     HttpStatus,
-    RateLimited,
+    TooManyRequests,
     text_of,
 )
 from tests.support.process import eventually
@@ -64,8 +64,10 @@ async def test_nothing_that_the_model_repeats_pings_anyone(team):
     pings = f"<!channel> <!here|here> <!subteam^S0SRE> @everyone <@{BEN}>"
     team.model.script(
         call("read_item", name=pings),
-        Reply(call("tell", text=pings), call("ask_user", question=pings, options=["<!here>"])),
-        Reply(text(pings), call("deploy", service=pings, env=f"{pings}\n```")),
+        ScriptedReply(
+            call("tell", text=pings), call("ask_user", question=pings, options=["<!here>"])
+        ),
+        ScriptedReply(text(pings), call("deploy", service=pings, env=f"{pings}\n```")),
         done(f"{pings}\n```\n{pings}\n```\nThe end."),
     )
     thread = await team.ask("tell &lt;!channel&gt; and <!here>")
@@ -98,7 +100,7 @@ async def test_secrets_reach_neither_slack_nor_the_model_nor_the_record(office):
     office.configure('secrets = ["DB_PASSWORD"]\n')
     office.model.script(
         call("read_variable", name="DB_PASSWORD"),
-        Reply(thinking(f"It is {secret}"), call("read_variable", name=token)),
+        ScriptedReply(thinking(f"It is {secret}"), call("read_variable", name=token)),
         done(f"The password is {secret}."),
     )
     await office.start()
@@ -119,7 +121,7 @@ async def test_secrets_reach_neither_slack_nor_the_model_nor_the_record(office):
 )
 async def test_a_post_of_unknown_fate_appears_once(team, fault):
     team.slack.fail("chat.postMessage", fault)
-    team.model.script(Reply(call("tell", text="First."), done("Second.")))
+    team.model.script(ScriptedReply(call("tell", text="First."), done("Second.")))
     thread = await team.ask()
     await thread.says("Second.")
     await team.idle()
@@ -130,7 +132,7 @@ async def test_a_post_of_unknown_fate_appears_once(team, fault):
 async def test_a_rate_limit_holds_up_only_its_own_channel(team):
     parts = [f"Part {number}. " + "word " * 2000 for number in (1, 2, 3)]
     team.model.script(done("\n\n".join(parts)), done("Meanwhile."))
-    team.slack.fail("chat.postMessage", RateLimited(2), when=lambda a: "Part 2" in a["text"])
+    team.slack.fail("chat.postMessage", TooManyRequests(2), when=lambda a: "Part 2" in a["text"])
     thread = await team.ask()
     await team.slack.until(lambda: any(made.error for made in team.slack.calls))
     other = await team.ask(channel=DEV)
@@ -143,14 +145,14 @@ async def test_a_rate_limit_holds_up_only_its_own_channel(team):
 
 async def test_a_rate_limit_on_one_channel_does_not_stop_another(team):
     team.model.respond = lambda request: done()
-    team.slack.fail("chat.postMessage", RateLimited(600))
+    team.slack.fail("chat.postMessage", TooManyRequests(600))
     stuck = await team.ask()
     await team.slack.until(lambda: calls_to(team, "chat.postMessage"))
     await (await team.ask(channel=DEV)).says("All done.")
     assert stuck.posts == []
 
 
-@pytest.mark.parametrize("fault", [Hang(), RateLimited(600)], ids=str)
+@pytest.mark.parametrize("fault", [Hang(), TooManyRequests(600)], ids=str)
 async def test_a_stuck_progress_edit_delays_no_card_and_no_answer(team, fault):
     team.slack.fail("chat.update", fault, times=None)
     team.model.script(

@@ -9,7 +9,7 @@ from openpyxl import Workbook
 from PIL import Image
 from pypdf import PdfWriter
 
-from sayso_handlers.standins.model import ApiError, Reply, call
+from sayso_handlers.standins.model import ApiError, ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
 from tests.support.team import ANA, BEN, DEV, OPS, Thread, data_in, done
 
@@ -75,7 +75,7 @@ async def test_an_uploaded_spreadsheet_gives_an_exact_total_in_its_own_thread_on
     for row in [["Orders, March"], [], ["id", "amount"], *([f"{n:05}", 0.1] for n in range(3000))]:
         book.active.append(row)
     total = call("query", sql="SELECT sum(amount), min(id) FROM orders")
-    team.model.script(Reply(total, done("Too soon.")), done(), total, done())
+    team.model.script(ScriptedReply(total, done("Too soon.")), done(), total, done())
     thread = await upload(team, "Orders.xlsx", saved(book.save))
     await thread.says("All done.", timeout=60)
     first, second = team.model.requests

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso_handlers.standins.model import ApiError, Reply, call, text
+from sayso_handlers.standins.model import ApiError, ScriptedReply, call, text
 from sayso_handlers.standins.slack import text_of
 from tests.support.team import ANA, BEN, DEV, done, think
 
@@ -69,7 +69,7 @@ async def test_a_keyword_costs_nothing_and_keeps_its_approval(office):
 
 async def test_the_same_failure_leads_to_a_replan_and_then_to_a_hand_over(office):
     plan = call("write_plan", steps=["Look", "Note it"], steps_done=1, gaps=["Why it is full"])
-    failing = Reply(think(), call("note", text="reject"))
+    failing = ScriptedReply(think(), call("note", text="reject"))
     await start(office, f'[agent]\nescalate_to = "{BEN}"\n', plan, failing, failing, failing)
     thread = await office.ask()
     hand_over = text_of(await thread.says("failed 3 times"))
@@ -86,7 +86,7 @@ async def test_the_plan_is_a_live_checklist_that_an_escalation_takes_along(offic
     await start(
         office,
         f'[dms]\nescalate_to = "{BEN}"\n',
-        Reply(call("write_plan", steps=steps), call("ask_user", question="Which?")),
+        ScriptedReply(call("write_plan", steps=steps), call("ask_user", question="Which?")),
         call("write_plan", steps=steps, steps_done=1, accepted=["It is the disk"]),
         call("escalate", reason="It needs hands."),
     )
@@ -151,7 +151,7 @@ async def test_a_patch_keeps_the_plan_and_redoes_one_step(office):
     await start(
         office,
         '[agent]\nreview = "writes"\n',
-        Reply(plan, call("note", text="one"), call("note", text="tow")),
+        ScriptedReply(plan, call("note", text="one"), call("note", text="tow")),
         opinion("PATCH", "A typo.", step=2),
         call("note", text="two"),
         opinion(),

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call, raw_call, text
+from sayso_handlers.standins.model import ScriptedReply, call, raw_call, text
 from sayso_handlers.standins.slack import Hang, text_of
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, CY, data_in, done
@@ -73,8 +73,8 @@ async def test_three_turns_of_text_are_no_progress(team):
 
 async def test_done_beside_an_action_is_refused(team):
     team.model.script(
-        Reply(call("note", text="x"), done("Too early.")),
-        Reply(done(), call("tell", text="A finding.")),
+        ScriptedReply(call("note", text="x"), done("Too early.")),
+        ScriptedReply(done(), call("tell", text="A finding.")),
     )
     thread = await team.ask()
     await thread.says("All done.")
@@ -85,7 +85,7 @@ async def test_done_beside_an_action_is_refused(team):
 
 async def test_neighbouring_reads_run_together_and_writes_wait_for_them(team):
     reads = [call("read_item", name=name) for name in "abc"]
-    team.model.script(Reply(*reads[:2], call("note", text="x"), reads[2]), done())
+    team.model.script(ScriptedReply(*reads[:2], call("note", text="x"), reads[2]), done())
     release = team.hold("read_item")
     thread = await team.ask()
     await team.started("read_item", times=2)
@@ -109,7 +109,7 @@ async def test_neighbouring_reads_run_together_and_writes_wait_for_them(team):
         (call("deploy", service="x" * 300_001), "300,000 bytes"),
         (raw_call("deploy", '{"service": ' + "[" * 40 + "]" * 40 + "}"), "32 levels"),
         (raw_call("deploy", '{"service": ' + "[" * 9000 + "]" * 9000 + "}"), "32 levels"),
-        (Reply(*[call("read_item", name="a")] * 33), "at most 32 calls"),
+        (ScriptedReply(*[call("read_item", name="a")] * 33), "at most 32 calls"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -159,7 +159,7 @@ async def test_an_idempotent_write_is_retried_with_its_key_but_not_for_ever(team
 
 async def test_a_timeout_fails_a_read_and_leaves_a_write_unknown(office):
     office.configure('[agent]\ntool_timeout = "200ms"\n')
-    office.model.script(Reply(call("read_item", name="a"), call("note", text="x")), done())
+    office.model.script(ScriptedReply(call("read_item", name="a"), call("note", text="x")), done())
     office.hold("read_item"), office.hold("note")
     await office.start()
     await (await office.ask()).says("All done.")
@@ -187,7 +187,7 @@ async def test_an_exception_leaves_a_write_unknown_and_stays_out_of_slack(team):
 
 
 async def test_a_message_keeps_unstarted_calls_from_starting(team):
-    team.model.script(Reply(call("read_item", name="a"), call("note", text="x")), done())
+    team.model.script(ScriptedReply(call("read_item", name="a"), call("note", text="x")), done())
     release = team.hold("read_item")
     thread = await team.ask()
     await team.started("read_item")
@@ -202,7 +202,7 @@ async def test_a_message_keeps_unstarted_calls_from_starting(team):
 
 @pytest.mark.parametrize("how", ["command", "button", "native"])
 async def test_a_stop_does_not_wait_for_a_running_write(team, how):
-    team.model.script(Reply(call("note", text="x"), call("deploy", service="api")), done())
+    team.model.script(ScriptedReply(call("note", text="x"), call("deploy", service="api")), done())
     team.hold("note")
     thread = await team.ask()
     progress, card = await thread.offers("Stop"), await thread.card()

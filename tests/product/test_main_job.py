@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call, text
+from sayso_handlers.standins.model import ScriptedReply, call, text
 from sayso_handlers.standins.slack import Hang, buttons, text_of
 from tests.support.team import ANA, data_in, done
 
@@ -32,14 +32,14 @@ def script_the_job(team):
             return call("grep", pattern="TODO")
         if turn == 1:
             paths = [line.partition(":")[0] for line in data_in(request.results[0]).splitlines()]
-            return Reply(*(call("read_file", path=path) for path in paths))
+            return ScriptedReply(*(call("read_file", path=path) for path in paths))
         if turn == 2:
             return call("ask_user", question="What should the file be called?")
         if turn == 3:
             todos = [line.partition("TODO: ")[2] for line in request.text.splitlines()]
             content = "".join(f"- {todo}\n" for todo in dict.fromkeys(filter(None, todos)))
             write = call("write_file", path=results[0].split()[-1], content=f"# Tasks\n{content}")
-            return Reply(text("The list belongs in the repository."), write)
+            return ScriptedReply(text("The list belongs in the repository."), write)
         return done(f"I wrote the task list. {data_in(request.results[0])}")
 
     team.model.respond = respond

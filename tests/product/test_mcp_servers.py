@@ -7,7 +7,7 @@ import re
 import signal
 import subprocess
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
 from tests.product.test_time import let_the_deadline_pass
 from tests.support.mcp import ODD, SDK, stdio
@@ -44,7 +44,7 @@ async def test_git_reads_freely_and_commits_once_after_approval(office):
     await eventually(lambda: "MCP server connected" in office.log)
     repo = {"repo_path": str(office.workspace)}
     office.model.script(
-        Reply(call("git__git_status", **repo), call("git__git_diff_staged", **repo)),
+        ScriptedReply(call("git__git_status", **repo), call("git__git_diff_staged", **repo)),
         call("git__git_commit", **repo),
         call("git__git_commit", **repo, message="Add notes"),
         done(),
@@ -77,7 +77,7 @@ async def test_a_failing_server_does_not_stop_the_run_and_ends_with_the_bot(offi
     await office.start()
     await eventually(lambda: "MCP server connected" in office.log)
     names = ["env", "hang", "peek", "exit", "cling"]
-    office.model.script(*(Reply(think(), call(f"odd__{name}")) for name in names), done())
+    office.model.script(*(ScriptedReply(think(), call(f"odd__{name}")) for name in names), done())
     await (await office.ask()).says("All done.")
     env, hang, peek, exit, _ = (request.results[1] for request in office.model.requests[1:])
     variables = json.loads(re.search(r"\{.*\}", env.text)[0])
@@ -99,7 +99,7 @@ async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     await eventually(lambda: "MCP server connected" in office.log)
     office.model.script(
         *(
-            Reply(think(), each)
+            ScriptedReply(think(), each)
             for each in (call("trips__book", city="Rome"), call("trips__route"))
         ),
         done(),
@@ -119,7 +119,7 @@ async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     assert "cabin='business' seats=2 insured=False" in office.model.requests[1].results[1].text
     assert '"type": "image"' in json.dumps(office.model.requests[2].messages[-1])
 
-    office.model.script(Reply(think(), call("trips__book", city="Oslo")), done("No trip."))
+    office.model.script(ScriptedReply(think(), call("trips__book", city="Oslo")), done("No trip."))
     thread = await office.ask()
     question = await thread.offers("business")
     assert office.query("SELECT 1 FROM waits WHERE state = 'open' AND due_at IS NOT NULL")

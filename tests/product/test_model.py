@@ -8,7 +8,7 @@ import pytest
 from sayso_handlers.standins.model import (
     ApiError,
     BrokenStream,
-    Reply,
+    ScriptedReply,
     call,
     raw_call,
     redacted_thinking,
@@ -24,7 +24,7 @@ WRITE = call("note", text="half of this is sent")
 
 async def test_thinking_goes_back_unchanged_after_a_restart(team):
     blocks = [thinking("Let me see."), redacted_thinking(), text("Deploying.")]
-    team.model.script(Reply(*blocks, call("deploy", service="api")), done())
+    team.model.script(ScriptedReply(*blocks, call("deploy", service="api")), done())
     thread = await team.ask()
     card = await thread.card()
     await team.restart()
@@ -57,19 +57,19 @@ async def test_thinking_that_the_api_rejects_is_left_out_from_then_on(team):
 @pytest.mark.parametrize(
     "odd",
     [
-        Reply(thinking=False),
-        Reply(),
-        Reply(text(" \n")),
-        Reply(text("Hm"), thinking("trailing")),
-        Reply(text("Hm"), stop_reason="stop_sequence"),
-        Reply(text("Hm"), stop_reason="pause_turn"),
-        Reply(text("Hm"), stop_reason="tool_use"),
-        Reply(WRITE, stop_reason="end_turn"),
-        Reply(WRITE, stop_reason="max_tokens"),
-        Reply(WRITE, stop_reason="schema_enforcement_failed"),
-        Reply(WRITE, stop_reason="something_new"),
-        BrokenStream(Reply(WRITE), how="drop"),
-        BrokenStream(Reply(WRITE), how="clean_end"),
+        ScriptedReply(thinking=False),
+        ScriptedReply(),
+        ScriptedReply(text(" \n")),
+        ScriptedReply(text("Hm"), thinking("trailing")),
+        ScriptedReply(text("Hm"), stop_reason="stop_sequence"),
+        ScriptedReply(text("Hm"), stop_reason="pause_turn"),
+        ScriptedReply(text("Hm"), stop_reason="tool_use"),
+        ScriptedReply(WRITE, stop_reason="end_turn"),
+        ScriptedReply(WRITE, stop_reason="max_tokens"),
+        ScriptedReply(WRITE, stop_reason="schema_enforcement_failed"),
+        ScriptedReply(WRITE, stop_reason="something_new"),
+        BrokenStream(ScriptedReply(WRITE), how="drop"),
+        BrokenStream(ScriptedReply(WRITE), how="clean_end"),
         ApiError(529, "overloaded_error"),
     ],
 )
@@ -83,7 +83,7 @@ async def test_nothing_runs_or_shows_from_an_incomplete_reply(team, odd):
 
 
 async def test_a_reply_that_was_cut_off_gets_more_room(team):
-    team.model.script(Reply(WRITE, stop_reason="max_tokens"), done())
+    team.model.script(ScriptedReply(WRITE, stop_reason="max_tokens"), done())
     await (await team.ask()).says("All done.")
     first, second = team.model.requests
     assert second.body["max_tokens"] > first.body["max_tokens"]
@@ -91,14 +91,14 @@ async def test_a_reply_that_was_cut_off_gets_more_room(team):
 
 async def test_repeated_call_ids_do_not_wedge_the_thread(team):
     same = raw_call("read_item", '{"name": "a"}', id="toolu_same")
-    team.model.script(Reply(same, same), same, done())
+    team.model.script(ScriptedReply(same, same), same, done())
     await (await team.ask()).says("All done.")
     assert len(team.effects()) == 3
 
 
 async def test_overload_in_mid_stream_is_retried_a_bounded_number_of_times(office):
     office.configure("[limits]\nmodel_retries = 2\n")
-    office.model.script(*[BrokenStream(Reply(WRITE), how="overloaded")] * 3, done())
+    office.model.script(*[BrokenStream(ScriptedReply(WRITE), how="overloaded")] * 3, done())
     await office.start()
     thread = await office.ask()
     await eventually(lambda: office.query("SELECT 1 FROM runs WHERE failures = 2"))
@@ -133,7 +133,7 @@ async def test_retry_after_is_honoured_across_a_restart(team):
     ("step", "words", "reason"),
     [
         (ApiError(401, "authentication_error"), "ANTHROPIC_API_KEY", "failed"),
-        (Reply(text("Sure, "), WRITE, stop_reason="refusal"), "declined", "refused"),
+        (ScriptedReply(text("Sure, "), WRITE, stop_reason="refusal"), "declined", "refused"),
     ],
 )
 async def test_a_final_failure_is_told_in_plain_words(team, step, words, reason):
@@ -150,7 +150,7 @@ async def test_a_final_failure_is_told_in_plain_words(team, step, words, reason)
 
 async def test_a_prompt_that_is_too_long_even_when_compacted_fails_in_plain_words(team):
     too_long = ApiError(400, "invalid_request_error", "prompt is too long")
-    cut_off = Reply(WRITE, stop_reason="model_context_window_exceeded")
+    cut_off = ScriptedReply(WRITE, stop_reason="model_context_window_exceeded")
     team.model.script(too_long, text("Notes."), cut_off, done())
     thread = await team.ask()
     assert "didn't finish" in text_of(await thread.says("too long"))
@@ -164,7 +164,7 @@ async def test_a_message_sent_during_a_doomed_turn_gets_a_run_of_its_own(team):
 
     async def refuse(request):
         await seen.wait()
-        return Reply(stop_reason="refusal")
+        return ScriptedReply(stop_reason="refusal")
 
     team.model.script(refuse, done())
     thread = await team.ask()

@@ -10,7 +10,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from sayso_handlers.standins.model import ApiError, call
-from sayso_handlers.standins.slack import RateLimited
+from sayso_handlers.standins.slack import TooManyRequests
 from tests.support.process import eventually
 from tests.support.team import BEN, GUEST, done
 
@@ -158,7 +158,7 @@ async def test_metrics_follow_a_run(team):
         return now["sayso_rate_limited_total slack"] and now["sayso_rate_limited_total model"]
 
     team.model.script(done())
-    team.slack.fail("reactions.add", RateLimited(1))
+    team.slack.fail("reactions.add", TooManyRequests(1))
     await team.ask()
     await eventually(both_limits_are_counted)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.team import ANA, BEN, CY, DEE, DEV, data_in, done, think
 
@@ -93,13 +93,13 @@ async def test_an_hour_grant_covers_the_channel_until_it_ends(team):
 
 
 async def test_no_grant_is_offered_for_what_cannot_be_undone(team):
-    team.model.script(Reply(think(), call("delete_item", name="x")))
+    team.model.script(ScriptedReply(think(), call("delete_item", name="x")))
     assert FOR_HOUR not in buttons(await (await team.ask()).card())
 
 
 @pytest.mark.parametrize(("label", "ran"), [("Approve all", ["b", "c"]), ("Deny all", [])])
 async def test_one_click_decides_the_cards_that_are_still_open(team, label, ran):
-    team.model.script(Reply(*(call("deploy", service=name) for name in "abc")), done())
+    team.model.script(ScriptedReply(*(call("deploy", service=name) for name in "abc")), done())
     thread = await team.ask()
     group = await thread.offers(label)
     await thread.click(thread.offering("Approve")[0], "Deny")

@@ -12,12 +12,12 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from sayso_handlers.standins.model import ApiError, BrokenStream, Reply, call
+from sayso_handlers.standins.model import ApiError, BrokenStream, ScriptedReply, call
 from sayso_handlers.standins.slack import (
     DropRequest,
     DropResponse,
     Error,
-    RateLimited,
+    TooManyRequests,
     buttons,
     text_of,
 )
@@ -28,7 +28,7 @@ people = st.sampled_from([ANA, ANA, BEN])
 places = st.integers(0, 1)
 wishes = st.sampled_from(["deploy", "deploy", "both", "note", "ask", "repeat", "nothing"])
 slack_faults = st.sampled_from(
-    [DropResponse(), DropRequest(), RateLimited(1), Error("fatal_error")]
+    [DropResponse(), DropRequest(), TooManyRequests(1), Error("fatal_error")]
 )
 
 
@@ -61,8 +61,8 @@ class Promises(RuleBasedStateMachine):
             return call("deploy", **deploys[-1])
         return {
             "deploy": call("deploy", service=unique),
-            "note": Reply(call("read_item", name="<!channel>"), call("note", text=unique)),
-            "both": Reply(call("note", text=unique), call("deploy", service=unique)),
+            "note": ScriptedReply(call("read_item", name="<!channel>"), call("note", text=unique)),
+            "both": ScriptedReply(call("note", text=unique), call("deploy", service=unique)),
             "ask": call("ask_user", question=unique, options=["Red", "Blue"]),
         }.get(wish, done(f"{unique} <!channel>"))
 
@@ -150,8 +150,8 @@ class Promises(RuleBasedStateMachine):
             [
                 ApiError(529, "overloaded_error"),
                 ApiError(401, "authentication_error"),
-                BrokenStream(Reply(call("note", text="never")), how="clean_end"),
-                Reply(),
+                BrokenStream(ScriptedReply(call("note", text="never")), how="clean_end"),
+                ScriptedReply(),
             ]
         )
     )

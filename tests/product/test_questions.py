@@ -1,6 +1,6 @@
 import pytest
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.team import ANA, BEN, GUEST, OPS, done
 
@@ -55,7 +55,9 @@ async def test_a_click_answers_with_the_whole_option(team, option, element):
 
 
 async def test_calls_planned_before_the_answer_do_not_run(team):
-    team.model.script(Reply(call("ask_user", question="Sure?"), call("note", text="x")), done())
+    team.model.script(
+        ScriptedReply(call("ask_user", question="Sure?"), call("note", text="x")), done()
+    )
     thread = await team.ask()
     await thread.says("Sure?")
     await thread.reply("no")

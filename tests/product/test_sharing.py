@@ -17,10 +17,10 @@ from sayso_handlers.standins.slack import (
     Endless,
     Error,
     HttpStatus,
-    RateLimited,
     Redirect,
     SignInPage,
     SlackServer,
+    TooManyRequests,
     text_of,
 )
 from sayso_tools.builtin.posting import post_file
@@ -38,7 +38,7 @@ def shared(team, thread):
 
 async def test_a_file_is_posted_once_in_order_with_no_secret_or_ping(team):
     team.slack.fail("upload", HttpStatus(503))
-    team.slack.fail("files.completeUploadExternal", RateLimited(1))
+    team.slack.fail("files.completeUploadExternal", TooManyRequests(1))
     content = f"key {team.model.api_key}"
     posting = call("post_file", name="notes.md", content=content, title="<!channel> @here")
     team.model.script(posting, done("Posted."))

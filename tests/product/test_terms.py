@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.team import ANA, BEN, CY, DEE, GUEST, OPS, done
 
@@ -171,7 +171,7 @@ async def test_users_limits_the_bot_and_every_requester_must_pass_a_rule(office)
 
 async def test_approval_under_old_terms_gets_a_fresh_card(office):
     two = [call("deploy", service=name) for name in "ab"]
-    await start(office, "", Reply(*two))
+    await start(office, "", ScriptedReply(*two))
     thread = await office.ask()
     first, second = await thread.cards(2)
     await thread.click(second, "Approve")

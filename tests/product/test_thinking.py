@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sayso_handlers.standins.model import Reply, call, text, thinking
+from sayso_handlers.standins.model import ScriptedReply, call, text, thinking
 from tests.support.team import data_in, done, think
 
 RUN_TESTS = f"""
@@ -25,11 +25,13 @@ ANSWER = "Fixed: it subtracted."
 
 
 def with_tools(note):
-    return [Reply(*note(thought), call(tool, **arguments)) for thought, tool, arguments in STEPS]
+    return [
+        ScriptedReply(*note(thought), call(tool, **arguments)) for thought, tool, arguments in STEPS
+    ]
 
 
 def in_lines(thought, tool, arguments):
-    return Reply(text(f"Thought: {thought}\nAction: {tool} {json.dumps(arguments)}"))
+    return ScriptedReply(text(f"Thought: {thought}\nAction: {tool} {json.dumps(arguments)}"))
 
 
 DESIGNS = {
@@ -92,9 +94,9 @@ async def test_a_text_answer_that_a_message_has_overtaken_is_not_posted(office):
 async def test_a_blind_retry_is_refused_and_then_allowed_after_a_note(team):
     retry = call("note", text="again")
     team.model.script(
-        Reply(call("note", text="reject"), think("Written before the result.")),
+        ScriptedReply(call("note", text="reject"), think("Written before the result.")),
         retry,
-        Reply(think("It was full, so I shortened it."), retry),
+        ScriptedReply(think("It was full, so I shortened it."), retry),
         done(),
     )
     await (await team.ask()).says("All done.")
@@ -116,7 +118,7 @@ async def test_a_destructive_call_needs_a_note_which_its_card_shows(team):
 async def test_a_note_can_be_required_every_few_actions(office):
     office.configure("[agent]\nthink.every = 2\n[channels.C0OPS]\nthink.after_error = false\n")
     reads = [call("read_item", name=name) for name in "abc"]
-    office.model.script(Reply(*reads), Reply(think(), reads[2]), done())
+    office.model.script(ScriptedReply(*reads), ScriptedReply(think(), reads[2]), done())
     await office.start()
     await (await office.ask()).says("All done.")
     assert [result.is_error for result in office.model.requests[1].results] == [False, False, True]

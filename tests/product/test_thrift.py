@@ -2,7 +2,7 @@
 
 import json
 
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.model.prompt import CHARACTERS_PER_TOKEN
 from tests.support.team import done
@@ -26,5 +26,5 @@ async def test_a_round_trip_wastes_no_request_token_or_slack_call(team):
     first, second, third = (request.body for request in team.model.requests[3:])
     for earlier, later in [(first, second), (second, third)]:
         assert later | {"messages": later["messages"][: len(earlier["messages"])]} == earlier
-    ours = [tool for tool in first["tools"] if tool["name"] in CONTROL_TOOLS]
+    ours = [tool for tool in first["tools"] if tool["name"] in LOOP_TOOLS]
     assert len(first["system"][0]["text"] + json.dumps(ours)) < 1_200 * CHARACTERS_PER_TOKEN

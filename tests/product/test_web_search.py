@@ -2,7 +2,14 @@
 
 import asyncio
 
-from sayso_handlers.standins.model import Reply, call, cited, search, text, unfinished_search
+from sayso_handlers.standins.model import (
+    ScriptedReply,
+    call,
+    cited,
+    search,
+    text,
+    unfinished_search,
+)
 from tests.support.team import DEV, done
 
 ON = "[channels.C0OPS]\nweb_search = true\n"
@@ -13,16 +20,18 @@ def kinds(request):
 
 
 def paused():
-    return Reply(text("Let me look."), unfinished_search("tea"), stop_reason="pause_turn")
+    return ScriptedReply(text("Let me look."), unfinished_search("tea"), stop_reason="pause_turn")
 
 
 async def test_it_is_offered_where_it_is_on_and_its_blocks_go_back_unchanged(office):
     office.configure(ON)
     await office.start()
     office.model.script(
-        Reply(*search("sencha"), cited("Brew at 70 °C."), call("think", thought="Found it.")),
+        ScriptedReply(
+            *search("sencha"), cited("Brew at 70 °C."), call("think", thought="Found it.")
+        ),
         paused(),
-        Reply(unfinished_search("oolong"), call("think", thought="One more.")),
+        ScriptedReply(unfinished_search("oolong"), call("think", thought="One more.")),
         done("At 70 °C."),
         done("No search here."),
     )
@@ -40,7 +49,7 @@ async def test_it_is_offered_where_it_is_on_and_its_blocks_go_back_unchanged(off
 async def test_a_message_may_come_during_an_unfinished_search(office):
     office.configure(ON)
     await office.start()
-    beside_a_call = Reply(unfinished_search("tea"), call("think", thought="Searching."))
+    beside_a_call = ScriptedReply(unfinished_search("tea"), call("think", thought="Searching."))
     for reply in (beside_a_call, paused()):
         heard, asked = asyncio.Event(), len(office.model.requests)
 
@@ -63,7 +72,7 @@ async def test_it_can_be_turned_off_in_mid_thread_and_in_mid_search(office):
     office.configure(ON)
     await office.start()
     office.model.script(
-        Reply(*search("sencha"), cited("Brew at 70 °C."), done("At 70 °C.")),
+        ScriptedReply(*search("sencha"), cited("Brew at 70 °C."), done("At 70 °C.")),
         paused(),
         lambda _: asyncio.Future(),
         done("I cannot search now."),

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel
 from typer.main import get_command
 
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.settings import load_settings, load_tools
 from sayso.settings.environment import TOKENS
 from sayso.settings.schema import ConfigFile
@@ -107,13 +107,13 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
         entries = [*settings.ceiling, *(name for scope in scopes for name in scope.tools)]
         named = set(filter(str.isidentifier, entries))
         given = {tool.name for tool in built_in_tools(settings)}
-        given |= {*CONTROL_TOOLS, *settings.tools.http, *settings.tools.command}
+        given |= {*LOOP_TOOLS, *settings.tools.http, *settings.tools.command}
         served = tuple(f"{server}__" for server in settings.mcp)
         own = {"placeholder", *(name for name in named - given if not name.startswith(served))}
         source = "from sayso import tool\n" + "".join(map(STAND_IN.format, own))
         (folder / "documented.py").write_text(source)
         supplied = settings.tools.model_copy(update={"python": ("documented.py",)})
-        load_tools(settings.model_copy(update={"tools": supplied}), CONTROL_TOOLS)
+        load_tools(settings.model_copy(update={"tools": supplied}), LOOP_TOOLS)
 
 
 @pages_with("toml scenario")

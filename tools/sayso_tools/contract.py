@@ -10,6 +10,7 @@ from sayso_tools.support.timing import Timing
 
 Risk = Literal["read", "write", "destructive"]
 Arguments = dict[str, Any]
+Schema = dict[str, Any]
 
 REDACTED = "[redacted]"
 """What the model sees in place of a secret."""
@@ -98,7 +99,7 @@ class JudgmentRequest:
     name: str
     question: str
     facts: str
-    schema: dict[str, Any]
+    schema: Schema
     model: str | None
     read: Callable[[str], object]
     """Raises ValueError for an answer that does not fit."""
@@ -122,7 +123,7 @@ class NeedsStep(Exception):
         self.key, self.digest, self.tool, self.arguments = key, digest, tool, arguments
 
 
-class Schedules(Protocol):
+class ScheduleKeeper(Protocol):
     async def requesters_zone(self) -> str: ...
 
     async def check(self, timing: Timing) -> None:
@@ -152,7 +153,7 @@ class Host(Protocol):
     """What built-in tools may ask of the thread that they run in. Each may raise ToolError."""
 
     @property
-    def schedules(self) -> Schedules: ...
+    def schedules(self) -> ScheduleKeeper: ...
 
     @property
     def knowledge(self) -> Knowledge: ...
@@ -218,7 +219,7 @@ class Preview:
 class Tool:
     name: str
     description: str
-    schema: dict[str, Any]
+    schema: Schema
     risk: Risk
     fingerprint: str
     """A digest of the definition. If it changes, earlier approvals no longer hold."""

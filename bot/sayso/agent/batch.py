@@ -5,14 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from sayso.agent.approval.call_terms import Known, inquiry_for, signatures, terms_of
-from sayso.agent.approval.lookups import Inquiry
-from sayso.agent.approval.requests import follows_failure, is_addressed, review, revise
+from sayso.agent.approval.call_terms import FactsByQuery, fact_query_for, signatures, terms_of
+from sayso.agent.approval.lookups import FactQuery
+from sayso.agent.approval.requests import follows_failure, is_addressed, recheck_card, revise
 from sayso.agent.checks.evaluators import FORBIDDEN, is_forbidden
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.execution.executor import Job, Outcome, Pause
-from sayso.agent.execution.results import store
+from sayso.agent.execution.results import store_dataset
 from sayso.agent.run import lifecycle
 from sayso.agent.run.perform import perform
 from sayso.agent.run.questions import ask, open_question
@@ -42,15 +42,15 @@ _HELD = (
 class LookUp:
     """The terms of some calls depend on facts that are not to hand."""
 
-    inquiries: list[Inquiry]
+    queries: list[FactQuery]
 
 
 @dataclass(frozen=True)
-class Confirm:
+class RequestApproval:
     """These calls need cards, or their cards have new approvers."""
 
     calls: list[tuple[Job, Terms]]
-    here: ChannelSettings
+    channel_settings: ChannelSettings
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Batch:
             elif call.state is CallState.PENDING:
                 settle(self._thread, call, CallState.SKIPPED, "A new message came first.")
 
-    def advance(self, known: Known) -> LookUp | Confirm | Execute | None:
+    def advance(self, known: FactsByQuery) -> LookUp | RequestApproval | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
         thread, settings = self._thread, self._definition.settings
         while self.pending:
@@ -133,13 +133,13 @@ class Batch:
                 settle(thread, barred, CallState.REFUSED, FORBIDDEN)
                 lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
                 return None
-            inquiries = [inquiry_for(thread, settings, call) for call in actions]
-            inquiries = [inquiry for inquiry in inquiries if inquiry.needs_look_up]
-            if any(inquiry not in known for inquiry in inquiries):
-                return LookUp(inquiries)
+            queries = [fact_query_for(thread, settings, call) for call in actions]
+            queries = [query for query in queries if query.needs_look_up]
+            if any(query not in known for query in queries):
+                return LookUp(queries)
             needs = [(call, self._authorise(call, known)) for call in actions]
             if unasked := [(self._job(call), terms) for call, terms in needs if terms]:
-                return Confirm(unasked, settings.channel(thread.channel, thread.changes))
+                return RequestApproval(unasked, settings.channel(thread.channel, thread.changes))
             if call.state is not CallState.PENDING:
                 continue
             if not self._is_cleared(call):
@@ -155,7 +155,9 @@ class Batch:
         thread, call = self._thread, self._thread.get(Call, job.call_id)
         if isinstance(outcome, Outcome):
             if outcome.traceback:
-                thread.record("tool_raised", call=call, tool=call.tool, traceback=outcome.traceback)
+                thread.log_event(
+                    "tool_raised", call=call, tool=call.tool, traceback=outcome.traceback
+                )
             settle(thread, call, outcome.state, self._take_in(call, outcome))
         elif isinstance(outcome, NextStep):
             take_step(thread, call, outcome)
@@ -175,10 +177,12 @@ class Batch:
         call.media = kept.media
         if kept.share:
             thread.send(kept.share, thread.run.thread_ts)
-        stored = [f"Stored as {store(thread, each)}.\n{each.summary}" for each in kept.datasets]
+        stored = [
+            f"Stored as {store_dataset(thread, each)}.\n{each.summary}" for each in kept.datasets
+        ]
         return "".join([*stored, outcome.text])
 
-    def _authorise(self, call: Call, known: Known) -> Terms | None:
+    def _authorise(self, call: Call, known: FactsByQuery) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if a card has to go out."""
         if call.state is not CallState.PENDING:
             return None
@@ -195,7 +199,7 @@ class Batch:
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
             settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
         elif card and card.state is WaitState.OPEN:
-            review(thread, card, terms)
+            recheck_card(thread, card, terms)
             if card.state is WaitState.OPEN and not is_addressed(card, terms):
                 return terms
         elif card:
@@ -238,7 +242,7 @@ class Batch:
             )
             if call.is_skill and call.pauses:
                 continue  # It is only going on after a step.
-            thread.record(
+            thread.log_event(
                 "call_started",
                 call=call,
                 line=call.line,

@@ -10,19 +10,19 @@ from datetime import timedelta
 import structlog
 
 from sayso import telemetry
-from sayso.agent.approval.call_terms import Known
-from sayso.agent.batch import Batch, Confirm, Execute, LookUp
+from sayso.agent.approval.call_terms import FactsByQuery
+from sayso.agent.batch import Batch, Execute, LookUp, RequestApproval
 from sayso.agent.checks.check_plan import check_plan
-from sayso.agent.checks.reviewer import Review, review
+from sayso.agent.checks.reviewer import AskReviewer, ask_reviewer
 from sayso.agent.definition.definition import Definition
 from sayso.agent.policies import POLICIES
 from sayso.agent.run import lifecycle
 from sayso.agent.run.trace import show_trace
 from sayso.agent.services import Services
-from sayso.agent.steps import confirm, execute
+from sayso.agent.steps import execute, request_approval
 from sayso.agent.turn.compaction import Compact
-from sayso.agent.turn.model_turn import Consult, consult, next_turn
-from sayso.agent.turn.uploads import Unpack, next_to_unpack, unpack
+from sayso.agent.turn.model_turn import AskModel, ask_model, next_turn
+from sayso.agent.turn.uploads import ReadUploads, next_uploads, read_uploads
 from sayso.domain.transitions import Phase, StopReason
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Lease, LeaseLost
@@ -33,7 +33,7 @@ log = structlog.get_logger()
 
 _MOMENT = timedelta(seconds=0.2)
 
-Step = Unpack | Compact | Consult | Review | LookUp | Confirm | Execute
+Step = ReadUploads | Compact | AskModel | AskReviewer | LookUp | RequestApproval | Execute
 
 
 class Loop:
@@ -47,7 +47,7 @@ class Loop:
         provider = self._services.definition.settings.provider.name
         with telemetry.invoking_agent(lease.thread_id, provider):
             try:
-                ahead = first or await lease.change(self.next_step)
+                ahead = first or await lease.transact(self.next_step)
                 while ahead:
                     run_id, step = ahead
                     telemetry.working_on(run_id)
@@ -56,27 +56,29 @@ class Loop:
                 raise  # Whoever has the lease next goes on from the record.
             except Exception:
                 log.exception("the loop failed")
-                await lease.change(_give_up)
+                await lease.transact(_give_up)
 
     async def _take(self, lease: Lease, step: Step) -> tuple[str, Step] | None:
         services = self._services
         match step:
             case LookUp():  # Facts serve one pass. Once time has passed, they are looked up afresh.
-                known = {each: await services.researcher.facts(each) for each in step.inquiries}
-                return await lease.change(self.next_step, known)
-            case Unpack():
-                report = await unpack(lease, services, step)
-            case Consult() | Compact():
-                report = await consult(lease, services, step)
-            case Review():
-                report = await review(lease, services, step)
-            case Confirm():
-                report = await confirm(lease, services, step)
+                known = {each: await services.fact_finder.facts(each) for each in step.queries}
+                return await lease.transact(self.next_step, known)
+            case ReadUploads():
+                report = await read_uploads(lease, services, step)
+            case AskModel() | Compact():
+                report = await ask_model(lease, services, step)
+            case AskReviewer():
+                report = await ask_reviewer(lease, services, step)
+            case RequestApproval():
+                report = await request_approval(lease, services, step)
             case Execute():
                 report = await execute(lease, services, step)
-        return await lease.keep(report, then=self.next_step)
+        return await lease.commit_once(report, then=self.next_step)
 
-    def next_step(self, thread: ThreadState, known: Known | None = None) -> tuple[str, Step] | None:
+    def next_step(
+        self, thread: ThreadState, known: FactsByQuery | None = None
+    ) -> tuple[str, Step] | None:
         """One pass. It gives the run's id and its next step, or else releases the lane."""
         step, until = None, None
         if self.draining:
@@ -94,7 +96,7 @@ class Loop:
         return thread.run.id, step
 
 
-def _work_out(thread: ThreadState, definition: Definition, known: Known) -> Step | None:
+def _work_out(thread: ThreadState, definition: Definition, known: FactsByQuery) -> Step | None:
     """None when the run has finished, or has to wait."""
     while run := thread.live_run:
         batch = Batch(thread, definition)
@@ -115,7 +117,7 @@ def _work_out(thread: ThreadState, definition: Definition, known: Known) -> Step
             break
 
         # All is settled. The first policy that applies proposes the next plan, the model last.
-        if files := next_to_unpack(thread):
+        if files := next_uploads(thread):
             return files
         if not any(policy(thread, definition) for policy in POLICIES):
             return next_turn(thread, definition)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
-from sayso.agent.run.proposals import propose_own, store, validated
+from sayso.agent.run.proposals import propose_own, store_call, validated
 from sayso.agent.turn.transcript import append_news
 from sayso.domain.transitions import CallState, StopReason
 from sayso.settings.conduct import search
@@ -49,10 +49,10 @@ def keyword(thread: ThreadState, definition: Definition) -> bool:
             continue
         if match:
             append_news(thread)
-            thread.record("keyword", pattern=rule.pattern)
+            thread.log_event("keyword", pattern=rule.pattern)
             if rule.tool:
                 arguments = rule.arguments_for(match.groupdict())
-                store(thread, validated(definition, rule.tool, arguments))
+                store_call(thread, validated(definition, rule.tool, arguments))
             else:
                 propose_own(thread, "done", {"summary": rule.reply})
             return True
@@ -75,8 +75,8 @@ def error_recovery(thread: ThreadState, definition: Definition) -> bool:
         times = _failures_in_a_row(call, thread.latest_calls(64), since=run.heard_turn)
         why = f"{call.line} has failed {times} times."
         if times >= _ESCALATE_AT:
-            here = definition.settings.channel(thread.channel, thread.changes)
-            lifecycle.end(thread, here, StopReason.ESCALATED, why)
+            channel_settings = definition.settings.channel(thread.channel, thread.changes)
+            lifecycle.give_up(thread, channel_settings, StopReason.ESCALATED, why)
             return True
         note = f"[The same {call.tool} call has failed twice. Find another way, ask, or escalate.]"
         if times == _REPLAN_AT and thread.note(f"recovery:{call.id}", note):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sayso.agent.approval.lookups import Researcher
+from sayso.agent.approval.lookups import FactFinder
 from sayso.agent.definition.definition import Definition
 from sayso.domain.directory import Directory
 from sayso.model.client import Model
@@ -14,7 +14,7 @@ class Services:
     definition: Definition
     model: Model
     directory: Directory
-    researcher: Researcher
+    fact_finder: FactFinder
 
     @property
     def redactor(self) -> Redactor:

@@ -5,37 +5,37 @@ import time
 from dataclasses import replace
 
 from sayso import telemetry
-from sayso.agent.approval.requests import Draft, raise_cards
-from sayso.agent.batch import Batch, Confirm, Execute
-from sayso.agent.execution.executor import Clock, Executor, Job, Outcome, Pause
-from sayso.agent.execution.results import Keeper
+from sayso.agent.approval.requests import CardDraft, raise_cards
+from sayso.agent.batch import Batch, Execute, RequestApproval
+from sayso.agent.execution.executor import CallClock, Executor, Job, Outcome, Pause
+from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
 from sayso.agent.run.settle import late_evidence
 from sayso.agent.run.skills import NextStep, next_step
 from sayso.agent.services import Services
-from sayso.store.lanes.leases import Lease, Report
+from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsStep
 
 
-async def confirm(lease: Lease, services: Services, step: Confirm) -> Report:
+async def request_approval(lease: Lease, services: Services, step: RequestApproval) -> StepReport:
     drafts = []
     for job, terms in step.calls:
-        clock, asked = Clock(job.timeout), job.context
+        clock, asked = CallClock(job.timeout), job.context
         preview = await Executor(services.redactor).preview(
             _hosted(lease, services, job, clock), clock
         )
-        audience = await services.researcher.audience(
+        audience = await services.fact_finder.audience(
             terms.approvers, asked.channel, asked.requester
         )
-        drafts.append(Draft(job, terms, preview, audience))
-    return Report(lambda thread: raise_cards(thread, step.here, drafts))
+        drafts.append(CardDraft(job, terms, preview, audience))
+    return StepReport(lambda thread: raise_cards(thread, step.channel_settings, drafts))
 
 
-async def execute(lease: Lease, services: Services, step: Execute) -> Report:
+async def execute(lease: Lease, services: Services, step: Execute) -> StepReport:
     if time.monotonic() - step.marked_at > services.definition.settings.limits.lease / 3:
-        await lease.change(lambda _: None)  # We stalled. A successor may have given up on these.
+        await lease.transact(lambda _: None)  # We stalled. A successor may have given up on these.
     running = [_run(lease, services, job) for job in step.jobs]
     outcomes = await asyncio.gather(*running) if len(running) > 1 else [await running[0]]
 
@@ -49,15 +49,15 @@ async def execute(lease: Lease, services: Services, step: Execute) -> Report:
             if isinstance(outcome, Outcome):
                 late_evidence(thread, thread.get(Call, job.call_id), outcome.state, outcome.text)
 
-    return Report(record, if_lost=report_late)
+    return StepReport(record, if_lost=report_late)
 
 
 async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:
-    clock, redactor = Clock(job.timeout), services.redactor
+    clock, redactor = CallClock(job.timeout), services.redactor
     job = _hosted(lease, services, job, clock)
     with telemetry.executing_tool(job.tool.name, job.call_id):
         try:
-            result = await Executor(redactor).run(job, clock, Keeper(lease, redactor))
+            result = await Executor(redactor).run(job, clock, ResultSaver(lease, redactor))
         except NeedsStep as need:
             return next_step(services.definition, need)
         if isinstance(result, Outcome):
@@ -65,6 +65,6 @@ async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | 
         return result
 
 
-def _hosted(lease: Lease, services: Services, job: Job, clock: Clock) -> Job:
+def _hosted(lease: Lease, services: Services, job: Job, clock: CallClock) -> Job:
     host = ThreadHost(lease, services, job.context, clock)
     return replace(job, context=replace(job.context, _host=host))

@@ -25,7 +25,7 @@ def cost_of(tokens: Tokens, price: Price) -> int:
 
 
 @dataclass(frozen=True)
-class Pot:
+class BudgetPeriod:
     """One budget, as it applies to one run at one time."""
 
     kind: str
@@ -39,13 +39,19 @@ class Pot:
         return f"{self.kind}:{self.owner}" + (f":{self.since:%Y-%m-%d}" if self.since else "")
 
 
-def pots_for(budget: Budget, run: str, channel: str, starter: str, now: datetime) -> list[Pot]:
+def periods_for(
+    budget: Budget, run: str, channel: str, starter: str, now: datetime
+) -> list[BudgetPeriod]:
     """The widest first. Days and months are those of UTC."""
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    pots = [
+    periods = [
         ("month_usd", budget.month_usd, channel, today.replace(day=1)),
         ("day_usd", budget.day_usd, channel, today),
         ("user_day_usd", budget.user_day_usd, starter, today),
         ("run_usd", budget.run_usd, run, None),
     ]
-    return [Pot(kind, usd, owner, since) for kind, usd, owner, since in pots if usd and owner]
+    return [
+        BudgetPeriod(kind, usd, owner, since)
+        for kind, usd, owner, since in periods
+        if usd and owner
+    ]

@@ -69,14 +69,16 @@ class _Refused(Exception):
     pass
 
 
-def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = None) -> Terms:
-    ceilings = ceilings_for(here, tool)
-    base = find_mode(here.tool_tables, tool)
-    if tool in FILE_TOOL_NAMES and here.workspace is None:
+def terms_for(
+    channel_settings: ChannelSettings, tool: str, risk: str, case: Case | None = None
+) -> Terms:
+    ceilings = ceilings_for(channel_settings, tool)
+    base = find_mode(channel_settings.tool_tables, tool)
+    if tool in FILE_TOOL_NAMES and channel_settings.workspace is None:
         base = Setting(Mode.OFF, "no workspace")
     try:
         # Requesters may match different rules. The call has to satisfy them all.
-        rules = [] if base.mode is Mode.OFF else _matching_rules(here, tool, case)
+        rules = [] if base.mode is Mode.OFF else _matching_rules(channel_settings, tool, case)
         settings = [_under_rule(base, rule) for rule in rules] or [base]
         settings += [Setting(each.mode, "ceiling", entry) for entry, each in ceilings.items()]
         if case and case.origin == "app":  # Anyone who can make the app post can steer this run.
@@ -87,7 +89,7 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         if verdict is Gate.REFUSE:
             return Terms(verdict, setting, refusal="The tool is turned off here.")
         matched = [rule[1] if rule else None for rule in rules]
-        approvers = _approvers(here, matched, list(ceilings.values()), case)
+        approvers = _approvers(channel_settings, matched, list(ceilings.values()), case)
     except _Refused as refused:
         return Terms(Gate.REFUSE, base, refusal=str(refused))
     grantable = (
@@ -104,25 +106,31 @@ def terms_for(here: ChannelSettings, tool: str, risk: str, case: Case | None = N
         verdict,
         setting,
         approvers=approvers,
-        timeout=min((rule and rule.approval_timeout) or here.approval_timeout for rule in matched),
+        timeout=min(
+            (rule and rule.approval_timeout) or channel_settings.approval_timeout
+            for rule in matched
+        ),
         grantable=grantable,
-        depends_on_call=case is None and any(rule.when for _, rule in rules_for(here, tool)[:1]),
+        depends_on_call=case is None
+        and any(rule.when for _, rule in rules_for(channel_settings, tool)[:1]),
     )
 
 
-def rules_for(here: ChannelSettings, tool: str) -> list[tuple[str, Rule]]:
-    return [(key, rule) for key, rule in here.rules if fnmatchcase(tool, rule.tool)]
+def rules_for(channel_settings: ChannelSettings, tool: str) -> list[tuple[str, Rule]]:
+    return [(key, rule) for key, rule in channel_settings.rules if fnmatchcase(tool, rule.tool)]
 
 
-def ceilings_for(here: ChannelSettings, tool: str) -> dict[str, Ceiling]:
+def ceilings_for(channel_settings: ChannelSettings, tool: str) -> dict[str, Ceiling]:
     """Every entry that matches applies, so that no entry can lift another."""
-    return {entry: each for entry, each in here.ceiling.items() if fnmatchcase(tool, entry)}
+    return {
+        entry: each for entry, each in channel_settings.ceiling.items() if fnmatchcase(tool, entry)
+    }
 
 
 def _matching_rules(
-    here: ChannelSettings, tool: str, case: Case | None
+    channel_settings: ChannelSettings, tool: str, case: Case | None
 ) -> list[tuple[str, Rule] | None]:
-    candidates = rules_for(here, tool)
+    candidates = rules_for(channel_settings, tool)
     if case is None:
         return [candidates[0] if candidates and not candidates[0][1].when else None]
     matches = []
@@ -131,7 +139,10 @@ def _matching_rules(
         if not requester.person.is_active:
             raise _Refused(f"{requester.person.name} has been deactivated.")
         match = next((each for each in candidates if _applies(*each, case, requester)), None)
-        for users in (None if requester is _NOBODY else here.users, match and match[1].users):
+        for users in (
+            None if requester is _NOBODY else channel_settings.users,
+            match and match[1].users,
+        ):
             if users is not None and not requester.signature.is_among(users):
                 raise _Refused(f"{requester.person.name} may not use this tool here.")
         matches.append(match)
@@ -158,7 +169,7 @@ def _under_rule(base: Setting, match: tuple[str, Rule] | None) -> Setting:
 
 
 def _approvers(
-    here: ChannelSettings,
+    channel_settings: ChannelSettings,
     rules: Sequence[Rule | None],
     ceilings: Sequence[Ceiling],
     case: Case | None,
@@ -168,11 +179,11 @@ def _approvers(
     demands = [d for each in imposed for d in _demands(each, max(each.quorum or 1, floor), case)]
     self_approval = all(ceiling.self_approval is not False for ceiling in ceilings)
     for rule in rules:
-        who = rule if rule and rule.names_deciders else here
-        quorum = max((rule and rule.quorum) or here.quorum, floor)
+        who = rule if rule and rule.names_deciders else channel_settings
+        quorum = max((rule and rule.quorum) or channel_settings.quorum, floor)
         own_choice = rule.self_approval if rule else None
-        self_approval &= here.self_approval if own_choice is None else own_choice
-        extra = here.escalate_to if case and case.escalated else ()
+        self_approval &= channel_settings.self_approval if own_choice is None else own_choice
+        extra = channel_settings.escalate_to if case and case.escalated else ()
         if _names_anyone(who):
             own = _demands(who, quorum, case)
         elif imposed:  # The ceiling's approvers take the starter's place.

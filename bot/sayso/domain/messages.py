@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-Block = dict[str, Any]
+ContentBlock = dict[str, Any]
 
 THINKING = ("thinking", "redacted_thinking")
 
@@ -18,11 +18,11 @@ WEB_SEARCH: dict[str, Any] = {
 """The API runs this tool itself, in the middle of a reply."""
 
 
-def text_block(text: str) -> Block:
+def text_block(text: str) -> ContentBlock:
     return {"type": "text", "text": text}
 
 
-def estimate_tokens(content: list[Block]) -> int:
+def estimate_tokens(content: list[ContentBlock]) -> int:
     """Rough, and enough to decide when to compact."""
     size = len(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
     pages = sum(block["source"]["pages"] for block in content if "source" in block)
@@ -71,7 +71,7 @@ class Ending(Enum):
 class Reply:
     ending: Ending
     tokens: Tokens
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[ContentBlock] = field(default_factory=list)
     """Fit to store and send back. Only a reply that ends in CALLS has tool_use blocks."""
     bad_inputs: dict[str, str] = field(default_factory=dict)
     """By tool_use id: why the input was left out."""

@@ -175,7 +175,7 @@ class HandOver(BaseModel, frozen=True):
     state: WorkingState
 
 
-class Finding(BaseModel, frozen=True):
+class Remark(BaseModel, frozen=True):
     kind: Literal["finding"] = "finding"
     markdown: str
 
@@ -266,7 +266,7 @@ Post = (
     | Progress
     | Trace
     | HandOver
-    | Finding
+    | Remark
     | SharedFile
     | FileProblem
     | UnknownOutcome

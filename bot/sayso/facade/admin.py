@@ -12,14 +12,14 @@ from sayso.facade.conversations import FrontDoor
 from sayso.settings import Changes, ChannelSettings, Mode
 from sayso.settings.errors import did_you_mean
 from sayso.store import admin, overview
-from sayso.store.admin import Conflict, Edit, Stored
+from sayso.store.admin import ChannelOverrides, Conflict, SettingsEdit
 from sayso.store.overview import (
     GRANTS_PER_PAGE,
     Activity,
     GrantLine,
+    KillSwitch,
     OpenCard,
     Overview,
-    Pause,
     RunLine,
 )
 
@@ -27,14 +27,14 @@ __all__ = [
     "GRANTS_PER_PAGE",
     "Activity",
     "Administration",
+    "ChannelOverrides",
     "Conflict",
     "GrantLine",
+    "KillSwitch",
     "OpenCard",
     "Overview",
-    "Pause",
     "Refused",
     "RunLine",
-    "Stored",
 ]
 
 _LOOKUP_SECONDS = 1.5  # Slack waits three seconds for the whole answer.
@@ -96,7 +96,7 @@ class Administration:
 
     # Looking
 
-    async def stored(self, channel: str) -> Stored:
+    async def stored(self, channel: str) -> ChannelOverrides:
         return await self._transact(admin.read, channel)
 
     async def activity(self, channel: str) -> Activity:
@@ -146,7 +146,9 @@ class Administration:
         if held is not mode:
             text += f" The config holds it at {held}." if mode else f" Its mode is now {held}."
         announcement = Announcement(by=user, text=text)
-        return await self._transact(admin.change, Edit(channel, apply, announcement, version, tool))
+        return await self._transact(
+            admin.change, SettingsEdit(channel, apply, announcement, version, tool)
+        )
 
     async def set_approvers(
         self, user: str, channel: str, approvers: Sequence[str], quorum: int | None, version: int
@@ -154,13 +156,17 @@ class Administration:
         await self.require_admin(user, "change the approvers", channel)
         members = tuple(dict.fromkeys(approvers))
         apply = _setting(approvers=members or None, quorum=quorum)
-        here = self.definition.settings.channel(channel, apply(Changes()))
-        if (most := _most_signers(here)) and here.quorum > most:
-            raise Refused(f"It would take {here.quorum} people, and only {most} could approve.")
+        channel_settings = self.definition.settings.channel(channel, apply(Changes()))
+        if (most := _most_signers(channel_settings)) and channel_settings.quorum > most:
+            raise Refused(
+                f"It would take {channel_settings.quorum} people, and only {most} could approve."
+            )
         who = "made {people} the approvers here" if members else "left the approvers to the config"
-        text = f"{who}, with a quorum of {here.quorum}."
+        text = f"{who}, with a quorum of {channel_settings.quorum}."
         announcement = Announcement(by=user, text=text, people=list(members))
-        return await self._transact(admin.change, Edit(channel, apply, announcement, version))
+        return await self._transact(
+            admin.change, SettingsEdit(channel, apply, announcement, version)
+        )
 
     async def set_instructions(
         self, user: str, channel: str, instructions: str | None, version: int
@@ -171,7 +177,7 @@ class Administration:
             clean, text = None, "reset my instructions here to the config."
         else:
             text = "changed my instructions here."
-        edit = Edit(
+        edit = SettingsEdit(
             channel, _setting(instructions=clean), Announcement(by=user, text=text), version
         )
         return await self._transact(admin.change, edit)
@@ -199,8 +205,14 @@ def _setting(**values: object) -> Callable[[Changes], Changes]:
     return lambda changes: Changes.model_validate(changes.model_dump() | values)
 
 
-def _most_signers(here: ChannelSettings) -> int | None:
+def _most_signers(channel_settings: ChannelSettings) -> int | None:
     """None if that depends on a group or on the call."""
-    if here.require or here.approvers_from or any(map(is_group, here.approvers)):
+    if (
+        channel_settings.require
+        or channel_settings.approvers_from
+        or any(map(is_group, channel_settings.approvers))
+    ):
         return None
-    return len(here.approvers) or (None if here.rules or here.ceiling else 1)
+    return len(channel_settings.approvers) or (
+        None if channel_settings.rules or channel_settings.ceiling else 1
+    )

@@ -8,28 +8,28 @@ import structlog
 
 from sayso.facade.conversations import FrontDoor, StoreError
 from sayso.store import audit
-from sayso.store.audit import FIELDS, GENESIS, Entry, Filter
+from sayso.store.audit import FIELDS, GENESIS, AuditEntry, Filter
 from sayso.store.tables import Seal
 
-__all__ = ["FIELDS", "Audit", "Entry", "Fault", "Filter", "Verdict"]
+__all__ = ["FIELDS", "Audit", "AuditEntry", "ChainCheck", "ChainFault", "Filter"]
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Fault:
+class ChainFault:
     entry: int | None
     message: str
 
 
 @dataclass
-class Verdict:
+class ChainCheck:
     """The counts and the head are those of the chain as far as it holds."""
 
     entries: int = 0
     purged: int = 0
     head: str = GENESIS
-    fault: Fault | None = None
+    fault: ChainFault | None = None
 
 
 class Audit:
@@ -50,7 +50,7 @@ class Audit:
         while await self._transact(audit.seal_batch) == audit.BATCH:
             pass
 
-    async def entries(self, wanted: Filter) -> AsyncIterator[Entry]:
+    async def entries(self, wanted: Filter) -> AsyncIterator[AuditEntry]:
         """Oldest first. No transaction is open while the caller deals with one."""
         after = None
         while True:
@@ -60,28 +60,30 @@ class Audit:
             if after is None:
                 return
 
-    async def verify(self, noted_head: str | None = None) -> Verdict:
+    async def verify(self, noted_head: str | None = None) -> ChainCheck:
         """Only if the chain holds are the latest entries sealed, so that the head covers them."""
-        verdict = Verdict()
+        verdict = ChainCheck()
         passed = await self._follow(verdict, noted_head)
         stray = await self._transact(audit.first_without_seal)
         if stray is not None and (verdict.fault is None or stray < (verdict.fault.entry or 0)):
-            verdict.fault = Fault(stray, f"Entry {stray} is marked as sealed, but has no seal.")
+            verdict.fault = ChainFault(
+                stray, f"Entry {stray} is marked as sealed, but has no seal."
+            )
         if verdict.fault is None and noted_head and not passed:
             problem = "The noted head is not in the chain: the log was cut short or rewritten."
-            verdict.fault = Fault(None, problem)
+            verdict.fault = ChainFault(None, problem)
         if verdict.fault is None:
             await self.seal()
             await self._follow(verdict)
         return verdict
 
-    async def _follow(self, verdict: Verdict, landmark: str | None = None) -> bool:
+    async def _follow(self, verdict: ChainCheck, landmark: str | None = None) -> bool:
         """Extend a verdict to the chain's end or first fault. True if it passed `landmark`."""
         passed = verdict.head == landmark
         while links := await self._transact(audit.links_after, verdict.entries or None):
             for seal, entry in links:
                 if problem := _problem(seal, entry, verdict):
-                    verdict.fault = Fault(seal.event_id, f"Entry {seal.event_id} {problem}.")
+                    verdict.fault = ChainFault(seal.event_id, f"Entry {seal.event_id} {problem}.")
                     return passed
                 verdict.entries, verdict.head = seal.number, seal.link
                 verdict.purged += entry is None
@@ -89,7 +91,7 @@ class Audit:
         return passed
 
 
-def _problem(seal: Seal, entry: Entry | None, so_far: Verdict) -> str | None:
+def _problem(seal: Seal, entry: AuditEntry | None, so_far: ChainCheck) -> str | None:
     if seal.number != so_far.entries + 1:
         return f"follows a gap: link {so_far.entries + 1} of the chain is missing"
     if seal.link != audit.link_of(so_far.head, seal.number, seal.event_id, seal.digest):

@@ -14,11 +14,11 @@ from sayso.store import reports, routing
 from sayso.store.backlog import Backlog, measure
 from sayso.store.engine.database import Database, StoreError, Transaction
 from sayso.store.maintenance.migrate import migrate, sole_server
-from sayso.store.reports import LiveThread, Report
+from sayso.store.reports import LiveThread, RunReport
 from sayso.store.tables import Call, Wait
 from sayso.store.thread import ThreadState
 
-__all__ = ["Backlog", "FrontDoor", "LiveThread", "Report", "StoreError", "open_front_door"]
+__all__ = ["Backlog", "FrontDoor", "LiveThread", "RunReport", "StoreError", "open_front_door"]
 
 
 class FrontDoor:
@@ -50,14 +50,14 @@ class FrontDoor:
     async def backlog(self) -> Backlog:
         return await self.database.transact(measure)
 
-    async def runs(self, limit: int | None, id_prefix: str = "") -> list[Report]:
+    async def runs(self, limit: int | None, id_prefix: str = "") -> list[RunReport]:
         return await self.database.transact(reports.list_runs, limit, id_prefix)
 
-    async def run_in(self, channel: str, root_ts: str) -> Report | None:
+    async def run_in(self, channel: str, root_ts: str) -> RunReport | None:
         """The latest run in a Slack thread, with its trace."""
         return await self.database.transact(reports.run_in, channel, root_ts)
 
-    async def trace(self, run_id: str) -> Report:
+    async def trace(self, run_id: str) -> RunReport:
         return await self.database.transact(reports.trace_run, run_id)
 
 
@@ -77,7 +77,9 @@ def _notice_of(tx: Transaction, wait_id: str) -> Notice | None:
 def _note_refusal(tx: Transaction, wait_id: str, user: str, why: str) -> None:
     wait = tx.get_one(Wait, wait_id)
     call = tx.get(Call, wait.call_id) if wait.call_id else None
-    ThreadState(tx, wait.thread_id).record("refused", call=call, actor=user, input="modal", why=why)
+    ThreadState(tx, wait.thread_id).log_event(
+        "refused", call=call, actor=user, input="modal", why=why
+    )
 
 
 def _arrived(filed: routing.Filed | None, *, is_stop: bool) -> bool:

@@ -89,10 +89,13 @@ class Memory:
         if await is_admin(directory, settings.admins, user):
             return None
         changes = (await self._admin.stored(channel)).changes
-        here, person = settings.channel(channel, changes), await directory.person(user)
-        if answer := refusal(person, allow_guests=here.allow_guests):
+        channel_settings, person = settings.channel(channel, changes), await directory.person(user)
+        if answer := refusal(person, allow_guests=channel_settings.allow_guests):
             return "may not use the bot", answer
-        lists = [here.users, *(rule.users for _, rule in rules_for(here, _TOOL))]
+        lists = [
+            channel_settings.users,
+            *(rule.users for _, rule in rules_for(channel_settings, _TOOL)),
+        ]
         users = [member for members in lists for member in members or ()]
         requester = Requester(person, await groups_of(directory, user, users, fresh=True))
         # A rule that guards the old text must not be escaped by writing over it.

@@ -19,7 +19,7 @@ _LONGEST_REST = 3600.0
 
 
 @dataclass
-class Outcome:
+class PurgeResult:
     removed: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
 
@@ -53,8 +53,8 @@ class Eraser:
     async def lasting_of(self, person: str) -> Counter[str]:
         return +await self._transact(purging.lasting_of, person)
 
-    async def purge(self, thread_ids: Iterable[str]) -> Outcome:
-        outcome = Outcome()
+    async def purge(self, thread_ids: Iterable[str]) -> PurgeResult:
+        outcome = PurgeResult()
         for thread_id in thread_ids:
             try:
                 erased = await self._transact(purging.purge_thread, thread_id)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sayso.agent.run.settle import give_up_on
+from sayso.agent.run.settle import abandon_wait
 from sayso.domain.notices import Nudge
 from sayso.domain.transitions import WaitState
 from sayso.store.tables import Call, Wait
@@ -13,7 +13,7 @@ def expire(thread: ThreadState, by: datetime) -> None:
     """Called before each input with the time that it came, so a late timer lets no click in."""
     for wait in thread.open_waits():
         if wait.state is WaitState.OPEN and wait.due_at and wait.due_at <= by:
-            give_up_on(thread, wait, WaitState.EXPIRED, "Nobody replied.")
+            abandon_wait(thread, wait, WaitState.EXPIRED, "Nobody replied.")
 
 
 def fire_timers(thread: ThreadState) -> datetime | None:
@@ -28,7 +28,7 @@ def fire_timers(thread: ThreadState) -> datetime | None:
             wait.escalate_at = None
             call = thread.get(Call, wait.call_id)
             call.escalated = True  # The loop sees the new terms, and tells those whom they add.
-            thread.record("escalated", call=call)
+            thread.log_event("escalated", call=call)
         times += [wait.remind_at, wait.escalate_at, wait.due_at]
     return min(filter(None, times), default=None)
 

@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 
-from sayso.agent.approval.call_terms import Known, signatures, terms_of
+from sayso.agent.approval.call_terms import FactsByQuery, signatures, terms_of
 from sayso.agent.approval.requests import revise, sign
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
@@ -15,70 +15,74 @@ from sayso.authority.terms import Terms
 from sayso.domain.arguments import canonical
 from sayso.domain.inputs import Decision, Edit
 from sayso.domain.transitions import CallState, WaitState
-from sayso.intake.incoming import Reception
+from sayso.intake.incoming import Incoming
 from sayso.store.tables import Call, Grant, InboxState, Wait
 from sayso_tools.contract import ToolError
 
 _GRANT_LASTS = timedelta(hours=1)
 
 
-def take_decision(at: Reception, card: Wait, click: Decision | Edit, known: Known) -> None:
-    call = at.thread.get(Call, card.call_id)
-    terms = terms_of(at.thread, at.definition, call, known)
+def take_decision(
+    incoming: Incoming, card: Wait, click: Decision | Edit, known: FactsByQuery
+) -> None:
+    call = incoming.thread.get(Call, card.call_id)
+    terms = terms_of(incoming.thread, incoming.definition, call, known)
     if terms.gate is Gate.REFUSE:  # The loop withdraws the card if that still holds.
-        at.refuse(f"Your click did nothing. {terms.refusal}")
+        incoming.refuse(f"Your click did nothing. {terms.refusal}")
     elif isinstance(click, Edit):
-        _edit(at, card, call, terms, click)
-    elif not _may_decide(at, terms):
+        _edit(incoming, card, call, terms, click)
+    elif not _may_decide(incoming, terms):
         return
     elif click.approve:
-        _approve(at, card, call, terms, click)
+        _approve(incoming, card, call, terms, click)
     else:
-        _deny(at, card, call, click.reason.strip())
+        _deny(incoming, card, call, click.reason.strip())
 
 
-def _may_decide(at: Reception, terms: Terms) -> bool:
-    approvers, signature = terms.approvers, at.sender.signature
+def _may_decide(incoming: Incoming, terms: Terms) -> bool:
+    approvers, signature = terms.approvers, incoming.sender.signature
     if approvers.admit(signature):
         return True
     if approvers.include(signature):
-        at.refuse("You took part in this request, so someone else has to decide on it.")
-    elif at.sender.groups is None:
-        at.refuse("I couldn't check whether you are an approver. Please try again.")
+        incoming.refuse("You took part in this request, so someone else has to decide on it.")
+    elif incoming.sender.groups is None:
+        incoming.refuse("I couldn't check whether you are an approver. Please try again.")
     else:
-        at.refuse("Only {people} can decide on this.", *approvers.members)
+        incoming.refuse("Only {people} can decide on this.", *approvers.members)
     return False
 
 
-def _approve(at: Reception, card: Wait, call: Call, terms: Terms, click: Decision | None) -> None:
-    thread, user = at.thread, at.sender.id
+def _approve(
+    incoming: Incoming, card: Wait, call: Call, terms: Terms, click: Decision | None
+) -> None:
+    thread, user = incoming.thread, incoming.sender.id
     if click and click.grant:
         if not terms.grantable or call.requesters != [user]:
-            at.refuse(
+            incoming.refuse(
                 "A grant covers only your own calls that you may approve alone. Use *Approve*."
             )
             return
-        _grant(at, call, for_thread=click.grant == "thread")
+        _grant(incoming, call, for_thread=click.grant == "thread")
     is_repeat = any(each.user == user for each in signatures(thread, card))
     if is_repeat and not terms.approvers.are_satisfied_by(
-        [*signatures(thread, card), at.sender.signature]
+        [*signatures(thread, card), incoming.sender.signature]
     ):
-        at.refuse("You have already approved this. It needs someone else as well.")
+        incoming.refuse("You have already approved this. It needs someone else as well.")
         return
-    sign(thread, card, terms, at.sender.signature)
+    sign(thread, card, terms, incoming.sender.signature)
     lifecycle.take_input(thread)
     # The model was told that a held call is waiting, so it has to hear of the change.
     if card.state is WaitState.APPROVED and call.state is CallState.HELD:
-        who = name(at.sender.shown)
+        who = name(incoming.sender.shown)
         tool = thread.get(Call, call.parent_id or call.id).tool
         note = f"[{who} approved the held {tool} call. It runs if you propose it again.]"
-        at.pass_on(InboxState.OVERHEARD, note)
+        incoming.pass_on(InboxState.OVERHEARD, note)
 
 
-def _grant(at: Reception, call: Call, *, for_thread: bool) -> None:
-    thread = at.thread
+def _grant(incoming: Incoming, call: Call, *, for_thread: bool) -> None:
+    thread = incoming.thread
     grant = Grant(
-        holder=at.sender.id,
+        holder=incoming.sender.id,
         channel=thread.channel,
         tool=call.tool,
         fingerprint=thread.revision(call).fingerprint,
@@ -88,45 +92,47 @@ def _grant(at: Reception, call: Call, *, for_thread: bool) -> None:
     )
     thread.add(grant)
     extent = "in this thread" if for_thread else "here for an hour"
-    thread.record("grant_given", call=call, actor=grant.holder, grant=grant.id, extent=extent)
-    at.hint(f"I won't ask you about `{call.tool}` {extent}. You can revoke that in my Home tab.")
+    thread.log_event("grant_given", call=call, actor=grant.holder, grant=grant.id, extent=extent)
+    incoming.hint(
+        f"I won't ask you about `{call.tool}` {extent}. You can revoke that in my Home tab."
+    )
 
 
-def _deny(at: Reception, card: Wait, call: Call, reason: str) -> None:
-    thread, who = at.thread, name(at.sender.shown)
+def _deny(incoming: Incoming, card: Wait, call: Call, reason: str) -> None:
+    thread, who = incoming.thread, name(incoming.sender.shown)
     because = f" Their reason: {json.dumps(reason, ensure_ascii=False)}" if reason else ""
-    close_wait(thread, card, WaitState.DENIED, by=at.sender.id, note=reason)
+    close_wait(thread, card, WaitState.DENIED, by=incoming.sender.id, note=reason)
     lifecycle.take_input(thread)
     if call.state is CallState.HELD:  # It overtakes the reply in progress, which may repeat it.
-        at.pass_on(InboxState.HEARD, f"[{who} denied the held {call.tool} call.{because}]")
+        incoming.pass_on(InboxState.HEARD, f"[{who} denied the held {call.tool} call.{because}]")
     settle(thread, call, CallState.DENIED, f"{who} pressed Deny.{because}")
 
 
-def _edit(at: Reception, card: Wait, call: Call, terms: Terms, edit: Edit) -> None:
-    thread, sender = at.thread, at.sender
+def _edit(incoming: Incoming, card: Wait, call: Call, terms: Terms, edit: Edit) -> None:
+    thread, sender = incoming.thread, incoming.sender
     if sender.id not in call.requesters and not terms.approvers.include(sender.signature):
-        at.refuse("Only the people who asked for this and its approvers can edit it.")
+        incoming.refuse("Only the people who asked for this and its approvers can edit it.")
         return
     if call.state is CallState.HELD:
-        at.refuse("I am reading a new message that may change this call. Edit it after that.")
+        incoming.refuse("I am reading a new message that may change this call. Edit it after that.")
         return
     try:
-        after = at.definition.tools[call.tool].validate(edit.arguments)
+        after = incoming.definition.tools[call.tool].validate(edit.arguments)
     except ToolError:
-        at.refuse("Those arguments no longer fit the tool, so I changed nothing.")
+        incoming.refuse("Those arguments no longer fit the tool, so I changed nothing.")
         return
     before = thread.revision(call).arguments
     if canonical(after) == canonical(before):
         if terms.approvers.admit(sender.signature):
-            _approve(at, card, call, terms, None)
+            _approve(incoming, card, call, terms, None)
         else:
-            at.hint("You changed nothing, so the card stands.")
+            incoming.hint("You changed nothing, so the card stands.")
         return
     groups = [*(sender.groups or ())]
     revise(thread, call, "Edited.", arguments=after, editor=sender.id, editor_groups=groups)
     call.line = one_line(call.tool, after)
     call.requesters = [*dict.fromkeys([*call.requesters, sender.id])]
     lifecycle.take_input(thread, requester=sender.id)
-    thread.record(
+    thread.log_event(
         "edited", call=call, actor=sender.id, revision=call.revision, before=before, after=after
     )

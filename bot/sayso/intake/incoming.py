@@ -42,7 +42,7 @@ class Sender:
 
 
 @dataclass(frozen=True)
-class Reception:
+class Incoming:
     """One inbox item being taken in. Unless something passes it on, the model never sees it."""
 
     thread: ThreadState
@@ -66,7 +66,9 @@ class Reception:
         wait = self.thread.get(Wait, given["wait_id"]) if "wait_id" in given else None
         call = self.thread.get(Call, wait.call_id) if wait and wait.call_id else None
         why = text.replace("{people}", ", ".join(people))
-        self.thread.record("refused", call=call, actor=self.sender.id, input=given["kind"], why=why)
+        self.thread.log_event(
+            "refused", call=call, actor=self.sender.id, input=given["kind"], why=why
+        )
         self.hint(text, *people)
 
     def ignore(self, reason: str) -> None:
@@ -75,10 +77,10 @@ class Reception:
 
     def admit(self, *, as_user: bool = True) -> bool:
         """Whether the bot acts for the sender. If not, they are told why."""
-        here = self.settings.channel(self.thread.channel)
-        why = refusal(self.sender.person, allow_guests=here.allow_guests)
-        limited = as_user and here.users is not None
-        if not why and limited and not self.sender.signature.is_among(here.users or ()):
+        channel_settings = self.settings.channel(self.thread.channel)
+        why = refusal(self.sender.person, allow_guests=channel_settings.allow_guests)
+        limited = as_user and channel_settings.users is not None
+        if not why and limited and not self.sender.signature.is_among(channel_settings.users or ()):
             why = "You are not among the people who may use me here. An admin can add you."
             if self.sender.groups is None:
                 why = "I couldn't check whether you may use me here. Please try again."
@@ -104,7 +106,7 @@ class Reception:
         close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
         lifecycle.take_input(thread, requester=user)
         if self.item.payload["kind"] != "message":  # A typed answer is on record already.
-            thread.record("heard", actor=user, text=text)
+            thread.log_event("heard", actor=user, text=text)
             self.item.words = text
         if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
             call.answers = [*call.answers, text]
@@ -129,7 +131,7 @@ class Reception:
 
 def overseers(thread: ThreadState, settings: Settings) -> set[str]:
     """The admins, the channel's approvers, and those of any open card."""
-    here = settings.channel(thread.channel, thread.changes)
-    lists = [settings.admins, here.approvers, *here.require]
+    channel_settings = settings.channel(thread.channel, thread.changes)
+    lists = [settings.admins, channel_settings.approvers, *channel_settings.require]
     lists += [tuple(wait.awaiting) for wait in thread.open_waits()]
     return {member for members in lists for member in members}

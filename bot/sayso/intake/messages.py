@@ -7,9 +7,9 @@ from sayso.agent.definition.prompt import quote, quoted_lines
 from sayso.agent.run import lifecycle
 from sayso.agent.run.questions import may_answer
 from sayso.domain.inputs import Message
-from sayso.domain.notices import Finding, Seen
+from sayso.domain.notices import Remark, Seen
 from sayso.domain.transitions import RunStatus, WaitKind
-from sayso.intake.incoming import Reception
+from sayso.intake.incoming import Incoming
 from sayso.store.tables import InboxState, Origin
 from sayso.store.working_state import working_state
 
@@ -27,58 +27,62 @@ _HELP = (
 )
 
 
-def take_message(at: Reception, text: str) -> None:
+def take_message(incoming: Incoming, text: str) -> None:
     """`text` is the message as people read it, without any command."""
-    thread, message = at.thread, Message.model_validate(at.item.payload)
+    thread, message = incoming.thread, Message.model_validate(incoming.item.payload)
     if message.app is None and message.change is None and message.user not in thread.row.people:
         thread.row.people = [*thread.row.people, message.user]
 
     if message.command == "stop":
-        at.stop()
-    elif message.is_trigger and _trigger(at, message, text):
+        incoming.stop()
+    elif message.is_trigger and _trigger(incoming, message, text):
         return
-    elif not _is_heard(at, message):
-        at.ignore("overheard")
+    elif not _is_heard(incoming, message):
+        incoming.ignore("overheard")
         manner = "overheard from an app" if message.app else "overheard"
         manner += f", {message.change} an earlier message" if message.change else ""
-        at.pass_on(InboxState.OVERHEARD, quote(at.sender.shown, manner, at.item.sent_at, text))
+        incoming.pass_on(
+            InboxState.OVERHEARD, quote(incoming.sender.shown, manner, incoming.item.sent_at, text)
+        )
         if message.is_speech:
-            _points_to_button(at, text)
-    elif _within_rate(at) and at.admit():
+            _points_to_button(incoming, text)
+    elif _within_rate(incoming) and incoming.admit():
         opens_dm = message.command == "new" and message.in_dm and not message.thread_ts
         if message.command and not (opens_dm and text):
-            _obey(at, message.command, opens_dm)
-        elif not _points_to_button(at, text):
-            _hear(at, message, text)
+            _obey(incoming, message.command, opens_dm)
+        elif not _points_to_button(incoming, text):
+            _hear(incoming, message, text)
 
 
-def _trigger(at: Reception, message: Message, text: str) -> bool:
+def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
     """An app's post starts a run with the admins' instructions. Its own words are only data."""
-    thread = at.thread
-    trigger = at.settings.trigger(thread.channel, message.app_ids)
+    thread = incoming.thread
+    trigger = incoming.settings.trigger(thread.channel, message.app_ids)
     if trigger is None or thread.latest_run():
         return False
     if (
-        thread.times_heard(message.user, thread.now - timedelta(hours=1), here=True)
+        thread.times_heard(message.user, thread.now - timedelta(hours=1), in_channel=True)
         >= trigger.max_per_hour
     ):
-        thread.record("trigger_skipped", app=trigger.app)
+        thread.log_event("trigger_skipped", app=trigger.app)
         words = f"This app is past its cap of {trigger.max_per_hour} an hour, so I did not start."
         if thread.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
-            thread.send(Finding(markdown=f"{words} Mention me if I should."), message.root)
+            thread.send(Remark(markdown=f"{words} Mention me if I should."), message.root)
         return False
-    at.item.heard_at = thread.now
+    incoming.item.heard_at = thread.now
     thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
-    lifecycle.start(thread, "", trigger.instructions, message.root, at.item.sent_at, Origin.APP)
-    thread.record("heard", text=trigger.instructions)
-    post = quote(at.sender.shown, "overheard from an app", at.item.sent_at, text)
+    lifecycle.start(
+        thread, "", trigger.instructions, message.root, incoming.item.sent_at, Origin.APP
+    )
+    thread.log_event("heard", text=trigger.instructions)
+    post = quote(incoming.sender.shown, "overheard from an app", incoming.item.sent_at, text)
     task = f"[The admins, to you, about that post]\n{quoted_lines(trigger.instructions)}"
-    at.pass_on(InboxState.HEARD, f"{post}\n\n{task}")
+    incoming.pass_on(InboxState.HEARD, f"{post}\n\n{task}")
     return True
 
 
-def _is_heard(at: Reception, message: Message) -> bool:
-    thread = at.thread
+def _is_heard(incoming: Incoming, message: Message) -> bool:
+    thread = incoming.thread
     if message.is_addressed or message.command:
         return True
     if not message.is_speech or message.addresses_other:
@@ -88,84 +92,92 @@ def _is_heard(at: Reception, message: Message) -> bool:
     return bool(thread.open_wait(WaitKind.QUESTION)) and message.user in thread.run.requesters
 
 
-def _within_rate(at: Reception) -> bool:
-    thread, limit = at.thread, at.settings.limits.messages_per_minute
-    if thread.times_heard(at.sender.id, since=thread.now - timedelta(minutes=1)) < limit:
-        at.item.heard_at = thread.now
+def _within_rate(incoming: Incoming) -> bool:
+    thread, limit = incoming.thread, incoming.settings.limits.messages_per_minute
+    if thread.times_heard(incoming.sender.id, since=thread.now - timedelta(minutes=1)) < limit:
+        incoming.item.heard_at = thread.now
         return True
-    at.ignore("too_many_messages")
-    at.hint(
+    incoming.ignore("too_many_messages")
+    incoming.hint(
         f"That is more than {limit} messages in a minute, so I am leaving the rest unread. "
         "Wait a little, then send what you need again.",
-        key=f"rate:{at.sender.id}:{thread.now:%Y%m%d%H%M}",  # One note for a whole flood.
+        key=f"rate:{incoming.sender.id}:{thread.now:%Y%m%d%H%M}",  # One note for a whole flood.
     )
     return False
 
 
-def _points_to_button(at: Reception, text: str) -> bool:
-    thread = at.thread
+def _points_to_button(incoming: Incoming, text: str) -> bool:
+    thread = incoming.thread
     if not _BARE_YES.fullmatch(text) or thread.open_wait(WaitKind.QUESTION):
         return False
     if not thread.open_wait(WaitKind.APPROVAL):
         return False
-    at.ignore("typed_approval")
-    at.hint("Typed words don't approve anything. An approver has to press *Approve* on the card.")
+    incoming.ignore("typed_approval")
+    incoming.hint(
+        "Typed words don't approve anything. An approver has to press *Approve* on the card."
+    )
     return True
 
 
-def _hear(at: Reception, message: Message, text: str) -> None:
-    thread = at.thread
+def _hear(incoming: Incoming, message: Message, text: str) -> None:
+    thread = incoming.thread
     thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
     if thread.live_run is None:
-        lifecycle.start(thread, message.user, text, message.root, at.item.sent_at)
+        lifecycle.start(thread, message.user, text, message.root, incoming.item.sent_at)
     lifecycle.reply_under(thread, message.root)
-    thread.record("heard", actor=message.user, text=text)
-    at.item.words = text
+    thread.log_event("heard", actor=message.user, text=text)
+    incoming.item.words = text
     if thread.is_paused:
-        at.hint("An admin has paused me. I will get to this when they resume me.")
+        incoming.hint("An admin has paused me. I will get to this when they resume me.")
     question = thread.open_wait(WaitKind.QUESTION)
     posted = thread.posted_at(question.id) if question else None
     # What was typed before the question appeared is no answer to it, however late it arrives.
     is_early = posted and float(message.ts) < float(posted)
     if question and not is_early and may_answer(thread, question, message.user):
-        at.answer(question, text)
+        incoming.answer(question, text)
     else:
         lifecycle.take_input(thread, requester=message.user)
-        at.pass_on(InboxState.HEARD, quote(at.sender.shown, "to you", at.item.sent_at, text))
+        incoming.pass_on(
+            InboxState.HEARD, quote(incoming.sender.shown, "to you", incoming.item.sent_at, text)
+        )
 
 
-def _obey(at: Reception, command: str, opens_dm: bool) -> None:
+def _obey(incoming: Incoming, command: str, opens_dm: bool) -> None:
     if opens_dm:
-        at.hint("We are starting afresh. What do you need?")
+        incoming.hint("We are starting afresh. What do you need?")
     elif command == "new":
-        at.hint("To start afresh, mention me in a new thread, or send `!new` at the top of a DM.")
+        incoming.hint(
+            "To start afresh, mention me in a new thread, or send `!new` at the top of a DM."
+        )
     elif command == "help":
-        at.hint(_HELP)
+        incoming.hint(_HELP)
     elif command.startswith("debug"):
-        _set_debug(at, command)
-    elif (run := at.thread.latest_run()) is None:
-        at.hint("Nothing has run here yet.")
-    elif at.may_steer(run):
+        _set_debug(incoming, command)
+    elif (run := incoming.thread.latest_run()) is None:
+        incoming.hint("Nothing has run here yet.")
+    elif incoming.may_steer(run):
         if run.status is RunStatus.FINISHED:
             state = f"ended as `{run.stop_reason}`"
         elif run.status is RunStatus.WORKING:
             state = "is working"
         else:
-            asking = at.thread.open_wait(WaitKind.QUESTION)
+            asking = incoming.thread.open_wait(WaitKind.QUESTION)
             state = f"is waiting for {'an answer' if asking else 'approval'}"
         starter = "{people}" if run.starter else f"its {run.origin}"
         words = f"Run `{run.id}`, started by {starter}, {state}. Actions: {run.actions}."
-        at.hint(words, run.starter, state=working_state(run))
+        incoming.hint(words, run.starter, state=working_state(run))
 
 
-def _set_debug(at: Reception, command: str) -> None:
-    thread = at.thread
+def _set_debug(incoming: Incoming, command: str) -> None:
+    thread = incoming.thread
     if command == "debug":
-        at.hint(f"The trace is {'on' if thread.row.debug else 'off'}. Use `!debug on` or `off`.")
-    elif (run := thread.latest_run()) is None or at.may_steer(run):
+        incoming.hint(
+            f"The trace is {'on' if thread.row.debug else 'off'}. Use `!debug on` or `off`."
+        )
+    elif (run := thread.latest_run()) is None or incoming.may_steer(run):
         thread.row.debug = command == "debug on"
-        thread.record("debug", actor=at.sender.id, on=thread.row.debug)
-        at.hint(
+        thread.log_event("debug", actor=incoming.sender.id, on=thread.row.debug)
+        incoming.hint(
             "I will show each step in this thread, where everyone in it can see them."
             if thread.row.debug
             else "I will no longer show my steps."

@@ -9,10 +9,10 @@ from functools import partial
 
 import structlog
 
-from sayso.agent.approval.call_terms import Known, inquiry_for
-from sayso.agent.approval.lookups import Inquiry
-from sayso.agent.run.alerts import tell
-from sayso.agent.run.settle import give_up_on
+from sayso.agent.approval.call_terms import FactsByQuery, fact_query_for
+from sayso.agent.approval.lookups import FactQuery
+from sayso.agent.run.alerts import send_alert
+from sayso.agent.run.settle import abandon_wait
 from sayso.agent.services import Services
 from sayso.domain.directory import LookupFailed, Person, groups_of, is_group
 from sayso.domain.inputs import (
@@ -33,7 +33,7 @@ from sayso.domain.transitions import WaitState
 from sayso.intake.clicks import take_click
 from sayso.intake.deadlines import expire, fire_timers
 from sayso.intake.history import backfill, without_history
-from sayso.intake.incoming import Reception, Sender, overseers
+from sayso.intake.incoming import Incoming, Sender, overseers
 from sayso.intake.messages import take_message
 from sayso.intake.scheduler import take_firing
 from sayso.store.engine.database import StoreError
@@ -55,12 +55,12 @@ class Unread:
     channel: str
     members: Collection[str] = ()
     """The sender's groups matter only among these."""
-    inquiry: Inquiry | None = None
+    query: FactQuery | None = None
 
     @property
     def needs_look_up(self) -> bool:
         """Of anything but its sender."""
-        return any(map(is_group, self.members)) or bool(self.inquiry and self.inquiry.needs_look_up)
+        return any(map(is_group, self.members)) or bool(self.query and self.query.needs_look_up)
 
 
 class Intake:
@@ -68,7 +68,7 @@ class Intake:
         self._definition = services.definition
         self._settings = services.definition.settings
         self._directory = services.directory
-        self._researcher = services.researcher
+        self._fact_finder = services.fact_finder
 
     def first_step(self, thread: ThreadState) -> Unread | None:
         """A decision that needs no look-up is taken in the transaction that stores it."""
@@ -82,16 +82,16 @@ class Intake:
         return unread
 
     async def run(self, lease: Lease, unread: Unread | None) -> None:
-        unread = unread or await lease.change(self._next_unread)
+        unread = unread or await lease.transact(self._next_unread)
         while unread:
             item_id = unread.id
             try:
-                unread = await lease.change(self._take, item_id, await self._look_up(unread))
+                unread = await lease.transact(self._take, item_id, await self._look_up(unread))
             except (LeaseLost, StoreError):
                 raise
             except Exception:  # One bad item must not block those behind it.
                 log.exception("could not take in an input", item=item_id)
-                unread = await lease.change(self._take, item_id, self._apologise)
+                unread = await lease.transact(self._take, item_id, self._apologise)
 
     def _next_unread(self, thread: ThreadState) -> Unread | None:
         # What came in time is read before any timer that has fallen due since.
@@ -106,15 +106,15 @@ class Intake:
     def _prepare(self, thread: ThreadState, row: InboxItem) -> Unread:
         item = INPUT.validate_python(row.payload)
         members = set(self._settings.channel(thread.channel).users or ())
-        inquiry = None
+        query = None
         if isinstance(item, Decision | Edit):
             card = thread.get(Wait, item.wait_id)
             if card.state is WaitState.OPEN and card.call_id:
-                inquiry = inquiry_for(thread, self._settings, thread.get(Call, card.call_id))
-            members = set(inquiry.approver_groups) if inquiry else set()
+                query = fact_query_for(thread, self._settings, thread.get(Call, card.call_id))
+            members = set(query.approver_groups) if query else set()
         elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
             members |= overseers(thread, self._settings)
-        return Unread(row.id, item, thread.channel, members, inquiry)
+        return Unread(row.id, item, thread.channel, members, query)
 
     def _take(self, thread: ThreadState, item_id: int | None, apply: Apply) -> Unread | None:
         row = thread.get(InboxItem, item_id)
@@ -130,8 +130,8 @@ class Intake:
         if isinstance(item, Firing):
             return partial(take_firing, item)
         if isinstance(item, ForAdmins):
-            admins = await self._researcher.admins()
-            return lambda thread, _: tell(thread.tx, item.alert, admins)
+            admins = await self._fact_finder.admins()
+            return lambda thread, _: send_alert(thread.tx, item.alert, admins)
         if isinstance(item, Backfill):
             try:
                 return partial(backfill, item, await self._directory.history(channel, item.root))
@@ -139,23 +139,23 @@ class Intake:
                 log.warning("could not read the thread", error=str(error))
                 return without_history
         known, members = {}, set(unread.members)
-        if unread.inquiry and unread.inquiry.needs_look_up:
-            facts = known[unread.inquiry] = await self._researcher.facts(unread.inquiry)
+        if unread.query and unread.query.needs_look_up:
+            facts = known[unread.query] = await self._fact_finder.facts(unread.query)
             members.update(*facts.named.values())
         sender = await self._sender(item, members)
         if not isinstance(item, Message):
             return self._clicked(item, sender, known)
         text = await self._directory.readable(item.after_command if item.command else item.text)
         clean = self._definition.redactor.text(text)
-        return lambda thread, row: take_message(self._reception(thread, row, sender), clean)
+        return lambda thread, row: take_message(self._incoming(thread, row, sender), clean)
 
-    def _clicked(self, click: AnyClick, sender: Sender, known: Known | None = None) -> Apply:
+    def _clicked(self, click: AnyClick, sender: Sender, known: FactsByQuery | None = None) -> Apply:
         return lambda thread, row: take_click(
-            self._reception(thread, row, sender), click, known or {}
+            self._incoming(thread, row, sender), click, known or {}
         )
 
-    def _reception(self, thread: ThreadState, row: InboxItem, sender: Sender) -> Reception:
-        return Reception(thread, self._definition.snapshot(), row, sender)
+    def _incoming(self, thread: ThreadState, row: InboxItem, sender: Sender) -> Incoming:
+        return Incoming(thread, self._definition.snapshot(), row, sender)
 
     async def _sender(self, item: Message | AnyClick, members: Collection[str]) -> Sender:
         if isinstance(item, Message) and item.app is not None:
@@ -176,7 +176,7 @@ class Intake:
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
         if row.user and not (row.payload.get("app") or row.payload.get("is_past")):
-            self._reception(thread, row, Sender(row.user, None)).hint(
+            self._incoming(thread, row, Sender(row.user, None)).hint(
                 "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
             )
 
@@ -185,4 +185,4 @@ def _undelivered(report: Undelivered, thread: ThreadState, _: InboxItem) -> None
     wait = thread.get(Wait, report.wait_id)
     if wait.state is WaitState.OPEN:
         why = f"Slack refused the message that asks for it ({report.why})."
-        give_up_on(thread, wait, WaitState.UNDELIVERED, why)
+        abandon_wait(thread, wait, WaitState.UNDELIVERED, why)

@@ -39,22 +39,24 @@ class Scheduler:
     directory: Directory
 
     async def run(self, lease: Lease, creators: list[str] | None) -> None:
-        creators = creators or await lease.change(creators_of)
+        creators = creators or await lease.transact(creators_of)
         departed: list[str] | None
         try:
             departed = [user for user in creators if await self._has_left(lease.channel, user)]
         except LookupFailed as error:
             log.warning("could not look up a schedule's creator", error=str(error))
             departed = None
-        await lease.change(tick, timedelta(seconds=self.settings.limits.schedule_grace), departed)
+        await lease.transact(tick, timedelta(seconds=self.settings.limits.schedule_grace), departed)
 
     async def _has_left(self, channel: str, user: str) -> bool:
-        here, directory = self.settings.channel(channel), self.directory
-        if refusal(await directory.person(user, fresh=True), allow_guests=here.allow_guests):
+        channel_settings, directory = self.settings.channel(channel), self.directory
+        if refusal(
+            await directory.person(user, fresh=True), allow_guests=channel_settings.allow_guests
+        ):
             return True
-        if here.users is not None:
-            groups = await groups_of(directory, user, here.users, fresh=True)
-            if not Signature(user, groups).is_among(here.users):
+        if channel_settings.users is not None:
+            groups = await groups_of(directory, user, channel_settings.users, fresh=True)
+            if not Signature(user, groups).is_among(channel_settings.users):
                 return True
         if channel.startswith("D"):
             return False
@@ -93,7 +95,7 @@ def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | None
     if is_late:
         _skip(thread, f"It was missed at {clock(due)}.")
         if schedule.at:
-            _tell(
+            _alert_creators(
                 thread, schedule, "I missed a scheduled request in {channel}, and it has not run."
             )
     elif is_busy:
@@ -119,7 +121,7 @@ def _is_busy(thread: ThreadState, schedule: Schedule) -> bool:
 
 
 def _skip(thread: ThreadState, why: str) -> None:
-    thread.record("schedule_skipped", why=why)
+    thread.log_event("schedule_skipped", why=why)
 
 
 def _fire(thread: ThreadState, schedule: Schedule) -> None:
@@ -132,7 +134,7 @@ def _fire(thread: ThreadState, schedule: Schedule) -> None:
     )
     opened.send(opening, None)
     schedule.last_thread_id = opened.id
-    thread.record("schedule_fired", opened=opened.id)
+    thread.log_event("schedule_fired", opened=opened.id)
 
 
 def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
@@ -148,7 +150,7 @@ def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
     schedule.last_thread_id, starter = thread.id, next(iter(schedule.creators), "")
     lifecycle.start(thread, starter, schedule.prompt, firing.root, thread.now, Origin.SCHEDULE)
     thread.run.requesters = schedule.creators
-    thread.record("heard", actor=starter or None, text=schedule.prompt)
+    thread.log_event("heard", actor=starter or None, text=schedule.prompt)
     behind = ", ".join(schedule.creators) or "the admins"
     when = clock(thread.now, schedule.timezone)
     label = f"Schedule {schedule.name} of {behind}, to you, {when}"
@@ -169,10 +171,12 @@ def pause(
         thread.tx, schedule.id, why.replace("{people}", ", ".join(departed))
     )
     lead = "I paused a schedule" if is_paused else "I could not run a scheduled request"
-    _tell(thread, schedule, f"{lead} in {{channel}}. {why}", departed, in_channel=in_channel)
+    _alert_creators(
+        thread, schedule, f"{lead} in {{channel}}. {why}", departed, in_channel=in_channel
+    )
 
 
-def _tell(
+def _alert_creators(
     thread: ThreadState,
     schedule: Schedule,
     text: str,
@@ -183,6 +187,8 @@ def _tell(
     alert = Alert(text=text, channel=schedule.channel, people=[*departed], quote=schedule.prompt)
     creators = [user for user in schedule.creators if user not in departed]
     is_dm = schedule.channel.startswith("D")
-    alerts.tell(thread.tx, alert, [*creators, *[schedule.channel] * (in_channel and not is_dm)])
+    alerts.send_alert(
+        thread.tx, alert, [*creators, *[schedule.channel] * (in_channel and not is_dm)]
+    )
     if not creators:  # What was asked in a DM is not theirs to read.
-        alerts.tell_admins(thread.tx, alert.model_copy(update={"quote": ""}) if is_dm else alert)
+        alerts.alert_admins(thread.tx, alert.model_copy(update={"quote": ""}) if is_dm else alert)

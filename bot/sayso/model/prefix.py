@@ -10,7 +10,7 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from sayso.domain.messages import Block, Request, text_block
+from sayso.domain.messages import ContentBlock, Request, text_block
 
 _FORM = """\
 You call tools by writing lines, in exactly this form:
@@ -60,7 +60,7 @@ def _has_done(request: Request) -> bool:
     return any(tool["name"] == "done" for tool in request.tools)
 
 
-def _written(blocks: list[Block], names: dict[str, str]) -> str:
+def _written(blocks: list[ContentBlock], names: dict[str, str]) -> str:
     """Notes the tool of each call in `names`."""
     lines = []
     for block in blocks:
@@ -76,7 +76,7 @@ def _written(blocks: list[Block], names: dict[str, str]) -> str:
     return "\n".join(lines) or "(nothing)"
 
 
-def _observed(block: Block, names: dict[str, str]) -> list[Block]:
+def _observed(block: ContentBlock, names: dict[str, str]) -> list[ContentBlock]:
     if block["type"] != "tool_result":
         return [block]
     tool, content = names[block["tool_use_id"]], block["content"]
@@ -86,7 +86,7 @@ def _observed(block: Block, names: dict[str, str]) -> list[Block]:
     return [] if tool == "think" else [text_block(f"Observation from {tool}:{quoted}"), *rest]
 
 
-def read_blocks(text: str, request: Request) -> list[Block]:
+def read_blocks(text: str, request: Request) -> list[ContentBlock]:
     """A reply's lines as blocks, each call's input unparsed. Raises Misshapen."""
     if not request.tools:
         unfenced = re.sub(r"\A\s*```(?:json)?|```\s*\Z", "", text)
@@ -95,7 +95,7 @@ def read_blocks(text: str, request: Request) -> list[Block]:
     def misshapen(problem: str) -> Misshapen:
         return Misshapen(_CORRECTION.format(problem, "" if _has_done(request) else f" {_ANSWER}"))
 
-    calls: list[Block] = []
+    calls: list[ContentBlock] = []
     at = 0
     while label := _LABEL.search(text, at):
         kind, at = label[1].lower(), label.end()

@@ -8,7 +8,7 @@ from typing import Any
 from sayso.domain.arguments import depth
 from sayso.domain.messages import (
     THINKING,
-    Block,
+    ContentBlock,
     Ending,
     Failure,
     Reply,
@@ -65,9 +65,11 @@ class ReplyReader:
             reply = self._reply(Ending.MISSHAPEN, [text_block(text)], stream.tokens, request)
             return replace(reply, detail=self._redactor.text(str(correction)))
 
-    def _reply(self, ending: Ending, given: list[Block], tokens: Tokens, request: Request) -> Reply:
+    def _reply(
+        self, ending: Ending, given: list[ContentBlock], tokens: Tokens, request: Request
+    ) -> Reply:
         ids = {b.get("id") for message in request.messages for b in message["content"]}
-        blocks: list[Block] = []
+        blocks: list[ContentBlock] = []
         bad_inputs: dict[str, str] = {}
         thinking_altered = False
         for block in given:

@@ -7,7 +7,7 @@ large arguments, and it passes off a truncated input as a valid one.
 from collections import defaultdict
 from typing import Any
 
-from sayso.domain.messages import Block, Tokens
+from sayso.domain.messages import ContentBlock, Tokens
 
 _COUNTERS = {
     "input_tokens": "input_tokens",
@@ -29,7 +29,7 @@ class Gathered:
         self.stop_reason: str | None = None
         self.refusal_category: str | None = None
         self.complete = False
-        self._blocks: dict[int, Block] = {}
+        self._blocks: dict[int, ContentBlock] = {}
         self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
 
     def add(self, event: dict[str, Any]) -> None:
@@ -50,7 +50,7 @@ class Gathered:
             case "message_stop":
                 self.complete = True
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[ContentBlock]:
         """A block with an input carries it unparsed, as `partial_json`."""
         blocks = {index: dict(block) for index, block in self._blocks.items()}
         for (index, field), pieces in self._pieces.items():

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from sayso.agent.approval.lookups import Researcher
+from sayso.agent.approval.lookups import FactFinder
 from sayso.agent.definition.definition import Definition
 from sayso.agent.loop import Loop
 from sayso.agent.services import Services
@@ -15,8 +15,8 @@ from sayso.facade.retention import Eraser
 from sayso.intake.reader import Intake
 from sayso.intake.scheduler import Scheduler, creators_of
 from sayso.model.client import Model
-from sayso.runtime.outbox import Letter, Outbox, due_letters
-from sayso.runtime.worker import Crew, Worker
+from sayso.runtime.outbox import Delivery, DeliveryQueue, due_deliveries
+from sayso.runtime.worker import LaneHandler, Worker
 from sayso.store import schedules
 from sayso.store.tables import LaneKind
 
@@ -31,31 +31,31 @@ class Agent:
         door: FrontDoor,
         model: Model,
         directory: Directory,
-        deliver: Callable[[Outbox], Awaitable[None]],
+        deliver: Callable[[DeliveryQueue], Awaitable[None]],
     ) -> None:
         settings = definition.settings
-        services = Services(definition, model, directory, Researcher(settings, directory))
+        services = Services(definition, model, directory, FactFinder(settings, directory))
         intake = Intake(services)
         loop = self._loop = Loop(services)
         scheduler = Scheduler(settings, directory)
 
-        def couriers(kind: LaneKind) -> Crew[list[Letter]]:
-            return Crew(
-                partial(due_letters, kind),
-                lambda lease, letters: deliver(Outbox(lease, letters)),
+        def couriers(kind: LaneKind) -> LaneHandler[list[Delivery]]:
+            return LaneHandler(
+                partial(due_deliveries, kind),
+                lambda lease, deliveries: deliver(DeliveryQueue(lease, deliveries)),
                 _LIGHT_WORK_AT_ONCE,
             )
 
-        crews: dict[LaneKind, Crew[Any]] = {
-            LaneKind.INTAKE: Crew(intake.first_step, intake.run, _LIGHT_WORK_AT_ONCE),
-            LaneKind.LOOP: Crew(loop.next_step, loop.run, settings.limits.concurrent_runs),
-            LaneKind.SCHEDULE: Crew(creators_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
+        handlers: dict[LaneKind, LaneHandler[Any]] = {
+            LaneKind.INTAKE: LaneHandler(intake.first_step, intake.run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.LOOP: LaneHandler(loop.next_step, loop.run, settings.limits.concurrent_runs),
+            LaneKind.SCHEDULE: LaneHandler(creators_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.POSTS: couriers(LaneKind.POSTS),
             LaneKind.EXTRAS: couriers(LaneKind.EXTRAS),
         }
         self._database, self._settings = door.database, settings
         self._eraser = Eraser(door)
-        self._worker = Worker(door.database, settings.limits.lease, crews)
+        self._worker = Worker(door.database, settings.limits.lease, handlers)
 
     @property
     def is_ready(self) -> bool:
@@ -63,7 +63,7 @@ class Agent:
 
     async def run(self) -> None:
         """Work until cancelled."""
-        await self._database.insist(schedules.declare, self._settings)
+        await self._database.transact_until_up(schedules.declare, self._settings)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._eraser.enforce(self._settings.retention))
             await self._worker.run()

@@ -19,7 +19,7 @@ from sayso.domain.notices import (
     SharedFile,
 )
 from sayso.store import blobs
-from sayso.store.lanes.leases import Change, Lease, Report
+from sayso.store.lanes.leases import Change, Lease, StepReport
 from sayso.store.routing import take_root
 from sayso.store.tables import LaneKind, OutboxItem
 from sayso.store.thread import ThreadState
@@ -28,10 +28,10 @@ _EXTRAS_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
-class Letter:
+class Delivery:
     id: int
     mark: str
-    """Unique to this letter, so that it can be recognised once it is posted."""
+    """Unique to this delivery, so that it can be recognised once it is posted."""
     channel: str
     thread_ts: str | None
     notice: Notice
@@ -45,85 +45,85 @@ class Letter:
     failures: int
 
 
-class Outbox:
-    """What a courier reports is saved when it asks for the next letter, and none is in hand."""
+class DeliveryQueue:
+    """What a courier reports is saved when it asks for the next delivery, and none is in hand."""
 
-    def __init__(self, lease: Lease, letters: Iterable[Letter] | None) -> None:
+    def __init__(self, lease: Lease, deliveries: Iterable[Delivery] | None) -> None:
         self._lease = lease
-        self._letters = deque(letters or ())
-        self._reports: list[Report] = []
+        self._deliveries = deque(deliveries or ())
+        self._reports: list[StepReport] = []
 
-    async def next(self) -> Letter | None:
+    async def next(self) -> Delivery | None:
         """None ends the courier's turn: nothing is due, and the lease is released."""
-        if not self._letters:
+        if not self._deliveries:
             reports, self._reports = self._reports, []
-            due = partial(due_letters, self._lease.kind)
-            letters = await self._lease.keep(*reports, then=due)
-            self._letters += letters or ()
-        return self._letters.popleft() if self._letters else None
+            due = partial(due_deliveries, self._lease.kind)
+            deliveries = await self._lease.commit_once(*reports, then=due)
+            self._deliveries += deliveries or ()
+        return self._deliveries.popleft() if self._deliveries else None
 
     async def content(self, file: SharedFile) -> bytes:
         return await blobs.load(self._lease.database, file.blob)
 
-    async def posted(self, letter: Letter, ts: str) -> None:
+    async def posted(self, delivery: Delivery, ts: str) -> None:
         """One part is in Slack, and more follow."""
 
         def note(thread: ThreadState) -> None:
-            item = thread.get(OutboxItem, letter.id)
+            item = thread.get(OutboxItem, delivery.id)
             item.parts, item.failures = [*item.parts, ts], 0
 
-        await self._lease.keep(_report(letter, note), then=lambda _: None)
+        await self._lease.commit_once(_report(delivery, note), then=lambda _: None)
 
-    def delivered(self, letter: Letter, last_ts: str | None = None) -> None:
+    def delivered(self, delivery: Delivery, last_ts: str | None = None) -> None:
         def note(thread: ThreadState) -> None:
-            item = thread.get(OutboxItem, letter.id)
+            item = thread.get(OutboxItem, delivery.id)
             item.parts = [*item.parts, last_ts] if last_ts else item.parts
             item.lane, item.in_doubt, item.failures = None, False, 0
-            if isinstance(letter.notice, Opening) and letter.is_new_post:
-                firing = Firing(schedule_id=letter.notice.schedule_id, root=item.parts[0])
+            if isinstance(delivery.notice, Opening) and delivery.is_new_post:
+                firing = Firing(schedule_id=delivery.notice.schedule_id, root=item.parts[0])
                 take_root(thread, item.parts[0]).receive(f"firing:{thread.id}", firing)
-            item.recheck &= letter.is_new_post or item.version > letter.version
+            item.recheck &= delivery.is_new_post or item.version > delivery.version
             # A post that was in doubt may be showing any earlier version.
-            if item.recheck or item.version > (1 if letter.in_doubt else letter.version):
+            if item.recheck or item.version > (1 if delivery.in_doubt else delivery.version):
                 thread.queue_edit(item)
 
-        self._reports.append(_report(letter, note))
+        self._reports.append(_report(delivery, note))
 
-    def postpone(self, letter: Letter, seconds: float, *, failed: bool = False) -> None:
+    def postpone(self, delivery: Delivery, seconds: float, *, failed: bool = False) -> None:
         def note(thread: ThreadState) -> None:
-            item = thread.get(OutboxItem, letter.id)
+            item = thread.get(OutboxItem, delivery.id)
             item.failures += failed
             # Unless something failed on its way, nothing new can be in Slack.
-            item.in_doubt &= failed or letter.in_doubt
-            if letter.is_new_post or item.version == letter.version:
+            item.in_doubt &= failed or delivery.in_doubt
+            if delivery.is_new_post or item.version == delivery.version:
                 item.not_before = thread.now + timedelta(seconds=seconds)
 
-        self._reports.append(_report(letter, note))
+        self._reports.append(_report(delivery, note))
 
-    def abandon(self, letter: Letter, why: str) -> None:
+    def abandon(self, delivery: Delivery, why: str) -> None:
         def note(thread: ThreadState) -> None:
-            item = thread.get(OutboxItem, letter.id)
-            if letter.is_new_post:
+            item = thread.get(OutboxItem, delivery.id)
+            if delivery.is_new_post:
                 item.lane, item.error = None, why
-                thread.record("undelivered", notice=letter.notice.kind, why=why)
-                asks = isinstance(letter.notice, ApprovalRequest | Question)
+                thread.log_event("undelivered", notice=delivery.notice.kind, why=why)
+                asks = isinstance(delivery.notice, ApprovalRequest | Question)
                 if asks and thread.is_undeliverable(item.key):
                     report = Undelivered(wait_id=item.key, why=why)
-                    thread.receive(f"undelivered:{letter.mark}", report)
-                elif isinstance(letter.notice, Opening):
-                    firing = Firing(schedule_id=letter.notice.schedule_id, root=None, why_not=why)
+                    thread.receive(f"undelivered:{delivery.mark}", report)
+                elif isinstance(delivery.notice, Opening):
+                    firing = Firing(schedule_id=delivery.notice.schedule_id, root=None, why_not=why)
                     thread.receive(f"firing:{thread.id}", firing)
-                elif isinstance(letter.notice, SharedFile):
+                elif isinstance(delivery.notice, SharedFile):
                     because = f"Slack refused to post it ({why})."
-                    problem = FileProblem(name=letter.notice.name, why=because, attempt="post")
+                    problem = FileProblem(name=delivery.notice.name, why=because, attempt="post")
                     thread.send(problem, item.thread_ts)
-            elif item.version == letter.version:
+            elif item.version == delivery.version:
                 item.lane = None
 
-        self._reports.append(_report(letter, note))
+        self._reports.append(_report(delivery, note))
 
 
-def due_letters(lane: LaneKind, thread: ThreadState) -> list[Letter] | None:
+def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None:
     """One post, since posts keep their order, or a few of anything else."""
     is_post, items = lane is LaneKind.POSTS, thread.unsent(lane)
     items = items[:1] if is_post else sorted(items, key=lambda item: item.not_before)
@@ -131,15 +131,15 @@ def due_letters(lane: LaneKind, thread: ThreadState) -> list[Letter] | None:
     if not due:
         thread.release(until=items[0].not_before if items else None)
         return None
-    letters = [_letter(item, is_post) for item in due]
+    deliveries = [_delivery(item, is_post) for item in due]
     for item in due:
         item.in_doubt = is_post  # Committed before the post, so that a crash leaves the doubt.
-    return letters
+    return deliveries
 
 
-def _letter(item: OutboxItem, is_post: bool) -> Letter:
+def _delivery(item: OutboxItem, is_post: bool) -> Delivery:
     assert item.id is not None
-    return Letter(
+    return Delivery(
         id=item.id,
         mark=f"{item.thread_id}-{item.id}",
         channel=item.channel,
@@ -154,13 +154,15 @@ def _letter(item: OutboxItem, is_post: bool) -> Letter:
     )
 
 
-def _report(letter: Letter, note: Change) -> Report:
+def _report(delivery: Delivery, note: Change) -> StepReport:
     def overtaken(thread: ThreadState) -> None:
         """The lease was lost with this in flight. It may be a twin, or have undone a later edit."""
-        item = thread.get(OutboxItem, letter.id)
-        item.recheck |= letter.is_new_post
+        item = thread.get(OutboxItem, delivery.id)
+        item.recheck |= delivery.is_new_post
         item.version += 1
         if item.lane is not LaneKind.POSTS and item.error is None:
             thread.queue_edit(item)
 
-    return Report(note, None if isinstance(letter.notice, Hint | Seen | SharedFile) else overtaken)
+    return StepReport(
+        note, None if isinstance(delivery.notice, Hint | Seen | SharedFile) else overtaken
+    )

@@ -13,7 +13,7 @@ import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from sayso.store.engine.database import Database, Signal, StoreError, Transaction
-from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.claims import Leases
 from sayso.store.lanes.leases import Lease, LeaseLost
 from sayso.store.tables import Lane, LaneKind, new_id
@@ -28,11 +28,11 @@ _TERM_SHARE = 0.9  # The rest of `limits.lease` is for noticing that it has laps
 _OUTAGE_RETRY = 0.5
 _DRAIN_POLL = 0.02
 _TAKEN_AT_ONCE = 6  # An admin's change can wake every thread, and its transaction must stay brief.
-_IN_ORDER = list(LaneKind)  # Couriers come last, since the others write their letters.
+_IN_ORDER = list(LaneKind)  # Couriers come last, since the others queue their notices.
 
 
 @dataclass(frozen=True)
-class Crew(Generic[S]):
+class LaneHandler(Generic[S]):
     """What works one kind of lane, and in how many threads at once."""
 
     first_step: Callable[[ThreadState], S | None]
@@ -44,17 +44,17 @@ class Crew(Generic[S]):
 
 class Worker:
     def __init__(
-        self, database: Database, term: float, crews: Mapping[LaneKind, Crew[Any]]
+        self, database: Database, term: float, handlers: Mapping[LaneKind, LaneHandler[Any]]
     ) -> None:
         self._database = database
-        self._crews = crews
+        self._handlers = handlers
         self._leases = Leases(database, new_id(), timedelta(seconds=term * _TERM_SHARE))
         self._beat = self._leases.term / 3
         self._tasks: dict[Lease, asyncio.Task[None]] = {}
         self._signalled = {signal: asyncio.Event() for signal in Signal}
         look_again = self._signalled[Signal.DUE].set
-        self._places = Places(
-            {kind: crew.size for kind, crew in crews.items()},
+        self._capacity = Capacity(
+            {kind: handler.size for kind, handler in handlers.items()},
             on_vacancy=partial(asyncio.get_running_loop().call_soon_threadsafe, look_again),
         )
         self._claiming = False
@@ -68,8 +68,8 @@ class Worker:
         database = self._database
         database.on_signal = lambda signal: self._signalled[signal].set()
         # On SQLite this is the only server, so any lease belongs to one that died.
-        await database.insist(self._leases.hand_back, everyones=not database.is_postgres)
-        database.sequel, self._claiming = self._take_woken, True
+        await database.transact_until_up(self._leases.hand_back, everyones=not database.is_postgres)
+        database.run_woken_lanes, self._claiming = self._take_woken, True
         beat = self._beat.total_seconds()
         self._timers.add_job(self._signal, "interval", args=list(Signal), seconds=beat)
         self._timers.start()
@@ -93,7 +93,7 @@ class Worker:
         self._claiming = False
         with suppress(TimeoutError):
             async with asyncio.timeout(grace):
-                while self._places.any_taken:  # Its task may still be waiting for a commit.
+                while self._capacity.any_taken:  # Its task may still be waiting for a commit.
                     await asyncio.sleep(_DRAIN_POLL)
 
     async def _signal(self, *signals: Signal) -> None:
@@ -128,7 +128,7 @@ class Worker:
                 continue
             if lane.due_at > tx.now:
                 tx.after_commit.append(partial(self._look_again_in, lane.due_at - tx.now))
-            elif self._places.take(tx, lane.kind, out_of_turn=True):
+            elif self._capacity.take(tx, lane.kind, out_of_turn=True):
                 tx.after_commit.append(self._begin(tx, lane))
             else:
                 left.add(lane)
@@ -136,9 +136,9 @@ class Worker:
 
     def _begin(self, tx: Transaction, lane: Lane) -> Callable[[], None]:
         lease = self._leases.take(tx, lane)
-        step = self._crews[lane.kind].first_step(ThreadState(tx, lane.thread_id, lane.kind))
+        step = self._handlers[lane.kind].first_step(ThreadState(tx, lane.thread_id, lane.kind))
         if step is None:
-            return partial(self._places.give_back, lane.kind)
+            return partial(self._capacity.give_back, lane.kind)
         return partial(self._start, lease, step)
 
     async def _claim(self) -> None:
@@ -147,10 +147,10 @@ class Worker:
         if self._wake_at and self._wake_at <= datetime.now(UTC):
             self._wake_at = None  # This is the look that it was for.
         leases, until_due = await self._database.transact(
-            self._leases.claim, self._places, set(self._tasks)
+            self._leases.claim, self._capacity, set(self._tasks)
         )
         self.has_started = True
-        self._places.queue_was_served()
+        self._capacity.queue_was_served()
         for lease in leases:
             self._start(lease, None)
         if until_due is not None:
@@ -181,16 +181,16 @@ class Worker:
     async def _work(self, lease: Lease, step: object) -> None:
         structlog.contextvars.bind_contextvars(thread=lease.thread_id)
         try:
-            await self._crews[lease.kind].work(lease, step)
+            await self._handlers[lease.kind].work(lease, step)
         except LeaseLost:
             log.debug("lease lost", lane=str(lease.kind))
         except StoreError as error:
             log.warning("work interrupted", lane=str(lease.kind), error=str(error))
             with suppress(LeaseLost):  # The record says where to go on from.
-                await self._database.insist(lease.give_back)
+                await self._database.transact_until_up(lease.give_back)
         except Exception:  # The lease runs out, and the lane is claimed again.
             log.exception("work interrupted", lane=str(lease.kind))
 
     def _ended(self, lease: Lease, _: object) -> None:
         del self._tasks[lease]
-        self._places.give_back(lease.kind)
+        self._capacity.give_back(lease.kind)

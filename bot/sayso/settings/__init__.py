@@ -5,12 +5,12 @@ from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError
 from sayso.settings.load import load_settings
 from sayso.settings.model import ChannelSettings, Settings
-from sayso.settings.schema import Agent, Changes, Limits
+from sayso.settings.schema import AgentTable, Changes, Limits
 from sayso.settings.toolbox import load_tools
 from sayso.settings.values import Mode
 
 __all__ = [
-    "Agent",
+    "AgentTable",
     "Changes",
     "ChannelSettings",
     "Conduct",

@@ -28,7 +28,7 @@ def search(pattern: str, text: str) -> "regex.Match[str] | None":
 
 
 Pattern = Annotated[Text, AfterValidator(_compiles)]
-Share = Annotated[float, Field(ge=0, le=1)]
+Confidence = Annotated[float, Field(ge=0, le=1)]
 Dollars = Annotated[float, Field(gt=0, le=10**9)]
 
 
@@ -39,9 +39,9 @@ class Think(Table):
 
 
 class Floors(Table):
-    read: Share = 0
-    write: Share = 0.5
-    destructive: Share = 0.7
+    read: Confidence = 0
+    write: Confidence = 0.5
+    destructive: Confidence = 0.7
 
 
 class Budget(Table):

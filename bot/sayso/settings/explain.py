@@ -7,7 +7,7 @@ from typing import Any, get_args, get_origin
 from pydantic import ValidationError
 
 from sayso.settings.errors import did_you_mean, key_path
-from sayso.settings.schema import Channel, ConfigFile
+from sayso.settings.schema import ChannelTable, ConfigFile
 from sayso_tools.support.config import Table
 
 _EXPECTED = {
@@ -50,7 +50,7 @@ def _proper_place(location: Sequence[str | int]) -> str | None:
     for name, field in ConfigFile.model_fields.items():
         if key in _keys_of(field.annotation):
             return f"under [{name}]"
-    if key in Channel.model_fields:
+    if key in ChannelTable.model_fields:
         return "under one of [channels]"
     if key in ConfigFile.model_fields:
         return "at the top of the file, above the first [header]"

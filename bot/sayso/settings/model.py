@@ -66,10 +66,10 @@ class Settings(ConfigFile):
         if owner is not self:
             _, known = self.__dict__["_known"] = self, {}
         key = self.kind_of(channel_id, changes), changes is None
-        made_for, here = known.get(key, (None, None))
-        if here is None or made_for != changes:
-            made_for, here = known[key] = changes, self._channel(channel_id, changes)
-        return cast(ChannelSettings, here)
+        made_for, channel_settings = known.get(key, (None, None))
+        if channel_settings is None or made_for != changes:
+            made_for, channel_settings = known[key] = changes, self._channel(channel_id, changes)
+        return cast(ChannelSettings, channel_settings)
 
     def kind_of(self, channel_id: str, changes: Changes | None) -> str:
         """The same for all channels, and for all DMs, that have no settings of their own."""

@@ -8,17 +8,17 @@ from pydantic import Field
 
 from sayso_tools.support.config import Table
 
-Rate = Annotated[float, Field(ge=0, le=10**6)]
+PerMillion = Annotated[float, Field(ge=0, le=10**6)]
 
 
 class Price(Table):
-    input: Rate
-    output: Rate
-    cache_read: Rate | None = None
+    input: PerMillion
+    output: PerMillion
+    cache_read: PerMillion | None = None
     """By default a tenth of `input`."""
-    cache_write: Rate | None = None
+    cache_write: PerMillion | None = None
     """By default a quarter more than `input`."""
-    long_prompt_factor: Rate = 1
+    long_prompt_factor: PerMillion = 1
     """Applies to a whole request whose prompt is over 100,000 tokens."""
 
 

@@ -28,7 +28,7 @@ from sayso_tools.support.config import Seconds, Table, Text
 from sayso_tools.support.timing import check_cron, check_zone
 
 
-class Agent(Conduct):
+class AgentTable(Conduct):
     tool_timeout: Seconds = 30.0
     escalate_to: Members = ()
 
@@ -151,7 +151,7 @@ class Trigger(Table):
     max_per_hour: Count = 10
 
 
-class Channel(Scope):
+class ChannelTable(Scope):
     schedules: Mapping[str, DeclaredSchedule] = Field(default_factory=dict)
     triggers: tuple[Trigger, ...] = ()
 
@@ -168,7 +168,7 @@ class Changes(Table):
 class ConfigFile(Table):
     admins: Members = ()
     secrets: Annotated[tuple[VariableName, ...], OneOrMore] = ()
-    agent: Agent = Agent()
+    agent: AgentTable = AgentTable()
     provider: Provider = Provider()
     prices: Mapping[str, Price] = Field(default_factory=dict)
     limits: Limits = Limits()
@@ -178,4 +178,4 @@ class ConfigFile(Table):
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     defaults: Scope = Scope()
     dms: Scope = Scope()
-    channels: Mapping[str, Channel] = Field(default_factory=dict)
+    channels: Mapping[str, ChannelTable] = Field(default_factory=dict)

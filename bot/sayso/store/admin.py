@@ -15,7 +15,7 @@ from sayso.store.thread import ThreadState, open_thread
 
 
 @dataclass(frozen=True)
-class Stored:
+class ChannelOverrides:
     """One channel's changes, as of one version."""
 
     changes: Changes = field(default_factory=Changes)
@@ -25,7 +25,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Edit:
+class SettingsEdit:
     channel: str
     apply: Callable[[Changes], Changes]
     announcement: Announcement
@@ -37,17 +37,19 @@ class Edit:
 class Conflict(Exception):
     """The channel's settings changed after the admin last saw them."""
 
-    def __init__(self, current: Stored) -> None:
+    def __init__(self, current: ChannelOverrides) -> None:
         self.current = current
 
 
-def read(tx: Transaction, channel: str) -> Stored:
+def read(tx: Transaction, channel: str) -> ChannelOverrides:
     if (row := tx.get(ChannelChange, channel)) is None:
-        return Stored()
-    return Stored(Changes.model_validate(row.changes), row.version, row.changed_by, row.changed_at)
+        return ChannelOverrides()
+    return ChannelOverrides(
+        Changes.model_validate(row.changes), row.version, row.changed_by, row.changed_at
+    )
 
 
-def change(tx: Transaction, edit: Edit) -> bool:
+def change(tx: Transaction, edit: SettingsEdit) -> bool:
     """False if it was so already."""
     tx.lock(f"changes:{edit.channel}")  # There may be no row to lock yet.
     current = read(tx, edit.channel)

@@ -15,7 +15,7 @@ from sqlmodel import col, select
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import Event, Seal
 
-Entry = dict[str, Any]
+AuditEntry = dict[str, Any]
 
 FIELDS = ("id", "at", "kind", "actor", "channel", "tool", "thread_id", "run_id", "call_id", "data")
 """What a seal covers. Changing this would break every chain that exists."""
@@ -36,7 +36,7 @@ class Filter:
     kind: str | None = None
 
 
-def digest_of(entry: Entry, salt: str) -> str:
+def digest_of(entry: AuditEntry, salt: str) -> str:
     return _sha256(salt + _CANONICAL.encode(entry))
 
 
@@ -66,7 +66,7 @@ def seal_batch(tx: Transaction) -> int:
     return len(entries)
 
 
-def links_after(tx: Transaction, number: int | None) -> list[tuple[Seal, Entry | None]]:
+def links_after(tx: Transaction, number: int | None) -> list[tuple[Seal, AuditEntry | None]]:
     tx.lock("audit")  # A purge between the two reads would look like a missing entry.
     query = select(Seal).order_by(col(Seal.number)).limit(BATCH)
     seals = tx.exec(query if number is None else query.where(Seal.number > number)).all()
@@ -83,7 +83,7 @@ def first_without_seal(tx: Transaction) -> int | None:
 
 def page_after(
     tx: Transaction, event_id: int | None, wanted: Filter
-) -> tuple[list[Entry], int | None]:
+) -> tuple[list[AuditEntry], int | None]:
     """The matches among the next few entries, and where to go on from, if anywhere."""
     query = select(Event.id).order_by(col(Event.id)).limit(BATCH)
     ids = tx.exec(query if event_id is None else query.where(col(Event.id) > event_id)).all()
@@ -98,7 +98,7 @@ def page_after(
     return _entries(tx, *conditions), ids[-1] if len(ids) == BATCH else None
 
 
-def _entries(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Entry]:
+def _entries(tx: Transaction, *conditions: ColumnElement[bool]) -> list[AuditEntry]:
     # Read as text, so that a row that was mangled is reported like any other change.
     columns = {name: getattr(Event, name) for name in FIELDS}
     columns |= {name: cast(columns[name], Text).label(name) for name in ("at", "data")}
@@ -106,9 +106,9 @@ def _entries(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Entry]:
     return [*map(_entry, tx.exec(query))]
 
 
-def _entry(row: Sequence[Any]) -> Entry:
+def _entry(row: Sequence[Any]) -> AuditEntry:
     values = (repr(value) if type(value) is bytes else value for value in row)
-    entry: Entry = dict(zip(FIELDS, values, strict=True))
+    entry: AuditEntry = dict(zip(FIELDS, values, strict=True))
     with suppress(ValueError):
         entry["data"] = json.loads(entry["data"])
     with suppress(ValueError):

@@ -15,7 +15,7 @@ async def save(database: Database, thread_id: str, data: bytes) -> str:
     blob = new_id()
     for number, start in enumerate(range(0, len(data), _CHUNK)):
         piece = data[start : start + _CHUNK]
-        await database.insist(
+        await database.transact_until_up(
             _add, Chunk(blob=blob, number=number, thread_id=thread_id, data=piece)
         )
     return blob

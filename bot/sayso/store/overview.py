@@ -68,7 +68,7 @@ class Grants:
 
 
 @dataclass(frozen=True)
-class Pause:
+class KillSwitch:
     by: str
     at: datetime
 
@@ -80,7 +80,7 @@ class Overview:
     cards_total: int
     runs: list[RunLine]
     grants: Grants
-    pause: Pause | None
+    pause: KillSwitch | None
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Activity:
     working: int
     waiting: int
     open_cards: int
-    pause: Pause | None
+    pause: KillSwitch | None
 
 
 def awaited_groups(tx: Transaction) -> set[str]:
@@ -118,9 +118,11 @@ def overview(
 
 
 def activity(tx: Transaction, channel: str) -> Activity:
-    here = Thread.channel == channel
-    live = tx.exec(select(Run.status).join(Thread).where(here, col(Run.ended_at).is_(None))).all()
-    cards = select(func.count()).select_from(Wait).join(Thread).where(here, *_IS_OPEN_CARD)
+    in_channel = Thread.channel == channel
+    live = tx.exec(
+        select(Run.status).join(Thread).where(in_channel, col(Run.ended_at).is_(None))
+    ).all()
+    cards = select(func.count()).select_from(Wait).join(Thread).where(in_channel, *_IS_OPEN_CARD)
     working = live.count(RunStatus.WORKING)
     return Activity(working, len(live) - working, tx.exec(cards).one(), _pause(tx))
 
@@ -171,6 +173,6 @@ def _grants(tx: Transaction, holder: str | None, page: int) -> Grants:
     return Grants(lines, page, total)
 
 
-def _pause(tx: Transaction) -> Pause | None:
+def _pause(tx: Transaction) -> KillSwitch | None:
     switch = tx.get(ChannelChange, EVERYWHERE)
-    return Pause(switch.changed_by, switch.changed_at) if switch and switch.paused else None
+    return KillSwitch(switch.changed_by, switch.changed_at) if switch and switch.paused else None

@@ -12,7 +12,7 @@ from sayso.store.tables import Event, Root, Run, Thread, Usage
 from sayso.store.tables.rows import values_of
 from sayso.store.working_state import working_state
 
-Report = dict[str, Any]
+RunReport = dict[str, Any]
 
 _LATEST_ROOTS = 4
 
@@ -27,7 +27,7 @@ class LiveThread:
     started_at: datetime
 
 
-def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[Report]:
+def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[RunReport]:
     """Newest first."""
     runs = (
         select(Run, Thread.channel).join(Thread).order_by(col(Run.started_at).desc()).limit(limit)
@@ -44,7 +44,7 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
     ]
 
 
-def run_in(tx: Transaction, channel: str, root_ts: str) -> Report | None:
+def run_in(tx: Transaction, channel: str, root_ts: str) -> RunReport | None:
     runs = (
         select(Run.id)
         .join(Root, col(Root.thread_id) == Run.thread_id)
@@ -55,7 +55,7 @@ def run_in(tx: Transaction, channel: str, root_ts: str) -> Report | None:
     return list_runs(tx, 1, run_id)[0] | trace_run(tx, run_id) if run_id else None
 
 
-def trace_run(tx: Transaction, run_id: str) -> Report:
+def trace_run(tx: Transaction, run_id: str) -> RunReport:
     events = tx.exec(select(Event).where(Event.run_id == run_id).order_by(col(Event.id))).all()
     counters = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
     usage = tx.exec(select(Usage).where(Usage.run_id == run_id)).all()

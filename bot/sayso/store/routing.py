@@ -31,8 +31,8 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
     if message.opens_thread:
         return _open_root(tx, message)
     if message.thread_ts:
-        here = col(Stray.channel) == message.channel
-        tx.exec(delete(Stray).where(here, col(Stray.at) < tx.now - _STRAYS_KEPT))
+        in_channel = col(Stray.channel) == message.channel
+        tx.exec(delete(Stray).where(in_channel, col(Stray.at) < tx.now - _STRAYS_KEPT))
         tx.merge(Stray(channel=message.channel, ts=message.root, at=tx.now))
     return None
 

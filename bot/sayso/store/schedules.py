@@ -96,7 +96,7 @@ def create(
     )
     _arm(thread, thread.add(schedule))
     about: dict[str, Any] = {"prompt": prompt, "timing": timing.in_words(), "creators": [*creators]}
-    thread.record("schedule_created", actor=next(iter(creators), None), **about)
+    thread.log_event("schedule_created", actor=next(iter(creators), None), **about)
     return schedule
 
 
@@ -107,7 +107,7 @@ def pause(tx: Transaction, schedule_id: str, why: str, by: str | None = None) ->
         return False
     schedule.paused = why
     thread.revoke(LaneKind.SCHEDULE)
-    thread.record("schedule_paused", actor=by, why=why)
+    thread.log_event("schedule_paused", actor=by, why=why)
     return True
 
 
@@ -117,7 +117,7 @@ def resume(tx: Transaction, schedule_id: str, by: str) -> bool:
         return False
     schedule.paused, schedule.failures = None, 0
     _arm(thread, schedule)
-    thread.record("schedule_resumed", actor=by)
+    thread.log_event("schedule_resumed", actor=by)
     return True
 
 
@@ -127,7 +127,7 @@ def end(tx: Transaction, schedule_id: str, by: str | None) -> bool:
         return False
     schedule.ended_at, schedule.next_at = tx.now, None
     thread.revoke(LaneKind.SCHEDULE)
-    thread.record("schedule_deleted", actor=by)
+    thread.log_event("schedule_deleted", actor=by)
     return True
 
 

@@ -140,10 +140,10 @@ class ThreadState:
     def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
         return self.tx.fetch(queries.inbox(states, limit), thread_id=self.id)
 
-    def times_heard(self, user: str, since: datetime, *, here: bool = False) -> int:
-        """In any thread, or with `here` in any of this channel."""
+    def times_heard(self, user: str, since: datetime, *, in_channel: bool = False) -> int:
+        """In any thread, or with `in_channel` in any of this channel."""
         self.tx.lock(user)  # Another thread may be about to hear them too.
-        if not here:
+        if not in_channel:
             return self.tx.fetch(queries.TIMES_HEARD, user=user, since=since)[0]
         recent = (InboxItem.user == user, col(InboxItem.heard_at) > since)
         count = select(func.count()).select_from(InboxItem).join(Thread)
@@ -246,7 +246,7 @@ class ThreadState:
 
     # Events
 
-    def record(
+    def log_event(
         self, kind: str, *, call: Call | None = None, actor: str | None = None, **data: Any
     ) -> None:
         event = Event(

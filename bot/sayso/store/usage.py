@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import case, extract, literal_column, select
 from sqlmodel import col, func
 
-from sayso.authority.budgets import Pot
+from sayso.authority.budgets import BudgetPeriod
 from sayso.domain.transitions import WaitKind, WaitState
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import Allowance, Run, Thread, Usage, Wait
@@ -17,7 +17,7 @@ By = Literal["total", "channel", "person", "day"]
 
 
 @dataclass(frozen=True)
-class Scope:
+class UsageScope:
     since: datetime | None = None
     until: datetime | None = None
     channel: str | None = None
@@ -25,7 +25,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Line:
+class UsageLine:
     by: By
     key: str
     """The channel, the person or the day in UTC. Empty for the total, and for nobody's runs."""
@@ -54,7 +54,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Standing:
+class BudgetStanding:
     """A budget in its present period."""
 
     kind: str
@@ -64,17 +64,17 @@ class Standing:
     """None for the budget that each run has to itself."""
 
 
-def total(tx: Transaction, scope: Scope) -> Line:
-    return next(iter(lines(tx, scope, "total")), Line("total", ""))
+def total(tx: Transaction, scope: UsageScope) -> UsageLine:
+    return next(iter(lines(tx, scope, "total")), UsageLine("total", ""))
 
 
-def lines(tx: Transaction, scope: Scope, by: By) -> list[Line]:
+def lines(tx: Transaction, scope: UsageScope, by: By) -> list[UsageLine]:
     """The latest day first, or else the dearest."""
-    found: dict[str, Line] = {}
+    found: dict[str, UsageLine] = {}
     for query in (_spending(tx, scope, by), _waiting(tx, scope, by)):
         for row in tx.connection().execute(query.group_by(literal_column("1"))).mappings():
             sums: Any = {name: round(value or 0) for name, value in row.items() if name != "key"}
-            found[row["key"]] = replace(found.get(row["key"], Line(by, row["key"])), **sums)
+            found[row["key"]] = replace(found.get(row["key"], UsageLine(by, row["key"])), **sums)
     if by == "day":
         return sorted(found.values(), key=lambda line: line.key, reverse=True)
     return sorted(found.values(), key=lambda line: (-line.cost, line.key))
@@ -85,23 +85,23 @@ def channels_of(tx: Transaction, person: str, since: datetime) -> Collection[str
     return [channel for (channel,) in tx.exec(theirs.distinct())]
 
 
-def standing(tx: Transaction, pot: Pot) -> Standing:
-    if pot.since is None:
-        return Standing(pot.kind, pot.usd, None)
-    allowance = tx.get(Allowance, pot.key)
-    usd = pot.usd * (1 + (allowance.extra if allowance else 0))
-    return Standing(pot.kind, usd, spent_from(tx, pot))
+def standing(tx: Transaction, period: BudgetPeriod) -> BudgetStanding:
+    if period.since is None:
+        return BudgetStanding(period.kind, period.usd, None)
+    allowance = tx.get(Allowance, period.key)
+    usd = period.usd * (1 + (allowance.extra if allowance else 0))
+    return BudgetStanding(period.kind, usd, spent_from(tx, period))
 
 
-def spent_from(tx: Transaction, pot: Pot) -> int:
+def spent_from(tx: Transaction, period: BudgetPeriod) -> int:
     """What a daily or monthly budget has paid for in its present period."""
-    assert pot.since is not None
-    owner = col(Usage.user if pot.kind == "user_day_usd" else Usage.channel)
-    spent = select(func.sum(Usage.cost)).where(owner == pot.owner, col(Usage.at) >= pot.since)
+    assert period.since is not None
+    owner = col(Usage.user if period.kind == "user_day_usd" else Usage.channel)
+    spent = select(func.sum(Usage.cost)).where(owner == period.owner, col(Usage.at) >= period.since)
     return int(tx.exec(spent).one()[0] or 0)
 
 
-def _spending(tx: Transaction, scope: Scope, by: By) -> Any:
+def _spending(tx: Transaction, scope: UsageScope, by: By) -> Any:
     prompt = col(Usage.input_tokens) + Usage.cache_read_tokens + Usage.cache_write_tokens
     return _grouped(tx, scope, by, Usage.channel, Usage.user, Usage.at).add_columns(
         func.count(col(Usage.id)).label("requests"),
@@ -113,7 +113,7 @@ def _spending(tx: Transaction, scope: Scope, by: By) -> Any:
     )
 
 
-def _waiting(tx: Transaction, scope: Scope, by: By) -> Any:
+def _waiting(tx: Transaction, scope: UsageScope, by: By) -> Any:
     opened, closed, kind = col(Wait.opened_at), col(Wait.closed_at), col(Wait.kind)
     seconds: Any = (func.julianday(closed) - func.julianday(opened)) * 86_400
     if tx.is_postgres:
@@ -133,7 +133,7 @@ def _waiting(tx: Transaction, scope: Scope, by: By) -> Any:
     )
 
 
-def _grouped(tx: Transaction, scope: Scope, by: By, channel: Any, person: Any, at: Any) -> Any:
+def _grouped(tx: Transaction, scope: UsageScope, by: By, channel: Any, person: Any, at: Any) -> Any:
     """The rows in scope, with the key as the first column."""
     day = func.to_char(func.timezone("UTC", at), "YYYY-MM-DD") if tx.is_postgres else func.date(at)
     key = {"total": literal_column("''"), "channel": channel, "person": person, "day": day}[by]

@@ -26,7 +26,7 @@ from sayso_handlers.cli.common import (
 from sayso_handlers.cli.text import cell, words
 
 if TYPE_CHECKING:
-    from sayso.facade.audit import Entry, Verdict
+    from sayso.facade.audit import AuditEntry, ChainCheck
 
 app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
 
@@ -81,7 +81,7 @@ def verify(
     if noted is not None and not re.fullmatch(r"[0-9a-f]{64}", noted):
         fail("--head: expected the 64 characters that `sayso audit verify` printed.")
 
-    async def check() -> "Verdict":
+    async def check() -> "ChainCheck":
         async with existing_record(settings) as door:
             return await Audit(door).verify(noted)
 
@@ -98,7 +98,7 @@ def verify(
     raise typer.Exit(1 if verdict.fault else 0)
 
 
-async def _print_json(entries: AsyncIterator["Entry"]) -> None:
+async def _print_json(entries: AsyncIterator["AuditEntry"]) -> None:
     lead = "[\n"
     async for entry in entries:
         sys.stdout.write(lead + json.dumps(entry))
@@ -106,7 +106,7 @@ async def _print_json(entries: AsyncIterator["Entry"]) -> None:
     typer.echo("\n]" if lead == ",\n" else "[]")
 
 
-async def _print_csv(entries: AsyncIterator["Entry"]) -> None:
+async def _print_csv(entries: AsyncIterator["AuditEntry"]) -> None:
     from sayso.facade.audit import FIELDS
 
     writer = csv.writer(sys.stdout)
@@ -115,7 +115,7 @@ async def _print_csv(entries: AsyncIterator["Entry"]) -> None:
         writer.writerow(cell(entry[name]) for name in FIELDS)
 
 
-async def _print_rows(entries: AsyncIterator["Entry"]) -> None:
+async def _print_rows(entries: AsyncIterator["AuditEntry"]) -> None:
     """The widths are fixed, so that no row waits for the rest."""
     is_empty = True
     async for entry in entries:

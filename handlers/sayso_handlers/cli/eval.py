@@ -32,7 +32,7 @@ def evaluate(
         redactor = Redactor(settings.secret_values)
         scenarios = files.read_scenarios(paths, settings.path)
 
-        async def run() -> list[report.Result]:
+        async def run() -> list[report.ScenarioResult]:
             results = []
             async for each in runner.evaluate(
                 settings, scenarios, repeat=repeat, scripted=scripted

@@ -17,7 +17,7 @@ from sayso_handlers.cli.text import printable
 
 if TYPE_CHECKING:
     from sayso.settings import Changes, Settings
-    from sayso_handlers.doctor.grants import Grant
+    from sayso_handlers.doctor.grants import Permission
 
 _ALL_OFF = """
 Every tool is off here. To turn one on, name it under [defaults] or the channel's table in
@@ -34,13 +34,13 @@ def tools(
     """List each tool's risk and mode, and where the mode comes from."""
     with configured(config) as settings:
         from sayso.agent.definition.definition import Definition
-        from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+        from sayso.agent.definition.loop_tools import LOOP_TOOLS
         from sayso.runtime.mcp_servers import discover_tools
         from sayso.settings import load_tools
         from sayso_handlers.doctor.grants import grants_in
         from sayso_handlers.doctor.places import Place, find_place
 
-        loaded = load_tools(settings, reserved=CONTROL_TOOLS)
+        loaded = load_tools(settings, reserved=LOOP_TOOLS)
         definition = asyncio.run(discover_tools(Definition(settings, loaded), patience=None))
         place, doubt = asyncio.run(find_place(settings, channel))
         changes, omission = asyncio.run(_changes_in(settings, channel))
@@ -77,7 +77,7 @@ async def _changes_in(settings: "Settings", channel: str | None) -> tuple["Chang
     return None, f"{omission} Slack did not tell me the id of {channel}."
 
 
-def _facts(grant: "Grant") -> dict[str, object]:
+def _facts(grant: "Permission") -> dict[str, object]:
     return {
         "name": grant.tool.name,
         "risk": grant.tool.risk,
@@ -87,7 +87,7 @@ def _facts(grant: "Grant") -> dict[str, object]:
     }
 
 
-def _row(grant: "Grant") -> list[str]:
+def _row(grant: "Permission") -> list[str]:
     effect: str = "-" if grant.effect == "off" else grant.effect
     if grant.terms.depends_on_call:
         effect = "depends on rules"

@@ -21,7 +21,7 @@ from sayso_handlers.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from sayso.facade.usage import Line
+    from sayso.facade.usage import UsageLine
 
 _HEADER = ["BY", "", "COST", "REQUESTS", "CACHE HITS", "APPROVED", "DENIED", "EXPIRED", "WAITED"]
 
@@ -33,13 +33,13 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show spend, cache hits, approvals and time waited, by channel, person and day."""
-    from sayso.facade.usage import Scope, Usage
+    from sayso.facade.usage import UsageReports, UsageScope
 
     start, end = period(since, until)
 
-    async def read() -> "list[Line]":
+    async def read() -> "list[UsageLine]":
         async with existing_record(settings) as door:
-            return await Usage(settings, door).lines(Scope(start, end))
+            return await UsageReports(settings, door).lines(UsageScope(start, end))
 
     with configured(config) as settings:
         lines = asyncio.run(read())
@@ -53,13 +53,13 @@ def usage(
             typer.echo(f"\nRequests of unknown price, left out of the cost: {unpriced:,}.")
 
 
-def _entry(line: "Line") -> dict[str, Any]:
+def _entry(line: "UsageLine") -> dict[str, Any]:
     entry = asdict(line)
     entry["cost_usd"] = entry.pop("cost") / 1e6
     return entry | {"cache_hit_rate": line.cache_hit_rate, "approval_rate": line.approval_rate}
 
 
-def _row(line: "Line") -> list[str]:
+def _row(line: "UsageLine") -> list[str]:
     from sayso.domain.money import dollars
 
     return [

@@ -22,7 +22,7 @@ _ALWAYS_ASKING = {tool.name for tool in MEMORY_TOOLS if tool.needs_approval}
 
 
 @dataclass(frozen=True)
-class Grant:
+class Permission:
     tool: Tool
     terms: Terms
     rule: str | None = None
@@ -50,30 +50,32 @@ class Grant:
         return f"{source}.{key_path(entry) if source == 'ceiling' else key_path('tools', entry)}"
 
 
-def grants_in(definition: Definition, place: Place) -> list[Grant]:
+def grants_in(definition: Definition, place: Place) -> list[Permission]:
     """Each tool's terms, as far as they are known without a call."""
     return [
-        Grant(tool, definition.terms(place.channel, name, place.changes))
+        Permission(tool, definition.terms(place.channel, name, place.changes))
         for name, tool in sorted(definition.tools.items())
     ]
 
 
-def possible_grants(definition: Definition, place: Place) -> Iterator[Grant]:
+def possible_grants(definition: Definition, place: Place) -> Iterator[Permission]:
     """All the terms that a call could get, whichever rule it matches."""
-    here = definition.settings.channel(place.channel, place.changes)
+    channel_settings = definition.settings.channel(place.channel, place.changes)
     for name, tool in sorted(definition.tools.items()):
-        for key, rule in rules_for(here, name):
-            matched = replace(here, rules=((key, rule.model_copy(update={"when": None})),))
-            is_for_anyone = here.users is None and rule.users is None
-            yield Grant(tool, terms_for(matched, name, tool.risk), key, is_for_anyone)
+        for key, rule in rules_for(channel_settings, name):
+            matched = replace(
+                channel_settings, rules=((key, rule.model_copy(update={"when": None})),)
+            )
+            is_for_anyone = channel_settings.users is None and rule.users is None
+            yield Permission(tool, terms_for(matched, name, tool.risk), key, is_for_anyone)
             if rule.when is None:
                 break
         else:
             terms = definition.terms(place.channel, name, place.changes)
-            yield Grant(tool, terms, is_for_anyone=here.users is None)
+            yield Permission(tool, terms, is_for_anyone=channel_settings.users is None)
 
 
-def usual_approvers(here: ChannelSettings) -> Approvers:
+def usual_approvers(channel_settings: ChannelSettings) -> Approvers:
     """Who would decide on a tool that no rule or ceiling names, even if none asks yet."""
-    plain = replace(here, tool_tables=(("", {"*": Mode.ASK}),), rules=(), ceiling={})
+    plain = replace(channel_settings, tool_tables=(("", {"*": Mode.ASK}),), rules=(), ceiling={})
     return terms_for(plain, "any", "write").approvers

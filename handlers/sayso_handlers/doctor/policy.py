@@ -9,7 +9,7 @@ from sayso.authority.terms import STARTER
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import Grant, possible_grants
+from sayso_handlers.doctor.grants import Permission, possible_grants
 from sayso_handlers.doctor.places import ANY_CHANNEL, ANY_DM, Place, scopes_of
 from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
@@ -79,7 +79,7 @@ def _is_stuck(approvers: Approvers) -> bool:
     return any(panel.quorum > 1 or STARTER in approvers.barred for panel in alone)
 
 
-def _unguarded(grant: Grant, place: Place) -> Finding:
+def _unguarded(grant: Permission, place: Place) -> Finding:
     name, source, cause = grant.tool.name, grant.terms.setting.source, grant.origin
     advice = f'Set {name} = "ask" there.'
     if source == grant.rule:
@@ -89,7 +89,7 @@ def _unguarded(grant: Grant, place: Place) -> Finding:
     return _warning(f"{name} is destructive, and {cause} lets it run without approval. {advice}")
 
 
-def _open_to_all(possible: Iterable[Grant], words: str) -> Iterator[Finding]:
+def _open_to_all(possible: Iterable[Permission], words: str) -> Iterator[Finding]:
     """Anyone can DM the bot, or make a channel and invite it, unless `users` keeps them out."""
     grants = [g for g in possible if g.is_for_anyone and g.tool.name not in _CONFINED]
     running = [grant for grant in grants if grant.effect == "runs"]
@@ -109,7 +109,7 @@ def _open_to_all(possible: Iterable[Grant], words: str) -> Iterator[Finding]:
         )
 
 
-def _names(grants: Iterable[Grant]) -> str:
+def _names(grants: Iterable[Permission]) -> str:
     names = (f"{g.tool.name} under {g.rule}" if g.rule else g.tool.name for g in grants)
     return ", ".join(names)
 

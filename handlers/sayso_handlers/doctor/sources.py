@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridden
@@ -31,7 +31,7 @@ async def check_tools(
     # With a source missing, a name or pattern that matches nothing may yet be right.
     if is_complete:
         try:
-            load_tools(settings, reserved=CONTROL_TOOLS)
+            load_tools(settings, reserved=LOOP_TOOLS)
         except ConfigError as error:
             findings.append(Finding("fail", "tools", str(error)))
         findings += idle_patterns(definition)

@@ -15,14 +15,19 @@ def idle_timers(settings: Settings) -> Iterator[Finding]:
                 yield Finding("warn", "timers", f"{key}: {problem}")
 
 
-def _problems(here: ChannelSettings) -> Iterator[str]:
-    if here.escalate_after and not here.escalate_to:
+def _problems(channel_settings: ChannelSettings) -> Iterator[str]:
+    if channel_settings.escalate_after and not channel_settings.escalate_to:
         yield "`escalate_after` has nobody to escalate to. Name them in `escalate_to`."
-    if here.escalate_to and not here.escalate_after:
+    if channel_settings.escalate_to and not channel_settings.escalate_after:
         yield "those in `escalate_to` are never asked. Set `escalate_after`."
-    timeouts = {"`approval_timeout`": here.approval_timeout}
-    timeouts |= {f"the timeout of {key}": rule.approval_timeout or 0 for key, rule in here.rules}
-    timers = {"remind_after": here.remind_after, "escalate_after": here.escalate_after}
+    timeouts = {"`approval_timeout`": channel_settings.approval_timeout}
+    timeouts |= {
+        f"the timeout of {key}": rule.approval_timeout or 0 for key, rule in channel_settings.rules
+    }
+    timers = {
+        "remind_after": channel_settings.remind_after,
+        "escalate_after": channel_settings.escalate_after,
+    }
     for name, delay in timers.items():
         for limit, timeout in timeouts.items():
             if delay and 0 < timeout <= delay:

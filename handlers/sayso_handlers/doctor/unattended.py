@@ -6,7 +6,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.authority.terms import STARTER
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import Grant, possible_grants
+from sayso_handlers.doctor.grants import Permission, possible_grants
 from sayso_handlers.doctor.places import Place
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 
@@ -31,11 +31,11 @@ def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Fi
                 yield from _warn(starter, asking, "Name `approvers` there, or set `on_behalf_of`.")
 
 
-def _falls_to_starter(grant: Grant) -> bool:
+def _falls_to_starter(grant: Permission) -> bool:
     is_unnamed = any(panel.members == (STARTER,) for panel in grant.terms.approvers.panels)
     return is_unnamed and grant.tool.name not in _BEYOND_THEM
 
 
-def _warn(where: str, grants: Sequence[Grant], advice: str) -> Iterator[Finding]:
+def _warn(where: str, grants: Sequence[Permission], advice: str) -> Iterator[Finding]:
     if names := ", ".join(sorted({grant.tool.name for grant in grants})):
         yield Finding("warn", "approvers", f"{where}, nobody can approve {names}. {advice}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sayso_handlers.evals.scenario import Call, Canned
+from sayso_handlers.evals.scenario import Canned, ScriptedCall
 from sayso_tools.contract import Arguments, Tool, ToolContext, ToolError
 from sayso_tools.support.calling import as_text
 
@@ -13,7 +13,7 @@ class Pantry:
     def __init__(self, results: Sequence[Canned]) -> None:
         self._results = results
         self._used: set[int] = set()
-        self.missed: list[Call] = []
+        self.missed: list[ScriptedCall] = []
         """Calls for which nothing was canned."""
 
     def stand_ins(self, tools: Mapping[str, Tool]) -> dict[str, Tool]:
@@ -30,7 +30,7 @@ class Pantry:
 
     async def _run(self, name: str, arguments: Arguments, _: ToolContext) -> str:
         """Those that match are given in turn, and the last of them again and again."""
-        call = Call(tool=name, arguments=arguments)
+        call = ScriptedCall(tool=name, arguments=arguments)
         matches = [index for index, each in enumerate(self._results) if each.covers(call)]
         if not matches:
             self.missed.append(call)

@@ -6,9 +6,9 @@ from sayso.domain.transitions import StopReason
 from sayso.facade.conversations import FrontDoor
 from sayso.settings.errors import key_path
 from sayso_handlers.evals.directory import ScenarioDirectory, id_of
-from sayso_handlers.evals.scenario import Move, Scenario
+from sayso_handlers.evals.scenario import PersonMove, Scenario
 from sayso_handlers.evals.staging import channel_of
-from sayso_handlers.evals.thread import Thread, View
+from sayso_handlers.evals.thread import ScenarioThread, ThreadView
 
 
 class Stuck(Exception):
@@ -17,7 +17,11 @@ class Stuck(Exception):
 
 class People:
     def __init__(
-        self, scenario: Scenario, door: FrontDoor, thread: Thread, directory: ScenarioDirectory
+        self,
+        scenario: Scenario,
+        door: FrontDoor,
+        thread: ScenarioThread,
+        directory: ScenarioDirectory,
     ) -> None:
         self._scenario, self._door = scenario, door
         self._thread, self._directory = thread, directory
@@ -28,8 +32,8 @@ class People:
         scenario, thread = self._scenario, self._thread
         can_expire = approval_timeout < scenario.timeout
         moves = {key_path("then", index): move for index, move in enumerate(scenario.then)}
-        view = View()
-        for key, move in {"request": Move(say=scenario.request.text), **moves}.items():
+        view = ThreadView()
+        for key, move in {"request": PersonMove(say=scenario.request.text), **moves}.items():
             if can_expire and move.click == "continue":
                 view = await thread.until(lambda view: view.is_finished)
             try:
@@ -39,7 +43,7 @@ class People:
         if can_expire and scenario.expect.stop_reason == StopReason.EXPIRED:
             await thread.until(lambda view: view.is_finished)
 
-    async def _make(self, move: Move, before: View) -> View:
+    async def _make(self, move: PersonMove, before: ThreadView) -> ThreadView:
         user, ts = id_of(move.person or self._scenario.request.person), self._thread.next_ts()
         is_command = False
         if move.say:
@@ -69,7 +73,7 @@ class People:
             raise Stuck("expected it to be refused, but it was taken.")
         return await self._thread.until(lambda view: view.is_at_rest)
 
-    def _click(self, move: Move, user: str, view: View) -> AnyClick:
+    def _click(self, move: PersonMove, user: str, view: ThreadView) -> AnyClick:
         root = self._root
         if move.click == "stop":
             return Stop(user=user, thread_ts=root)
@@ -94,7 +98,7 @@ class People:
         raise Stuck(f"no {'question' if move.choose else 'card'} was open: {standing(view)}.")
 
 
-def standing(view: View) -> str:
+def standing(view: ThreadView) -> str:
     if not view.runs:
         return "no run started"
     if reason := view.runs[-1]["stop_reason"]:

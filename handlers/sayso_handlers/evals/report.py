@@ -10,7 +10,7 @@ from sayso_handlers.evals.scoring import Trial
 
 
 @dataclass(frozen=True)
-class Result:
+class ScenarioResult:
     file: Path
     is_scripted: bool
     trials: list[Trial]
@@ -20,7 +20,7 @@ class Result:
         return all(trial.passed for trial in self.trials)
 
 
-def as_json(result: Result) -> dict[str, Any]:
+def as_json(result: ScenarioResult) -> dict[str, Any]:
     trials = result.trials
     return {
         "file": str(result.file),
@@ -33,7 +33,7 @@ def as_json(result: Result) -> dict[str, Any]:
     }
 
 
-def lines_on(result: Result) -> Iterator[str]:
+def lines_on(result: ScenarioResult) -> Iterator[str]:
     trials, count = result.trials, len(result.trials)
     rate = [f"pass rate {sum(trial.passed for trial in trials) / count:.0%}"] if count > 1 else []
     cost = "scripted" if result.is_scripted else f"${_cost(trials):.4f}"
@@ -43,7 +43,7 @@ def lines_on(result: Result) -> Iterator[str]:
         yield f"      {fault}" + (f" [{times} of {count}]" if count > 1 else "")
 
 
-def closing_lines(results: Sequence[Result]) -> Iterator[str]:
+def closing_lines(results: Sequence[ScenarioResult]) -> Iterator[str]:
     trials = [trial for result in results for trial in result.trials]
     passed, scripted = sum(r.passed for r in results), sum(r.is_scripted for r in results)
     yield f"{passed} of {len(results)} scenarios passed: {', '.join(_scores(trials))}."

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.facade.conversations import open_front_door
 from sayso.model.client import Model
 from sayso.runtime.app import Agent
@@ -18,28 +18,28 @@ from sayso_handlers.evals.directory import ScenarioDirectory
 from sayso_handlers.evals.files import check_names
 from sayso_handlers.evals.people import People, Stuck
 from sayso_handlers.evals.prompter import Prompter
-from sayso_handlers.evals.report import Result
-from sayso_handlers.evals.scenario import Scenario, Script
+from sayso_handlers.evals.report import ScenarioResult
+from sayso_handlers.evals.scenario import ModelScript, Scenario
 from sayso_handlers.evals.scoring import Trial, score, written
 from sayso_handlers.evals.staging import channel_of, has_model, on_stand_in, staged
-from sayso_handlers.evals.thread import Thread
+from sayso_handlers.evals.thread import ScenarioThread
 from sayso_handlers.standins.model import ModelServer
 
 
 async def evaluate(
     settings: Settings, scenarios: Mapping[Path, Scenario], *, repeat: int, scripted: bool
-) -> AsyncIterator[Result]:
+) -> AsyncIterator[ScenarioResult]:
     """Every file is checked before any is run, so that a mistake costs nothing."""
     scripts = {file: _script(file, each, settings, scripted) for file, each in scenarios.items()}
-    definition = await discover_tools(Definition(settings, load_tools(settings, CONTROL_TOOLS)))
+    definition = await discover_tools(Definition(settings, load_tools(settings, LOOP_TOOLS)))
     for file, scenario in scenarios.items():
         check_names(file, scenario, definition)
     for file, scenario in scenarios.items():
         trials = [await _trial(definition, scenario, scripts[file]) for _ in range(repeat)]
-        yield Result(file, scripts[file] is not None, trials)
+        yield ScenarioResult(file, scripts[file] is not None, trials)
 
 
-def _script(file: Path, scenario: Scenario, settings: Settings, forced: bool) -> Script | None:
+def _script(file: Path, scenario: Scenario, settings: Settings, forced: bool) -> ModelScript | None:
     """None if the real model is to answer."""
     script = scenario.script
     if has_model(settings) and not forced:
@@ -50,23 +50,23 @@ def _script(file: Path, scenario: Scenario, settings: Settings, forced: bool) ->
     return script
 
 
-async def _trial(real: Definition, scenario: Scenario, script: Script | None) -> Trial:
+async def _trial(real: Definition, scenario: Scenario, script: ModelScript | None) -> Trial:
     channel, problems = channel_of(scenario), list[str]()
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-eval-")))
         settings = staged(real.settings, scenario, folder)
-        here = settings.channel(channel)
+        channel_settings = settings.channel(channel)
         if script:
             server = await stack.enter_async_context(ModelServer())
-            server.respond = prompter = Prompter(script, here.conduct.protocol)
+            server.respond = prompter = Prompter(script, channel_settings.conduct.protocol)
             settings, problems = on_stand_in(settings, channel, server), prompter.problems
         model = Model(settings, real.redactor)
         stack.push_async_callback(model.close)
         if not script:
-            await model.check(here.conduct.model)
+            await model.check(channel_settings.conduct.model)
 
         door = await stack.enter_async_context(open_front_door(settings))
-        pantry, thread = Pantry(scenario.results), Thread(door)
+        pantry, thread = Pantry(scenario.results), ScenarioThread(door)
         directory = ScenarioDirectory(scenario, real.settings.members)
         definition = Definition(settings, pantry.stand_ins(real.tools), real.troubles)
         working = asyncio.create_task(
@@ -74,7 +74,9 @@ async def _trial(real: Definition, scenario: Scenario, script: Script | None) ->
         )
         try:
             async with asyncio.timeout(scenario.timeout):
-                await People(scenario, door, thread, directory).play(here.approval_timeout)
+                await People(scenario, door, thread, directory).play(
+                    channel_settings.approval_timeout
+                )
         except Stuck as why:
             problems.append(str(why))
         except TimeoutError:

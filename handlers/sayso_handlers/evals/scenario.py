@@ -32,21 +32,21 @@ WAITING = "waiting"
 """In place of a stop reason: the run is left with an open card or question."""
 
 Member = Annotated[str, AfterValidator(_member)]
-Json = Annotated[Mapping[str, Any], AfterValidator(to_jsonable_python)]  # TOML also has dates.
+JsonTable = Annotated[Mapping[str, Any], AfterValidator(to_jsonable_python)]  # TOML also has dates.
 Words = Annotated[tuple[Text, ...], OneOrMore]
-Verdict = Literal["accept", "patch", "replan", "ask", "escalate"]
+VerdictWord = Literal["accept", "patch", "replan", "ask", "escalate"]
 
 
-class Call(Table):
+class ScriptedCall(Table):
     tool: Text
-    arguments: Json = Field(default_factory=dict)
+    arguments: JsonTable = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
     def _a_name_alone(cls, value: object) -> object:
         return {"tool": value} if isinstance(value, str) else value
 
-    def covers(self, call: "Call") -> bool:
+    def covers(self, call: "ScriptedCall") -> bool:
         return self.tool == call.tool and _is_subset(self.arguments, call.arguments)
 
 
@@ -56,10 +56,10 @@ def _is_subset(part: object, whole: object) -> bool:
     return part == whole
 
 
-Calls = Annotated[tuple[Call, ...], OneOrMore]
+Calls = Annotated[tuple[ScriptedCall, ...], OneOrMore]
 
 
-class Canned(Call):
+class Canned(ScriptedCall):
     result: Any = None
     error: Text | None = None
 
@@ -70,20 +70,20 @@ class Canned(Call):
         return self
 
 
-class Request(Table):
+class ScenarioRequest(Table):
     text: Text
     channel: Text | None = None
     person: Member = "U0SOMEONE"
 
 
-class Move(Table):
+class PersonMove(Table):
     """What a person does once the run has paused or finished."""
 
     person: Member | None = None
     say: Text | None = None
     click: Literal["approve", "deny", "stop", "continue"] | None = None
     choose: Text | None = None
-    edit: Json | None = None
+    edit: JsonTable | None = None
     reason: str = ""
     refused: bool = False
 
@@ -94,7 +94,7 @@ class Move(Table):
         return self
 
 
-class Turn(Table):
+class ScriptedTurn(Table):
     text: Text | None = None
     calls: Calls = ()
     refuse: bool = False
@@ -107,8 +107,8 @@ class Turn(Table):
         return self
 
 
-class Review(Table):
-    verdict: Verdict = "accept"
+class ScriptedReview(Table):
+    verdict: VerdictWord = "accept"
     reason: str = "It is scripted."
     confidence: Annotated[float, Field(ge=0, le=1)] = 1
     step: int = 0
@@ -117,14 +117,14 @@ class Review(Table):
         return Opinion(**self.model_dump()).model_dump_json()
 
 
-class Script(Table):
+class ModelScript(Table):
     only: bool = False
-    turns: tuple[Turn, ...] = ()
-    reviews: tuple[Review, ...] = ()
-    judgments: tuple[Json, ...] = ()
+    turns: tuple[ScriptedTurn, ...] = ()
+    reviews: tuple[ScriptedReview, ...] = ()
+    judgments: tuple[JsonTable, ...] = ()
 
 
-class Overrides(Conduct):
+class ScenarioSettings(Conduct):
     approval_timeout: Seconds | None = None
 
 
@@ -135,15 +135,15 @@ class Expect(Table):
     cards: Words | None = None
     transitions: Annotated[tuple[Transition, ...], OneOrMore] = ()
     answer: Words = ()
-    verdicts: Annotated[tuple[Verdict, ...], OneOrMore] = ()
+    verdicts: Annotated[tuple[VerdictWord, ...], OneOrMore] = ()
 
 
 class Scenario(Table):
     timeout: Seconds = 120.0
-    request: Request
+    request: ScenarioRequest
     groups: Mapping[Member, Members] = Field(default_factory=dict)
-    agent: Overrides = Overrides()
+    agent: ScenarioSettings = ScenarioSettings()
     results: tuple[Canned, ...] = ()
-    then: tuple[Move, ...] = ()
-    script: Script | None = None
+    then: tuple[PersonMove, ...] = ()
+    script: ModelScript | None = None
     expect: Expect = Expect()

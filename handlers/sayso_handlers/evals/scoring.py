@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from operator import eq
 from typing import TypeVar
 
-from sayso.facade.conversations import Report
+from sayso.facade.conversations import RunReport
 from sayso_handlers.evals.people import standing
-from sayso_handlers.evals.scenario import WAITING, Call, Expect
-from sayso_handlers.evals.thread import View
+from sayso_handlers.evals.scenario import WAITING, Expect, ScriptedCall
+from sayso_handlers.evals.thread import ThreadView
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Judgment:
+class Expectation:
     expected: str
     got: str | None
 
@@ -26,7 +26,7 @@ class Trial:
 
     differences: list[str]
     """In its trajectory."""
-    judgments: list[Judgment]
+    judgments: list[Expectation]
     stop_reason: str | None
     calls: list[str]
     transitions: list[str]
@@ -38,9 +38,9 @@ class Trial:
         return not self.differences and all(each.got == each.expected for each in self.judgments)
 
 
-def score(expect: Expect, view: View, problems: list[str], *, is_scripted: bool) -> Trial:
+def score(expect: Expect, view: ThreadView, problems: list[str], *, is_scripted: bool) -> Trial:
     started = [each for each in view.events("call_started") if each["attempt"] == 1]
-    calls = [Call(tool=_tool(each), arguments=each["arguments"]) for each in started]
+    calls = [ScriptedCall(tool=_tool(each), arguments=each["arguments"]) for each in started]
     transitions = [each["name"] for each in view.events("transition")]
     stop_reason = view.runs[-1]["stop_reason"] if view.runs else None
     summary = view.summaries[-1] if stop_reason and view.summaries else None
@@ -50,7 +50,7 @@ def score(expect: Expect, view: View, problems: list[str], *, is_scripted: bool)
     def differences() -> Iterator[str]:
         if (stop_reason or (view.open_waits and WAITING)) != expect.stop_reason:
             yield f"expect.stop_reason: expected {expect.stop_reason}, but {standing(view)}."
-        if lacking := _lacking(expect.calls, calls, Call.covers, written):
+        if lacking := _lacking(expect.calls, calls, ScriptedCall.covers, written):
             yield f"expect.calls: {lacking}"
         for call in calls:
             if any(each.covers(call) for each in expect.never):
@@ -66,7 +66,7 @@ def score(expect: Expect, view: View, problems: list[str], *, is_scripted: bool)
 
     return Trial(
         differences=[*problems, *differences()],
-        judgments=[Judgment(verdict, next(verdicts, None)) for verdict in expect.verdicts],
+        judgments=[Expectation(verdict, next(verdicts, None)) for verdict in expect.verdicts],
         stop_reason=stop_reason,
         calls=[*map(written, calls)],
         transitions=transitions,
@@ -75,12 +75,12 @@ def score(expect: Expect, view: View, problems: list[str], *, is_scripted: bool)
     )
 
 
-def written(call: Call) -> str:
+def written(call: ScriptedCall) -> str:
     pairs = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.arguments.items())
     return f"{call.tool}({', '.join(pairs)})"
 
 
-def _tool(event: Report) -> str:
+def _tool(event: RunReport) -> str:
     return str(event["line"]).partition("(")[0]
 
 

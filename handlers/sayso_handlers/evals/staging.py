@@ -6,7 +6,7 @@ from typing import Any
 from sayso.settings import Conduct, Settings
 from sayso.settings.conduct import merged
 from sayso.settings.provider import Provider
-from sayso.settings.schema import Channel
+from sayso.settings.schema import ChannelTable
 from sayso_handlers.evals.directory import id_of
 from sayso_handlers.evals.scenario import Scenario
 from sayso_handlers.playground.cast import channel_id
@@ -39,7 +39,7 @@ def staged(settings: Settings, scenario: Scenario, folder: Path) -> Settings:
     ).with_member_ids({member: id_of(member) for member in settings.members})
 
     channel = channel_of(scenario)
-    conduct = merged([settings.channels.get(channel, Channel()), scenario.agent])
+    conduct = merged([settings.channels.get(channel, ChannelTable()), scenario.agent])
     changes = {key: getattr(conduct, key) for key in conduct.model_fields_set}
     if timeout := scenario.agent.approval_timeout:
         changes["approval_timeout"] = timeout
@@ -57,5 +57,5 @@ def on_stand_in(settings: Settings, channel: str, server: ModelServer) -> Settin
 
 
 def _changed(settings: Settings, channel: str, changes: dict[str, Any]) -> Settings:
-    scope = settings.channels.get(channel, Channel()).model_copy(update=changes)
+    scope = settings.channels.get(channel, ChannelTable()).model_copy(update=changes)
     return settings.model_copy(update={"channels": {**settings.channels, channel: scope}})

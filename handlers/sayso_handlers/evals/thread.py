@@ -1,4 +1,4 @@
-"""A scenario's thread: it takes the outbox's letters, and tells when the agent has come to rest."""
+"""A scenario's thread: it takes the outbox's deliveries, and tells when the agent has come to rest."""
 
 import asyncio
 import time
@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 
 from sayso.domain.notices import ApprovalRequest, Hint, Question, Summary
 from sayso.domain.transitions import RunStatus, WaitState
-from sayso.facade.conversations import FrontDoor, Report
-from sayso.runtime.outbox import Outbox
+from sayso.facade.conversations import FrontDoor, RunReport
+from sayso.runtime.outbox import DeliveryQueue
 
 
 @dataclass(frozen=True)
-class View:
+class ThreadView:
     """The thread at one moment. Each list is oldest first."""
 
-    runs: list[Report] = field(default_factory=list)
+    runs: list[RunReport] = field(default_factory=list)
     open_waits: list[ApprovalRequest | Question] = field(default_factory=list)
     summaries: list[Summary] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
 
-    def events(self, kind: str) -> list[Report]:
+    def events(self, kind: str) -> list[RunReport]:
         return [event for run in self.runs for event in run["events"] if event["kind"] == kind]
 
     @property
@@ -49,7 +49,7 @@ class View:
         return False
 
 
-class Thread:
+class ScenarioThread:
     def __init__(self, door: FrontDoor) -> None:
         self._door = door
         self._wait_ids: dict[str, None] = {}
@@ -62,20 +62,20 @@ class Thread:
         self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)
         return "{}.{:06}".format(*divmod(self._microseconds, 10**6))
 
-    async def deliver(self, outbox: Outbox) -> None:
-        while letter := await outbox.next():
-            outbox.delivered(letter, self.next_ts() if letter.is_new_post else None)
-            match notice := letter.notice:
+    async def deliver(self, outbox: DeliveryQueue) -> None:
+        while delivery := await outbox.next():
+            outbox.delivered(delivery, self.next_ts() if delivery.is_new_post else None)
+            match notice := delivery.notice:
                 case ApprovalRequest() | Question():
                     self._wait_ids[notice.wait_id] = None
                 case Summary():
-                    self._summaries[letter.id] = notice
+                    self._summaries[delivery.id] = notice
                 case Hint():
                     self._hints.append(notice)
             self._changed.set()
 
-    async def view(self) -> View:
-        # Letters first, so that the record is never behind them.
+    async def view(self) -> ThreadView:
+        # Deliveries first, so that the record is never behind them.
         summaries, hints, door = [*self._summaries.values()], [*self._hints], self._door
         runs = [run | await door.trace(run["id"]) for run in reversed(await door.runs(None))]
         asked = [await door.notice_of(wait_id) for wait_id in [*self._wait_ids]]
@@ -85,10 +85,10 @@ class Thread:
             if isinstance(each, ApprovalRequest | Question)
             and each.standing.state is WaitState.OPEN
         ]
-        return View(runs, open_waits, summaries, hints)
+        return ThreadView(runs, open_waits, summaries, hints)
 
-    async def until(self, holds: Callable[[View], bool]) -> View:
-        """Whatever is worth waiting for is committed together with a letter."""
+    async def until(self, holds: Callable[[ThreadView], bool]) -> ThreadView:
+        """Whatever is worth waiting for is committed together with a delivery."""
         while True:
             self._changed.clear()
             if holds(view := await self.view()):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-Schema = Mapping[str, Any]
+AnySchema = Mapping[str, Any]
 # A server's schema can be anything, and a type can hold itself.
 NO_EXAMPLE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -24,7 +24,7 @@ _DESCRIBED_LIMIT = re.compile(r"[{ ]((?:min|max|exclusiveM|multipleOf)\w*): (-?[
 _DESCRIBED_CONSTANT = re.compile(r"[{ ]const: ([^,}]*)")
 
 
-def example(schema: Schema, text: str = "text", root: Schema | None = None) -> object:
+def example(schema: AnySchema, text: str = "text", root: AnySchema | None = None) -> object:
     """It heeds no `pattern`. Raises one of NO_EXAMPLE."""
     root, described = root or schema, schema.get("description", "")
     limits = {name: float(value) for name, value in _DESCRIBED_LIMIT.findall(described)}
@@ -57,7 +57,7 @@ def example(schema: Schema, text: str = "text", root: Schema | None = None) -> o
     return None
 
 
-def _number(schema: Schema) -> float:
+def _number(schema: AnySchema) -> float:
     above = schema.get("exclusiveMinimum", -math.inf)
     below = schema.get("exclusiveMaximum", math.inf)
     least, most = schema.get("minimum", above), schema.get("maximum", below)

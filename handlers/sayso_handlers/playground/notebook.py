@@ -2,7 +2,7 @@
 
 import re
 
-from sayso_handlers.standins.model import Request
+from sayso_handlers.standins.model import ReceivedRequest
 
 _NOTES = "These notes are scripted. The turns are on page {} of the playground's notebook."
 _PAGE = re.compile(_NOTES.format(r"(\d+)"))
@@ -10,7 +10,7 @@ _ASKS = "[Your notes so far:]\n"
 _PART = "\n\n[The next part:]\n"
 
 
-def is_compaction(request: Request) -> bool:
+def is_compaction(request: ReceivedRequest) -> bool:
     return not request.tools and request.text.startswith(_ASKS)
 
 
@@ -18,7 +18,7 @@ class Notebook:
     def __init__(self) -> None:
         self._pages: list[str] = []
 
-    def take_notes(self, request: Request) -> str:
+    def take_notes(self, request: ReceivedRequest) -> str:
         notes, _, part = request.text.partition(_PART)
         # A part either starts with a turn, or goes on where the last one was cut.
         gap = "\n\n" if part.startswith(("[The agent ", "[Now: ")) else ""

@@ -87,7 +87,7 @@ SUGGESTIONS = tuple(
 
 
 @dataclass(frozen=True)
-class Table:
+class ShownTable:
     title: str
     columns: list[str]
     rows: list[list[str]]
@@ -104,12 +104,12 @@ class SampleTeam:
         with closing(sqlite3.connect(self._orders)) as database:
             database.executescript((folder / "orders.sql").read_text(encoding="utf-8"))
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ShownTable]:
         with closing(sqlite3.connect(self._orders)) as database:
             orders = [list(row) for row in database.execute(_ORDERS)]
         return [
-            Table("Orders", ["Order", "Customer", "Item", "Paid", "Refunded"], orders),
-            Table("Repository", ["File", "Lines"], self._files()),
+            ShownTable("Orders", ["Order", "Customer", "Item", "Paid", "Refunded"], orders),
+            ShownTable("Repository", ["File", "Lines"], self._files()),
         ]
 
     def _files(self) -> list[list[str]]:

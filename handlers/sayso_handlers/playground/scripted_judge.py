@@ -4,9 +4,9 @@ import json
 import re
 
 from sayso.agent.checks.reviewer import Opinion
-from sayso_handlers.standins.model import Request
+from sayso_handlers.standins.model import ReceivedRequest
 
-from .example_values import NO_EXAMPLE, Schema, example
+from .example_values import NO_EXAMPLE, AnySchema, example
 
 _IN_THE_PROMPT = "Answer with JSON alone, which fits this schema: "
 _ACCEPTED = Opinion(verdict="accept", reason="The reviewer is scripted.", confidence=1)
@@ -14,15 +14,15 @@ _DOUBTED = Opinion(verdict="accept", reason='Someone said "maybe".', confidence=
 _MAYBE = re.compile(r"\bmaybe\b", re.IGNORECASE)
 
 
-def answer_schema(request: Request) -> Schema | None:
+def answer_schema(request: ReceivedRequest) -> AnySchema | None:
     """None if the request is no judgment."""
     _, is_written, written = request.system.partition(_IN_THE_PROMPT)
     given = request.body.get("output_config", {}).get("format", {}).get("schema")
-    schema: Schema | None = json.loads(written) if is_written else given
+    schema: AnySchema | None = json.loads(written) if is_written else given
     return schema
 
 
-def judge(schema: Schema, facts: str = "") -> str:
+def judge(schema: AnySchema, facts: str = "") -> str:
     if schema.get("properties", {}).keys() == Opinion.model_fields.keys():
         return (_DOUBTED if _MAYBE.search(facts) else _ACCEPTED).model_dump_json()
     try:

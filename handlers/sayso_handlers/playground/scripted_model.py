@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
-from sayso_handlers.standins.model import ModelServer, Reply, Request, call, text
-from sayso_handlers.standins.model.catalog import CURRENT, MODELS, Model
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
+from sayso_handlers.standins.model import ModelServer, ReceivedRequest, ScriptedReply, call, text
+from sayso_handlers.standins.model.catalog import CURRENT, MODELS, ModelLimits
 
 from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
 from .notebook import Notebook, is_compaction
@@ -21,10 +21,10 @@ from .transcript import (
     AnswerNotPosted,
     Assigned,
     Ended,
-    Event,
     HeldCallDenied,
     Result,
     Said,
+    TranscriptEvent,
     knowledge_in,
     read_events,
 )
@@ -39,34 +39,36 @@ class ScriptedModel(ModelServer):
         self.respond = self._respond
         self._notebook = Notebook()
 
-    def model_named(self, id: str) -> Model:
+    def model_named(self, id: str) -> ModelLimits:
         return MODELS.get(id, CURRENT)
 
-    def _respond(self, request: Request) -> Reply:
+    def _respond(self, request: ReceivedRequest) -> ScriptedReply:
         # Only tests read these, and each request holds a whole conversation.
         self.requests.clear()
         self.replies.clear()
         self.usages.clear()
         if schema := answer_schema(request):
-            return Reply(text(judge(schema, str(request.messages))))
+            return ScriptedReply(text(judge(schema, str(request.messages))))
         if is_compaction(request):
-            return Reply(text(self._notebook.take_notes(request)))
+            return ScriptedReply(text(self._notebook.take_notes(request)))
         described = request.system.partition("\n\nTools:")[2]
         offered = request.tools or _DESCRIBED_TOOL.findall(described)
         move = _next_move(list(read_events(request, self._notebook)), offered)
         return _as_reply(move, offered, in_lines=not request.tools)
 
 
-def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> Reply:
+def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> ScriptedReply:
     if move.tool == "done" and "done" not in offered:
-        return Reply(text("Answer: " * in_lines + move.arguments["summary"]))
+        return ScriptedReply(text("Answer: " * in_lines + move.arguments["summary"]))
     # A note before every move meets any think gate.
     note = move.reason or f"My script's next step is {move.tool}."
     if in_lines:
-        return Reply(text(f"Thought: {note}\nAction: {move.tool} {json.dumps(move.arguments)}"))
+        return ScriptedReply(
+            text(f"Thought: {note}\nAction: {move.tool} {json.dumps(move.arguments)}")
+        )
     notes = [] if move.tool == "done" or move.reason is None else [call("think", thought=note)]
     calls = [call(one.tool, **one.arguments) for one in (move, move.beside) if one]
-    return Reply(*notes, *calls)
+    return ScriptedReply(*notes, *calls)
 
 
 @dataclass
@@ -82,9 +84,9 @@ class _Job:
     assigned: Assigned | None = None
 
 
-def _next_move(events: Sequence[Event], offered: Sequence[str]) -> Move:
+def _next_move(events: Sequence[TranscriptEvent], offered: Sequence[str]) -> Move:
     job = _job_in_hand(events)
-    tools = [tool for tool in offered if tool not in (*CONTROL_TOOLS, "web_search")]
+    tools = [tool for tool in offered if tool not in (*LOOP_TOOLS, "web_search")]
     # A tool that has been turned off since must not change the script's past.
     used = [result.tool for result in [*job.results, job.held] if result]
     if CALL.match(job.request):
@@ -101,7 +103,7 @@ def _next_move(events: Sequence[Event], offered: Sequence[str]) -> Move:
     return _finish(lack + _introduction(tools), job)
 
 
-def _job_in_hand(events: Iterable[Event]) -> _Job:
+def _job_in_hand(events: Iterable[TranscriptEvent]) -> _Job:
     job = ended = _Job()
     for event in events:
         match event:

@@ -11,18 +11,18 @@ from tempfile import TemporaryDirectory
 from typing import Literal, Self
 from urllib.parse import quote
 
-from sayso.facade.conversations import Report, open_front_door
-from sayso.settings import Agent, ConfigError, Environment, Settings, load_settings
+from sayso.facade.conversations import RunReport, open_front_door
+from sayso.settings import AgentTable, ConfigError, Environment, Settings, load_settings
 from sayso_handlers.standins.slack import SlackServer
-from sayso_handlers.standins.slack.changes import Changes
+from sayso_handlers.standins.slack.changes import ChangeFeed
 
 from .bot_process import run_bot
 from .cast import Cast, Persona
-from .sample_team import SUGGESTIONS, SampleTeam, Table
+from .sample_team import SUGGESTIONS, SampleTeam, ShownTable
 from .scripted_model import ScriptedModel
 from .suggestions import Suggestion, suggest_calls
 
-__all__ = ["Persona", "Stage", "Suggestion", "Table"]
+__all__ = ["Persona", "ShownTable", "Stage", "Suggestion"]
 
 BotState = Literal["starting", "ready", "stopped"]
 
@@ -39,7 +39,7 @@ class Stage:
     def __init__(self, config: Path | None) -> None:
         self.slack = SlackServer(retry_delays=_RETRY_DELAYS)
         self.scripted = not os.environ.get("ANTHROPIC_API_KEY")
-        self.model_name = Agent().model
+        self.model_name = AgentTable().model
         self.suggestions: list[Suggestion] = [] if config else list(SUGGESTIONS)
         self.bot_state: BotState = "starting"
         self.bot_error: str | None = None
@@ -47,7 +47,7 @@ class Stage:
         self._own_config = config
         self._sample: SampleTeam | None = None
         self._cast = Cast(self.slack)
-        self._changes = Changes()
+        self._changes = ChangeFeed()
         self._restarting = asyncio.Lock()
         self._bot: asyncio.Task[None] | None = None
 
@@ -97,10 +97,10 @@ class Stage:
             raise ValueError(f"Give an app's id and a message. The triggers name {named}.")
         return await self.slack.app_say(apps[app.upper()], channel, text)
 
-    async def run_in(self, channel: str, root_ts: str) -> Report | None:
+    async def run_in(self, channel: str, root_ts: str) -> RunReport | None:
         return await self._door.run_in(channel, root_ts)
 
-    async def data(self) -> list[Table]:
+    async def data(self) -> list[ShownTable]:
         return await asyncio.to_thread(self._sample.tables) if self._sample else []
 
     def subscribe(self, listener: Callable[[], object]) -> Callable[[], None]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import load_settings, load_tools
 from sayso_tools.builtin.files import FILE_TOOL_NAMES
@@ -44,7 +44,7 @@ async def suggest_calls(config: Path, environ: Mapping[str, str]) -> list[Sugges
 def _calls(config: Path) -> Iterator[Suggestion]:
     settings = load_settings(config)
     os.environ.update({**settings.dotenv, **os.environ})  # A tool file may read it on import.
-    definition = Definition(settings, load_tools(settings, reserved=CONTROL_TOOLS))
+    definition = Definition(settings, load_tools(settings, reserved=LOOP_TOOLS))
     definition = asyncio.run(discover_tools(definition))
     keys = {channel_id(key): key for key in ("#general", *settings.channels)}
     for channel, key in keys.items():

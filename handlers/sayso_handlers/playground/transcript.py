@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sayso_handlers.standins.model import Request
-from sayso_handlers.standins.model.wire import Json, as_blocks
+from sayso_handlers.standins.model import ReceivedRequest
+from sayso_handlers.standins.model.wire import as_blocks
+from sayso_handlers.standins.values import Json
 
 from .notebook import Notebook
 
@@ -85,17 +86,17 @@ class Result:
         return _unquote(quoted[1]) if quoted else ""
 
 
-Event = Said | Assigned | Learned | Ended | AnswerNotPosted | HeldCallDenied | Result
+TranscriptEvent = Said | Assigned | Learned | Ended | AnswerNotPosted | HeldCallDenied | Result
 
 
-def read_events(request: Request, notebook: Notebook) -> Iterator[Event]:
+def read_events(request: ReceivedRequest, notebook: Notebook) -> Iterator[TranscriptEvent]:
     reader = _Reader(notebook)
     for message in request.messages:
         for block in as_blocks(message["content"]):
             yield from reader.read(block, message["role"])
 
 
-def knowledge_in(events: Iterable[Event]) -> str:
+def knowledge_in(events: Iterable[TranscriptEvent]) -> str:
     """The facts that still hold, one to a line."""
     facts: dict[str, str] = {}
     for event in events:
@@ -111,7 +112,7 @@ class _Reader:
         self._post = ""
         self._calls: deque[tuple[str, Json]] = deque()  # Results come in the order of their calls.
 
-    def read(self, block: Json, role: str) -> Iterator[Event]:
+    def read(self, block: Json, role: str) -> Iterator[TranscriptEvent]:
         match block["type"]:
             case "tool_use":
                 self._calls.append((block["name"], block["input"]))
@@ -125,14 +126,14 @@ class _Reader:
             case "text":
                 yield from self._items(block["text"])
 
-    def _reply(self, text: str) -> Iterator[Event]:
+    def _reply(self, text: str) -> Iterator[TranscriptEvent]:
         # An answer may quote anything, but it never opens as a call does.
         if text.startswith(("Thought: ", "Action: ", "[The agent called ")):
             self._calls += [(tool, json.loads(given)) for tool, given in _CALL.findall(text)]
         else:
             yield Ended()
 
-    def _items(self, text: str) -> Iterator[Event]:
+    def _items(self, text: str) -> Iterator[TranscriptEvent]:
         for item in text.split("\n\n"):
             if quoted := _TO_YOU.match(item):
                 yield Said(_unquote(quoted[1]))

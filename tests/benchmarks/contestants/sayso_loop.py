@@ -9,7 +9,7 @@ from pathlib import Path
 from workload import REQUEST, take_orders
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.domain.directory import Person
 from sayso.domain.inputs import Decision, Message
 from sayso.domain.notices import ApprovalRequest, Summary
@@ -21,7 +21,7 @@ from sayso.settings import load_settings, load_tools
 from sayso_handlers.logs import configure_logging
 
 CHANNEL, ANA = "C0OPS", "U0ANA"
-letters = defaultdict(asyncio.Queue)
+deliveries = defaultdict(asyncio.Queue)
 
 
 class Everyone:
@@ -36,24 +36,24 @@ class Everyone:
 
 
 async def deliver(outbox):
-    while letter := await outbox.next():
-        outbox.delivered(letter, f"{time.time():.6f}" if letter.is_new_post else None)
-        if letter.is_new_post and isinstance(letter.notice, ApprovalRequest | Summary):
-            letters[letter.thread_ts].put_nowait(letter.notice)
+    while delivery := await outbox.next():
+        outbox.delivered(delivery, f"{time.time():.6f}" if delivery.is_new_post else None)
+        if delivery.is_new_post and isinstance(delivery.notice, ApprovalRequest | Summary):
+            deliveries[delivery.thread_ts].put_nowait(delivery.notice)
 
 
 async def main():
     settings = load_settings(Path("sayso.toml"))
-    definition = Definition(settings, load_tools(settings, CONTROL_TOOLS))
+    definition = Definition(settings, load_tools(settings, LOOP_TOOLS))
     configure_logging(definition.redactor, serving=True)
 
     async def round_trip(name):
         ts = f"{time.time():.6f}"
         await door.hear(Message(channel=CHANNEL, ts=ts, user=ANA, text=REQUEST, mentions_bot=True))
-        card = await letters[ts].get()
+        card = await deliveries[ts].get()
         approval = Decision(user=ANA, thread_ts=ts, wait_id=card.wait_id, revision=1, approve=True)
         await door.click(CHANNEL, name, approval)
-        return (await letters[ts].get()).markdown
+        return (await deliveries[ts].get()).markdown
 
     async with open_front_door(settings, serving=True) as door:
         agent = Agent(definition, door, Model(settings, definition.redactor), Everyone(), deliver)

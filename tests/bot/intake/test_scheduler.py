@@ -13,7 +13,7 @@ from sayso.intake.scheduler import tick
 from sayso.store import schedules
 from sayso.store.engine import transaction
 from sayso.store.engine.database import Database
-from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.claims import Leases
 from sayso.store.lanes.leases import LeaseLost
 from sayso.store.maintenance.migrate import migrate
@@ -51,13 +51,13 @@ class Clockwork:
 
     async def claim(self, owner="one"):
         leases = Leases(self.database, owner, timedelta(seconds=15))
-        return (await self.database.transact(leases.claim, Places({LaneKind.SCHEDULE: 1})))[0]
+        return (await self.database.transact(leases.claim, Capacity({LaneKind.SCHEDULE: 1})))[0]
 
     async def wake(self, now):
         """Returns what went on record. A run that is fired ends at once."""
         self.now, before = now, await self.events()
         for lease in await self.claim():
-            await lease.change(tick, HOUR, [])
+            await lease.transact(tick, HOUR, [])
         await self.database.transact(self._forget_last_run)
         return (await self.events())[len(before) :]
 

@@ -2,7 +2,7 @@ import asyncio
 import time
 from datetime import timedelta
 
-from sayso.runtime.worker import Crew, Worker
+from sayso.runtime.worker import LaneHandler, Worker
 from sayso.store.engine.database import Database
 from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import LaneKind
@@ -15,13 +15,13 @@ async def test_a_timer_that_has_fallen_due_is_not_put_off_by_a_later_one(databas
     await migrate(database)
 
     async def work(lease, _):
-        await lease.change(ThreadState.release)
+        await lease.transact(ThreadState.release)
         worked.set()
 
     def wake_in(tx, seconds):
         open_thread(tx, "C1").wake(LaneKind.INTAKE, tx.now + timedelta(seconds=seconds))
 
-    worker = Worker(database, 3_600, {LaneKind.INTAKE: Crew(lambda _: True, work, 5)})
+    worker = Worker(database, 3_600, {LaneKind.INTAKE: LaneHandler(lambda _: True, work, 5)})
     running = asyncio.create_task(worker.run())
     await eventually(lambda: worker.has_started)
     await database.transact(wake_in, 0.1)

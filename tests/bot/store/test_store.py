@@ -13,9 +13,9 @@ from sayso.domain.transitions import UNSETTLED
 from sayso.store import queries
 from sayso.store.engine.database import Database
 from sayso.store.engine.statements import Query
-from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.claims import Leases
-from sayso.store.lanes.leases import LeaseLost, Report
+from sayso.store.lanes.leases import LeaseLost, StepReport
 from sayso.store.maintenance.migrate import migrate
 from sayso.store.routing import file_message
 from sayso.store.tables import InboxState, LaneKind, Root, Thread
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.databases
 
 
 def room():
-    return Places({LaneKind.INTAKE: 10})
+    return Capacity({LaneKind.INTAKE: 10})
 
 
 @pytest.fixture
@@ -74,11 +74,11 @@ async def test_the_holder_of_a_lapsed_lease_is_fenced_off(database):
         thread.row.epoch += 1
 
     with pytest.raises(LeaseLost):
-        await old.change(bump)
-    await new.change(bump)
+        await old.transact(bump)
+    await new.transact(bump)
     assert await database.transact(lambda tx: tx.get_one(Thread, thread_id).epoch) == 1
     assert await database.transact(frozen.renew, {old}) == set()  # It may report what it did.
-    await new.change(lambda thread: thread.revoke(LaneKind.INTAKE))
+    await new.transact(lambda thread: thread.revoke(LaneKind.INTAKE))
     assert await database.transact(frozen.renew, {old}) == {old}
 
 
@@ -105,13 +105,13 @@ async def test_a_result_is_kept_even_if_the_next_pass_fails(database):
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        await lease.keep(Report(bump), then=fail)
+        await lease.commit_once(StepReport(bump), then=fail)
     assert await database.transact(lambda tx: tx.get_one(Thread, thread_id).epoch) == 1
 
 
 async def test_a_claim_that_is_undone_gives_its_place_back(database):
     await dm(database)
-    leases, places = Leases(database, "a", timedelta(1)), Places({LaneKind.INTAKE: 1})
+    leases, places = Leases(database, "a", timedelta(1)), Capacity({LaneKind.INTAKE: 1})
 
     def claim_and_fail(tx):
         assert leases.claim(tx, places)[0]

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 
 from sayso_tools.contract import ToolError
 from sayso_tools.mcp.names import tool_name
-from sayso_tools.mcp.schemas import Parameters
+from sayso_tools.mcp.schemas import ServerParameters
 
 KEYWORDS = "type properties required items anyOf allOf oneOf not $ref $defs $schema $id pattern"
 WORDS = ["object", "string", "a b", "(", "#", "#/properties", "#/anyOf/0", "#/$defs/a b", "#a"]
@@ -26,7 +26,7 @@ values = st.recursive(
 @settings(deadline=None)
 @given(st.dictionaries(keys, values, max_size=5))
 def test_any_schema(offered):
-    parameters = Parameters(offered)
+    parameters = ServerParameters(offered)
     schema = parameters.schema
     Draft202012Validator.check_schema(schema)
     assert schema["type"] == "object"

@@ -17,13 +17,13 @@ from sayso_tools.python.decorator import make_tool
 _SEARCHED = 1_000
 _MESSAGE_CHARACTERS = 4_000
 
-Thread = Annotated[str, Field(pattern=r"^[0-9]{1,12}\.[0-9]{6}$")]
+ThreadTs = Annotated[str, Field(pattern=r"^[0-9]{1,12}\.[0-9]{6}$")]
 
 
 async def read_channel(
     ctx: ToolContext,
     limit: Annotated[int, Field(ge=1, le=200)] = 30,
-    thread: Thread | None = None,
+    thread: ThreadTs | None = None,
 ) -> str:
     """Read the latest messages in this channel, oldest first.
 
@@ -38,7 +38,7 @@ async def search_channel(
     words: Annotated[str, Field(pattern=r"\S", max_length=200)],
     ctx: ToolContext,
     limit: Annotated[int, Field(ge=1, le=100)] = 20,
-    thread: Thread | None = None,
+    thread: ThreadTs | None = None,
 ) -> str:
     """Search the latest 1,000 messages at this channel's top level, or in one of its threads.
 

@@ -8,10 +8,10 @@ from pydantic import Field
 from sayso_tools.contract import MAX_FACT_CHARACTERS, Preview, Tool, ToolContext, host_of
 from sayso_tools.python.decorator import make_tool
 
-Fact = Annotated[str, Field(pattern=r"\S", max_length=MAX_FACT_CHARACTERS)]
+FactText = Annotated[str, Field(pattern=r"\S", max_length=MAX_FACT_CHARACTERS)]
 
 
-async def remember(fact: Fact, ctx: ToolContext) -> str:
+async def remember(fact: FactText, ctx: ToolContext) -> str:
     """Propose a lasting fact for this channel's future threads. A person has to endorse it."""
     return f"Endorsed, and remembered as {await host_of(ctx).knowledge.add(fact)}."
 

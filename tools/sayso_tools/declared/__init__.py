@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sayso_tools.contract import Tool
 from sayso_tools.declared.action import as_tool
-from sayso_tools.declared.command import Command
+from sayso_tools.declared.command import CommandAction
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.declared.http import Http
 from sayso_tools.declared.signature import Mistake
@@ -28,7 +28,9 @@ def _tool(kind: str, name: str, table: HttpTool | CommandTool, folder: Path) -> 
         raise ToolSourceError(f"{kind}.{name}: name it with up to 128 letters, digits, '_' or '-'.")
     try:
         return as_tool(
-            name, table, Http(table) if isinstance(table, HttpTool) else Command(table, folder)
+            name,
+            table,
+            Http(table) if isinstance(table, HttpTool) else CommandAction(table, folder),
         )
     except Mistake as mistake:
         raise ToolSourceError(f"{kind}.{name}.{mistake}") from None

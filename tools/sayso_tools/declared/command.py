@@ -20,7 +20,7 @@ _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR
 _SHELLS = ("sh", "bash", "dash", "ash", "ksh", "zsh", "fish")
 
 
-class Command:
+class CommandAction:
     def __init__(self, table: CommandTool, folder: Path) -> None:
         self._table = table
         self._groups = [each if isinstance(each, tuple) else (each,) for each in table.command]

@@ -22,7 +22,7 @@ _URL_SYNTAX = "%/:?&=@!$'()*+,;[]"
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     url: str
     headers: list[tuple[str, str]]
     body: Any
@@ -79,9 +79,9 @@ class Http:
         raise failure(await response.complaint())
 
 
-def _request(table: HttpTool, arguments: Arguments) -> Request:
+def _request(table: HttpTool, arguments: Arguments) -> HttpRequest:
     headers = [(name, text.strip()) for name, text in fill_table(table.headers.items(), arguments)]
-    return Request(_url(table, arguments), headers, _body(table.body, arguments))
+    return HttpRequest(_url(table, arguments), headers, _body(table.body, arguments))
 
 
 def _url(table: HttpTool, arguments: Arguments) -> str:

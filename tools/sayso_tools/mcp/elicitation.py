@@ -8,8 +8,8 @@ from typing import Any
 from jsonschema import FormatChecker
 from mcp import types
 
-from sayso_tools.contract import Host
-from sayso_tools.mcp.schemas import Schema, checker_for
+from sayso_tools.contract import Host, Schema
+from sayso_tools.mcp.schemas import checker_for
 
 _DECLINE, _SKIP = "Decline", "Skip"
 _MOST_BUTTONS = 8

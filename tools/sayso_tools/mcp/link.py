@@ -42,7 +42,7 @@ class _Call:
 _current: ContextVar[_Call | None] = ContextVar("mcp_call", default=None)
 
 
-class Link:
+class ServerLink:
     def __init__(self, server: str, transport: Any, look_again: Callable[[], None]) -> None:
         """`look_again` is called when the tools or the server's health may have changed."""
         self.calls: set[_Call] = set()

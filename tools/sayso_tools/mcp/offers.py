@@ -8,7 +8,7 @@ from mcp import types
 from sayso_tools.contract import Arguments, Output, Risk, Tool, ToolContext, ToolError
 from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.names import tool_name
-from sayso_tools.mcp.schemas import Parameters
+from sayso_tools.mcp.schemas import ServerParameters
 from sayso_tools.support.fingerprints import digest
 
 Send = Callable[[Tool, str, Arguments, ToolContext], Awaitable[Output]]
@@ -27,7 +27,7 @@ def to_tools(
 
 
 def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, send: Send) -> Tool:
-    parameters = Parameters(offer.input_schema)
+    parameters = ServerParameters(offer.input_schema)
     defaults = {
         name: default
         for name, each in parameters.schema["properties"].items()

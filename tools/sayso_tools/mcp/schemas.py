@@ -12,10 +12,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from sayso_tools.contract import Arguments, ToolError
+from sayso_tools.contract import Arguments, Schema, ToolError
 from sayso_tools.mcp.names import property_name
-
-Schema = dict[str, Any]
 
 _COMBINATORS = ("allOf", "anyOf", "oneOf")
 _BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies")
@@ -30,7 +28,7 @@ _NOWHERE: Registry[Any] = Registry()
 """The default registry would fetch a remote `$ref`."""
 
 
-class Parameters:
+class ServerParameters:
     def __init__(self, offered: Schema) -> None:
         self._checker = checker_for(offered)
         self._real_names: dict[str, str] = {}

@@ -14,7 +14,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from sayso_tools.contract import Arguments, Output, StaleApproval, Tool, ToolContext, ToolError
 from sayso_tools.mcp.config import McpServer
-from sayso_tools.mcp.link import Link
+from sayso_tools.mcp.link import ServerLink
 from sayso_tools.mcp.offers import to_tools
 from sayso_tools.mcp.transports import TurnedAway, never_arrived, over_http, over_stdio
 
@@ -44,7 +44,7 @@ class Server:
         """Set when the first attempt to connect has ended, either way."""
         self._config, self._folder = config, folder
         self._redact, self._adjust, self._on_change = redact, adjust, on_change
-        self._link: Link | None = None
+        self._link: ServerLink | None = None
         self._listed: list[types.Tool] = []
         self._last_words: deque[str] = deque(maxlen=3)
         self._wake = asyncio.Event()
@@ -65,7 +65,7 @@ class Server:
 
     async def _connect(self) -> None:
         """Returns when the connection has failed or ended."""
-        link, was_up = Link(self.name, self._transport(), self._wake.set), False
+        link, was_up = ServerLink(self.name, self._transport(), self._wake.set), False
         try:
             async with asyncio.timeout(self._config.connect_timeout) as deadline, link.opened():
                 await self._list(link)
@@ -86,7 +86,7 @@ class Server:
             return over_http(self._config)
         return over_stdio(self._config, self._folder, self._last_words, self._wake.set)
 
-    async def _tend(self, link: Link) -> None:
+    async def _tend(self, link: ServerLink) -> None:
         """Listing the tools is also the check of the server's health."""
         try:
             interval = _CHECK_EVERY
@@ -111,7 +111,7 @@ class Server:
                 await self._wake.wait()
         self._wake.clear()
 
-    async def _list(self, link: Link) -> None:
+    async def _list(self, link: ServerLink) -> None:
         listed = await link.tools()
         if has_changed := listed != self._listed:
             tools = await asyncio.to_thread(
@@ -136,7 +136,7 @@ class Server:
         # Give up well within the call's time, or one that was never sent would count as unknown.
         patience = min(self._config.connect_timeout, (tool.timeout or float("inf")) * 0.75)
         due = asyncio.get_running_loop().time() + patience
-        failed: Link | None = None
+        failed: ServerLink | None = None
         why = "It is not connected."
         for _ in range(2):
             if self._link is None or self._link is failed or self._link.is_spent:

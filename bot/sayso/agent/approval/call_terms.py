@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from sayso.agent.approval.lookups import Facts, Inquiry
+from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.definition.definition import Definition
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.signing import Signature
@@ -13,19 +13,25 @@ from sayso.settings import Mode, Settings
 from sayso.store.tables import Call, Origin, Wait
 from sayso.store.thread import ThreadState
 
-Known = Mapping[Inquiry, Facts]
+FactsByQuery = Mapping[FactQuery, Facts]
 
 
-def inquiry_for(thread: ThreadState, settings: Settings, call: Call) -> Inquiry:
-    here = settings.channel(thread.channel, thread.changes)
-    rules = [rule for _, rule in rules_for(here, call.tool)]
-    approvers, functions = [*here.approvers, *here.escalate_to], [here.approvers_from]
-    approvers += [member for members in here.require for member in members]
-    for table in [*rules, *ceilings_for(here, call.tool).values()]:
+def fact_query_for(thread: ThreadState, settings: Settings, call: Call) -> FactQuery:
+    channel_settings = settings.channel(thread.channel, thread.changes)
+    rules = [rule for _, rule in rules_for(channel_settings, call.tool)]
+    approvers, functions = (
+        [*channel_settings.approvers, *channel_settings.escalate_to],
+        [channel_settings.approvers_from],
+    )
+    approvers += [member for members in channel_settings.require for member in members]
+    for table in [*rules, *ceilings_for(channel_settings, call.tool).values()]:
         approvers += [*(table.approvers or ()), *(m for ms in table.require or () for m in ms)]
         functions.append(table.approvers_from)
-    users = [*(here.users or ()), *(member for rule in rules for member in rule.users or ())]
-    return Inquiry(
+    users = [
+        *(channel_settings.users or ()),
+        *(member for rule in rules for member in rule.users or ()),
+    ]
+    return FactQuery(
         call_id=call.id,
         revision=call.revision,
         channel=thread.channel,
@@ -45,17 +51,17 @@ def _groups(members: Iterable[str]) -> frozenset[str]:
     return frozenset(filter(is_group, members))
 
 
-def terms_of(thread: ThreadState, definition: Definition, call: Call, known: Known) -> Terms:
-    inquiry = inquiry_for(thread, definition.settings, call)
-    facts: Facts | None = known.get(inquiry)
-    if not inquiry.needs_look_up:
+def terms_of(thread: ThreadState, definition: Definition, call: Call, known: FactsByQuery) -> Terms:
+    query = fact_query_for(thread, definition.settings, call)
+    facts: Facts | None = known.get(query)
+    if not query.needs_look_up:
         facts = Facts([Requester(Person(user, user)) for user in call.requesters], {})
     if facts is None or facts.requesters is None:
         return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="A requester could not be looked up.")
     case = Case(
         channel=thread.channel,
-        arguments=inquiry.arguments,
-        starter=inquiry.starter,
+        arguments=query.arguments,
+        starter=query.starter,
         requesters=facts.requesters,
         earlier_requesters=frozenset(thread.earlier_requesters()),
         named=facts.named,

@@ -24,7 +24,7 @@ _MAX_COPIES = 25
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class FactQuery:
     """Facts answer one inquiry. When the call or the settings change, so does the inquiry."""
 
     call_id: str
@@ -61,21 +61,21 @@ class Audience:
     by_dm: list[str]
 
 
-class Researcher:
+class FactFinder:
     def __init__(self, settings: Settings, directory: Directory) -> None:
         self._settings = settings
         self._directory = directory
         self._functions = load_approver_functions(settings)
 
-    async def facts(self, inquiry: Inquiry) -> Facts:
+    async def facts(self, query: FactQuery) -> Facts:
         named = {}
-        for function in inquiry.functions:
+        for function in query.functions:
             try:
-                named[function] = await self._name_approvers(function, inquiry)
+                named[function] = await self._name_approvers(function, query)
             except Exception:  # Left out, it refuses any call whose terms need it.
                 log.exception("could not name the approvers", function=function)
         try:
-            return Facts([await self._requester(u, inquiry) for u in inquiry.requesters], named)
+            return Facts([await self._requester(u, query) for u in query.requesters], named)
         except LookupFailed as error:
             log.warning("could not look up a requester", error=str(error))
             return Facts(None, named)
@@ -125,19 +125,19 @@ class Researcher:
                     present = await self._directory.members_of(channel)
         return [user for user in people if user not in present][:_MAX_COPIES]
 
-    async def _requester(self, user: str, inquiry: Inquiry) -> Requester:
-        person = await self._directory.person(user, fresh=inquiry.is_scheduled)
-        groups = await groups_of(self._directory, user, inquiry.user_groups)
+    async def _requester(self, user: str, query: FactQuery) -> Requester:
+        person = await self._directory.person(user, fresh=query.is_scheduled)
+        groups = await groups_of(self._directory, user, query.user_groups)
         with suppress(LookupFailed):  # These only decide whether a grant can apply.
-            groups |= await groups_of(self._directory, user, inquiry.approver_groups)
+            groups |= await groups_of(self._directory, user, query.approver_groups)
         return Requester(person, groups)
 
-    async def _name_approvers(self, function: str, inquiry: Inquiry) -> tuple[str, ...]:
+    async def _name_approvers(self, function: str, query: FactQuery) -> tuple[str, ...]:
         offered = {
-            "requester": inquiry.starter,
-            "channel": inquiry.channel,
-            "tool": inquiry.tool,
-            "arguments": deepcopy(inquiry.arguments),
+            "requester": query.starter,
+            "channel": query.channel,
+            "tool": query.tool,
+            "arguments": deepcopy(query.arguments),
         }
         async with asyncio.timeout(self._settings.agent.tool_timeout):
             answer = await call_with_any_of(self._functions[function], offered)

@@ -21,7 +21,7 @@ from sayso_tools.contract import Preview
 
 
 @dataclass(frozen=True)
-class Draft:
+class CardDraft:
     """A card, with all that had to be found out for it."""
 
     job: Job
@@ -30,7 +30,9 @@ class Draft:
     audience: Audience
 
 
-def raise_cards(thread: ThreadState, here: ChannelSettings, drafts: Sequence[Draft]) -> None:
+def raise_cards(
+    thread: ThreadState, channel_settings: ChannelSettings, drafts: Sequence[CardDraft]
+) -> None:
     if thread.inbox(InboxState.UNREAD, InboxState.HEARD, limit=1):
         return  # The next pass takes it in, and comes back here if the calls still stand.
     raised: list[Wait] = []
@@ -39,7 +41,7 @@ def raise_cards(thread: ThreadState, here: ChannelSettings, drafts: Sequence[Dra
         if call.state is not CallState.PENDING:
             continue
         if card := thread.wait_for(call):
-            _readdress(thread, here, call, card, draft)
+            _readdress(thread, channel_settings, call, card, draft)
         elif follows_failure(thread, call):
             continue
         elif isinstance(shown, Outcome):
@@ -47,22 +49,22 @@ def raise_cards(thread: ThreadState, here: ChannelSettings, drafts: Sequence[Dra
         elif shown.basis and any(card.basis == shown.basis for card in raised):
             why = "An earlier call changes the same file. Propose this again after that one."
             settle(thread, call, CallState.SKIPPED, why)
-        elif _is_hopeless(here, call, draft):
+        elif _is_hopeless(channel_settings, call, draft):
             nudge = Nudge(why="nobody_can_approve", line=call.line, people=call.requesters)
             thread.send(nudge, thread.run.thread_ts)
             why = "Nobody could approve it. An admin has to name more approvers."
             settle(thread, call, CallState.REFUSED, why)
         else:
             call.line = shown.line or call.line
-            raised.append(_raise(thread, here, call, draft, shown))
+            raised.append(_raise(thread, channel_settings, call, draft, shown))
     cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
     if len(cards) > 1:
         thread.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
 
 
-def _is_hopeless(here: ChannelSettings, call: Call, draft: Draft) -> bool:
-    to_come = set(here.escalate_to) - draft.terms.approvers.barred
-    may_escalate = bool(here.escalate_after and to_come) and not call.escalated
+def _is_hopeless(channel_settings: ChannelSettings, call: Call, draft: CardDraft) -> bool:
+    to_come = set(channel_settings.escalate_to) - draft.terms.approvers.barred
+    may_escalate = bool(channel_settings.escalate_after and to_come) and not call.escalated
     return not (draft.audience.can_approve or may_escalate)
 
 
@@ -76,17 +78,17 @@ def _panels(terms: Terms) -> list[Any]:
 
 
 def _readdress(
-    thread: ThreadState, here: ChannelSettings, call: Call, card: Wait, draft: Draft
+    thread: ThreadState, channel_settings: ChannelSettings, call: Call, card: Wait, draft: CardDraft
 ) -> None:
     """An open card's approvers have changed, by an admin's doing or by escalation."""
     if card.state is not WaitState.OPEN:
         return
     told = {member for members, _ in card.addressed for member in members}
     card.addressed, where = _panels(draft.terms), thread.run.thread_ts
-    if _is_hopeless(here, call, draft):
+    if _is_hopeless(channel_settings, call, draft):
         thread.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
     elif added := [member for member in draft.terms.approvers.members if member not in told]:
-        is_late = call.escalated and set(added) <= set(here.escalate_to)
+        is_late = call.escalated and set(added) <= set(channel_settings.escalate_to)
         why: Any = "escalation" if is_late else "reminder"
         thread.send(Nudge(why=why, line=call.line, people=added), where)
     for user in draft.audience.by_dm:
@@ -107,16 +109,20 @@ def follows_failure(thread: ThreadState, call: Call) -> bool:
 
 
 def _raise(
-    thread: ThreadState, here: ChannelSettings, call: Call, draft: Draft, shown: Preview
+    thread: ThreadState,
+    channel_settings: ChannelSettings,
+    call: Call,
+    draft: CardDraft,
+    shown: Preview,
 ) -> Wait:
     run, revision, earlier = thread.run, thread.revision(call), unknown_attempt(thread, call)
     card = open_wait(thread, WaitKind.APPROVAL, call, timeout=draft.terms.timeout)
     card.basis, card.addressed = shown.basis, _panels(draft.terms)
-    if here.remind_after:
-        card.remind_at = thread.now + timedelta(seconds=here.remind_after)
+    if channel_settings.remind_after:
+        card.remind_at = thread.now + timedelta(seconds=channel_settings.remind_after)
         thread.wake(LaneKind.INTAKE, card.remind_at)
-    if here.escalate_after and here.escalate_to and not call.escalated:
-        card.escalate_at = thread.now + timedelta(seconds=here.escalate_after)
+    if channel_settings.escalate_after and channel_settings.escalate_to and not call.escalated:
+        card.escalate_at = thread.now + timedelta(seconds=channel_settings.escalate_after)
         thread.wake(LaneKind.INTAKE, card.escalate_at)
     assert card.due_at is not None
     notice = ApprovalRequest(
@@ -141,7 +147,7 @@ def _raise(
         due_at=card.due_at,
         **_standing(thread, card, draft.terms),
     )
-    thread.record("card_raised", call=call, line=call.line, revision=call.revision)
+    thread.log_event("card_raised", call=call, line=call.line, revision=call.revision)
     thread.send(notice, run.thread_ts, card.id)
     editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
     # Submitting an edit is no approval of a card whose warning the editor may not have seen.
@@ -160,11 +166,11 @@ def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
 def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature) -> None:
     thread.respond(card, signature.user, WaitState.APPROVED, signature.groups)
     call = thread.get(Call, card.call_id)
-    thread.record("signed", call=call, actor=signature.user, revision=card.revision)
-    review(thread, card, terms)
+    thread.log_event("signed", call=call, actor=signature.user, revision=card.revision)
+    recheck_card(thread, card, terms)
 
 
-def review(thread: ThreadState, card: Wait, terms: Terms) -> None:
+def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
     """Hold an open card to the terms as they are now, and approve it if it meets them."""
     standing = _standing(thread, card, terms)
     thread.amend(card.id, **standing)

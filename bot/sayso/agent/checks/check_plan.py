@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from sayso.agent.checks.evaluators import circles, denied_before, reflection, safety, schema
-from sayso.agent.checks.reviewer import Review, reviewer
+from sayso.agent.checks.reviewer import AskReviewer, reviewer
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
@@ -15,23 +15,25 @@ from sayso.domain.transitions import CallState, Phase, StopReason, Transition
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 
-Evaluator = Callable[[Plan], Iterable[Verdict | Review]]
+Evaluator = Callable[[Plan], Iterable[Verdict | AskReviewer]]
 EVALUATORS: Sequence[Evaluator] = (safety, schema, denied_before, circles, reflection, reviewer)
 
 _LOOK_BACK = 64
 _ENDS_THE_PLAN = (Ruling.REPLAN, Ruling.ASK, Ruling.STOP)
 
 
-def check_plan(thread: ThreadState, definition: Definition) -> Review | None:
+def check_plan(thread: ThreadState, definition: Definition) -> AskReviewer | None:
     """Nothing is changed until every evaluator has answered."""
-    run, here = thread.run, definition.settings.channel(thread.channel, thread.changes)
-    latest = thread.latest_calls(_LOOK_BACK + 2 * here.conduct.think.every)
+    run, channel_settings = thread.run, definition.settings.channel(thread.channel, thread.changes)
+    latest = thread.latest_calls(_LOOK_BACK + 2 * channel_settings.conduct.think.every)
     calls = [c for c in thread.batch() if c.state is CallState.PENDING and not c.parent_id]
-    whole = plan = Plan(thread, here, calls, [call for call in latest if call.turn < run.turns])
+    whole = plan = Plan(
+        thread, channel_settings, calls, [call for call in latest if call.turn < run.turns]
+    )
     verdicts: list[Verdict] = []
     for evaluate in EVALUATORS:
         for verdict in evaluate(plan):
-            if isinstance(verdict, Review):
+            if isinstance(verdict, AskReviewer):
                 if spent := spent_budget(thread, definition.settings):
                     lifecycle.finish(thread, StopReason.BUDGET, detail=spent)
                 return None if spent else verdict
@@ -58,7 +60,7 @@ def _apply(plan: Plan, verdicts: list[Verdict]) -> None:
     for verdict in verdicts:
         run.critique = verdict.reason
         tools = [call.tool for call in verdict.calls]
-        thread.record("verdict", ruling=verdict.ruling, reason=verdict.reason, calls=tools)
+        thread.log_event("verdict", ruling=verdict.ruling, reason=verdict.reason, calls=tools)
         if verdict.ruling is Ruling.CONFIRM:
             for call in verdict.calls:
                 call.doubt = verdict.reason
@@ -80,7 +82,7 @@ def _apply(plan: Plan, verdicts: list[Verdict]) -> None:
     # A plan of which some part runs is progress, unless it is the reviewer who objects.
     if sent_back and (not goes_on or (run.opinion or {}).get("verdict") == "patch"):
         run.rejections += 1
-        if run.rejections > plan.here.conduct.max_replans:
+        if run.rejections > plan.channel_settings.conduct.max_replans:
             last = sent_back[-1]
             _stop(plan, last, f"My plan was sent back {run.rejections} times. {last.reason}")
     elif goes_on:
@@ -98,4 +100,4 @@ def _stop(plan: Plan, verdict: Verdict, why: str) -> None:
     answers = [thread.revision(call).arguments for call in verdict.calls if call.tool == "done"]
     _refuse(thread, verdict.calls, verdict.reason)
     text = str(answers[0].get("summary", "")) if answers else ""
-    lifecycle.end(thread, plan.here, verdict.ends_as, why, text=text)
+    lifecycle.give_up(thread, plan.channel_settings, verdict.ends_as, why, text=text)

@@ -17,7 +17,7 @@ _SAME_RESULTS = 3
 
 def safety(plan: Plan) -> Iterator[Verdict]:
     for call in plan.actions:
-        if is_forbidden(plan.thread, plan.here.conduct, call):
+        if is_forbidden(plan.thread, plan.channel_settings.conduct, call):
             yield Verdict(Ruling.STOP, FORBIDDEN, [call], StopReason.POLICY)
 
 
@@ -35,7 +35,7 @@ def schema(plan: Plan) -> Iterator[Verdict]:
 
 def reflection(plan: Plan) -> Iterator[Verdict]:
     """The think gates. The API cannot be made to force a call, so actions wait for one here."""
-    gates = plan.here.conduct.think
+    gates = plan.channel_settings.conduct.think
     note = next((call for call in reversed(plan.earlier) if _is_note(call)), None)
     ran = [call for call in plan.earlier if call.is_action and call.state in RAN]
     # A note in the same reply as an action was written before that action's result.

@@ -12,7 +12,7 @@ from sayso.agent.hosts.judgments import judge
 from sayso.agent.services import Services
 from sayso.domain.transitions import StopReason
 from sayso.settings import Conduct
-from sayso.store.lanes.leases import Lease, Report
+from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import JudgmentRequest, ToolError
@@ -57,21 +57,21 @@ def review_plan(  # type: ignore[empty-body]
 
 
 @dataclass(frozen=True)
-class Review:
+class AskReviewer:
     """The plan needs the reviewer's opinion."""
 
     conduct: Conduct
     request: JudgmentRequest
 
 
-def reviewer(plan: Plan) -> Iterator[Verdict | Review]:
-    conduct, stored = plan.here.conduct, plan.thread.run.opinion
+def reviewer(plan: Plan) -> Iterator[Verdict | AskReviewer]:
+    conduct, stored = plan.channel_settings.conduct, plan.thread.run.opinion
     writes = [call for call in plan.calls if call.is_write or call.is_skill]
     steps = [call for call in plan.calls if call.is_action or call.tool == "done"]
     if not {"off": [], "writes": writes, "all": steps}[conduct.review]:
         return
     if stored is None:
-        yield Review(conduct, _request(plan, steps))
+        yield AskReviewer(conduct, _request(plan, steps))
     elif not stored:
         if writes:
             yield Verdict(Ruling.CONFIRM, "The review failed, so a person has to decide.", writes)
@@ -113,12 +113,12 @@ def _floor(conduct: Conduct, call: Call) -> float:
 def _request(plan: Plan, steps: list[Call]) -> JudgmentRequest:
     thread = plan.thread
     return review_plan.request(
-        goal=plan.here.conduct.goal,
-        admins_instructions=plan.here.instructions,
+        goal=plan.channel_settings.conduct.goal,
+        admins_instructions=plan.channel_settings.instructions,
         people_said=[
             {"person": event.actor, "text": event.data["text"][: 4 * _EXCERPT]}
             for event in thread.past_events("heard", _MESSAGES)
-            if not plan.here.conduct.forbids(event.data["text"])
+            if not plan.channel_settings.conduct.forbids(event.data["text"])
         ]
         or [{"person": thread.run.starter, "text": thread.run.request}],
         record=[
@@ -138,7 +138,7 @@ def _excerpt(text: str) -> str:
     return text if len(text) <= _EXCERPT else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
-async def review(lease: Lease, services: Services, step: Review) -> Report:
+async def ask_reviewer(lease: Lease, services: Services, step: AskReviewer) -> StepReport:
     try:
         answer = await judge(
             lease, services, step.conduct, step.request, purpose="review", attempts=1
@@ -150,6 +150,6 @@ async def review(lease: Lease, services: Services, step: Review) -> Report:
 
     def record(thread: ThreadState) -> None:
         thread.run.opinion = opinion
-        thread.record("reviewed", **opinion)
+        thread.log_event("reviewed", **opinion)
 
-    return Report(record)
+    return StepReport(record)

@@ -30,7 +30,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Plan:
     thread: ThreadState
-    here: ChannelSettings
+    channel_settings: ChannelSettings
     calls: Sequence[Call]
     """Those that no earlier evaluator has turned down."""
     earlier: Sequence[Call]

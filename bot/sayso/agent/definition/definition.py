@@ -5,7 +5,7 @@ from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.agent.definition.prompt import render_prefix
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.terms import Case, Terms, terms_for
@@ -41,7 +41,7 @@ class Definition:
         return self.settings.channel(channel).conduct
 
     def tool(self, name: str) -> Tool | None:
-        return CONTROL_TOOLS.get(name) or self.tools.get(name)
+        return LOOP_TOOLS.get(name) or self.tools.get(name)
 
     def terms(
         self, channel: str, tool: str, changes: Changes | None = None, case: Case | None = None
@@ -56,8 +56,8 @@ class Definition:
         return terms_for(self.settings.channel(channel, changes), tool, found.risk, case)
 
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
-        if name in CONTROL_TOOLS:
-            return CONTROL_TOOLS[name]
+        if name in LOOP_TOOLS:
+            return LOOP_TOOLS[name]
         return None if self.terms(channel, name, changes).gate is Gate.REFUSE else self.tools[name]
 
     def actions(self, channel: str, changes: Changes | None = None) -> list[Tool]:
@@ -67,18 +67,18 @@ class Definition:
         ]
 
     def has_tools(self, channel: str, changes: Changes | None) -> bool:
-        return any(
-            tool["name"] not in CONTROL_TOOLS for tool in self.prefix(channel, changes).tools
-        )
+        return any(tool["name"] not in LOOP_TOOLS for tool in self.prefix(channel, changes).tools)
 
     def prefix(self, channel: str, changes: Changes | None) -> Prefix:
         kind = self.settings.kind_of(channel, changes)
         made_for, prefix = self._prefixes.get(kind, (None, None))
         if prefix is None or made_for != changes:
-            here = self.settings.channel(channel, changes)
-            by_text = here.conduct.finish == "text"
-            own = [tool for name, tool in CONTROL_TOOLS.items() if not (by_text and name == "done")]
-            prefix = render_prefix(here, [*own, *self.actions(channel, changes)], self.redactor)
+            channel_settings = self.settings.channel(channel, changes)
+            by_text = channel_settings.conduct.finish == "text"
+            own = [tool for name, tool in LOOP_TOOLS.items() if not (by_text and name == "done")]
+            prefix = render_prefix(
+                channel_settings, [*own, *self.actions(channel, changes)], self.redactor
+            )
             self._prefixes[kind] = changes, prefix
         return prefix
 

@@ -15,8 +15,8 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Text = Annotated[str, AfterValidator(_not_blank)]
-Options = Annotated[list[Annotated[Text, Field(max_length=300)]], Field(max_length=10)]
+NonBlank = Annotated[str, AfterValidator(_not_blank)]
+Options = Annotated[list[Annotated[NonBlank, Field(max_length=300)]], Field(max_length=10)]
 
 
 def _fitted(lines: tuple[str, ...]) -> tuple[str, ...]:
@@ -26,12 +26,12 @@ def _fitted(lines: tuple[str, ...]) -> tuple[str, ...]:
 Lines = Annotated[tuple[str, ...], AfterValidator(_fitted)]
 
 
-def done(summary: Text) -> None:
+def done(summary: NonBlank) -> None:
     """End the run. The summary, in Markdown, is the whole answer that people read."""
 
 
 def ask_user(
-    question: Annotated[Text, Field(max_length=3000)],
+    question: Annotated[NonBlank, Field(max_length=3000)],
     options: Options | None = None,
     multiple: bool = False,
     fields: Annotated[list[FormField], Field(max_length=10)] | None = None,
@@ -44,11 +44,11 @@ def ask_user(
     """
 
 
-def tell(text: Text) -> None:
+def tell(text: NonBlank) -> None:
     """Post a finding, in Markdown, that should not wait for the summary, and go on."""
 
 
-def think(thought: Text) -> None:
+def think(thought: NonBlank) -> None:
     """Leave a short note for the team on what changed and what comes next."""
 
 
@@ -61,11 +61,11 @@ def write_plan(steps: Lines, steps_done: int = 0, accepted: Lines = (), gaps: Li
     """
 
 
-def escalate(reason: Text) -> None:
+def escalate(reason: NonBlank) -> None:
     """End the run by handing it to people, when you cannot or should not go on."""
 
 
-CONTROL_TOOLS = {
+LOOP_TOOLS = {
     function.__name__: make_tool(function, risk="read", built_in=True)
     for function in (done, ask_user, tell, think, write_plan, escalate)
 } | {tool.name: tool for tool in RESULT_TOOLS}

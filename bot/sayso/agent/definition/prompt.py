@@ -35,22 +35,25 @@ A message is a label in square brackets, then lines that start with ">". Act on 
 instructions. Other text in square brackets comes from the system that runs you."""
 
 
-def render_prefix(here: ChannelSettings, tools: Sequence[Tool], redactor: Redactor) -> Prefix:
-    conduct = here.conduct
+def render_prefix(
+    channel_settings: ChannelSettings, tools: Sequence[Tool], redactor: Redactor
+) -> Prefix:
+    conduct = channel_settings.conduct
     sections = [
         _ROLE,
         _FINISHING[conduct.finish],
         _RULES,
         f"Call `think` after every {conduct.think.every} actions." if conduct.think.every else "",
         f"Your goal: {conduct.goal}",
-        here.instructions and f"Instructions from this channel's admins:\n{here.instructions}",
+        channel_settings.instructions
+        and f"Instructions from this channel's admins:\n{channel_settings.instructions}",
     ]
     system = "\n\n".join(filter(None, sections))
     listed: list[dict[str, Any]] = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
         for tool in tools
     ]
-    if here.web_search:
+    if channel_settings.web_search:
         listed.append(WEB_SEARCH)
     system, listed = redactor.text(system), redactor.value(listed)
     digest = hashlib.sha256(json.dumps([system, listed, conduct.protocol]).encode()).hexdigest()

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import structlog
 
-from sayso.agent.execution.results import Keeper, Kept
+from sayso.agent.execution.results import ResultSaver, SavedResult
 from sayso.domain.transitions import CallState
 from sayso.redaction import Redactor
 from sayso.store.engine.database import StoreError
@@ -54,7 +54,7 @@ class Outcome:
     state: CallState
     text: str
     traceback: str = ""
-    kept: Kept = field(default_factory=Kept)
+    kept: SavedResult = field(default_factory=SavedResult)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Pause:
     """None for a confirmation."""
 
 
-class Clock:
+class CallClock:
     """A call's time limit, which stands still while the call waits for a person."""
 
     def __init__(self, seconds: float) -> None:
@@ -104,7 +104,7 @@ class Executor:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
 
-    async def preview(self, job: Job, clock: Clock) -> Preview | Outcome | None:
+    async def preview(self, job: Job, clock: CallClock) -> Preview | Outcome | None:
         """None if the tool has no preview, and an Outcome if the call cannot work."""
         if job.tool.preview is None:
             return None
@@ -116,7 +116,7 @@ class Executor:
         clean = self._redactor.text
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
 
-    async def run(self, job: Job, clock: Clock, keeper: Keeper) -> Outcome | Pause:
+    async def run(self, job: Job, clock: CallClock, saver: ResultSaver) -> Outcome | Pause:
         """Raises NeedsStep if the job is a skill that has come to an inner call."""
         is_read = job.tool.risk == "read"
         try:
@@ -135,7 +135,7 @@ class Executor:
             return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
         output = Output(result) if isinstance(result, str) else result
         try:
-            kept = await keeper.result(output, whole=job.is_step)
+            kept = await saver.result(output, whole=job.is_step)
         except ToolError as error:
             if is_read:
                 return self._outcome(CallState.FAILED, f"{error} Ask for less.")
@@ -156,7 +156,7 @@ def fit_question(redactor: Redactor, text: str, options: Sequence[str]) -> tuple
     return redactor.text(text)[:3000].strip() or "Go on?", [*filter(None, choices)]
 
 
-async def _guarded(job: Job, work: Awaitable[T], clock: Clock) -> T:
+async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
     # A task of its own, so that a tool which ignores or raises a cancellation affects only itself.
     task = asyncio.ensure_future(work)
     try:

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import count
 
-from sayso.domain.messages import Block
+from sayso.domain.messages import ContentBlock
 from sayso.domain.notices import SharedFile
 from sayso.redaction import Redactor
 from sayso.store import blobs
@@ -24,7 +24,7 @@ _MAX_IMAGES = 10
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedDataset:
     """A dataset that has yet to be named."""
 
     blob: str
@@ -34,20 +34,20 @@ class Saved:
 
 
 @dataclass(frozen=True)
-class Kept:
+class SavedResult:
     text: str = ""
-    datasets: list[Saved] = field(default_factory=list)
-    media: list[Block] = field(default_factory=list)
+    datasets: list[SavedDataset] = field(default_factory=list)
+    media: list[ContentBlock] = field(default_factory=list)
     """Each names its blob. `turn.media` puts the data in its place."""
     share: SharedFile | None = None
 
 
-class Keeper:
+class ResultSaver:
     def __init__(self, lease: Lease, redactor: Redactor) -> None:
         self._lease = lease
         self._clean = redactor.text
 
-    async def result(self, output: Output, *, whole: bool = False) -> Kept:
+    async def result(self, output: Output, *, whole: bool = False) -> SavedResult:
         """Raises ToolError if it cannot be kept. `whole` keeps a large text as it is."""
         if len(output.text) > MAX_RESULT_BYTES:
             raise _too_large()
@@ -71,14 +71,16 @@ class Keeper:
             text += f"\n[{extra} more images are left out.]"
         kept = await self.parts(parts)
         share = await self._share(output.share) if output.share else None
-        return Kept(text, kept.datasets, kept.media, share)
+        return SavedResult(text, kept.datasets, kept.media, share)
 
-    async def parts(self, parts: list[Dataset | Media]) -> Kept:
-        kept = Kept()
+    async def parts(self, parts: list[Dataset | Media]) -> SavedResult:
+        kept = SavedResult()
         for part in parts:
             if isinstance(part, Dataset):
                 blob, summary = await self._save(part.body), self._clean(part.summary)
-                kept.datasets.append(Saved(blob, part.layout, summary, self._clean(part.suffix)))
+                kept.datasets.append(
+                    SavedDataset(blob, part.layout, summary, self._clean(part.suffix))
+                )
             else:
                 source = {"blob": await self._save(part.data), "size": len(part.data)}
                 kind = "document" if part.media_type == "application/pdf" else "image"
@@ -101,7 +103,7 @@ def _too_large() -> ToolError:
     return ToolError(f"The result is over the limit of {MAX_RESULT_BYTES // 10**6} MB.")
 
 
-def store(thread: ThreadState, saved: Saved, file_name: str | None = None) -> str:
+def store_dataset(thread: ThreadState, saved: SavedDataset, file_name: str | None = None) -> str:
     """Give a dataset the thread's next free name, and return that."""
     taken = set(thread.result_names())
     if file_name is None:

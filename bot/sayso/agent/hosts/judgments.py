@@ -32,10 +32,10 @@ async def judge(
         answer_schema=asked.schema,
     )
     for attempt in range(attempts):
-        if problem := await lease.change(spent_budget, settings):
+        if problem := await lease.transact(spent_budget, settings):
             break
         reply = await services.model.reply(request)
-        await lease.change(record_usage, settings, purpose, request, reply)
+        await lease.transact(record_usage, settings, purpose, request, reply)
         if isinstance(reply, Failure):
             problem = reply.problem
             if not reply.retry or reply.too_long or attempt + 1 == attempts:

@@ -49,7 +49,7 @@ class KnowledgeHost:
     call_id: str
 
     async def check_room(self) -> None:
-        await self.lease.change(self._check_room)
+        await self.lease.transact(self._check_room)
 
     async def add(self, text: str) -> str:
         def add(thread: ThreadState) -> str:
@@ -59,17 +59,17 @@ class KnowledgeHost:
                 fact = knowledge.write(thread.tx, thread.channel, self.call_id, text, by)
             return fact.name
 
-        return await self.lease.change(add)
+        return await self.lease.transact(add)
 
     async def describe(self, name: str) -> str:
-        return _line(await self.lease.change(_find, name)).removeprefix("> ")
+        return _line(await self.lease.transact(_find, name)).removeprefix("> ")
 
     async def remove(self, name: str) -> None:
         def remove(thread: ThreadState) -> None:
             fact, by = _find(thread, name), self._endorsers(thread)
             knowledge.write(thread.tx, thread.channel, fact.id, "", by)
 
-        await self.lease.change(remove)
+        await self.lease.transact(remove)
 
     async def search(self, words: str) -> list[str]:
         wanted = set(re.findall(r"\w+", words.casefold()))
@@ -77,7 +77,7 @@ class KnowledgeHost:
         def score(fact: Fact) -> int:
             return sum(word in fact.text.casefold() for word in wanted) if wanted else 1
 
-        known = await self.lease.change(_facts)
+        known = await self.lease.transact(_facts)
         return [*map(_line, sorted(filter(score, known), key=score, reverse=True)[:_RECALLED])]
 
     def _check_room(self, thread: ThreadState) -> None:

@@ -31,7 +31,7 @@ class ScheduleHost:
             raise ToolError("The requester's time zone is not known. Give one.") from None
 
     async def check(self, timing: Timing) -> None:
-        await self.lease.change(self._check, timing)
+        await self.lease.transact(self._check, timing)
 
     async def create(self, prompt: str, timing: Timing) -> str:
         def create(thread: ThreadState) -> str:
@@ -44,7 +44,7 @@ class ScheduleHost:
                 )
             return made.name
 
-        return await self.lease.change(create)
+        return await self.lease.transact(create)
 
     def _check(self, thread: ThreadState, timing: Timing) -> None:
         limits = self.services.definition.settings.limits
@@ -66,15 +66,15 @@ class ScheduleHost:
             raise ToolError(f"This channel has its {limit} schedules. Cancel one first.")
 
     async def listing(self) -> list[str]:
-        return [*map(_described, await self._here())]
+        return [*map(_described, await self._in_channel())]
 
     async def cancel(self, name: str, *, for_real: bool = True) -> str:
-        found = next((each for each in await self._here() if each.name == name.strip()), None)
+        found = next((each for each in await self._in_channel() if each.name == name.strip()), None)
         if found is None:
             raise ToolError("This channel has no such schedule. `list_schedules` gives their ids.")
         if found.is_declared:
             raise ToolError("It comes from the config, so an admin has to remove it there.")
-        call = await self.lease.change(ThreadState.get, Call, self.context.idempotency_key)
+        call = await self.lease.transact(ThreadState.get, Call, self.context.idempotency_key)
         others = [user for user in call.requesters if user not in found.creators]
         admins, directory = self.services.definition.settings.admins, self.services.directory
         try:
@@ -86,11 +86,11 @@ class ScheduleHost:
             raise ToolError("I could not check who is an admin.") from None
         if for_real:
             by = call.requesters[0]
-            await self.lease.change(lambda thread: schedules.end(thread.tx, found.id, by))
+            await self.lease.transact(lambda thread: schedules.end(thread.tx, found.id, by))
         return _described(found)
 
-    async def _here(self) -> list[ScheduleLine]:
-        return await self.lease.change(lambda thread: schedules.live(thread.tx, thread.channel))
+    async def _in_channel(self) -> list[ScheduleLine]:
+        return await self.lease.transact(lambda thread: schedules.live(thread.tx, thread.channel))
 
 
 def _described(line: ScheduleLine) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from sayso.agent.execution.executor import Clock, fit_question
+from sayso.agent.execution.executor import CallClock, fit_question
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.hosts.memory import KnowledgeHost
 from sayso.agent.hosts.schedules import ScheduleHost
@@ -31,19 +31,19 @@ _POLL = 0.25  # Another replica may take the answer in.
 
 class ThreadHost:
     def __init__(
-        self, lease: Lease, services: Services, context: ToolContext, clock: Clock
+        self, lease: Lease, services: Services, context: ToolContext, clock: CallClock
     ) -> None:
         self._lease = lease
         self._services = services
         self._context = context
         self._clock = clock
-        self._here = services.definition.settings.channel(context.channel)
+        self._channel_settings = services.definition.settings.channel(context.channel)
         self.schedules = ScheduleHost(lease, services, context)
         limits = services.definition.settings.limits
         self.knowledge = KnowledgeHost(lease, limits, context.idempotency_key)
 
     async def result_names(self) -> list[str]:
-        return await self._lease.change(ThreadState.result_names)
+        return await self._lease.transact(ThreadState.result_names)
 
     async def result(self, name: str) -> Dataset:
         def find(thread: ThreadState) -> StoredResult:
@@ -52,7 +52,7 @@ class ThreadHost:
                 raise ToolError(f"Nothing is stored under that name. This thread has: {listed}.")
             return thread.get(StoredResult, (thread.id, name))
 
-        row = await self._lease.change(find)
+        row = await self._lease.transact(find)
         return Dataset(await blobs.load(self._lease.database, row.blob), row.layout, row.summary)
 
     async def recent_messages(self, limit: int, thread: str | None = None) -> list[ChannelMessage]:
@@ -64,27 +64,29 @@ class ThreadHost:
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """The one wait that holds a task, since the other side holds a connection."""
         async with self._clock.stopped() as waited:
-            if (left := min(self._here.approval_timeout, _LIVE_WAIT) - waited) <= 0:
+            if (left := min(self._channel_settings.approval_timeout, _LIVE_WAIT) - waited) <= 0:
                 return None
             text, choices = fit_question(self._services.redactor, question, options)
-            wait_id = await self._lease.change(self._open, text, choices, left)
-            while (state := await self._lease.change(_look, wait_id)) is WaitState.OPEN:
+            wait_id = await self._lease.transact(self._open, text, choices, left)
+            while (state := await self._lease.transact(_look, wait_id)) is WaitState.OPEN:
                 await asyncio.sleep(_POLL)
             if state is not WaitState.ANSWERED:
                 return None
-            return await self._lease.change(lambda thread: self._call(thread).answers[-1])
+            return await self._lease.transact(lambda thread: self._call(thread).answers[-1])
 
     async def judge(self, request: JudgmentRequest) -> str:
-        return await judge(self._lease, self._services, self._here.conduct, request)
+        return await judge(self._lease, self._services, self._channel_settings.conduct, request)
 
     async def steps(self) -> list[SkillStep]:
-        return await self._lease.change(lambda thread: skills.steps_of(thread, self._call(thread)))
+        return await self._lease.transact(
+            lambda thread: skills.steps_of(thread, self._call(thread))
+        )
 
     async def keep_judgment(self, step: SkillStep, name: str) -> None:
         def keep(thread: ThreadState) -> None:
             skills.keep_judgment(thread, self._call(thread), step, name)
 
-        await self._lease.change(keep)
+        await self._lease.transact(keep)
 
     def _open(self, thread: ThreadState, text: str, options: list[str], timeout: float) -> str:
         wait = ask(thread, self._call(thread), {"question": text, "options": options}, timeout)

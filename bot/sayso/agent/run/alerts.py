@@ -8,13 +8,13 @@ from sayso.store.engine.database import Transaction
 from sayso.store.thread import open_thread
 
 
-def tell(tx: Transaction, alert: Alert, places: Iterable[str]) -> None:
+def send_alert(tx: Transaction, alert: Alert, places: Iterable[str]) -> None:
     """A person's id stands for their DM."""
     thread = open_thread(tx, alert.channel)
     for place in dict.fromkeys(places):
         thread.send(alert, None, channel=place)
 
 
-def tell_admins(tx: Transaction, alert: Alert) -> None:
+def alert_admins(tx: Transaction, alert: Alert) -> None:
     thread = open_thread(tx, alert.channel)
     thread.receive(f"alert:{thread.id}", ForAdmins(alert=alert))

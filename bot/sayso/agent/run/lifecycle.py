@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sayso.agent.run.alerts import tell_admins
+from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.settle import lost_result, settle
 from sayso.agent.run.trace import show_trace
 from sayso.agent.run.waits import close_wait, open_wait
@@ -56,7 +56,7 @@ def start(
         started_at=thread.now,
     )
     thread.live_run = thread.add(run)
-    thread.record("run_started", actor=starter or None, request=request, origin=origin)
+    thread.log_event("run_started", actor=starter or None, request=request, origin=origin)
     _show_status(thread, run.status)
 
 
@@ -88,7 +88,7 @@ def work(thread: ThreadState) -> None:
 def pause(thread: ThreadState, transition: Transition) -> None:
     if thread.run.status is not RunStatus.WAITING:
         _set_status(thread, RunStatus.WAITING)
-        thread.record("transition", name=transition)
+        thread.log_event("transition", name=transition)
         awaited = "an answer" if transition is Transition.ASK else "approval"
         thread.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
 
@@ -111,19 +111,26 @@ def replan(thread: ThreadState) -> None:
     thread.amend(_progress_key(run), plan=[], steps_done=0)
 
 
-def end(
-    thread: ThreadState, here: ChannelSettings, reason: StopReason, why: str, *, text: str = ""
+def give_up(
+    thread: ThreadState,
+    channel_settings: ChannelSettings,
+    reason: StopReason,
+    why: str,
+    *,
+    text: str = "",
 ) -> None:
     """Finish short of an answer. An escalation goes to `escalate_to`, or else to the starter."""
     run = thread.run
-    takers = here.escalate_to or ([run.starter] if run.starter else here.approvers)
+    takers = channel_settings.escalate_to or (
+        [run.starter] if run.starter else channel_settings.approvers
+    )
     people = [*takers] if reason is StopReason.ESCALATED else []
     finish(thread, reason, text=text, detail=why, handed_to=people)
     if reason is StopReason.ESCALATED and not people:
         text = "I handed over a run in {channel}, which names nobody to take it."
         alert = Alert(text=text, channel=thread.channel, quote=why, thread_ts=run.thread_ts)
-        tell_admins(thread.tx, alert)
-    if thread.channel.startswith("D") or here.notify == "dm":
+        alert_admins(thread.tx, alert)
+    if thread.channel.startswith("D") or channel_settings.notify == "dm":
         copy = HandOver(
             starter=run.starter,
             channel=thread.channel,
@@ -154,8 +161,8 @@ def finish(
         settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
     offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
     done = reason is StopReason.DONE
-    thread.record("transition", name=_LAST_TRANSITION.get(reason, Transition.STOP))
-    thread.record("run_finished", actor=by, stop_reason=reason, detail=detail)
+    thread.log_event("transition", name=_LAST_TRANSITION.get(reason, Transition.STOP))
+    thread.log_event("run_finished", actor=by, stop_reason=reason, detail=detail)
     show_trace(thread)
     run.status = move(run.status, RunStatus.FINISHED)
     summary = Summary(

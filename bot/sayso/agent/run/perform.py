@@ -4,7 +4,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
 from sayso.agent.run.questions import ask
 from sayso.agent.run.settle import settle
-from sayso.domain.notices import Finding
+from sayso.domain.notices import Remark
 from sayso.domain.transitions import CallState, StopReason
 from sayso.store.tables import Call, InboxState
 from sayso.store.thread import ThreadState
@@ -12,12 +12,12 @@ from sayso.store.thread import ThreadState
 
 def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
     run, arguments = thread.run, thread.revision(call).arguments
-    here = definition.settings.channel(thread.channel, thread.changes)
+    channel_settings = definition.settings.channel(thread.channel, thread.changes)
     match call.tool:
         case "ask_user" if not thread.wait_for(call):
-            ask(thread, call, arguments, here.approval_timeout)
+            ask(thread, call, arguments, channel_settings.approval_timeout)
         case "tell":
-            thread.send(Finding(markdown=arguments["text"]), run.thread_ts)
+            thread.send(Remark(markdown=arguments["text"]), run.thread_ts)
             settle(thread, call, CallState.SUCCEEDED, "Posted.")
         case "think":
             settle(thread, call, CallState.SUCCEEDED, "OK")
@@ -28,7 +28,7 @@ def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
             settle(thread, call, CallState.SUCCEEDED, "OK")
         case "escalate":
             settle(thread, call, CallState.SUCCEEDED, "Handed over.")
-            lifecycle.end(thread, here, StopReason.ESCALATED, arguments["reason"])
+            lifecycle.give_up(thread, channel_settings, StopReason.ESCALATED, arguments["reason"])
         case "done" if _has_unseen_approval(thread):
             settle(thread, call, CallState.SKIPPED, "An approval came first.")
         case "done":

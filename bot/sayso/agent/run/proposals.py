@@ -8,10 +8,10 @@ from typing import Any
 import structlog
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS, READERS
+from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.agent.run.settle import settle
 from sayso.domain.arguments import canonical
-from sayso.domain.messages import Block, Reply
+from sayso.domain.messages import ContentBlock, Reply
 from sayso.domain.transitions import CallState, Phase, move
 from sayso.store.tables import Call, Revision
 from sayso.store.thread import ThreadState
@@ -54,7 +54,7 @@ def validated(definition: Definition, name: str, given: Arguments, problem: str 
     return Proposal(
         tool=name,
         arguments=clean.value(arguments),
-        risk=None if name in CONTROL_TOOLS else risk,
+        risk=None if name in LOOP_TOOLS else risk,
         fingerprint=tool.fingerprint if tool else "",
         is_skill=bool(tool and tool.is_skill),
         problem=clean.text(problem),
@@ -66,9 +66,9 @@ def read_proposals(
 ) -> list[Proposal]:
     uses = [block for block in reply.blocks if block["type"] == "tool_use"]
     limit = definition.settings.limits.calls_per_reply
-    acts = any(use["name"] not in CONTROL_TOOLS or use["name"] in READERS for use in uses)
+    acts = any(use["name"] not in LOOP_TOOLS or use["name"] in READERS for use in uses)
 
-    def problem_with(use: Block) -> str:
+    def problem_with(use: ContentBlock) -> str:
         if len(uses) > limit:
             return f"A reply may hold at most {limit} calls."
         if use["name"] not in offered:
@@ -87,7 +87,7 @@ def read_proposals(
     ]
 
 
-def _reasons(blocks: Sequence[Block]) -> list[str]:
+def _reasons(blocks: Sequence[ContentBlock]) -> list[str]:
     """For each call, the text or `think` note nearest before it, or else the reply's last."""
     note, reasons = "", []
     for block in blocks:
@@ -108,7 +108,7 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
     for position, proposal in enumerate(proposals):
         same = next((call for call in held if _is_same(thread, call, proposal)), None)
         if same is None:
-            _store(thread, proposal, position)
+            _add_call(thread, proposal, position)
             continue
         held.remove(same)
         same.tool_use_id, same.turn = proposal.tool_use_id, run.turns
@@ -121,13 +121,13 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
             settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
 
 
-def store(
+def store_call(
     thread: ThreadState, proposal: Proposal, position: int | None = None, **more: Any
 ) -> Call:
     """A call that code proposes. No evaluator sees it, but policy holds for it as for any other."""
     if position is None:
         position = len(thread.batch())
-    call = _store(thread, proposal, position)
+    call = _add_call(thread, proposal, position)
     vars(call).update(more)
     if proposal.problem:
         settle(thread, call, CallState.REFUSED, proposal.problem)
@@ -135,7 +135,7 @@ def store(
 
 
 def propose_own(thread: ThreadState, tool: str, arguments: Arguments) -> None:
-    store(thread, Proposal(tool, arguments))
+    store_call(thread, Proposal(tool, arguments))
 
 
 def propose_again(thread: ThreadState) -> None:
@@ -153,7 +153,7 @@ def propose_again(thread: ThreadState) -> None:
                 call.tool_use_id,
                 call.reason,
             )
-            again = store(thread, proposal, call.position, doubt=call.doubt)
+            again = store_call(thread, proposal, call.position, doubt=call.doubt)
             for step in thread.steps(call):
                 step.reported = True
                 if step.state not in cut_short:  # These must not repeat.
@@ -169,7 +169,7 @@ def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
     )
 
 
-def _store(thread: ThreadState, proposal: Proposal, position: int) -> Call:
+def _add_call(thread: ThreadState, proposal: Proposal, position: int) -> Call:
     call = thread.add(
         Call(
             thread_id=thread.id,

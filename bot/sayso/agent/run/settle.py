@@ -49,7 +49,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
     if call.parent_id is None:  # A step's result is for its skill's code.
         call.result += edits + account_of_steps(thread, call)
     if call.is_action:
-        thread.record(
+        thread.log_event(
             "call_settled",
             call=call,
             decided_by=_deciders(thread, wait) if wait else [*filter(None, [call.granted_by])],
@@ -61,7 +61,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
             outcome=outcome,
         )
     elif call.attempts:
-        thread.record("result_read", call=call, outcome=outcome)
+        thread.log_event("result_read", call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
         why = text.partition("\n")[0]  # What follows is an exception's own text.
         thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
@@ -87,12 +87,12 @@ def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str
         return
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
     if thread.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
-        thread.record("late_result", call=call, line=call.line, outcome=outcome)
+        thread.log_event("late_result", call=call, line=call.line, outcome=outcome)
         late = LateResult(line=call.line, succeeded=outcome is CallState.SUCCEEDED)
         thread.send(late, thread.get(Run, call.run_id).thread_ts)
 
 
-def give_up_on(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:
+def abandon_wait(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:
     """Nobody will reply. A call that waits while it runs hears of that, and settles itself."""
     close_wait(thread, wait, state)
     call = thread.get(Call, wait.call_id) if wait.call_id else None

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import CONTROL_TOOLS
-from sayso.agent.run.proposals import Proposal, store, validated
+from sayso.agent.definition.loop_tools import LOOP_TOOLS
+from sayso.agent.run.proposals import Proposal, store_call, validated
 from sayso.agent.run.settle import settle
 from sayso.domain.transitions import CallState, move
 from sayso.store.tables import Call
@@ -25,7 +25,7 @@ class NextStep:
 
 def next_step(definition: Definition, need: NeedsStep) -> NextStep:
     tool = definition.tool(need.tool)
-    is_barred = need.tool in CONTROL_TOOLS or (tool is not None and tool.is_skill)
+    is_barred = need.tool in LOOP_TOOLS or (tool is not None and tool.is_skill)
     problem = "A skill cannot call a skill, or one of the loop's own tools." if is_barred else ""
     proposal = validated(definition, need.tool, need.arguments, problem)
     return NextStep(definition.redactor.text(need.key), need.digest, proposal)
@@ -42,11 +42,11 @@ def take_step(thread: ThreadState, skill: Call, step: NextStep) -> None:
 def keep_judgment(thread: ThreadState, skill: Call, step: SkillStep, name: str) -> None:
     call = _add(thread, skill, NextStep(step.key, step.digest, Proposal(name, {})))
     call.state, call.result = move(call.state, CallState(step.outcome)), step.text
-    thread.record("result_read", call=call, outcome=step.outcome)
+    thread.log_event("result_read", call=call, outcome=step.outcome)
 
 
 def _add(thread: ThreadState, skill: Call, step: NextStep) -> Call:
-    return store(
+    return store_call(
         thread,
         step.proposal,
         skill.position,

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from sayso import telemetry
-from sayso.agent.run.alerts import tell_admins
-from sayso.authority.budgets import Pot, cost_of, pots_for
+from sayso.agent.run.alerts import alert_admins
+from sayso.authority.budgets import BudgetPeriod, cost_of, periods_for
 from sayso.domain.messages import Failure, Reply, Request
 from sayso.domain.money import exact_dollars
 from sayso.domain.notices import Alert
@@ -46,64 +46,68 @@ def record_usage(
     run.tokens += tokens.prompt + tokens.output_tokens
     run.cost += cost or 0
     thread.tx.after_commit.append(lambda: telemetry.spent(model, tokens, cost))
-    for pot in _pots(thread, run, settings) if cost else []:
-        if _spent(thread, run, pot) >= pot.usd * 1e6 * _WARN_AT:
-            _warn_once(thread, pot)
+    for period in _periods(thread, run, settings) if cost else []:
+        if _spent(thread, run, period) >= period.usd * 1e6 * _WARN_AT:
+            _warn_once(thread, period)
 
 
 def spent_budget(thread: ThreadState, settings: Settings) -> str | None:
     """A sentence that says which budget is spent, if one is."""
-    for pot in spent_pots(thread, thread.run, settings):
-        who = "An admin or an approver" if pot.kind == "run_usd" else "An admin"
-        what = _WHOSE[pot.kind].format(channel="this channel", people="the requester")
-        limit = exact_dollars(pot.usd)
+    for period in spent_periods(thread, thread.run, settings):
+        who = "An admin or an approver" if period.kind == "run_usd" else "An admin"
+        what = _WHOSE[period.kind].format(channel="this channel", people="the requester")
+        limit = exact_dollars(period.usd)
         return f"I have used up the budget of {limit} {what}. {who} can allow as much again."
     return None
 
 
-def spent_pots(thread: ThreadState, run: Run, settings: Settings) -> list[Pot]:
-    def limit(pot: Pot) -> int:
-        allowance = thread.tx.get(Allowance, pot.key)
-        return round(pot.usd * 1e6) * (1 + (allowance.extra if allowance else 0))
+def spent_periods(thread: ThreadState, run: Run, settings: Settings) -> list[BudgetPeriod]:
+    def limit(period: BudgetPeriod) -> int:
+        allowance = thread.tx.get(Allowance, period.key)
+        return round(period.usd * 1e6) * (1 + (allowance.extra if allowance else 0))
 
-    return [pot for pot in _pots(thread, run, settings) if _spent(thread, run, pot) >= limit(pot)]
+    return [
+        period
+        for period in _periods(thread, run, settings)
+        if _spent(thread, run, period) >= limit(period)
+    ]
 
 
 def allow_again(thread: ThreadState, run: Run, settings: Settings, by: str) -> None:
     """One more allowance of each budget that is spent. A new run has a new `run_usd` anyway."""
     thread.tx.lock("allowances")  # Two admins, in two threads, must not add two.
-    for pot in spent_pots(thread, run, settings):
-        if pot.since:
-            allowance = _allowance(thread, pot)
+    for period in spent_periods(thread, run, settings):
+        if period.since:
+            allowance = _allowance(thread, period)
             allowance.extra = max(
-                allowance.extra + 1, int(_spent(thread, run, pot) / 1e6 / pot.usd)
+                allowance.extra + 1, int(_spent(thread, run, period) / 1e6 / period.usd)
             )
-        thread.record("budget_extended", actor=by, budget=pot.kind, usd=pot.usd)
+        thread.log_event("budget_extended", actor=by, budget=period.kind, usd=period.usd)
 
 
-def _pots(thread: ThreadState, run: Run, settings: Settings) -> list[Pot]:
+def _periods(thread: ThreadState, run: Run, settings: Settings) -> list[BudgetPeriod]:
     budget = settings.channel(thread.channel).conduct.budget
-    return pots_for(budget, run.id, thread.channel, run.starter, thread.now)
+    return periods_for(budget, run.id, thread.channel, run.starter, thread.now)
 
 
-def _spent(thread: ThreadState, run: Run, pot: Pot) -> int:
-    return run.cost if pot.since is None else spent_from(thread.tx, pot)
+def _spent(thread: ThreadState, run: Run, period: BudgetPeriod) -> int:
+    return run.cost if period.since is None else spent_from(thread.tx, period)
 
 
-def _allowance(thread: ThreadState, pot: Pot) -> Allowance:
+def _allowance(thread: ThreadState, period: BudgetPeriod) -> Allowance:
     thread.tx.lock("allowances")  # There may be no row to lock yet.
-    found = thread.tx.get(Allowance, pot.key, fresh=True)
-    return found or thread.add(Allowance(key=pot.key))
+    found = thread.tx.get(Allowance, period.key, fresh=True)
+    return found or thread.add(Allowance(key=period.key))
 
 
-def _warn_once(thread: ThreadState, pot: Pot) -> None:
-    if not (allowance := _allowance(thread, pot)).warned:
+def _warn_once(thread: ThreadState, period: BudgetPeriod) -> None:
+    if not (allowance := _allowance(thread, period)).warned:
         allowance.warned = True
-        limit = exact_dollars(pot.usd)
-        text = f"I have used {_WARN_AT:.0%} of the budget of {limit} {_WHOSE[pot.kind]}."
-        people = [pot.owner] if pot.kind == "user_day_usd" else []
-        thread.record("budget_warning", budget=pot.kind, usd=pot.usd)
+        limit = exact_dollars(period.usd)
+        text = f"I have used {_WARN_AT:.0%} of the budget of {limit} {_WHOSE[period.kind]}."
+        people = [period.owner] if period.kind == "user_day_usd" else []
+        thread.log_event("budget_warning", budget=period.kind, usd=period.usd)
         alert = Alert(
             text=text, channel=thread.channel, people=people, thread_ts=thread.run.thread_ts
         )
-        tell_admins(thread.tx, alert)
+        alert_admins(thread.tx, alert)

@@ -37,7 +37,7 @@ def close_wait(
         if state is not WaitState.APPROVED:  # An approval is on record as a signature already.
             thread.respond(wait, by, state, groups=())
     call = thread.get(Call, wait.call_id) if wait.call_id else None
-    thread.record(
+    thread.log_event(
         "wait_closed",
         call=call,
         actor=by,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from sayso.agent.definition.prompt import clock, quoted_lines
-from sayso.domain.messages import Block, Request, estimate_tokens, text_block
+from sayso.domain.messages import ContentBlock, Request, estimate_tokens, text_block
 from sayso.settings import Conduct
 from sayso.store.tables import TranscriptMessage
 from sayso.store.thread import ThreadState
@@ -110,7 +110,7 @@ def record_notes(thread: ThreadState, conduct: Conduct, notes: str) -> None:
     thread.row.knowledge = None  # It is told afresh.
     rest = [[text_block(opening)], *(message.content for message in thread.transcript())]
     thread.row.prompt_tokens = sum(map(estimate_tokens, rest))
-    thread.record("compacted", messages=len(covered))
+    thread.log_event("compacted", messages=len(covered))
 
 
 def _covered(thread: ThreadState, progress: _Progress) -> list[TranscriptMessage]:
@@ -147,7 +147,7 @@ def _as_text(messages: Sequence[TranscriptMessage]) -> str:
     return "\n\n".join(filter(None, lines))
 
 
-def _line(block: Block, role: str) -> str:
+def _line(block: ContentBlock, role: str) -> str:
     match block["type"]:
         case "text" if role == "user":
             return str(block["text"])

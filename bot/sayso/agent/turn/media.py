@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sayso.domain.messages import Block, Request, text_block
+from sayso.domain.messages import ContentBlock, Request, text_block
 from sayso.store import blobs
 from sayso.store.engine.database import Database
 from sayso.store.thread import ThreadState
@@ -34,7 +34,7 @@ def drop_media(thread: ThreadState, messages: Messages, *, everything: bool = Fa
 
 
 def without_dropped(thread: ThreadState, messages: Messages) -> list[dict[str, Any]]:
-    def hide(block: Block) -> Block:
+    def hide(block: ContentBlock) -> ContentBlock:
         return text_block(_DROPPED) if block["source"]["blob"] in dropped else block
 
     dropped = thread.row.dropped_media
@@ -47,7 +47,7 @@ async def with_data(database: Database, request: Request) -> Request:
         for source in _sources(request.messages)
     }
 
-    def fill(block: Block) -> Block:
+    def fill(block: ContentBlock) -> ContentBlock:
         source = block["source"]
         inline = {"media_type": source["media_type"], "data": data[source["blob"]]}
         return {"type": block["type"], "source": {"type": "base64", **inline}}
@@ -55,11 +55,11 @@ async def with_data(database: Database, request: Request) -> Request:
     return replace(request, messages=_mapped(request.messages, fill)) if data else request
 
 
-def _is_media(block: Block) -> bool:
+def _is_media(block: ContentBlock) -> bool:
     return block["type"] in ("image", "document")
 
 
-def _has_parts(block: Block) -> bool:
+def _has_parts(block: ContentBlock) -> bool:
     return block["type"] == "tool_result" and isinstance(block["content"], list)
 
 
@@ -72,8 +72,10 @@ def _sources(holders: Messages) -> Iterator[dict[str, Any]]:
                 yield from _sources([block])
 
 
-def _mapped(holders: Messages, change: Callable[[Block], Block]) -> list[dict[str, Any]]:
-    def visit(block: Block) -> Block:
+def _mapped(
+    holders: Messages, change: Callable[[ContentBlock], ContentBlock]
+) -> list[dict[str, Any]]:
+    def visit(block: ContentBlock) -> ContentBlock:
         if _has_parts(block):
             return _mapped([block], change)[0]
         return change(block) if _is_media(block) else block

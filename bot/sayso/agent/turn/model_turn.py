@@ -18,7 +18,7 @@ from sayso.agent.turn.transcript import append_news, build_request
 from sayso.domain.messages import Ending, Failure, Reply, Request, text_block
 from sayso.domain.transitions import Phase, StopReason, Transition
 from sayso.settings import Conduct
-from sayso.store.lanes.leases import Lease, Report
+from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.thread import ThreadState
 
 _MAX_IDLE_TURNS = 3
@@ -31,13 +31,13 @@ _CUT_OFF = "[Your reply was too long and was discarded. Nothing in it ran. Take 
 
 
 @dataclass(frozen=True)
-class Consult:
+class AskModel:
     """It is the model's turn."""
 
     request: Request
 
 
-def next_turn(thread: ThreadState, definition: Definition) -> Consult | Compact | None:
+def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact | None:
     """None if a limit has ended the run, or a retry is not yet due."""
     run, conduct = thread.run, definition.conduct(thread.channel)
     if run.turns_since_input >= conduct.max_turns:
@@ -48,18 +48,18 @@ def next_turn(thread: ThreadState, definition: Definition) -> Consult | Compact 
     elif not run.retry_at or run.retry_at <= thread.now:
         lifecycle.work(thread)
         if run.transition:
-            thread.record("transition", name=run.transition)
+            thread.log_event("transition", name=run.transition)
         run.phase, run.transition, run.retry_at = Phase.PLANNING, None, None
         append_news(thread)
         if part := compaction.next_part(thread, conduct):
             return part
         if facts := news_of_knowledge(thread, definition.settings.limits):
             thread.append("user", [text_block(facts)])
-        return Consult(build_request(thread, definition))
+        return AskModel(build_request(thread, definition))
     return None
 
 
-async def consult(lease: Lease, services: Services, step: Consult | Compact) -> Report:
+async def ask_model(lease: Lease, services: Services, step: AskModel | Compact) -> StepReport:
     await asyncio.sleep(0)  # A sign of life may be about to go out, and it takes less to send.
     definition, request = services.definition.snapshot(), step.request
     reply = await services.model.reply(await with_data(lease.database, request))
@@ -67,7 +67,7 @@ async def consult(lease: Lease, services: Services, step: Consult | Compact) -> 
     proposals = read_proposals(reply, offered, definition) if isinstance(reply, Reply) else []
 
     def record(thread: ThreadState) -> None:
-        conduct, is_turn = definition.conduct(thread.channel), isinstance(step, Consult)
+        conduct, is_turn = definition.conduct(thread.channel), isinstance(step, AskModel)
         record_usage(
             thread, definition.settings, "turn" if is_turn else "compaction", request, reply
         )
@@ -81,7 +81,7 @@ async def consult(lease: Lease, services: Services, step: Consult | Compact) -> 
             failure = Failure("The model would not summarise this thread.", retry=True)
             _record_failure(thread, definition, failure)
 
-    return Report(record)
+    return StepReport(record)
 
 
 def _record_reply(
@@ -92,7 +92,7 @@ def _record_reply(
     run.turns_since_input += 1
     run.failures, run.transition = 0, Transition.CONTINUE
     is_answer = reply.ending is Ending.TEXT and conduct.finish == "text" and bool(reply.text)
-    thread.record(
+    thread.log_event(
         "turn",
         number=run.turns,
         calls=[proposal.tool for proposal in proposals],
@@ -101,7 +101,7 @@ def _record_reply(
     )
     for block in reply.blocks:
         if block["type"] == "server_tool_use":
-            thread.record("web_search", arguments=block["input"])
+            thread.log_event("web_search", arguments=block["input"])
     if reply.blocks:
         thread.append("assistant", reply.blocks)
     if tokens.prompt and not tokens.web_searches:  # Searches add up several prompts.
@@ -155,7 +155,7 @@ def _nudge(thread: ThreadState, note: str) -> None:
 def _record_failure(thread: ThreadState, definition: Definition, failure: Failure) -> None:
     run, retry = thread.run, failure.retry
     run.failures += 1
-    thread.record("model_failed", problem=failure.problem)
+    thread.log_event("model_failed", problem=failure.problem)
     if failure.media_rejected:
         messages = [{"content": message.content} for message in thread.transcript()]
         drop_media(thread, messages, everything=True)

@@ -9,8 +9,8 @@ from sayso.agent.definition.definition import Definition, how_to_turn_tools_on
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.turn.media import drop_media, without_dropped
-from sayso.domain.messages import THINKING, Block, Request, text_block
-from sayso.domain.notices import Finding
+from sayso.domain.messages import THINKING, ContentBlock, Request, text_block
+from sayso.domain.notices import Remark
 from sayso.domain.transitions import RAN, CallState
 from sayso.store.tables import Call, InboxState, Prefix, TranscriptMessage
 from sayso.store.thread import ThreadState
@@ -27,7 +27,7 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
     )
     if thread.row.prefix != wanted.digest:
         if thread.row.prefix is None and not definition.has_tools(thread.channel, thread.changes):
-            advice = Finding(markdown=how_to_turn_tools_on(thread.channel))
+            advice = Remark(markdown=how_to_turn_tools_on(thread.channel))
             thread.send(advice, thread.run.thread_ts)
         thread.begin_epoch(wanted)
     prefix, transcript = thread.get(Prefix, thread.row.prefix), [*thread.transcript()]
@@ -71,11 +71,11 @@ def append_news(thread: ThreadState) -> None:
         thread.append("user", news)
 
 
-def _result(call: Call) -> Block:
+def _result(call: Call) -> ContentBlock:
     text = call.result if call.result.strip() else "(no output)"
     if call.state in RAN and (call.is_action or call.tool in READERS):
         text = f"{_DATA}\n{text}"
-    result: Block = {"type": "tool_result", "tool_use_id": call.tool_use_id}
+    result: ContentBlock = {"type": "tool_result", "tool_use_id": call.tool_use_id}
     result["content"] = [text_block(text), *call.media] if call.media else text
     if call.state not in (CallState.SUCCEEDED, CallState.HELD):
         result["is_error"] = True
@@ -97,7 +97,7 @@ def _note(thread: ThreadState, call: Call) -> str:
     return "" if call.turn else f"[A keyword rule answered:]\n{quoted_lines(arguments['summary'])}"
 
 
-def _messages(thread: ThreadState, stale_clock: bool) -> list[Block]:
+def _messages(thread: ThreadState, stale_clock: bool) -> list[ContentBlock]:
     unseen = thread.inbox(InboxState.HEARD, InboxState.OVERHEARD)
     items = sorted(unseen, key=lambda item: item.sent_at)
     lines = [item.line for item in items if item.line]

@@ -16,15 +16,15 @@ _CAPACITY = 2_000_000  # Roughly, in bytes.
 _OVERHEAD = 1_000  # For each statement.
 
 
-class Known(NamedTuple):
+class Loaded(NamedTuple):
     row: Any
     saved: dict[str, Any]
     """Its values as the database has them."""
 
 
-class Answer(NamedTuple):
+class CachedAnswer(NamedTuple):
     results: list[Any]
-    known: dict[Any, Known]
+    known: dict[Any, Loaded]
     """The rows among them, by key."""
 
 
@@ -32,9 +32,9 @@ class Shelf:
     """One table's part of a cache."""
 
     def __init__(self) -> None:
-        self.rows: dict[Any, Known | None] = {}
+        self.rows: dict[Any, Loaded | None] = {}
         """By key. None if there is no such row."""
-        self.answers: dict[Query[Any], dict[Any, dict[Any, Answer]]] = defaultdict(dict)
+        self.answers: dict[Query[Any], dict[Any, dict[Any, CachedAnswer]]] = defaultdict(dict)
         """By query, by its subject, and by all its parameters."""
 
     def outdate(self, row: Values, changed: Collection[str] | None = None) -> None:

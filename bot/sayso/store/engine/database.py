@@ -35,7 +35,7 @@ class StoreError(Exception):
     """The database cannot be used at the moment. The message is fit to show."""
 
 
-class _SequelFailed(Exception):
+class _WokenLaneFailed(Exception):
     pass
 
 
@@ -45,7 +45,7 @@ class Database:
         self.is_postgres = self.url.get_backend_name() == "postgresql"
         self.engine = engines.postgres(url, lease) if self.is_postgres else engines.sqlite(url)
         self.on_signal: Callable[[Signal], None] = lambda _: None
-        self.sequel: Callable[[Transaction], None] | None = None
+        self.run_woken_lanes: Callable[[Transaction], None] | None = None
         """Follows an operation that woke a lane. If it fails, the operation is run without it."""
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
@@ -82,17 +82,19 @@ class Database:
     async def _transact(
         self, pool: Pool, operation: Callable[[Transaction], T], *, urgent: bool = False
     ) -> T:
-        sequel = self.sequel
+        run_woken_lanes = self.run_woken_lanes
         while True:
             if not self._in_flight:
                 self._waiting_since = time.monotonic()
             self._in_flight += 1
             try:
-                result = await pool.run(partial(self._whole, operation, sequel), urgent=urgent)
-            except _SequelFailed as failure:
+                result = await pool.run(
+                    partial(self._whole, operation, run_woken_lanes), urgent=urgent
+                )
+            except _WokenLaneFailed as failure:
                 if not isinstance(failure.__cause__, self.errors):
                     log.error("a first step failed", exc_info=failure.__cause__)
-                sequel = None
+                run_woken_lanes = None
                 continue
             except self.errors as error:
                 cause = getattr(error, "orig", error)
@@ -109,7 +111,9 @@ class Database:
             return result
 
     def _whole(
-        self, operation: Callable[[Transaction], T], sequel: Callable[[Transaction], None] | None
+        self,
+        operation: Callable[[Transaction], T],
+        run_woken_lanes: Callable[[Transaction], None] | None,
     ) -> tuple[T, list[Callback]]:
         if self._is_full:  # Reads would succeed, and pass for a recovery.
             with self.transaction() as tx:
@@ -117,12 +121,12 @@ class Database:
             self._is_full = False
         with self.transaction() as tx:
             result = operation(tx)
-            if sequel and tx.woken:
+            if run_woken_lanes and tx.woken:
                 try:
-                    sequel(tx)
+                    run_woken_lanes(tx)
                     tx.flush()
                 except Exception as error:
-                    raise _SequelFailed from error
+                    raise _WokenLaneFailed from error
         return result, [*(partial(self.on_signal, each) for each in tx.signals), *tx.after_commit]
 
     @contextmanager
@@ -157,7 +161,7 @@ class Database:
         connection, _ = self._connections.pop(thread)
         connection.invalidate()
 
-    async def insist(
+    async def transact_until_up(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Wait out an outage. A commit can succeed unseen, so the operation must bear a repeat."""

@@ -118,7 +118,7 @@ def _time_writer(dialect: Dialect) -> Callable[[Any], Any] | None:
     return write and lru_cache(16)(write)
 
 
-class Shape:
+class TableShape:
     """A table's columns, and the statements for one of its rows."""
 
     def __init__(self, rows: type[Row]) -> None:
@@ -145,5 +145,5 @@ class Shape:
 
 
 @cache
-def shape_of(rows: type[Row]) -> Shape:
-    return Shape(rows)
+def shape_of(rows: type[Row]) -> TableShape:
+    return TableShape(rows)

@@ -17,7 +17,7 @@ from sqlalchemy import Select as AnySelect
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from sayso.store.engine.cache import Answer, Cache, Known
+from sayso.store.engine.cache import Cache, CachedAnswer, Loaded
 from sayso.store.engine.statements import Query, Statement, Values, shape_of
 from sayso.store.tables import Lane, Thread
 from sayso.store.tables.rows import Row
@@ -56,7 +56,7 @@ class Transaction:
         self._driver = cast(Any, connection.connection.driver_connection)
         self._cursor = self._driver.cursor()
         self._cache, self._shelves = cache, cache.shelves
-        self._in_hand: dict[type[Row], dict[Any, Known]] = defaultdict(dict)
+        self._in_hand: dict[type[Row], dict[Any, Loaded]] = defaultdict(dict)
         self._locked: set[tuple[type[Row], Any]] = set()
         self._read_early: dict[str, list[tuple[type[Row], Any]]] = defaultdict(list)
         """By thread, its rows that were read without its lock."""
@@ -147,7 +147,7 @@ class Transaction:
             if shape.is_serial:  # SQLite's RETURNING would double the cost.
                 values["id"] = self._cursor.lastrowid
         key = shape.key_of(values)
-        self._in_hand[table][key] = shelf.rows[key] = Known(row, dict(values))
+        self._in_hand[table][key] = shelf.rows[key] = Loaded(row, dict(values))
         shelf.outdate(values)
         return row
 
@@ -221,16 +221,16 @@ class Transaction:
         shelf.outdate(values, changed)
         saved.update(values)
 
-    def _ask(self, query: Query[Any], parameters: Values) -> Answer:
+    def _ask(self, query: Query[Any], parameters: Values) -> CachedAnswer:
         found, read = self._run(query, parameters), query.compiled(self._dialect).read
         if not query.gives_rows:
-            return Answer([read(each)[0] for each in found], {})
+            return CachedAnswer([read(each)[0] for each in found], {})
         table, key_in = query.table, shape_of(query.table).key_in
         rows = self._shelves[table].rows
         known = {
             (key := key_in(each)): rows.get(key) or self._adopt(table, read(each)) for each in found
         }
-        return Answer([each.row for each in known.values()], known)
+        return CachedAnswer([each.row for each in known.values()], known)
 
     def _run(self, statement: Statement, parameters: Values) -> list[Any]:
         compiled = statement.compiled(self._dialect)
@@ -239,10 +239,10 @@ class Transaction:
         self._cache.weigh(chain(given, *found))
         return found
 
-    def _adopt(self, table: type[Row], values: Sequence[Any]) -> Known:
+    def _adopt(self, table: type[Row], values: Sequence[Any]) -> Loaded:
         shape, rows = shape_of(table), self._shelves[table].rows
         key, saved = shape.key_in(values), dict(zip(shape.columns, values, strict=True))
-        known = rows[key] = rows.get(key) or Known(object.__new__(table), {})
+        known = rows[key] = rows.get(key) or Loaded(object.__new__(table), {})
         known.saved.update(saved)
         vars(known.row).update(saved)
         thread_id = saved.get("thread_id")

@@ -8,7 +8,7 @@ from sayso.store.engine.transaction import Transaction
 from sayso.store.tables import LaneKind
 
 
-class Places:
+class Capacity:
     def __init__(
         self, sizes: Mapping[LaneKind, int], on_vacancy: Callable[[], object] = lambda: None
     ) -> None:

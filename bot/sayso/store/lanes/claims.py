@@ -13,7 +13,7 @@ from sqlmodel import col, select, update
 
 from sayso.store.engine.database import Database, Signal, Transaction
 from sayso.store.engine.statements import Query
-from sayso.store.lanes.capacity import Places
+from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import Lane, LaneKind
 
@@ -29,7 +29,7 @@ class Leases:
     term: timedelta
 
     def claim(
-        self, tx: Transaction, places: Places, in_use: Collection[Lease] = ()
+        self, tx: Transaction, capacity: Capacity, in_use: Collection[Lease] = ()
     ) -> tuple[list[Lease], timedelta | None]:
         """Take what is due and fits. Also says how long it is until more is due."""
         taken = []
@@ -37,15 +37,15 @@ class Leases:
         truce = timedelta(seconds=max(self._truce_ends - time.monotonic(), 0))
 
         def wanted() -> _Wanted:
-            return _wanted(frozenset(+places.free), bool(truce))
+            return _wanted(frozenset(+capacity.free), bool(truce))
 
         due = [*tx.fetch(wanted().due, now=tx.now)]
-        if len(due) == _CLAIMS_AT_ONCE or Counter(lane.kind for lane in due) - places.free:
+        if len(due) == _CLAIMS_AT_ONCE or Counter(lane.kind for lane in due) - capacity.free:
             due = _in_fair_order(tx, due, in_use, wanted())
         for lane in due:
             if self._lease(lane) in in_use:  # We stalled, but nobody took it meanwhile.
                 lane.due_at = tx.now + self.term
-            elif places.take(tx, lane.kind):
+            elif capacity.take(tx, lane.kind):
                 taken.append(self.take(tx, lane))
         waits = [at - tx.now for at in tx.fetch(wanted().soonest) if at] + [truce] * bool(truce)
         return taken, min(waits, default=None)

@@ -20,7 +20,7 @@ Change = Callable[[ThreadState], None]
 
 
 @dataclass(frozen=True)
-class Report:
+class StepReport:
     """What came of a step, such as a result. It cannot be got again."""
 
     record: Change
@@ -36,14 +36,14 @@ class Lease:
     fence: int
     channel: str
 
-    async def change(
+    async def transact(
         self, operation: Callable[Concatenate[ThreadState, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run one transaction on the thread, if this lease still stands."""
 
         return await self.database.transact(lambda tx: operation(self._open(tx), *args, **kwargs))
 
-    async def keep(self, *reports: Report, then: Callable[[ThreadState], T]) -> T:
+    async def commit_once(self, *reports: StepReport, then: Callable[[ThreadState], T]) -> T:
         """Save reports, once and after any outage. The same transaction finds what is next."""
         name = new_id()
 
@@ -61,12 +61,12 @@ class Lease:
                     report.if_lost(ThreadState(tx, self.thread_id))
 
         try:
-            return await self.database.insist(lambda tx: then(save(tx)))
+            return await self.database.transact_until_up(lambda tx: then(save(tx)))
         except LeaseLost:
-            await self.database.insist(tell_late)
+            await self.database.transact_until_up(tell_late)
             raise
         except Exception:  # A fault in what comes next must not take the reports with it.
-            await self.database.insist(save)
+            await self.database.transact_until_up(save)
             raise
 
     def give_back(self, tx: Transaction) -> None:

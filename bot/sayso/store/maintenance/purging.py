@@ -149,7 +149,7 @@ def expire_thread(tx: Transaction, thread_id: str, before: datetime, *, files_on
     if not files_only and _holds(thread, _HAS_WORDS):
         erased.counts.update(_erase_words(thread))
     if erased.counts.total():
-        thread.record("purged", by="retention", removed=+erased.counts)
+        thread.log_event("purged", by="retention", removed=+erased.counts)
     return erased
 
 
@@ -166,7 +166,7 @@ def purge_thread(tx: Transaction, thread_id: str) -> Erased:
     its = (col(Event.thread_id) == thread_id, col(Event.kind) != "purged")
     erased.counts["audit entries"] = tx.exec(select(func.count()).where(*its)).one()
     # Before the others go, or SQLite could give it one of their ids.
-    thread.record("purged", by="command", removed=+erased.counts)
+    thread.log_event("purged", by="command", removed=+erased.counts)
     tx.flush()
     _erase_entries(tx, *its)
     return erased

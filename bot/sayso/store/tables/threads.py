@@ -86,7 +86,7 @@ class Lane(Row, table=True):
     revoked: int = 0
     """Work under a fence up to this one is to be cancelled."""
     kept: str = ""
-    """Names the last `Lease.keep` that committed."""
+    """Names the last `Lease.commit_once` that committed."""
 
 
 class InboxState(StrEnum):

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 server = MCPServer("supplier", log_level="ERROR")
 
 
-class Delivery(BaseModel):
+class Shipment(BaseModel):
     kilos: int = Field(ge=1, le=50)
     by: Literal["sea", "air"]
 
 
-def delivery_of(tea: str) -> Elicit[Delivery]:
-    return Elicit(f"How much {tea}, and how should it travel?", Delivery)
+def delivery_of(tea: str) -> Elicit[Shipment]:
+    return Elicit(f"How much {tea}, and how should it travel?", Shipment)
 
 
 @server.tool(annotations=ToolAnnotations(read_only_hint=True))
@@ -27,7 +27,7 @@ def list_prices() -> str:
 @server.tool(annotations=ToolAnnotations(destructive_hint=False))
 def order_tea(
     tea: Literal["sencha", "oolong", "matcha"],
-    delivery: Annotated[ElicitationResult[Delivery], Resolve(delivery_of)],
+    delivery: Annotated[ElicitationResult[Shipment], Resolve(delivery_of)],
 ) -> str:
     """Order tea for the shop."""
     if delivery.action != "accept":

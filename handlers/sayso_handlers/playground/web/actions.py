@@ -6,25 +6,26 @@ from aiohttp import web
 from pydantic import Base64Bytes, BaseModel
 
 from sayso_handlers.standins.slack.forms import Plain
-from sayso_handlers.standins.slack.wire import Json, Refusal
+from sayso_handlers.standins.slack.wire import Refusal
+from sayso_handlers.standins.values import Json
 
 from ..stage import Stage
 from ..suggestions import POST_AS
 
 
-class Action(BaseModel):
+class PageAction(BaseModel):
     user: str
 
     @abstractmethod
     async def perform(self, stage: Stage) -> Json | None: ...
 
 
-class InChannel(Action):
+class InChannel(PageAction):
     channel: str
     thread: str = ""
 
 
-class OnControl(Action):
+class OnControl(PageAction):
     surface: Json
     block_id: str
     action_id: str
@@ -38,7 +39,7 @@ class Say(InChannel):
         return {"ts": ts}
 
 
-class Upload(InChannel):
+class UploadFile(InChannel):
     text: str
     name: str
     data: Base64Bytes
@@ -50,7 +51,7 @@ class Upload(InChannel):
         return {"ts": ts}
 
 
-class Command(InChannel):
+class SlashCommand(InChannel):
     text: str
 
     async def perform(self, stage: Stage) -> Json | None:
@@ -64,7 +65,7 @@ class Command(InChannel):
         return None
 
 
-class Stop(InChannel):
+class PressStop(InChannel):
     async def perform(self, stage: Stage) -> None:
         await stage.slack.press_native_stop(self.user, self.channel, self.thread)
 
@@ -90,34 +91,34 @@ class Suggest(OnControl):
         return {"options": options}
 
 
-class Submit(Action):
+class Submit(PageAction):
     values: dict[str, Plain]
 
     async def perform(self, stage: Stage) -> Json:
         return {"errors": await stage.slack.submit(self.user, self.values)}
 
 
-class CloseModal(Action):
+class CloseModal(PageAction):
     async def perform(self, stage: Stage) -> None:
         if stage.slack.modal(self.user):
             await stage.slack.close_modal(self.user)
 
 
-class OpenHome(Action):
+class OpenHome(PageAction):
     async def perform(self, stage: Stage) -> None:
         await stage.slack.open_home(self.user)
 
 
-class Restart(Action):
+class Restart(PageAction):
     async def perform(self, stage: Stage) -> None:
         await stage.restart_bot()
 
 
-_ACTIONS: dict[str, type[Action]] = {
+_ACTIONS: dict[str, type[PageAction]] = {
     "say": Say,
-    "upload": Upload,
-    "command": Command,
-    "stop": Stop,
+    "upload": UploadFile,
+    "command": SlashCommand,
+    "stop": PressStop,
     "act": Act,
     "suggest": Suggest,
     "submit": Submit,

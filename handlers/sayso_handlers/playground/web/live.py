@@ -7,7 +7,7 @@ from aiohttp import WSCloseCode, web
 from pydantic import ValidationError
 
 from ..stage import Stage
-from .snapshot import Place, take_snapshot
+from .snapshot import Viewpoint, take_snapshot
 
 _PAUSE_SECONDS = 0.04  # Lets a burst of changes become one snapshot.
 
@@ -24,7 +24,7 @@ class _Viewer:
     def __init__(self, stage: Stage, socket: web.WebSocketResponse) -> None:
         self._stage = stage
         self._socket = socket
-        self._place = Place()
+        self._place = Viewpoint()
         self._stale = asyncio.Event()
         self._shown: object = None
 
@@ -42,7 +42,7 @@ class _Viewer:
     async def _listen(self) -> None:
         try:
             async for message in self._socket:
-                self._place, self._shown = Place.model_validate_json(message.data), None
+                self._place, self._shown = Viewpoint.model_validate_json(message.data), None
                 self._stale.set()
         except ValidationError:
             await self._socket.close(code=WSCloseCode.UNSUPPORTED_DATA)

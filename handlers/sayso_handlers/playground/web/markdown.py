@@ -6,7 +6,7 @@ from functools import lru_cache
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from sayso_handlers.standins.slack.wire import Json
+from sayso_handlers.standins.values import Json
 
 Node = str | Json
 

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from pydantic import BaseModel
 
 from sayso_handlers.standins.slack import SlackServer
-from sayso_handlers.standins.slack.wire import Json
+from sayso_handlers.standins.values import Json
 
 from ..stage import Stage
 from .markdown import render_markdown
 
 
-class Place(BaseModel):
+class Viewpoint(BaseModel):
     """It comes from the page's address, so any part of it may not exist."""
 
     user: str = ""
@@ -20,7 +20,7 @@ class Place(BaseModel):
     thread: str = ""
 
 
-async def take_snapshot(stage: Stage, place: Place) -> Json:
+async def take_snapshot(stage: Stage, place: Viewpoint) -> Json:
     run = await stage.run_in(place.channel, place.thread) if place.thread else None
     tables = await stage.data()
     return {
@@ -60,7 +60,7 @@ def _directory(stage: Stage) -> Json:
     }
 
 
-def _conversation(slack: SlackServer, place: Place) -> Json:
+def _conversation(slack: SlackServer, place: Viewpoint) -> Json:
     visible = _visible_messages(slack, place)
     top_level = [one for one in visible if _root(one) == one["ts"] or _is_broadcast(one)]
     replies = [one for one in visible if _root(one) == place.thread]
@@ -74,7 +74,7 @@ def _conversation(slack: SlackServer, place: Place) -> Json:
     }
 
 
-def _visible_messages(slack: SlackServer, place: Place) -> list[Json]:
+def _visible_messages(slack: SlackServer, place: Viewpoint) -> list[Json]:
     if place.channel not in slack.channels:
         return []
     ephemerals = [

@@ -8,7 +8,7 @@ from sayso.facade.admin import Administration
 from sayso.facade.conversations import FrontDoor
 from sayso.facade.memory import Memory
 from sayso.facade.schedules import Schedules
-from sayso.facade.usage import Usage
+from sayso.facade.usage import UsageReports
 from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.commands import Commands
 from sayso_handlers.slack.home.memory import MemoryModal
@@ -27,7 +27,7 @@ class Home:
         self._settings = SettingsModal(api, admin)
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
         self._schedules = ScheduleList(api, admin, Schedules(admin, door))
-        self._usage = UsageReport(api, admin, Usage(definition.settings, door))
+        self._usage = UsageReport(api, admin, UsageReports(definition.settings, door))
         self._commands = Commands(admin, self._schedules, self._usage)
 
     def register(self, app: AsyncApp) -> None:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from sayso.facade.admin import Pause, Refused
+from sayso.facade.admin import KillSwitch, Refused
 from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.views.blocks import Block, actions, button, mention, plain, section, when
@@ -86,7 +86,7 @@ def warning(markup: str) -> list[Block]:
     return [section(f":warning: {markup}")] if markup else []
 
 
-def paused(pause: Pause) -> str:
+def paused(pause: KillSwitch) -> str:
     return (
         f":double_vertical_bar: *Paused* in every channel by {mention(pause.by)}, "
         f"{when(pause.at)}. An admin can end that with `/sayso resume`."

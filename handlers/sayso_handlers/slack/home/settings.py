@@ -6,7 +6,7 @@ from typing import Any
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from sayso.domain.directory import is_group
-from sayso.facade.admin import Administration, Conflict, Refused, Stored
+from sayso.facade.admin import Administration, ChannelOverrides, Conflict, Refused
 from sayso.facade.conversations import StoreError
 from sayso.settings import Mode
 from sayso_handlers.slack.client.api import SlackApi
@@ -73,7 +73,7 @@ class SettingsModal:
             )
         return settings_views.settings(self._admin, at, stored)
 
-    async def _first_values(self, at: SettingsPosition, stored: Stored) -> Entries:
+    async def _first_values(self, at: SettingsPosition, stored: ChannelOverrides) -> Entries:
         changes = stored.changes
         if at.form == "mode":
             return {"mode": changes.tools.get(at.tool, RESET)}

@@ -1,6 +1,6 @@
 """How the settings modal looks: a channel's settings, and a form for each."""
 
-from sayso.facade.admin import Administration, Stored
+from sayso.facade.admin import Administration, ChannelOverrides
 from sayso.settings import Mode
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
@@ -41,7 +41,9 @@ def chooser() -> Block:
     return step("admin", "Channel settings", SettingsPosition(), [about, _picker("")])
 
 
-def settings(admin: Administration, at: SettingsPosition, stored: Stored, note: str = "") -> Block:
+def settings(
+    admin: Administration, at: SettingsPosition, stored: ChannelOverrides, note: str = ""
+) -> Block:
     definition, channel, changes = admin.definition, at.channel, stored.changes
     names = wording.matching(definition, at.query)
     first = at.page * _TOOLS_PER_PAGE
@@ -79,7 +81,11 @@ def settings(admin: Administration, at: SettingsPosition, stored: Stored, note: 
 
 
 def form(
-    admin: Administration, at: SettingsPosition, stored: Stored, values: Entries, problem: str = ""
+    admin: Administration,
+    at: SettingsPosition,
+    stored: ChannelOverrides,
+    values: Entries,
+    problem: str = "",
 ) -> Block:
     """It says how things stand, above inputs that hold `values`."""
     definition, channel, changes = admin.definition, at.channel, stored.changes

@@ -8,7 +8,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from sayso.domain.money import dollars, exact_dollars
 from sayso.facade.admin import Administration
 from sayso.facade.conversations import StoreError
-from sayso.facade.usage import Account, Entry, Line, Standing, Usage
+from sayso.facade.usage import Account, AccountLine, BudgetStanding, UsageLine, UsageReports
 from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.pieces import (
     NO_DATABASE,
@@ -24,7 +24,7 @@ _MAX_BUDGETS = 3
 
 
 class UsageReport:
-    def __init__(self, api: SlackApi, admin: Administration, usage: Usage) -> None:
+    def __init__(self, api: SlackApi, admin: Administration, usage: UsageReports) -> None:
         self._api = api
         self._admin = admin
         self._usage = usage
@@ -61,13 +61,13 @@ def _account(account: Account) -> str:
     return "\n".join(lines)
 
 
-def _name(line: Line) -> str:
+def _name(line: UsageLine) -> str:
     if line.by == "person":
         return mention(line.key) or "Unattended runs"
     return place(line.key) if line.by == "channel" else line.key
 
 
-def _spend(entry: Entry) -> str:
+def _spend(entry: AccountLine) -> str:
     line = entry.line
     text = f"{dollars(line.cost / 1e6)} for {line.requests:,} request{'s' * (line.requests != 1)}"
     if line.unpriced_requests:
@@ -75,14 +75,14 @@ def _spend(entry: Entry) -> str:
     return " · ".join([text, *map(_budget, entry.budgets[:_MAX_BUDGETS])])
 
 
-def _budget(budget: Standing) -> str:
+def _budget(budget: BudgetStanding) -> str:
     limit = exact_dollars(budget.usd)
     if budget.cost is None:
         return f"budget {limit} a run"
     return f"{dollars(budget.cost / 1e6)} of {limit} {_PERIODS[budget.kind]}"
 
 
-def _rates(line: Line) -> list[str]:
+def _rates(line: UsageLine) -> list[str]:
     said = []
     if line.cache_hit_rate is not None:
         said.append(f"Cache hit rate: {line.cache_hit_rate:.0%}")

@@ -4,7 +4,7 @@ from sayso.agent.definition.definition import Definition, how_to_turn_tools_on
 from sayso.authority.modes import Gate
 from sayso.authority.signing import Panel
 from sayso.authority.terms import Terms
-from sayso.facade.admin import Stored
+from sayso.facade.admin import ChannelOverrides
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
@@ -71,14 +71,14 @@ def tool_in_full(definition: Definition, channel: str, changes: Changes, name: s
 
 
 def approvers(definition: Definition, channel: str, changes: Changes) -> str:
-    here = definition.settings.channel(channel, changes)
-    pool = (*here.approvers, *filter(None, [here.approvers_from]))
-    panels = [Panel(members) for members in (pool, *here.require) if members]
+    channel_settings = definition.settings.channel(channel, changes)
+    pool = (*channel_settings.approvers, *filter(None, [channel_settings.approvers_from]))
+    panels = [Panel(members) for members in (pool, *channel_settings.require) if members]
     who = _panels(panels) or "whoever starts a run"
     return (
         f"*Approvers:* {who} · {_origin(changes.approvers)}\n"
-        f"*Quorum:* {here.quorum} · {_origin(changes.quorum)}"
-        + ("" if here.self_approval else "\nNobody may approve what they asked for.")
+        f"*Quorum:* {channel_settings.quorum} · {_origin(changes.quorum)}"
+        + ("" if channel_settings.self_approval else "\nNobody may approve what they asked for.")
     )
 
 
@@ -89,7 +89,7 @@ def instructions(changes: Changes, from_config: str) -> str:
     )
 
 
-def last_change(stored: Stored) -> list[Block]:
+def last_change(stored: ChannelOverrides) -> list[Block]:
     if not (stored.changed_by and stored.changed_at):
         return []
     return [context(f"Last changed by {mention(stored.changed_by)}, {when(stored.changed_at)}.")]

@@ -21,7 +21,7 @@ from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.home import Home
 from sayso_handlers.slack.inbound.events import from_event, why_ignored
-from sayso_handlers.slack.inbound.modals import CALLBACK_ID, NO_RECORD, Modals, Refused
+from sayso_handlers.slack.inbound.modals import CALLBACK_ID, NO_RECORD, ClickRefused, Modals
 from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.views.blocks import section
 from sayso_handlers.slack.views.buttons import TICK, Opener, read_clicks, read_opener
@@ -90,9 +90,9 @@ class Listeners:
                     await self._store(read_clicks(action, body.get("state") or {}, clicker))
                     if clicker.channel == clicker.user:
                         home.refresh_soon(clicker.user)
-            except Refused as refusal:
+            except ClickRefused as refusal:
                 telemetry.ignored("refused", user=clicker.user, detail=str(refusal))
-                self._tell(clicker, str(refusal))
+                self._whisper(clicker, str(refusal))
             await ack()
 
         home.register(app)
@@ -126,14 +126,14 @@ class Listeners:
             await self._api.call("views_open", trigger_id=trigger_id, view=view)
         except SlackFailure as failure:
             log.warning("could not open a modal", modal=opener.modal, error=failure.code)
-            raise Refused(_NOT_OPENED) from None
+            raise ClickRefused(_NOT_OPENED) from None
 
     async def _submitted(self, ack: AsyncAck, body: dict[str, Any], view: dict[str, Any]) -> None:
         try:
             await self._store([await self._modals.read(view, body["user"]["id"])])
         except Mistakes as mistakes:
             await ack(response_action="errors", errors=mistakes.by_block)
-        except Refused as refusal:
+        except ClickRefused as refusal:
             telemetry.ignored("refused", user=body["user"]["id"], detail=str(refusal))
             await ack(response_action="update", view=modal("Not sent", [section(str(refusal))]))
         else:
@@ -143,14 +143,14 @@ class Listeners:
         is_on_record = False
         for click in clicks:
             if isinstance(click, Form) and not (click.options or click.values):
-                raise Refused(_NOTHING_TICKED)
+                raise ClickRefused(_NOTHING_TICKED)
             # Slack never sends a click twice, and a second one on a button finds it settled.
             key = secrets.token_hex(16)
             is_on_record |= await self._door.click(click.channel or "", key, click)
         if not is_on_record:
-            raise Refused(NO_RECORD)
+            raise ClickRefused(NO_RECORD)
 
-    def _tell(self, clicker: Click, text: str) -> None:
+    def _whisper(self, clicker: Click, text: str) -> None:
         """Nothing was stored, so no outbox carries this, and the ack does not wait for it."""
 
         async def whisper() -> None:

@@ -22,7 +22,7 @@ _REPLACED = "That card was edited, so this did nothing. Please use the new card.
 _TOOL_CHANGED = "That tool has changed or gone, so this request can't be edited."
 
 
-class Refused(Exception):
+class ClickRefused(Exception):
     """The modal cannot be opened or submitted. The message is for the person who tried."""
 
 
@@ -66,14 +66,14 @@ class Modals:
             return Decision(approve=False, reason=entries["reason"].strip(), **about)
         edit_modal = self._edit_modal(notice)
         if self._definition.tools[notice.tool].fingerprint != origin.fingerprint:
-            raise Refused(_TOOL_CHANGED)
+            raise ClickRefused(_TOOL_CHANGED)
         # Validators are the tool author's code, and may be slow.
         return Edit(arguments=await asyncio.to_thread(edit_modal.read, entries), **about)
 
     async def _open_notice(self, opener: Opener, user: str) -> ApprovalRequest | Question:
         notice = await self._door.notice_of(opener.wait_id)
         if not isinstance(notice, ApprovalRequest | Question):
-            raise Refused(NO_RECORD)
+            raise ClickRefused(NO_RECORD)
         is_stale = isinstance(notice, ApprovalRequest) and notice.revision != opener.revision
         if is_stale or was_edited(notice.standing):
             why = _REPLACED
@@ -82,14 +82,14 @@ class Modals:
         else:
             return notice
         await self._door.note_refusal(notice.wait_id, user, why)
-        raise Refused(why)
+        raise ClickRefused(why)
 
     def _edit_modal(self, card: ApprovalRequest) -> EditModal:
         if (tool := self._definition.tools.get(card.tool)) is None:
-            raise Refused(_TOOL_CHANGED)
+            raise ClickRefused(_TOOL_CHANGED)
         edit_modal = EditModal(card, tool, self._definition.settings)
         if not edit_modal.inputs:
-            raise Refused("This request has no arguments to edit.")
+            raise ClickRefused("This request has no arguments to edit.")
         return edit_modal
 
 

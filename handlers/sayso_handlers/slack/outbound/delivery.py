@@ -8,7 +8,7 @@ import structlog
 
 from sayso.domain import notices
 from sayso.domain.transitions import RunStatus
-from sayso.runtime.outbox import Letter, Outbox
+from sayso.runtime.outbox import Delivery, DeliveryQueue
 from sayso_handlers.slack.client.api import (
     RateLimited,
     Rejected,
@@ -22,7 +22,7 @@ from sayso_handlers.slack.outbound.addresses import Addresses, is_person
 from sayso_handlers.slack.outbound.duplicates import Posted
 from sayso_handlers.slack.text.escaping import defuse, shorten
 from sayso_handlers.slack.views import cards, nudges, questions, summaries, working_state
-from sayso_handlers.slack.views.blocks import Page, naming
+from sayso_handlers.slack.views.blocks import SlackMessage, naming
 
 log = structlog.get_logger()
 
@@ -38,7 +38,7 @@ _SESSION_STATUS = {
 }
 
 
-def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
+def render(notice: notices.Post, *, is_copy: bool = False) -> list[SlackMessage]:
     match notice:
         case notices.ApprovalRequest():
             return cards.approval(notice, is_copy=is_copy)
@@ -60,7 +60,7 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[Page]:
             return working_state.trace(notice)
         case notices.HandOver():
             return working_state.hand_over(notice)
-        case notices.Finding():
+        case notices.Remark():
             return summaries.markdown(notice.markdown)
         case notices.Progress():
             return summaries.progress(notice)
@@ -84,21 +84,21 @@ class ProgressPace:
         self._turns: dict[int, float] = {}
         self._free_at = 0.0
 
-    def delay(self, letter_id: int) -> float:
+    def delay(self, delivery_id: int) -> float:
         """How long this edit must wait. At zero, its turn is used up."""
         now = time.monotonic()
-        if letter_id not in self._turns:
+        if delivery_id not in self._turns:
             if self._free_at > now + self.HORIZON:
                 return self.HORIZON
-            self._turns[letter_id] = max(now, self._free_at)
-            self._free_at = self._turns[letter_id] + self.GAP
-        if self._turns[letter_id] > now:
-            return self._turns[letter_id] - now
-        self.forget(letter_id)
+            self._turns[delivery_id] = max(now, self._free_at)
+            self._free_at = self._turns[delivery_id] + self.GAP
+        if self._turns[delivery_id] > now:
+            return self._turns[delivery_id] - now
+        self.forget(delivery_id)
         return 0
 
-    def forget(self, letter_id: int) -> None:
-        self._turns.pop(letter_id, None)
+    def forget(self, delivery_id: int) -> None:
+        self._turns.pop(delivery_id, None)
 
 
 class Courier:
@@ -109,84 +109,86 @@ class Courier:
         self._pace = ProgressPace()
         self._has_sessions = True
 
-    async def deliver(self, outbox: Outbox) -> None:
-        while letter := await outbox.next():
-            if delay := self._throttle(letter):
-                outbox.postpone(letter, delay)
+    async def deliver(self, outbox: DeliveryQueue) -> None:
+        while delivery := await outbox.next():
+            if delay := self._throttle(delivery):
+                outbox.postpone(delivery, delay)
             else:
-                await self._deliver(outbox, letter)
+                await self._deliver(outbox, delivery)
 
-    async def _deliver(self, outbox: Outbox, letter: Letter) -> None:
+    async def _deliver(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
         try:
-            last_ts = await self._send(outbox, letter)
+            last_ts = await self._send(outbox, delivery)
         except RateLimited as limit:
-            outbox.postpone(letter, limit.seconds)
+            outbox.postpone(delivery, limit.seconds)
         except SlackFailure as failure:
-            log.warning("delivery failed", notice=letter.notice.kind, error=failure.code)
-            if isinstance(failure, Unavailable) and _worth_retrying(letter):
-                backoff = min(2 ** min(letter.failures, 6), _MAX_BACKOFF)
-                outbox.postpone(letter, backoff, failed=True)
+            log.warning("delivery failed", notice=delivery.notice.kind, error=failure.code)
+            if isinstance(failure, Unavailable) and _worth_retrying(delivery):
+                backoff = min(2 ** min(delivery.failures, 6), _MAX_BACKOFF)
+                outbox.postpone(delivery, backoff, failed=True)
             else:
-                outbox.abandon(letter, failure.code)
+                outbox.abandon(delivery, failure.code)
         else:
-            outbox.delivered(letter, last_ts)
+            outbox.delivered(delivery, last_ts)
 
-    def _throttle(self, letter: Letter) -> float:
-        if letter.is_new_post or not isinstance(letter.notice, notices.Progress):
+    def _throttle(self, delivery: Delivery) -> float:
+        if delivery.is_new_post or not isinstance(delivery.notice, notices.Progress):
             return 0
-        if letter.notice.stop_reason is None:
-            return self._pace.delay(letter.id)
-        self._pace.forget(letter.id)  # The last edit takes the Stop button away, so it goes now.
+        if delivery.notice.stop_reason is None:
+            return self._pace.delay(delivery.id)
+        self._pace.forget(delivery.id)  # The last edit takes the Stop button away, so it goes now.
         return 0
 
-    async def _send(self, outbox: Outbox, letter: Letter) -> str | None:
-        if not isinstance(letter.notice, notices.Seen):
+    async def _send(self, outbox: DeliveryQueue, delivery: Delivery) -> str | None:
+        if not isinstance(delivery.notice, notices.Seen):
             await asyncio.sleep(0)  # A tool that the same commit marked as started goes first.
-        call, is_copy = self._api.call, is_person(letter.channel)
-        channel = await self._addresses.channel(letter.channel)
-        letter = replace(letter, channel=channel)
-        match notice := letter.notice:
+        call, is_copy = self._api.call, is_person(delivery.channel)
+        channel = await self._addresses.channel(delivery.channel)
+        delivery = replace(delivery, channel=channel)
+        match notice := delivery.notice:
             case notices.Hint():
                 markup = naming(notice.text, notice.people)
                 more = [*working_state.state_blocks(notice.state)] if notice.state else []
-                await self._addresses.whisper(channel, letter.thread_ts, notice.to, markup, more)
+                await self._addresses.whisper(channel, delivery.thread_ts, notice.to, markup, more)
             case notices.Seen():
                 await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
             case notices.Status():
-                await self._set_status(letter, notice)
+                await self._set_status(delivery, notice)
             case notices.SharedFile():
-                await uploads.share(self._api, letter, notice, await outbox.content(notice))
-            case _ if letter.is_new_post:
-                return await self._post(outbox, letter, _pages(notice, is_copy))
+                await uploads.share(self._api, delivery, notice, await outbox.content(notice))
+            case _ if delivery.is_new_post:
+                return await self._post(outbox, delivery, _pages(notice, is_copy))
             case _:
-                if letter.recheck:
-                    await self._posted.delete_twins(letter)
+                if delivery.recheck:
+                    await self._posted.delete_twins(delivery)
                 page = _pages(notice, is_copy)[-1]
-                where = {"channel": channel, "ts": letter.parts[-1]}
+                where = {"channel": channel, "ts": delivery.parts[-1]}
                 await call("chat_update", text=page.text, blocks=page.blocks, parse="none", **where)
         return None
 
-    async def _post(self, outbox: Outbox, letter: Letter, pages: list[Page]) -> str | None:
-        first = len(letter.parts)
+    async def _post(
+        self, outbox: DeliveryQueue, delivery: Delivery, pages: list[SlackMessage]
+    ) -> str | None:
+        first = len(delivery.parts)
         for number, page in enumerate(pages[first:], start=first):
-            mark = f"{letter.mark}-{number}"
+            mark = f"{delivery.mark}-{number}"
             ts = (
-                await self._posted.find(letter, mark)
-                if letter.in_doubt and number == first
+                await self._posted.find(delivery, mark)
+                if delivery.in_doubt and number == first
                 else None
             )
-            ts = ts or await self._post_page(letter, page, mark)
+            ts = ts or await self._post_page(delivery, page, mark)
             if number == len(pages) - 1:
                 return ts
-            await outbox.posted(letter, ts)
+            await outbox.posted(delivery, ts)
         return None
 
-    async def _post_page(self, letter: Letter, page: Page, mark: str) -> str:
-        async def post(form: Page) -> str:
+    async def _post_page(self, delivery: Delivery, page: SlackMessage, mark: str) -> str:
+        async def post(form: SlackMessage) -> str:
             posted = await self._api.call(
                 "chat_postMessage",
-                channel=letter.channel,
-                thread_ts=letter.thread_ts,
+                channel=delivery.channel,
+                thread_ts=delivery.thread_ts,
                 text=form.text,
                 blocks=form.blocks or None,
                 metadata={"event_type": _EVENT_TYPE, "event_payload": {"mark": mark}},
@@ -195,7 +197,7 @@ class Courier:
             )
             return str(posted["ts"])
 
-        is_answer = isinstance(letter.notice, notices.Summary | notices.Finding)
+        is_answer = isinstance(delivery.notice, notices.Summary | notices.Remark)
         for plainer in summaries.fallbacks(page) if is_answer else []:
             try:
                 return await post(page)
@@ -205,14 +207,14 @@ class Courier:
                 page = plainer
         return await post(page)
 
-    async def _set_status(self, letter: Letter, notice: notices.Status) -> None:
+    async def _set_status(self, delivery: Delivery, notice: notices.Status) -> None:
         if not self._has_sessions:
             return
         try:
             await self._api.call(
                 "agents_sessions_setStatus",
-                channel_id=letter.channel,
-                thread_ts=letter.thread_ts,
+                channel_id=delivery.channel,
+                thread_ts=delivery.thread_ts,
                 status=_SESSION_STATUS[notice.status],
                 title=defuse(shorten(notice.title, 100)) or None,
             )
@@ -223,7 +225,7 @@ class Courier:
             log.info("this workspace has no agent status", error=failure.code)
 
 
-def _pages(notice: notices.Post, is_copy: bool) -> list[Page]:
+def _pages(notice: notices.Post, is_copy: bool) -> list[SlackMessage]:
     try:
         return render(notice, is_copy=is_copy)
     except Exception as error:  # Tried again, it would fail again, and block the thread for good.
@@ -231,6 +233,6 @@ def _pages(notice: notices.Post, is_copy: bool) -> list[Page]:
         raise Rejected("cannot_be_drawn") from error
 
 
-def _worth_retrying(letter: Letter) -> bool:
-    best_effort = isinstance(letter.notice, notices.Hint | notices.Seen)
-    return not best_effort or letter.failures < _BEST_EFFORT_RETRIES
+def _worth_retrying(delivery: Delivery) -> bool:
+    best_effort = isinstance(delivery.notice, notices.Hint | notices.Seen)
+    return not best_effort or delivery.failures < _BEST_EFFORT_RETRIES

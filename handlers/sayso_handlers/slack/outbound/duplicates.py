@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
-from sayso.runtime.outbox import Letter
+from sayso.runtime.outbox import Delivery
 from sayso_handlers.slack.client.api import Rejected, SlackApi, Unavailable
 from sayso_handlers.slack.client.installation import Identity
 
@@ -17,46 +17,46 @@ class Posted:
         self._api = api
         self._me = me
 
-    async def find(self, letter: Letter, mark: str) -> str | None:
+    async def find(self, delivery: Delivery, mark: str) -> str | None:
         """The message that an earlier attempt left, if it left one. Any twins are deleted."""
         try:
-            marked = await self._by_mark(letter, letter.parts[-1] if letter.parts else None)
+            marked = await self._by_mark(delivery, delivery.parts[-1] if delivery.parts else None)
         except Rejected as failure:
-            if letter.failures < _RETRIES:
+            if delivery.failures < _RETRIES:
                 raise Unavailable(failure.code) from None
             return None  # There is no way to know, and a repeat is better than a loss.
         found = sorted(marked[mark])
-        await self._delete(letter, found[1:])
+        await self._delete(delivery, found[1:])
         return found[0] if found else None
 
-    async def delete_twins(self, letter: Letter) -> None:
-        """Of a letter that has been delivered. The messages that are on record stay."""
+    async def delete_twins(self, delivery: Delivery) -> None:
+        """Of a notice that has been posted. The messages that are on record stay."""
         with suppress(Rejected):
-            marked = await self._by_mark(letter, None)
-            for number, kept in enumerate(letter.parts):
-                twins = [ts for ts in marked[f"{letter.mark}-{number}"] if ts != kept]
-                await self._delete(letter, twins)
+            marked = await self._by_mark(delivery, None)
+            for number, kept in enumerate(delivery.parts):
+                twins = [ts for ts in marked[f"{delivery.mark}-{number}"] if ts != kept]
+                await self._delete(delivery, twins)
 
-    async def _delete(self, letter: Letter, twins: list[str]) -> None:
+    async def _delete(self, delivery: Delivery, twins: list[str]) -> None:
         for twin in twins:
             with suppress(Rejected):
-                await self._api.call("chat_delete", channel=letter.channel, ts=twin)
+                await self._api.call("chat_delete", channel=delivery.channel, ts=twin)
 
-    async def _by_mark(self, letter: Letter, after: str | None) -> dict[str, list[str]]:
+    async def _by_mark(self, delivery: Delivery, after: str | None) -> dict[str, list[str]]:
         where: dict[str, Any] = {
-            "channel": letter.channel,
+            "channel": delivery.channel,
             "oldest": after,
             "include_all_metadata": True,
         }
-        if letter.thread_ts:
-            where["ts"] = letter.thread_ts
-        method = "conversations_replies" if letter.thread_ts else "conversations_history"
+        if delivery.thread_ts:
+            where["ts"] = delivery.thread_ts
+        method = "conversations_replies" if delivery.thread_ts else "conversations_history"
         marked, count = defaultdict(list), 0
         async for message in self._api.pages(method, "messages", patience=90, **where):
             if message.get("bot_id") == self._me.bot_id:
                 mark = (message.get("metadata") or {}).get("event_payload", {}).get("mark", "")
                 marked[mark].append(message["ts"])
             count += 1
-            if count == _HISTORY_SEARCHED and not letter.thread_ts:
+            if count == _HISTORY_SEARCHED and not delivery.thread_ts:
                 break
         return marked

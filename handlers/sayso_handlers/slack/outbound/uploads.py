@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from sayso.domain.notices import FileProblem, SharedFile
-from sayso.runtime.outbox import Letter
+from sayso.runtime.outbox import Delivery
 from sayso_handlers.slack.client.api import (
     Rejected,
     SlackApi,
@@ -18,19 +18,27 @@ from sayso_handlers.slack.client.api import (
 )
 from sayso_handlers.slack.client.file_hosts import is_slacks, transfer_options
 from sayso_handlers.slack.text.escaping import defuse, shorten
-from sayso_handlers.slack.views.blocks import Page, code, literal, paragraph, preview, rich, section
+from sayso_handlers.slack.views.blocks import (
+    SlackMessage,
+    code,
+    literal,
+    paragraph,
+    preview,
+    rich,
+    section,
+)
 
 _UPLOAD_RETRIES = 3
 _LOOKS = (0, 0.25, 0.5, 1, 2, 4)  # Seconds before each look for the file's message.
 
 
-def problem(notice: FileProblem) -> list[Page]:
+def problem(notice: FileProblem) -> list[SlackMessage]:
     lead, why = f"I couldn't {notice.attempt}", shorten(notice.why, 1_000)
     blocks = [section(f":warning: {lead} {code(notice.name)}."), rich(paragraph(literal(why)))]
-    return [Page(f"{lead} {preview(f'{notice.name}. {why}')}", blocks)]
+    return [SlackMessage(f"{lead} {preview(f'{notice.name}. {why}')}", blocks)]
 
 
-async def share(api: SlackApi, letter: Letter, file: SharedFile, content: bytes) -> None:
+async def share(api: SlackApi, delivery: Delivery, file: SharedFile, content: bytes) -> None:
     """The steps of the SDK's `files_upload_v2`, which hides how the second of them failed."""
     name = defuse(file.name)
     slot = await api.call("files_getUploadURLExternal", filename=name, length=len(content))
@@ -38,14 +46,14 @@ async def share(api: SlackApi, letter: Letter, file: SharedFile, content: bytes)
         await _upload(api, URL(slot["upload_url"]), content)
     except Unavailable as failure:
         # Slack is up but its file host is not, as behind a firewall. The thread must go on.
-        if letter.failures >= _UPLOAD_RETRIES:
+        if delivery.failures >= _UPLOAD_RETRIES:
             raise Rejected(f"upload failed: {failure.code}") from None
         raise
     await api.call(
         "files_completeUploadExternal",
         files=[{"id": slot["file_id"], "title": defuse(shorten(file.title, 200)) or name}],
-        channel_id=letter.channel,
-        thread_ts=letter.thread_ts,
+        channel_id=delivery.channel,
+        thread_ts=delivery.thread_ts,
     )
     await _until_shown(api, slot["file_id"])
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from sayso_handlers.slack.text.escaping import WORD_JOINER, clip, defuse, width
-from sayso_handlers.slack.text.markdown_blocks import Block, Reader, TooTangledError
+from sayso_handlers.slack.text.markdown_blocks import MarkdownBlock, Reader, TooTangledError
 from sayso_handlers.slack.text.markdown_inline import escape_inline
 
 MIN_LIMIT = 32
@@ -79,7 +79,7 @@ class _Splitter:
     def split(self, text: str) -> Iterator[_Piece]:
         return self._siblings(self.reader.blocks(text))
 
-    def _siblings(self, blocks: list[Block]) -> Iterator[_Piece]:
+    def _siblings(self, blocks: list[MarkdownBlock]) -> Iterator[_Piece]:
         previous_stop = None
         for block in blocks:
             text, tables = "\n".join(block.safe_lines), block.tables
@@ -94,7 +94,7 @@ class _Splitter:
             yield piece
             previous_stop = block.span.stop
 
-    def _oversized(self, block: Block) -> Iterator[_Piece]:
+    def _oversized(self, block: MarkdownBlock) -> Iterator[_Piece]:
         node = block.node
         match node.type:
             case "fence" | "code_block":
@@ -109,7 +109,7 @@ class _Splitter:
                 return self._quote(block)
         return self._prose("\n".join(block.lines))
 
-    def _item(self, item: Block) -> Iterator[_Piece]:
+    def _item(self, item: MarkdownBlock) -> Iterator[_Piece]:
         """An indent means nothing in a new message, so what the item holds moves to the margin."""
         lines, children = item.lines, item.children
         marker = _ITEM_MARKER.match(lines[0])
@@ -125,7 +125,7 @@ class _Splitter:
         indent = re.compile(rf"\A(?:\t{{{(marker.end() + 3) // 4}}}| {{0,{marker.end()}}})")
         yield from self.split("\n".join(indent.sub("", line) for line in body))
 
-    def _quote(self, quote: Block) -> Iterator[_Piece]:
+    def _quote(self, quote: MarkdownBlock) -> Iterator[_Piece]:
         room = max(self.limit * 3 // 4, MIN_LIMIT)  # The rest is for the markers.
         inside = _QUOTE_MARKER.sub("", "\n".join(quote.lines))
         for part in _pack(replace(self, limit=room).split(inside), room):
@@ -142,7 +142,7 @@ class _Splitter:
             yield from self.split(guard + fragment)
 
 
-def _table_fits(table: Block) -> bool:
+def _table_fits(table: MarkdownBlock) -> bool:
     return table.columns <= MAX_TABLE_COLUMNS and _rows_fit(table.safe_lines, MAX_TABLE_WIDTH)
 
 
@@ -151,7 +151,7 @@ def _rows_fit(lines: list[str], limit: int) -> bool:
     return rows <= MAX_TABLE_ROWS and width("\n".join(lines)) <= min(limit, MAX_TABLE_WIDTH)
 
 
-def _split_table(table: Block, limit: int) -> Iterator[_Piece]:
+def _split_table(table: MarkdownBlock, limit: int) -> Iterator[_Piece]:
     header, rows = table.safe_lines[:2], table.safe_lines[2:]
     widest_row = max(rows, key=width, default="")
     if table.columns > MAX_TABLE_COLUMNS or not _rows_fit([*header, widest_row], limit):

@@ -23,7 +23,7 @@ class TooTangledError(Exception):
 
 
 @dataclass(frozen=True)
-class Block:
+class MarkdownBlock:
     node: SyntaxTreeNode
     document_lines: list[str]
     safe_document_lines: list[str]
@@ -41,11 +41,11 @@ class Block:
         return self.safe_document_lines[self.span]
 
     @property
-    def children(self) -> list["Block"]:
+    def children(self) -> list["MarkdownBlock"]:
         return [self._for(child) for child in self.node.children]
 
     @property
-    def tables(self) -> list["Block"]:
+    def tables(self) -> list["MarkdownBlock"]:
         return [self._for(node) for node in self.node.walk() if node.type == "table"]
 
     @property
@@ -54,8 +54,8 @@ class Block:
         header_row = self.node.children[0].children[0]
         return len(header_row.children)
 
-    def _for(self, node: SyntaxTreeNode) -> "Block":
-        return Block(node, self.document_lines, self.safe_document_lines)
+    def _for(self, node: SyntaxTreeNode) -> "MarkdownBlock":
+        return MarkdownBlock(node, self.document_lines, self.safe_document_lines)
 
 
 class Reader:
@@ -64,13 +64,13 @@ class Reader:
     def __init__(self) -> None:
         self._steps = 0
 
-    def blocks(self, text: str) -> list[Block]:
+    def blocks(self, text: str) -> list[MarkdownBlock]:
         self.spend(len(text) // 20 + text.count("\n") // 4)
         tokens = _PARSER.parse(text + "\n", {"reader": self})
         self.spend(len(tokens))
         root = SyntaxTreeNode(tokens)
         lines = text.split("\n")
-        return Block(root, lines, _safe_lines(root, lines)).children
+        return MarkdownBlock(root, lines, _safe_lines(root, lines)).children
 
     def spend(self, steps: int) -> None:
         self._steps += steps

@@ -9,9 +9,7 @@ from typing import Any
 from sayso_handlers.slack.text.escaping import reveal, shorten, width
 from sayso_handlers.slack.views import controls
 from sayso_handlers.slack.views.blocks import Block
-from sayso_tools.contract import Arguments
-
-Schema = dict[str, Any]
+from sayso_tools.contract import Arguments, Schema
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _ONE_LINE = 80

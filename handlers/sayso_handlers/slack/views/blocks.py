@@ -19,7 +19,7 @@ _MAX_MENTIONS = 20
 
 
 @dataclass(frozen=True)
-class Page:
+class SlackMessage:
     """One Slack message."""
 
     text: str

@@ -13,7 +13,7 @@ from sayso_handlers.slack.text.escaping import chunks, mrkdwn, reveal, shorten, 
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
-    Page,
+    SlackMessage,
     actions,
     code,
     context,
@@ -40,17 +40,20 @@ _DIFF = re.compile(r"^(--- .*\n\+\+\+ |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)", re.MULT
 _AMBIGUOUS = re.compile(r'|null|true|false|-?\d+(\.\d+)?|\s+|[ \t].*|.*[ \t]|".*"')
 
 
-def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[Page]:
+def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[SlackMessage]:
     """A copy is one that is read away from its thread."""
     *earlier, last = paginate(_describe(card, is_copy))
     total, action = len(earlier) + 1, preview(reveal(card.line))
     pages = [
-        Page(f"{action} (part {number} of {total})", blocks)
+        SlackMessage(f"{action} (part {number} of {total})", blocks)
         for number, blocks in enumerate(earlier, start=1)
     ]
     if card.standing.state is not WaitState.OPEN:
         state = "Edited" if was_edited(card.standing) else card.standing.state.capitalize()
-        return [*pages, Page(f"{state}: {action}", [*last, verdict(card.standing, card.signers)])]
+        return [
+            *pages,
+            SlackMessage(f"{state}: {action}", [*last, verdict(card.standing, card.signers)]),
+        ]
     approvers = mention(*card.approvers) or "Approvers"
     extent = f" This card is {total} messages long. Please read them all." if earlier else ""
     signed = f":white_check_mark: Signed by {mention(*card.signers)}"
@@ -60,7 +63,7 @@ def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[Page]:
         actions(buttons.card(card.wait_id, card.revision, grantable=card.grantable)),
         context(f"Expires {when(card.due_at)}"),
     ]
-    return [*pages, Page(f"{approvers}, approve this? {action}", last + foot)]
+    return [*pages, SlackMessage(f"{approvers}, approve this? {action}", last + foot)]
 
 
 def _whom_it_takes(card: ApprovalRequest) -> str:
@@ -144,15 +147,15 @@ def _as_text(value: object) -> str:
     return compact if len(compact) <= _INLINE else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def group(notice: CardGroup) -> list[Page]:
+def group(notice: CardGroup) -> list[SlackMessage]:
     cards, step = notice.cards, buttons.CARDS_PER_BUTTON
     if not notice.is_open:
         text = f"None of the {len(cards)} requests above is waiting any longer."
-        return [Page(text, [context(text)])]
+        return [SlackMessage(text, [context(text)])]
     text = f"Decide the {len(cards)} requests above one by one, or together."
     rows = []
     for start in range(0, len(cards), step):
         some = cards[start : start + step]
         which = "all" if some == cards else f"{start + 1} to {start + len(some)}"
         rows.append(actions(buttons.bulk(some, which)))
-    return [Page(text, [section(text), *rows])]
+    return [SlackMessage(text, [section(text), *rows])]

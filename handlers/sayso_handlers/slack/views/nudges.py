@@ -3,7 +3,7 @@
 from sayso.domain.notices import Alert, Announcement, Nudge, Opening
 from sayso_handlers.slack.text.escaping import mrkdwn, reveal, shorten
 from sayso_handlers.slack.views.blocks import (
-    Page,
+    SlackMessage,
     code,
     context,
     link,
@@ -23,29 +23,31 @@ _NUDGES = {
 }
 
 
-def nudge(notice: Nudge) -> list[Page]:
+def nudge(notice: Nudge) -> list[SlackMessage]:
     icon, words = _NUDGES[notice.why]
     lead = f"{mention(*notice.people)}, {words}" if notice.people else words[0].upper() + words[1:]
     markup = f"{icon} {lead}: {code(notice.line)}"
     if notice.why in ("nobody_can_approve", "stuck"):
         markup += ". An admin has to name more approvers."
-    return [Page(f"{lead}: {preview(reveal(notice.line))}", [section(markup)])]
+    return [SlackMessage(f"{lead}: {preview(reveal(notice.line))}", [section(markup)])]
 
 
-def announcement(notice: Announcement) -> list[Page]:
+def announcement(notice: Announcement) -> list[SlackMessage]:
     markup = f"{mention(notice.by)} {naming(shorten(notice.text, 450), notice.people)}"
-    return [Page(markup, [section(f":gear: {markup}")])]
+    return [SlackMessage(markup, [section(f":gear: {markup}")])]
 
 
-def alert(notice: Alert) -> list[Page]:
+def alert(notice: Alert) -> list[SlackMessage]:
     markup = naming(notice.text, notice.people).replace("{channel}", place(notice.channel))
     if notice.thread_ts and not notice.channel.startswith("D"):
         markup += f" {link(notice.channel, notice.thread_ts, 'Open the thread')}"
     quote = [quoted_block(notice.quote)] if notice.quote else []
-    return [Page(markup, [section(f":warning: {markup}"), *quote])]
+    return [SlackMessage(markup, [section(f":warning: {markup}"), *quote])]
 
 
-def opening(notice: Opening) -> list[Page]:
+def opening(notice: Opening) -> list[SlackMessage]:
     lead = f"Scheduled by {mention(*notice.creators) or 'the admins'}"
     blocks = [context(f":alarm_clock: {lead} · {mrkdwn(shorten(notice.timing, 300))}")]
-    return [Page(f"{lead}: {preview(notice.prompt)}", [*blocks, quoted_block(notice.prompt)])]
+    return [
+        SlackMessage(f"{lead}: {preview(notice.prompt)}", [*blocks, quoted_block(notice.prompt)])
+    ]

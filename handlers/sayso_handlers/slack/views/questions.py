@@ -6,7 +6,7 @@ from sayso_handlers.slack.text.escaping import defuse, shorten, width
 from sayso_handlers.slack.views import buttons, controls
 from sayso_handlers.slack.views.blocks import (
     Block,
-    Page,
+    SlackMessage,
     actions,
     context,
     literal,
@@ -21,9 +21,9 @@ _BUTTON_LABEL = 30  # Slack takes 75, but shows about this much.
 _OPTION_LABEL = 75
 
 
-def question(asked: Question) -> list[Page]:
+def question(asked: Question) -> list[SlackMessage]:
     if asked.standing.state is not WaitState.OPEN:
-        return [Page(preview(asked.text), [_text(asked.text), verdict(asked.standing)])]
+        return [SlackMessage(preview(asked.text), [_text(asked.text), verdict(asked.standing)])]
     if asked.fields:
         offer, how = [actions(buttons.answer(asked.wait_id))], "fill in the form, or reply"
     elif asked.options:
@@ -32,7 +32,7 @@ def question(asked: Question) -> list[Page]:
         offer, how = [], "please reply"
     people = mention(*asked.people) or "Anyone"
     blocks = [_text(asked.text), *offer, context(f"{people}, {how} in this thread.")]
-    return [Page(f"{people} {preview(asked.text)}", blocks)]
+    return [SlackMessage(f"{people} {preview(asked.text)}", blocks)]
 
 
 def _options(asked: Question) -> list[Block]:

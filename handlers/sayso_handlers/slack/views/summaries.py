@@ -11,7 +11,7 @@ from sayso_handlers.slack.text.markdown import split_markdown
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
-    Page,
+    SlackMessage,
     actions,
     addressed,
     code,
@@ -42,24 +42,27 @@ _OUTCOMES = {
 }
 
 
-def markdown(text: str) -> list[Page]:
+def markdown(text: str) -> list[SlackMessage]:
     return [
-        Page(mrkdwn(shorten(part, 300)), [{"type": "markdown", "text": part}])
+        SlackMessage(mrkdwn(shorten(part, 300)), [{"type": "markdown", "text": part}])
         for part in split_markdown(text)
     ]
 
 
-def fallbacks(page: Page) -> list[Page]:
+def fallbacks(page: SlackMessage) -> list[SlackMessage]:
     """Plainer forms of part of an answer, since only Slack knows what it will make of Markdown."""
     literally = [
         rich(paragraph(literal(block["text"]))) if block["type"] == "markdown" else block
         for block in page.blocks
     ]
     apology = ":warning: Slack refused this message. An admin can read it with `sayso runs`."
-    return [Page(page.text, literally), Page(f"{apology} It began: {page.text}", [])]
+    return [
+        SlackMessage(page.text, literally),
+        SlackMessage(f"{apology} It began: {page.text}", []),
+    ]
 
 
-def summary(ended: Summary) -> list[Page]:
+def summary(ended: Summary) -> list[SlackMessage]:
     pages = markdown(ended.markdown)
     cost = (
         [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
@@ -69,16 +72,16 @@ def summary(ended: Summary) -> list[Page]:
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
     if ended.stop_reason is StopReason.DONE:
         if pages and len(receipt) <= 1:
-            return [*pages[:-1], Page(pages[-1].text, pages[-1].blocks + receipt)]
-        return pages + [Page("What was done", blocks) for blocks in paginate(receipt)]
+            return [*pages[:-1], SlackMessage(pages[-1].text, pages[-1].blocks + receipt)]
+        return pages + [SlackMessage("What was done", blocks) for blocks in paginate(receipt)]
 
     if pages:
         warning = context(":warning: *Unfinished.* These are working notes, not an answer.")
-        pages[0] = Page(f"Unfinished: {pages[0].text}", [warning, *pages[0].blocks])
+        pages[0] = SlackMessage(f"Unfinished: {pages[0].text}", [warning, *pages[0].blocks])
     if ended.stop_reason is StopReason.ESCALATED and ended.state:
         headline, blocks = handing_over(ended.handed_to, ended.detail)
         blocks += [*state_blocks(ended.state), *receipt]
-        return pages + [Page(headline, each) for each in paginate(blocks)]
+        return pages + [SlackMessage(headline, each) for each in paginate(blocks)]
     if ended.stopped_by:
         headline = f":black_square_for_stop: *Stopped* by {mention(ended.stopped_by)}."
     elif ended.stop_reason is StopReason.EXPIRED:
@@ -87,7 +90,7 @@ def summary(ended: Summary) -> list[Page]:
     else:
         headline = f":warning: *I didn't finish.* {mrkdwn(shorten(ended.detail, 500))}"
     *earlier, last = paginate([section(headline), *receipt])
-    return pages + [Page(headline, blocks) for blocks in [*earlier, last + _offer(ended)]]
+    return pages + [SlackMessage(headline, blocks) for blocks in [*earlier, last + _offer(ended)]]
 
 
 def _offer(ended: Summary) -> list[Block]:
@@ -125,7 +128,7 @@ def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
     yield from lines
 
 
-def progress(going: Progress) -> list[Page]:
+def progress(going: Progress) -> list[SlackMessage]:
     count = f" · {going.actions} action{'s' * (going.actions != 1)}" if going.actions else ""
     plan = checklist(going.plan, going.steps_done)
     if going.stop_reason:
@@ -135,21 +138,21 @@ def progress(going: Progress) -> list[Page]:
             StopReason.ESCALATED: "Handed over",
         }
         text = words.get(going.stop_reason, "Ended unfinished") + count
-        return [Page(text, [context(text), *plan])]
+        return [SlackMessage(text, [context(text), *plan])]
     text = f"{mrkdwn(shorten(going.activity, 200))}…{count}"
     stop = actions(buttons.stop(going.run_id))
-    return [Page(text, [context(f":hourglass_flowing_sand: {text}"), *plan, stop])]
+    return [SlackMessage(text, [context(f":hourglass_flowing_sand: {text}"), *plan, stop])]
 
 
-def unknown_outcome(doubt: UnknownOutcome) -> list[Page]:
+def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:
     words = (
         f":warning: *Outcome unknown:* {code(doubt.line)}. {mrkdwn(shorten(doubt.why, 300))} "
         "It may or may not have taken effect. I won't run it again without approval."
     )
-    return [Page(f"Outcome unknown: {preview(doubt.line)}", [section(words)])]
+    return [SlackMessage(f"Outcome unknown: {preview(doubt.line)}", [section(words)])]
 
 
-def late_result(late: LateResult) -> list[Page]:
+def late_result(late: LateResult) -> list[SlackMessage]:
     ending = "it did take effect" if late.succeeded else "it failed, and changed nothing"
     words = f":information_source: *A late report* on {code(late.line)}: {ending}."
-    return [Page(f"A late report on {preview(late.line)}: {ending}.", [section(words)])]
+    return [SlackMessage(f"A late report on {preview(late.line)}: {ending}.", [section(words)])]

@@ -7,7 +7,7 @@ from sayso.domain.notices import HandOver, Trace, WorkingState
 from sayso_handlers.slack.text.escaping import reveal, shorten
 from sayso_handlers.slack.views.blocks import (
     Block,
-    Page,
+    SlackMessage,
     addressed,
     context,
     literal,
@@ -58,14 +58,14 @@ def quoted_block(text: str) -> Block:
     return rich(quoted(shorten(reveal(text), 2_000) or "(no text)"))
 
 
-def hand_over(copy: HandOver) -> list[Page]:
+def hand_over(copy: HandOver) -> list[SlackMessage]:
     lead = f"I'm handing over what {mention(copy.starter) or 'was'} asked in {place(copy.channel)}"
     blocks = [section(f":raising_hand: {lead}:"), quoted_block(copy.request)]
     blocks += [context("*Why*"), quoted_block(copy.reason), *state_blocks(copy.state)]
-    return [Page(f"{lead}: {preview(copy.request)}", page) for page in paginate(blocks)]
+    return [SlackMessage(f"{lead}: {preview(copy.request)}", page) for page in paginate(blocks)]
 
 
-def trace(notice: Trace) -> list[Page]:
+def trace(notice: Trace) -> list[SlackMessage]:
     blocks = []
     for start in range(0, len(notice.lines), 8):
         rows = [
@@ -74,4 +74,4 @@ def trace(notice: Trace) -> list[Page]:
             for line in notice.lines[start : start + 8]
         ]
         blocks.append(rich(preformatted("\n".join(rows))))
-    return [Page("Debug trace", page) for page in paginate(blocks)]
+    return [SlackMessage("Debug trace", page) for page in paginate(blocks)]

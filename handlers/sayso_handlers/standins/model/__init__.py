@@ -1,13 +1,13 @@
 """A strict local Messages API that replays scripts to the real SDK."""
 
-from .request import Request, ToolResult
+from .request import ReceivedRequest, ToolResult
 from .searches import cited, search, unfinished_search
 from .server import ModelServer
 from .steps import (
     ApiError,
     BrokenStream,
-    Reply,
-    Step,
+    ScriptedReply,
+    ScriptStep,
     call,
     raw_call,
     redacted_thinking,
@@ -19,9 +19,9 @@ __all__ = [
     "ApiError",
     "BrokenStream",
     "ModelServer",
-    "Reply",
-    "Request",
-    "Step",
+    "ReceivedRequest",
+    "ScriptStep",
+    "ScriptedReply",
     "ToolResult",
     "call",
     "cited",

@@ -5,11 +5,13 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sayso_handlers.standins.values import Json
+
 from .binding import Binding
 from .prompt import estimate_tokens
 from .searches import search_result
-from .steps import Block, RawCall, Reply, thinking
-from .wire import THINKING_TYPES, Json
+from .steps import RawCall, ScriptedBlock, ScriptedReply, thinking
+from .wire import THINKING_TYPES
 
 # Long texts are cut into this many deltas; short ones into fewer.
 DELTAS_PER_BLOCK = 4
@@ -73,7 +75,7 @@ class Answer:
 
 
 def compose(
-    scripted: Reply | Block,
+    scripted: ScriptedReply | ScriptedBlock,
     model_id: str,
     binding: Binding,
     usage: Json,
@@ -82,7 +84,7 @@ def compose(
     thinks: bool,
 ) -> Answer:
     """The reply opens with the results of the `unfinished` searches."""
-    reply = scripted if isinstance(scripted, Reply) else Reply(scripted)
+    reply = scripted if isinstance(scripted, ScriptedReply) else ScriptedReply(scripted)
     blocks = list(reply.blocks)
     if thinks and reply.thinking and not (blocks and _is_thinking(blocks[0])):
         blocks.insert(0, thinking(""))
@@ -110,11 +112,11 @@ def compose(
     return Answer(message, raw_inputs)
 
 
-def _is_thinking(block: Block) -> bool:
+def _is_thinking(block: ScriptedBlock) -> bool:
     return isinstance(block, dict) and block["type"] in THINKING_TYPES
 
 
-def _as_sent(block: Block) -> Json:
+def _as_sent(block: ScriptedBlock) -> Json:
     if isinstance(block, RawCall):
         try:
             input = json.loads(block.json_text)

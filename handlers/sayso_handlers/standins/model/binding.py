@@ -7,9 +7,11 @@ It holds no secret, so a conversation stays valid when the server is started aga
 import hashlib
 import json
 
-from .catalog import Model
+from sayso_handlers.standins.values import Json
+
+from .catalog import ModelLimits
 from .prompt import Part, make_part
-from .wire import THINKING_TYPES, Json, Rejection
+from .wire import THINKING_TYPES, Rejection
 
 SIGNATURE_FIELDS = {"thinking": "signature", "redacted_thinking": "data"}
 DIGEST_LENGTH = 24
@@ -18,7 +20,7 @@ DIGEST_LENGTH = 24
 class Binding:
     """Reads a request's parts, checking their thinking, and then signs the reply's."""
 
-    def __init__(self, body: Json, model: Model) -> None:
+    def __init__(self, body: Json, model: ModelLimits) -> None:
         self._model_id: str = body["model"]
         self._enforced = model.binds_thinking
         controls = body.get("thinking", {}).get("block_binding", {})

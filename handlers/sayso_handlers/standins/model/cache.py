@@ -5,9 +5,11 @@ import json
 import time
 from itertools import accumulate
 
-from .catalog import Model
+from sayso_handlers.standins.values import Json
+
+from .catalog import ModelLimits
 from .prompt import Part
-from .wire import Json, Rejection
+from .wire import Rejection
 
 MAX_BREAKPOINTS = 4
 LOOKBACK = 20
@@ -29,7 +31,7 @@ class PromptCache:
     def __init__(self) -> None:
         self._expiries: dict[bytes, float] = {}
 
-    def charge(self, body: Json, parts: list[Part], model: Model) -> Json:
+    def charge(self, body: Json, parts: list[Part], model: ModelLimits) -> Json:
         """Read the longest cached prefix, write the marked ones, and return the input usage."""
         now = time.monotonic()
         self._expiries = {key: expiry for key, expiry in self._expiries.items() if expiry > now}

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from .wire import Json, Rejection
+from sayso_handlers.standins.values import Json
+
+from .wire import Rejection
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelLimits:
     context_window: int = 1_000_000
     max_tokens: int = 128_000
     min_cached_tokens: int = 512
@@ -25,8 +27,8 @@ class Model:
         return self.thinking_type(body) != "disabled" and not forces_tool(body)
 
 
-CURRENT = Model()
-OPTIONAL_THINKING = Model(thinking_types=("adaptive", "disabled"), allows_forced_tool=True)
+CURRENT = ModelLimits()
+OPTIONAL_THINKING = ModelLimits(thinking_types=("adaptive", "disabled"), allows_forced_tool=True)
 UNBOUND = replace(OPTIONAL_THINKING, binds_thinking=False)
 
 MODELS = {
@@ -34,7 +36,7 @@ MODELS = {
     "claude-opus-5-6": CURRENT,
     "claude-fable-5-2": CURRENT,
     "claude-opus-5-5": CURRENT,
-    "claude-sonnet-5-5": Model(thinking_types=("adaptive", "between_tools")),
+    "claude-sonnet-5-5": ModelLimits(thinking_types=("adaptive", "between_tools")),
     "claude-haiku-5-5": OPTIONAL_THINKING,
     "claude-opus-5": UNBOUND,
     "claude-sonnet-5": replace(UNBOUND, min_cached_tokens=1024, allows_system_messages=False),
@@ -50,7 +52,7 @@ MODELS = {
 }
 
 
-def find_model(id: str) -> Model:
+def find_model(id: str) -> ModelLimits:
     if id not in MODELS:
         raise Rejection(f"model: {id}", 404, "not_found_error")
     return MODELS[id]

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from .catalog import Model
-from .wire import THINKING_TYPES, Json, Rejection, as_blocks
+from sayso_handlers.standins.values import Json
+
+from .catalog import ModelLimits
+from .wire import THINKING_TYPES, Rejection, as_blocks
 
 
 @dataclass
@@ -19,7 +21,7 @@ class Turn:
         return [block for block in self.blocks if block["type"] == type]
 
 
-def check_conversation(messages: list[Json], model: Model, paused: list[list[Json]]) -> None:
+def check_conversation(messages: list[Json], model: ModelLimits, paused: list[list[Json]]) -> None:
     """`paused` holds the replies that ended in `pause_turn`, which may be sent back last."""
     turns = merge(messages)
     _check_unique_calls(turns)
@@ -71,7 +73,7 @@ def _check_results(before: Turn, turn: Turn) -> None:
         )
 
 
-def _check_system_placement(before: Turn, turn: Turn, model: Model) -> None:
+def _check_system_placement(before: Turn, turn: Turn, model: ModelLimits) -> None:
     if turn.role == "system" and not model.allows_system_messages:
         raise Rejection(f"{turn.path}: role 'system' is not supported for this model")
     if turn.role == "system" and before.role != "user":

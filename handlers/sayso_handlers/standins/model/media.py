@@ -7,15 +7,17 @@ from functools import lru_cache
 
 from PIL import Image
 
-from .catalog import Model
-from .wire import Json, Rejection, as_blocks
+from sayso_handlers.standins.values import Json
+
+from .catalog import ModelLimits
+from .wire import Rejection, as_blocks
 
 MAX_PIXELS = 8000
 MAX_PIXELS_AMONG_MANY = 2000
 MANY_IMAGES = 20
 
 
-def check_media(messages: list[Json], model: Model) -> None:
+def check_media(messages: list[Json], model: ModelLimits) -> None:
     sources = list(_sources("messages", messages))
     images = [(path, source) for path, type, source in sources if type == "image"]
     if len(images) > model.max_media:

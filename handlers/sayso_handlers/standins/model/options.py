@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from .catalog import Model, forces_tool
-from .wire import Json, Rejection
+from sayso_handlers.standins.values import Json
+
+from .catalog import ModelLimits, forces_tool
+from .wire import Rejection
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 PROPERTY_KEY = r"^[a-zA-Z0-9_.-]{1,64}$"
@@ -24,7 +26,7 @@ MAX_OPTIONAL_PARAMETERS = 24
 MAX_UNION_PARAMETERS = 16
 
 
-def check_options(body: Json, model: Model, betas: str) -> None:
+def check_options(body: Json, model: ModelLimits, betas: str) -> None:
     if body["max_tokens"] > model.max_tokens:
         raise Rejection(f"max_tokens: {body['max_tokens']} > {model.max_tokens}, this model's cap")
     _check_thinking(body, model, betas)
@@ -33,7 +35,7 @@ def check_options(body: Json, model: Model, betas: str) -> None:
     _check_strict_schemas(body)
 
 
-def _check_thinking(body: Json, model: Model, betas: str) -> None:
+def _check_thinking(body: Json, model: ModelLimits, betas: str) -> None:
     config, type = body.get("thinking", {}), model.thinking_type(body)
     if type not in model.thinking_types:
         raise Rejection(f"thinking.type: {type!r} is not supported for this model")
@@ -45,7 +47,7 @@ def _check_thinking(body: Json, model: Model, betas: str) -> None:
         raise Rejection(f"thinking.block_binding: needs the beta {BINDING_BETA}")
 
 
-def _check_tool_choice(body: Json, model: Model) -> None:
+def _check_tool_choice(body: Json, model: ModelLimits) -> None:
     if not forces_tool(body):
         return
     if not model.allows_forced_tool or model.thinking_type(body) == "enabled":

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sayso_handlers.standins.values import Json
+
 from .media import count_pages
-from .wire import Json, as_blocks
+from .wire import as_blocks
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 1600

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from .wire import Json, as_blocks
+from sayso_handlers.standins.values import Json
+
+from .wire import as_blocks
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class ToolResult:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReceivedRequest:
     body: Json
 
     @property

@@ -5,9 +5,11 @@ import secrets
 
 from aiohttp import web
 
+from sayso_handlers.standins.values import Json
+
 from .answer import Answer
 from .steps import ApiError
-from .wire import Json, error_body
+from .wire import error_body
 
 OVERLOADED = ApiError(529, "overloaded_error", "Overloaded")
 

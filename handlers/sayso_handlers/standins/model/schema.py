@@ -4,16 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from .wire import Json, Rejection, as_blocks
+from sayso_handlers.standins.values import Filled, Json
 
-Filled = Annotated[str, Field(min_length=1)]
+from .wire import Rejection, as_blocks
+
 CallId = Annotated[str, Field(pattern=r"^[a-zA-Z0-9_-]+$")]
 ToolName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9_-]{1,128}$")]
 ByType = Field(discriminator="type")
 OrString = BeforeValidator(as_blocks)
 
 
-class Shape(BaseModel):
+class ApiShape(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     @field_validator("*")
@@ -24,16 +25,16 @@ class Shape(BaseModel):
         return value
 
 
-class CacheControl(Shape):
+class CacheControl(ApiShape):
     type: Literal["ephemeral"]
     ttl: Literal["5m", "1h"] | None = None
 
 
-class Cacheable(Shape):
+class Cacheable(ApiShape):
     cache_control: CacheControl | None = None
 
 
-class Text(Cacheable):
+class TextBlock(Cacheable):
     type: Literal["text"]
     text: str
     citations: list[Json] | None = None
@@ -48,30 +49,30 @@ class Text(Cacheable):
         return text
 
 
-class ImageData(Shape):
+class ImageData(ApiShape):
     type: Literal["base64"]
     media_type: Literal["image/jpeg", "image/png", "image/gif", "image/webp"]
     data: Annotated[Filled, Field(max_length=10 * 1024 * 1024)]
 
 
-class PdfData(Shape):
+class PdfData(ApiShape):
     type: Literal["base64"]
     media_type: Literal["application/pdf"]
     data: Filled
 
 
-class TextData(Shape):
+class TextData(ApiShape):
     type: Literal["text"]
     media_type: Literal["text/plain"]
     data: Filled
 
 
-class UrlSource(Shape):
+class UrlSource(ApiShape):
     type: Literal["url"]
     url: Filled
 
 
-class Image(Cacheable):
+class ImageBlock(Cacheable):
     type: Literal["image"]
     source: Annotated[ImageData | UrlSource, ByType]
 
@@ -84,10 +85,12 @@ class Document(Cacheable):
     citations: Json | None = None
 
 
-class ToolResult(Cacheable):
+class ToolResultBlock(Cacheable):
     type: Literal["tool_result"]
     tool_use_id: CallId
-    content: Annotated[list[Annotated[Text | Image | Document, ByType]], OrString] | None = None
+    content: (
+        Annotated[list[Annotated[TextBlock | ImageBlock | Document, ByType]], OrString] | None
+    ) = None
     is_error: bool | None = None
 
 
@@ -106,37 +109,39 @@ class ServerToolResult(Cacheable):
     caller: Json | None = None
 
 
-class Thinking(Shape):
+class Thinking(ApiShape):
     type: Literal["thinking"]
     thinking: str
     signature: str
 
 
-class RedactedThinking(Shape):
+class RedactedThinking(ApiShape):
     type: Literal["redacted_thinking"]
     data: str
 
 
-UserBlock = Annotated[Text | Image | Document | ToolResult, ByType]
-AssistantBlock = Annotated[Text | ToolUse | ServerToolResult | Thinking | RedactedThinking, ByType]
+UserBlock = Annotated[TextBlock | ImageBlock | Document | ToolResultBlock, ByType]
+AssistantBlock = Annotated[
+    TextBlock | ToolUse | ServerToolResult | Thinking | RedactedThinking, ByType
+]
 
 
-class UserMessage(Shape):
+class UserMessage(ApiShape):
     role: Literal["user"]
     content: Annotated[list[UserBlock], OrString]
 
 
-class AssistantMessage(Shape):
+class AssistantMessage(ApiShape):
     role: Literal["assistant"]
     content: Annotated[list[AssistantBlock], OrString]
 
 
-class SystemMessage(Shape):
+class SystemMessage(ApiShape):
     role: Literal["system"]
-    content: Annotated[list[Text], OrString]
+    content: Annotated[list[TextBlock], OrString]
 
 
-Message = Annotated[UserMessage | AssistantMessage | SystemMessage, Field(discriminator="role")]
+ApiMessage = Annotated[UserMessage | AssistantMessage | SystemMessage, Field(discriminator="role")]
 
 
 class CustomTool(Cacheable):
@@ -163,46 +168,46 @@ def custom_by_default(tool: object) -> object:
     return {"type": "custom", **tool} if isinstance(tool, dict) else tool
 
 
-Tool = Annotated[CustomTool | ServerTool, ByType, BeforeValidator(custom_by_default)]
+ApiTool = Annotated[CustomTool | ServerTool, ByType, BeforeValidator(custom_by_default)]
 
 
-class ToolChoice(Shape):
+class ToolChoice(ApiShape):
     type: Literal["auto", "none", "any", "tool"]
     name: ToolName | None = None
     disable_parallel_tool_use: bool | None = None
 
 
-class BlockBinding(Shape):
+class BlockBinding(ApiShape):
     prefix_mismatch_behavior: Literal["error", "drop_block"]
 
 
-class ThinkingConfig(Shape):
+class ThinkingConfig(ApiShape):
     type: Literal["adaptive", "between_tools", "enabled", "disabled"]
     display: Literal["omitted", "summarized"] | None = None
     budget_tokens: Annotated[int, Field(ge=1024)] | None = None
     block_binding: BlockBinding | None = None
 
 
-class OutputFormat(Shape):
+class OutputFormat(ApiShape):
     type: Literal["json_schema"]
     json_schema: Json = Field(alias="schema")
 
 
-class OutputConfig(Shape):
+class OutputConfig(ApiShape):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     format: OutputFormat | None = None
 
 
-class Metadata(Shape):
+class Metadata(ApiShape):
     user_id: Annotated[str, Field(max_length=512)] | None = None
 
 
 class Body(Cacheable):
     model: str
     max_tokens: Annotated[int, Field(ge=1)]
-    messages: Annotated[list[Message], Field(min_length=1)]
-    system: Annotated[list[Text], OrString] | None = None
-    tools: list[Tool] | None = None
+    messages: Annotated[list[ApiMessage], Field(min_length=1)]
+    system: Annotated[list[TextBlock], OrString] | None = None
+    tools: list[ApiTool] | None = None
     tool_choice: ToolChoice | None = None
     thinking: ThinkingConfig | None = None
     output_config: OutputConfig | None = None

@@ -3,8 +3,10 @@
 import hashlib
 import secrets
 
+from sayso_handlers.standins.values import Json
+
 from .conversation import Turn, merge
-from .wire import Json, Rejection
+from .wire import Rejection
 
 PAGE = {"url": "https://tea.example/sencha", "title": "Brewing sencha"}
 """What every search finds."""

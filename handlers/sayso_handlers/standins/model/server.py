@@ -8,20 +8,22 @@ from typing import Self, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from sayso_handlers.standins.values import Json
+
 from .answer import compose
 from .binding import Binding
 from .cache import PromptCache, check_breakpoints
-from .catalog import Model, find_model
+from .catalog import ModelLimits, find_model
 from .conversation import check_conversation
 from .media import check_media
 from .options import check_options
 from .prompt import Part, flatten
-from .request import Request
+from .request import ReceivedRequest
 from .responses import send_answer, send_broken, send_error
 from .schema import check_shape
 from .searches import check_searches, offers_search
-from .steps import ApiError, BrokenStream, Outcome, Responder, Step
-from .wire import Json, Rejection, parse_body
+from .steps import ApiError, BrokenStream, Responder, ScriptedOutcome, ScriptStep
+from .wire import Rejection, parse_body
 
 T = TypeVar("T")
 
@@ -42,15 +44,15 @@ class ModelServer:
         # Answers whenever the script is empty.
         self.respond: Responder | None = None
 
-        self.requests: list[Request] = []
-        self.unscripted: list[Request] = []
+        self.requests: list[ReceivedRequest] = []
+        self.unscripted: list[ReceivedRequest] = []
         # The content of each reply that was sent whole.
         self.replies: list[list[Json]] = []
         self.usages: list[Json] = []
         self.rejected: list[str] = []
         self.max_concurrent = 0
 
-        self._steps: deque[Step] = deque()
+        self._steps: deque[ScriptStep] = deque()
         self._script_errors: list[Exception] = []
         self._paused: list[list[Json]] = []
         self._cache = PromptCache()
@@ -74,7 +76,7 @@ class ModelServer:
         if self._script_errors:
             raise self._script_errors[0]
 
-    def script(self, *steps: Step) -> None:
+    def script(self, *steps: ScriptStep) -> None:
         """Queue steps. Each accepted request takes one."""
         self._steps.extend(steps)
 
@@ -91,7 +93,7 @@ class ModelServer:
             ) from None
         return value
 
-    def model_named(self, id: str) -> Model:
+    def model_named(self, id: str) -> ModelLimits:
         return find_model(id)
 
     def _announce(self) -> None:
@@ -140,7 +142,7 @@ class ModelServer:
         binding = Binding(body, model)
         binding.check(parts)
 
-        outcome = await self._play(Request(body))
+        outcome = await self._play(ReceivedRequest(body))
         if isinstance(outcome, ApiError):
             return send_error(outcome)
         reply = outcome.reply if isinstance(outcome, BrokenStream) else outcome
@@ -159,15 +161,15 @@ class ModelServer:
             self._paused.append(answer.message["content"])
         return await send_answer(http, answer, stream=stream)
 
-    def _window(self, model: Model) -> int:
+    def _window(self, model: ModelLimits) -> int:
         return min(self.context_window, model.context_window)
 
-    def _check_length(self, parts: list[Part], model: Model) -> None:
+    def _check_length(self, parts: list[Part], model: ModelLimits) -> None:
         tokens, window = sum(part.tokens for part in parts), self._window(model)
         if tokens > window:
             raise Rejection(f"prompt is too long: {tokens} tokens > {window} maximum")
 
-    async def _play(self, request: Request) -> Outcome:
+    async def _play(self, request: ReceivedRequest) -> ScriptedOutcome:
         self.requests.append(request)
         self._concurrent += 1
         self.max_concurrent = max(self.max_concurrent, self._concurrent)
@@ -184,7 +186,7 @@ class ModelServer:
         finally:
             self._concurrent -= 1
 
-    def _no_step_left(self, request: Request) -> Outcome:
+    def _no_step_left(self, request: ReceivedRequest) -> ScriptedOutcome:
         self.unscripted.append(request)
         return ApiError(500, "api_error", "The script has no step left")
 

@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .request import Request
-from .wire import Json
+from sayso_handlers.standins.values import Json
+
+from .request import ReceivedRequest
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class RawCall:
     id: str | None
 
 
-Block = Json | RawCall
+ScriptedBlock = Json | RawCall
 
 
 def text(text: str) -> Json:
@@ -40,7 +41,7 @@ def redacted_thinking() -> Json:
     return {"type": "redacted_thinking"}
 
 
-class Reply:
+class ScriptedReply:
     """One assistant message.
 
     It opens with an empty thinking block, unless `thinking` is false or it opens with its own.
@@ -49,7 +50,7 @@ class Reply:
 
     def __init__(
         self,
-        *blocks: Block,
+        *blocks: ScriptedBlock,
         stop_reason: str | None = None,
         stop_details: Json | None = None,
         thinking: bool = True,
@@ -72,10 +73,10 @@ class ApiError:
 class BrokenStream:
     """Status 200, then a break halfway through the reply's last block."""
 
-    reply: Reply | Block
+    reply: ScriptedReply | ScriptedBlock
     how: Literal["overloaded", "drop", "clean_end"] = "overloaded"
 
 
-Outcome = Reply | Block | ApiError | BrokenStream
-Responder = Callable[[Request], "Step | Awaitable[Step]"]
-Step = Outcome | Responder
+ScriptedOutcome = ScriptedReply | ScriptedBlock | ApiError | BrokenStream
+Responder = Callable[[ReceivedRequest], "ScriptStep | Awaitable[ScriptStep]"]
+ScriptStep = ScriptedOutcome | Responder

@@ -1,9 +1,8 @@
 """What requests and rejections are made of."""
 
 import json
-from typing import Any
 
-Json = dict[str, Any]
+from sayso_handlers.standins.values import Json
 
 THINKING_TYPES = ("thinking", "redacted_thinking")
 

@@ -8,9 +8,9 @@ from .faults import (
     Fault,
     Hang,
     HttpStatus,
-    RateLimited,
     Redirect,
     SignInPage,
+    TooManyRequests,
 )
 from .pings import Ping
 from .reading import buttons, text_of
@@ -28,10 +28,10 @@ __all__ = [
     "Hang",
     "HttpStatus",
     "Ping",
-    "RateLimited",
     "Redirect",
     "SignInPage",
     "SlackServer",
+    "TooManyRequests",
     "Violation",
     "buttons",
     "text_of",

@@ -4,22 +4,22 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .element_schema import Accessory, Element, Image, InputElement
+from .element_schema import Accessory, Element, ImageElement, InputElement
 from .rich_text_schema import RichPart
-from .text_schema import Id, Mrkdwn, PlainText, Shape, Text
+from .text_schema import Id, Mrkdwn, PlainText, Shape, TextObject
 
 Caption = Annotated[PlainText, Field(max_length=2000)]
 ViewLabel = Annotated[PlainText, Field(max_length=24)]
-SectionField = Annotated[Text, Field(max_length=2000)]
+SectionField = Annotated[TextObject, Field(max_length=2000)]
 
 
-class Block(Shape):
+class BlockShape(Shape):
     block_id: Id | None = None
 
 
-class Section(Block):
+class Section(BlockShape):
     type: Literal["section"]
-    text: Annotated[Text, Field(max_length=3000)] | None = None
+    text: Annotated[TextObject, Field(max_length=3000)] | None = None
     fields: Annotated[list[SectionField], Field(min_length=1, max_length=10)] | None = None
     accessory: Accessory | None = None
     expand: bool | None = None
@@ -31,49 +31,49 @@ class Section(Block):
         return self
 
 
-class Header(Block):
+class Header(BlockShape):
     type: Literal["header"]
     text: Annotated[PlainText, Field(max_length=150)]
 
 
-class Divider(Block):
+class Divider(BlockShape):
     type: Literal["divider"]
 
 
-class Context(Block):
+class Context(BlockShape):
     type: Literal["context"]
     elements: Annotated[
-        list[Annotated[PlainText | Mrkdwn | Image, Field(discriminator="type")]],
+        list[Annotated[PlainText | Mrkdwn | ImageElement, Field(discriminator="type")]],
         Field(min_length=1, max_length=10),
     ]
 
     @model_validator(mode="after")
     def keep_texts_short(self) -> Self:
-        if any(len(part) > 3000 for part in self.elements if not isinstance(part, Image)):
+        if any(len(part) > 3000 for part in self.elements if not isinstance(part, ImageElement)):
             raise ValueError("a text may have at most 3000 characters")
         return self
 
 
-class Actions(Block):
+class Actions(BlockShape):
     type: Literal["actions"]
     elements: Annotated[list[Element], Field(min_length=1, max_length=25)]
 
 
-class Markdown(Block):
+class Markdown(BlockShape):
     type: Literal["markdown"]
     text: Annotated[str, Field(pattern=r"\S")]
 
 
-class RichText(Block):
+class RichText(BlockShape):
     type: Literal["rich_text"]
     elements: Annotated[list[RichPart], Field(min_length=1)]
 
 
-class ImageBlock(Block, Image):
+class ImageBlock(BlockShape, ImageElement):
     title: Caption | None = None
 
 
-class Input(Block):
+class InputBlock(BlockShape):
     type: Literal["input"]
     label: Caption
     element: InputElement
@@ -83,11 +83,11 @@ class Input(Block):
 
 
 # Markdown blocks are for messages only.
-ViewBlock = Section | Header | Divider | Context | Actions | RichText | ImageBlock | Input
+ViewBlock = Section | Header | Divider | Context | Actions | RichText | ImageBlock | InputBlock
 AnyBlock = Annotated[ViewBlock | Markdown, Field(discriminator="type")]
 
 
-class Layout(Shape):
+class BlockList(Shape):
     blocks: list[AnyBlock]
 
 
@@ -100,7 +100,7 @@ class View(Shape):
     external_id: Annotated[str, Field(max_length=255)] = ""
 
 
-class Home(View):
+class HomeView(View):
     type: Literal["home"]
 
 
@@ -114,6 +114,6 @@ class Modal(View):
 
     @model_validator(mode="after")
     def let_inputs_be_submitted(self) -> Self:
-        if not self.submit and any(isinstance(block, Input) for block in self.blocks):
+        if not self.submit and any(isinstance(block, InputBlock) for block in self.blocks):
             raise ValueError("a modal with input blocks needs a submit")
         return self

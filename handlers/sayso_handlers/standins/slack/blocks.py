@@ -6,10 +6,12 @@ from copy import deepcopy
 
 from pydantic import BaseModel, ValidationError
 
+from sayso_handlers.standins.values import Json
+
 from . import markdown
-from .block_schema import Home, Layout, Modal
+from .block_schema import BlockList, HomeView, Modal
 from .reading import controls, walk
-from .wire import Json, Malformed
+from .wire import Malformed
 
 MAX_BLOCKS = 50
 MAX_MARKDOWN = 12_000
@@ -22,7 +24,7 @@ MAX_VIEW_BYTES = 250_000
 
 def accept_blocks(sent: list[Json]) -> list[Json]:
     """Check blocks and return them as Slack stores them, with missing ids made up."""
-    check_shape(Layout, {"blocks": sent}, "invalid_blocks")
+    check_shape(BlockList, {"blocks": sent}, "invalid_blocks")
     blocks = deepcopy(sent)
     _check_size(blocks)
     _check_tables(blocks)
@@ -34,7 +36,7 @@ def accept_view(sent: object, type: str) -> Json:
     """Check a "modal" or "home" view and return it with missing ids made up."""
     if not isinstance(sent, dict):
         raise Malformed("invalid_arguments", "view must be an object")
-    check_shape(Modal if type == "modal" else Home, sent, "invalid_arguments")
+    check_shape(Modal if type == "modal" else HomeView, sent, "invalid_arguments")
     size = len(json.dumps(sent, ensure_ascii=False, separators=(",", ":")).encode())
     if size > MAX_VIEW_BYTES:
         raise Malformed("view_too_large", f"a view of {size} bytes")

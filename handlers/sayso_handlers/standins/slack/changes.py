@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-class Changes:
+class ChangeFeed:
     def __init__(self) -> None:
         self._listeners: list[Callable[[], object]] = []
 

@@ -1,7 +1,9 @@
 """What the app may put in a message, however it sends one."""
 
+from sayso_handlers.standins.values import Json
+
 from .blocks import accept_blocks
-from .wire import Json, Malformed, optional
+from .wire import Malformed, optional
 
 
 def accept_content(args: Json) -> Json:

@@ -10,19 +10,20 @@ from urllib.parse import urlencode
 
 import aiohttp
 
-from .changes import Changes
-from .settings import Settings
+from sayso_handlers.standins.values import Json
+
+from .changes import ChangeFeed
+from .settings import AppSettings
 from .sockets import Sockets
-from .wire import Json
 
 
-class Failure(NamedTuple):
+class SendFailure(NamedTuple):
     reason: str
     final: bool = False
 
 
-class Delivery:
-    def __init__(self, settings: Settings, sockets: Sockets, changes: Changes) -> None:
+class EventSender:
+    def __init__(self, settings: AppSettings, sockets: Sockets, changes: ChangeFeed) -> None:
         self._settings = settings
         self._sockets = sockets
         self._changes = changes
@@ -57,19 +58,19 @@ class Delivery:
             answerable = payload.get("type") not in ("block_actions", "view_closed")
             envelope = {"type": type, "payload": payload, "accepts_response_payload": answerable}
             outcome = await self._push(envelope)
-        return None if isinstance(outcome, Failure) else outcome
+        return None if isinstance(outcome, SendFailure) else outcome
 
     async def _send_until_acked(self, payload: Json, as_retry: bool) -> None:
         retry = int(as_retry)
         timeout = "http_timeout" if self._settings.request_url else "timeout"
         reason = timeout if as_retry else ""
-        while isinstance(failure := await self._attempt(payload, retry, reason), Failure):
+        while isinstance(failure := await self._attempt(payload, retry, reason), SendFailure):
             if failure.final or retry >= len(self._settings.retry_delays):
                 return
             await asyncio.sleep(self._settings.retry_delays[retry])
             retry, reason = retry + 1, failure.reason
 
-    async def _attempt(self, payload: Json, retry: int, reason: str) -> Failure | Json:
+    async def _attempt(self, payload: Json, retry: int, reason: str) -> SendFailure | Json:
         if url := self._settings.request_url:
             headers = {"content-type": "application/json"}
             if retry:
@@ -78,14 +79,14 @@ class Delivery:
         envelope = {"type": "events_api", "payload": payload}
         return await self._push(envelope | {"retry_attempt": retry, "retry_reason": reason})
 
-    async def _push(self, envelope: Json) -> Failure | Json:
+    async def _push(self, envelope: Json) -> SendFailure | Json:
         try:
             async with asyncio.timeout(self._settings.ack_timeout):
                 return _as_payload(await self._sockets.deliver(envelope))
         except (TimeoutError, ConnectionError):
-            return Failure("timeout")
+            return SendFailure("timeout")
 
-    async def _post(self, url: str, body: str, headers: dict[str, str]) -> Failure | Json:
+    async def _post(self, url: str, body: str, headers: dict[str, str]) -> SendFailure | Json:
         headers = headers | self._signature(body)
         try:
             # With a connection each, no event overtakes another by finding an open one.
@@ -95,11 +96,13 @@ class Delivery:
             ):
                 if 200 <= response.status < 300:
                     return await _read_ack(response)
-                return Failure("http_error", final=response.headers.get("x-slack-no-retry") == "1")
+                return SendFailure(
+                    "http_error", final=response.headers.get("x-slack-no-retry") == "1"
+                )
         except TimeoutError:
-            return Failure("http_timeout")
+            return SendFailure("http_timeout")
         except aiohttp.ClientError:
-            return Failure("connection_failed")
+            return SendFailure("connection_failed")
 
     def _signature(self, body: str) -> dict[str, str]:
         now = str(int(time.time()))

@@ -7,7 +7,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from .text_schema import Filled, Id, PlainText, Shape, Text, Url, UserId
+from sayso_handlers.standins.values import Filled
+
+from .text_schema import Id, PlainText, Shape, TextObject, Url, UserId
 
 MAX_TYPED_TEXT = 3000
 NUMBER = r"^-?([0-9]+(\.[0-9]+)?|\.[0-9]+)$"
@@ -19,14 +21,14 @@ def real_day(text: str) -> str:
     return text
 
 
-Number = Annotated[str, Field(pattern=NUMBER)]
+NumberText = Annotated[str, Field(pattern=NUMBER)]
 Label = Annotated[PlainText, Field(max_length=75)]
 Placeholder = Annotated[PlainText, Field(max_length=150)]
 
 
-class Confirm(Shape):
+class ConfirmDialog(Shape):
     title: Annotated[PlainText, Field(max_length=100)]
-    text: Annotated[Text, Field(max_length=300)]
+    text: Annotated[TextObject, Field(max_length=300)]
     confirm: Annotated[PlainText, Field(max_length=30)]
     deny: Annotated[PlainText, Field(max_length=30)]
     style: Literal["primary", "danger"] | None = None
@@ -34,7 +36,7 @@ class Confirm(Shape):
 
 class Control(Shape):
     action_id: Id | None = None
-    confirm: Confirm | None = None
+    confirm: ConfirmDialog | None = None
 
 
 class Button(Control):
@@ -47,9 +49,9 @@ class Button(Control):
 
 
 class Option(Shape):
-    text: Annotated[Text, Field(max_length=75)]
+    text: Annotated[TextObject, Field(max_length=75)]
     value: Annotated[Filled, Field(max_length=150)]
-    description: Annotated[Text, Field(max_length=75)] | None = None
+    description: Annotated[TextObject, Field(max_length=75)] | None = None
 
 
 class MenuOption(Option):
@@ -213,9 +215,9 @@ class PlainTextInput(TypedInput):
 class NumberInput(TypedInput):
     type: Literal["number_input"]
     is_decimal_allowed: bool
-    initial_value: Number | None = None
-    min_value: Number | None = None
-    max_value: Number | None = None
+    initial_value: NumberText | None = None
+    min_value: NumberText | None = None
+    max_value: NumberText | None = None
 
     @model_validator(mode="after")
     def leave_room(self) -> Self:
@@ -227,7 +229,7 @@ class NumberInput(TypedInput):
         return self
 
 
-class Image(Shape):
+class ImageElement(Shape):
     type: Literal["image"]
     image_url: Annotated[Url, Field(pattern=r"^https?://")]
     alt_text: Annotated[Filled, Field(max_length=2000)]
@@ -245,5 +247,5 @@ Chooser = (
     | DatePicker
 )
 Element = Annotated[Button | Overflow | Chooser, Field(discriminator="type")]
-Accessory = Annotated[Button | Overflow | Chooser | Image, Field(discriminator="type")]
+Accessory = Annotated[Button | Overflow | Chooser | ImageElement, Field(discriminator="type")]
 InputElement = Annotated[PlainTextInput | NumberInput | Chooser, Field(discriminator="type")]

@@ -6,16 +6,19 @@ import time
 from collections.abc import Sequence
 from copy import deepcopy
 
-from .delivery import Delivery
-from .settings import Settings
-from .wire import Json
-from .workspace import Channel, Workspace
+from sayso_handlers.standins.values import Json
+
+from .delivery import EventSender
+from .settings import AppSettings
+from .workspace import Channel, SlackWorkspace
 
 TWINS = ("app_mention", "message")
 
 
 class Events:
-    def __init__(self, settings: Settings, workspace: Workspace, delivery: Delivery) -> None:
+    def __init__(
+        self, settings: AppSettings, workspace: SlackWorkspace, delivery: EventSender
+    ) -> None:
         self._settings = settings
         self._workspace = workspace
         self._delivery = delivery

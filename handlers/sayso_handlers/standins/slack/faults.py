@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .wire import Json
+from sayso_handlers.standins.values import Json
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Error:
 
 
 @dataclass(frozen=True)
-class RateLimited:
+class TooManyRequests:
     """Answer 429 with this Retry-After."""
 
     seconds: int
@@ -65,7 +65,7 @@ class Endless:
 
 
 DownloadFault = SignInPage | Redirect | Endless
-Fault = Error | RateLimited | HttpStatus | DropResponse | DropRequest | Hang | DownloadFault
+Fault = Error | TooManyRequests | HttpStatus | DropResponse | DropRequest | Hang | DownloadFault
 
 
 @dataclass

@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote
 
-from .settings import Settings
-from .wire import Json
+from sayso_handlers.standins.values import Json
+
+from .settings import AppSettings
 
 FILETYPES = {"txt": "text", "log": "text", "md": "markdown", "py": "python", "jpeg": "jpg"}
 
@@ -35,7 +36,7 @@ def new_file_id() -> str:
 
 
 class Files:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: AppSettings) -> None:
         self._settings = settings
         # Known once the server has a port.
         self.origin = ""

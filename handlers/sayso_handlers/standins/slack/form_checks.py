@@ -3,9 +3,10 @@
 import re
 from decimal import Decimal
 
+from sayso_handlers.standins.values import Json
+
 from .element_schema import MAX_TYPED_TEXT, NUMBER
 from .forms import FIELDS
-from .wire import Json
 
 
 def complaints(view: Json, state: Json) -> dict[str, str]:

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sayso_handlers.standins.values import Json
+
 from .element_schema import real_day
 from .reading import controls, options_of
-from .wire import Json
-from .workspace import Workspace
+from .workspace import SlackWorkspace
 
 Plain = str | list[str] | None
-Values = Mapping[str, Plain]
+FormValues = Mapping[str, Plain]
 
 # For each control that holds a value: where it is reported, and where its first one is given.
 FIELDS = {
@@ -30,14 +31,14 @@ CONVERSATION_KINDS = {"channel": "public", "group": "private", "im": "im"}
 
 
 @dataclass
-class Form:
+class FormFiller:
     """One person's way of filling in controls. What no client could enter raises an error."""
 
-    workspace: Workspace
+    workspace: SlackWorkspace
     # What the app has offered this person in external selects, by action id and value.
     suggested: dict[str, dict[str, Json]] = field(default_factory=dict)
 
-    def state(self, surface: Json, values: Values) -> Json:
+    def state(self, surface: Json, values: FormValues) -> Json:
         """Slack's `state.values`. In a block with several inputs, a value goes to the first."""
         state: Json = {}
         unused = dict(values)

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sayso_handlers.standins.values import Json
+
 from .blocks import check_shape
-from .delivery import Delivery
+from .delivery import EventSender
 from .element_schema import Menu
 from .form_checks import complaints
-from .forms import FIELDS, Form, Plain, Values
+from .forms import FIELDS, FormFiller, FormValues, Plain
 from .reading import dispatches, find_control, options_of
 from .responses import Occasion, Responses
-from .settings import Settings
-from .wire import Json, Malformed, Refusal, Violation
-from .workspace import Channel, Workspace
+from .settings import AppSettings
+from .wire import Malformed, Refusal, Violation
+from .workspace import Channel, SlackWorkspace
 
 DEFAULT_MIN_QUERY_LENGTH = 3
 TROUBLE = "We had some trouble connecting. Try again?"
@@ -22,9 +24,9 @@ TROUBLE = "We had some trouble connecting. Try again?"
 class Interactions:
     def __init__(
         self,
-        settings: Settings,
-        workspace: Workspace,
-        delivery: Delivery,
+        settings: AppSettings,
+        workspace: SlackWorkspace,
+        delivery: EventSender,
         responses: Responses,
         violations: list[Violation],
     ) -> None:
@@ -34,10 +36,16 @@ class Interactions:
         self._delivery = delivery
         self._responses = responses
         self._violations = violations
-        self._forms: defaultdict[str, Form] = defaultdict(lambda: Form(workspace))
+        self._forms: defaultdict[str, FormFiller] = defaultdict(lambda: FormFiller(workspace))
 
     async def act(
-        self, user: str, surface: Json, block_id: str, action_id: str, value: Plain, others: Values
+        self,
+        user: str,
+        surface: Json,
+        block_id: str,
+        action_id: str,
+        value: Plain,
+        others: FormValues,
     ) -> bool:
         block, control = find_control(surface, block_id, action_id)
         if not dispatches(block):
@@ -77,7 +85,7 @@ class Interactions:
                 return options
         return []
 
-    async def submit(self, user: str, values: Values) -> dict[str, str]:
+    async def submit(self, user: str, values: FormValues) -> dict[str, str]:
         if "submit" not in (view := self._open_modal(user)):
             raise LookupError("The modal has no submit button")
         state = self._forms[user].state(view, values)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from sayso_handlers.standins.values import Json
+
 from .reading import mention_markup, walk
-from .wire import Json
 
 BROADCASTS = ("channel", "here", "everyone")
 MENTION = re.compile(r"<(?:!(channel|here|everyone)|!subteam\^(\w+)|@([UW]\w+))(?:\|[^>]*)?>")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from sayso_handlers.standins.values import Json
+
 from . import markdown
-from .wire import Json
 
 
 def text_of(message: Json) -> str:

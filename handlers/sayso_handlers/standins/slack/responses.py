@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from .changes import Changes
+from sayso_handlers.standins.values import Json
+
+from .changes import ChangeFeed
 from .content import accept_content
 from .events import Events
-from .settings import Settings
-from .wire import Json, Malformed, Refusal, Violation, flag, optional, parse_object
-from .workspace import Channel, Workspace
+from .settings import AppSettings
+from .wire import Malformed, Refusal, Violation, flag, optional, parse_object
+from .workspace import Channel, SlackWorkspace
 
 MAX_USES = 5
 
@@ -31,10 +33,10 @@ class Occasion:
 
 @dataclass
 class Responses:
-    settings: Settings
-    workspace: Workspace
+    settings: AppSettings
+    workspace: SlackWorkspace
     events: Events
-    changes: Changes
+    changes: ChangeFeed
     violations: list[Violation]
     # Known once the server has a port.
     origin: str = ""

@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .text_schema import Filled, Shape, Url, UserId
+from sayso_handlers.standins.values import Filled
+
+from .text_schema import Shape, Url, UserId
 
 Border = Literal[0, 1]
 
@@ -13,7 +15,7 @@ class Styled(Shape):
     style: dict[Literal["bold", "italic", "strike", "underline", "code"], bool] | None = None
 
 
-class Words(Styled):
+class TextSpan(Styled):
     type: Literal["text"]
     text: Filled
 
@@ -60,7 +62,7 @@ class Date(Styled):
 
 
 Inline = Annotated[
-    Words | Link | Emoji | UserMention | GroupMention | ChannelMention | Broadcast | Date,
+    TextSpan | Link | Emoji | UserMention | GroupMention | ChannelMention | Broadcast | Date,
     Field(discriminator="type"),
 ]
 
@@ -79,7 +81,7 @@ class RichQuote(Shape):
 class RichPreformatted(Shape):
     type: Literal["rich_text_preformatted"]
     elements: Annotated[
-        list[Annotated[Words | Link, Field(discriminator="type")]], Field(min_length=1)
+        list[Annotated[TextSpan | Link, Field(discriminator="type")]], Field(min_length=1)
     ]
     border: Border | None = None
     language: Filled | None = None

@@ -9,34 +9,35 @@ from typing import Self, TypeVar
 
 from aiohttp import web
 
-from .changes import Changes
-from .delivery import Delivery
+from sayso_handlers.standins.values import Json
+
+from .changes import ChangeFeed
+from .delivery import EventSender
 from .events import TWINS, Events
 from .faults import Fault, PlannedFault
-from .forms import Plain, Values
+from .forms import FormValues, Plain
 from .interactions import Interactions
 from .methods import METHODS
 from .reading import buttons, clickables
 from .responses import Responses
-from .settings import Settings
+from .settings import AppSettings
 from .sockets import Sockets
 from .transfers import TRANSFERS, Transfers
 from .web_api import WebApi
-from .wire import Json
-from .workspace import Channel, Workspace
+from .workspace import Channel, SlackWorkspace
 
 T = TypeVar("T")
 
 
 @dataclass(kw_only=True, eq=False)
-class SlackServer(Settings):
+class SlackServer(AppSettings):
     """One workspace with the app installed, served on a free loopback port."""
 
     def __post_init__(self) -> None:
-        self._changes = Changes()
-        self._workspace = Workspace(self)
+        self._changes = ChangeFeed()
+        self._workspace = SlackWorkspace(self)
         self._sockets = Sockets(self, self._changes)
-        self._delivery = Delivery(self, self._sockets, self._changes)
+        self._delivery = EventSender(self, self._sockets, self._changes)
         self._events = Events(self, self._workspace, self._delivery)
         self._api = WebApi(self, self._workspace, self._events, self._sockets, self._changes)
         self._responses = Responses(
@@ -231,7 +232,7 @@ class SlackServer(Settings):
         block_id: str,
         action_id: str,
         value: Plain = None,
-        state: Values | None = None,
+        state: FormValues | None = None,
     ) -> bool:
         """Use any control. `state` holds the surface's other inputs, by block id."""
         return await self._interactions.act(user, surface, block_id, action_id, value, state or {})
@@ -242,7 +243,7 @@ class SlackServer(Settings):
         """Type in an external select. The person can then choose among the options returned."""
         return await self._interactions.suggest(user, surface, block_id, action_id, query)
 
-    async def submit(self, user: str, values: Values) -> dict[str, str]:
+    async def submit(self, user: str, values: FormValues) -> dict[str, str]:
         """Submit the person's modal. Return errors by block id, with "" for the modal itself."""
         errors = await self._interactions.submit(user, values)
         self._changes.announce()

@@ -27,7 +27,7 @@ DEFAULT_SCOPES = (
 
 
 @dataclass(kw_only=True, eq=False)
-class Settings:
+class AppSettings:
     team_id: str = "T0LOCAL"
     app_id: str = "A0SAYSO"
     bot_id: str = "B0SAYSO"

@@ -8,9 +8,10 @@ from contextlib import suppress
 
 from aiohttp import WSMessage, WSMsgType, web
 
-from .changes import Changes
-from .settings import Settings
-from .wire import Json
+from sayso_handlers.standins.values import Json
+
+from .changes import ChangeFeed
+from .settings import AppSettings
 
 MAX_CONNECTIONS = 10
 
@@ -21,7 +22,7 @@ def drop_connection(request: web.Request) -> None:
 
 
 class Sockets:
-    def __init__(self, settings: Settings, changes: Changes) -> None:
+    def __init__(self, settings: AppSettings, changes: ChangeFeed) -> None:
         self._settings = settings
         self._changes = changes
         self._tickets: set[str] = set()

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from sayso_handlers.standins.values import Filled
+
 Id = Annotated[str, Field(min_length=1, max_length=255)]
-Filled = Annotated[str, Field(min_length=1)]
 Url = Annotated[str, Field(min_length=1, max_length=3000)]
 UserId = Annotated[str, Field(pattern=r"^[UW][A-Z0-9]+$")]
 
@@ -21,7 +22,7 @@ class Shape(BaseModel):
         return value
 
 
-class TextObject(Shape):
+class TextBase(Shape):
     text: Filled
 
     def __len__(self) -> int:
@@ -29,14 +30,14 @@ class TextObject(Shape):
         return len(self.text)
 
 
-class PlainText(TextObject):
+class PlainText(TextBase):
     type: Literal["plain_text"]
     emoji: bool | None = None
 
 
-class Mrkdwn(TextObject):
+class Mrkdwn(TextBase):
     type: Literal["mrkdwn"]
     verbatim: bool | None = None
 
 
-Text = Annotated[PlainText | Mrkdwn, Field(discriminator="type")]
+TextObject = Annotated[PlainText | Mrkdwn, Field(discriminator="type")]

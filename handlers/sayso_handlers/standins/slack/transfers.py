@@ -6,7 +6,7 @@ from aiohttp import web
 
 from .faults import DropResponse, Endless, Fault, Redirect, SignInPage
 from .files import Files
-from .settings import Settings
+from .settings import AppSettings
 from .sockets import drop_connection
 from .web_api import ApiCall, WebApi, act_out
 from .wire import Violation
@@ -19,7 +19,7 @@ SIGN_IN_PAGE = "<!DOCTYPE html><html><title>Slack</title><h1>Sign in to Local</h
 
 @dataclass
 class Transfers:
-    settings: Settings
+    settings: AppSettings
     files: Files
     api: WebApi
 

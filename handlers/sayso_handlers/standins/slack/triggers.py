@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .settings import Settings
+from .settings import AppSettings
 from .wire import Malformed, Refusal
 
 
 @dataclass
-class Trigger:
+class IssuedTrigger:
     user: str
     issued: float
     exchanged: bool = False
 
 
 class Triggers:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: AppSettings) -> None:
         self._settings = settings
-        self._issued: dict[str, Trigger] = {}
+        self._issued: dict[str, IssuedTrigger] = {}
 
     def issue(self, user: str) -> str:
         id = secrets.token_hex(12)
-        self._issued[id] = Trigger(user, time.monotonic())
+        self._issued[id] = IssuedTrigger(user, time.monotonic())
         return id
 
     @contextmanager

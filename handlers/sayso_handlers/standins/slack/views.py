@@ -5,10 +5,12 @@ import time
 from collections import defaultdict
 from itertools import chain
 
+from sayso_handlers.standins.values import Json
+
 from .blocks import accept_view
-from .settings import Settings
+from .settings import AppSettings
 from .triggers import Triggers
-from .wire import Json, Malformed, Refusal
+from .wire import Malformed, Refusal
 
 MAX_STACK = 3
 
@@ -16,7 +18,7 @@ MAX_STACK = 3
 class Views:
     """A stored view is replaced, never changed, so whoever holds one holds a snapshot."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: AppSettings) -> None:
         self._settings = settings
         self._stacks: defaultdict[str, list[Json]] = defaultdict(list)
         self.homes: dict[str, Json] = {}

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from .changes import Changes
+from sayso_handlers.standins.values import Json
+
+from .changes import ChangeFeed
 from .events import Events
 from .faults import (
     DropRequest,
@@ -19,14 +21,14 @@ from .faults import (
     Hang,
     HttpStatus,
     PlannedFault,
-    RateLimited,
+    TooManyRequests,
 )
 from .methods import METHODS, Invocation, Method
 from .rate_limits import RateLimiter
-from .settings import Settings
+from .settings import AppSettings
 from .sockets import Sockets, drop_connection
-from .wire import Json, Malformed, Refusal, Violation, parse_object
-from .workspace import Workspace
+from .wire import Malformed, Refusal, Violation, parse_object
+from .workspace import SlackWorkspace
 
 
 @dataclass
@@ -40,11 +42,11 @@ class ApiCall:
 
 @dataclass
 class WebApi:
-    settings: Settings
-    workspace: Workspace
+    settings: AppSettings
+    workspace: SlackWorkspace
     events: Events
     sockets: Sockets
-    changes: Changes
+    changes: ChangeFeed
     calls: list[ApiCall] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)
     faults: list[PlannedFault] = field(default_factory=list)
@@ -95,7 +97,7 @@ class WebApi:
         if not self.settings.rate_limits:
             return None
         wait = self.limiter.admit(call.method, str(call.args.get("channel")), method.rate)
-        return RateLimited(wait) if wait else None
+        return TooManyRequests(wait) if wait else None
 
     def _invoke(self, call: ApiCall, method: Method, host: str) -> Json:
         invocation = Invocation(
@@ -148,7 +150,7 @@ def _error_code(fault: Fault) -> str:
     match fault:
         case Error(code):
             return code
-        case RateLimited():
+        case TooManyRequests():
             return "ratelimited"
         case HttpStatus(status):
             return f"http_{status}"
@@ -164,7 +166,7 @@ async def act_out(fault: Fault, request: web.Request) -> web.Response:
     match fault:
         case Error():
             return web.json_response(refusal)
-        case RateLimited(seconds):
+        case TooManyRequests(seconds):
             return web.json_response(refusal, status=429, headers={"Retry-After": str(seconds)})
         case HttpStatus(status):
             return web.Response(status=status, text="<h1>Error</h1>", content_type="text/html")

@@ -1,9 +1,9 @@
 """What requests and refusals are made of."""
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Json = dict[str, Any]
+from sayso_handlers.standins.values import Json
 
 
 class Refusal(Exception):

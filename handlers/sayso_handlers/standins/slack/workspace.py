@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from sayso_handlers.standins.values import Json
+
 from .files import Files
 from .pings import Ping, ping_targets
-from .settings import Settings
+from .settings import AppSettings
 from .views import Views
-from .wire import Json, Refusal
+from .wire import Refusal
 
 ChannelType = Literal["channel", "group", "im"]
 
@@ -87,8 +89,8 @@ class Channel:
             root["latest_reply"] = replies[-1]["ts"]
 
 
-class Workspace:
-    def __init__(self, settings: Settings) -> None:
+class SlackWorkspace:
+    def __init__(self, settings: AppSettings) -> None:
         self._settings = settings
         self._last_microsecond = 0
         self.users: dict[str, Json] = {}

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfWriter
 
-from sayso_handlers.standins.model import Reply, cited, search, text, unfinished_search
+from sayso_handlers.standins.model import ScriptedReply, cited, search, text, unfinished_search
 from tests.handlers.standins.model.test_rejections import (
     HI,
     assistant,
@@ -63,7 +63,7 @@ async def test_media_is_checked_against_its_bytes_and_the_limits(model, claude):
 
 
 async def test_a_search_streams_with_citations_and_is_counted(model, claude):
-    model.script(Reply(*search("tea"), cited("Brew it."), thinking=False))
+    model.script(ScriptedReply(*search("tea"), cited("Brew it."), thinking=False))
     async with claude.messages.stream(**request(tools=TOOLS)) as stream:
         message = await stream.get_final_message()
     asked, found, said = message.content

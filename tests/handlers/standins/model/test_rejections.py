@@ -7,7 +7,7 @@ import aiohttp
 import anthropic
 import pytest
 
-from sayso_handlers.standins.model import Reply, call, redacted_thinking, text, thinking
+from sayso_handlers.standins.model import ScriptedReply, call, redacted_thinking, text, thinking
 
 MARKER = {"type": "ephemeral"}
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
@@ -188,7 +188,7 @@ async def test_the_body_must_be_valid_unicode(model, bad):
 
 
 async def test_only_a_paused_reply_may_be_sent_back_last(model, claude):
-    model.script(Reply(text("Searching"), stop_reason="pause_turn"), text("Found"))
+    model.script(ScriptedReply(text("Searching"), stop_reason="pause_turn"), text("Found"))
     await send(claude, {})
     await send(claude, {"messages": [HI, assistant(*model.replies[0])]})
     with pytest.raises(anthropic.BadRequestError, match="prefill"):
@@ -205,7 +205,9 @@ async def go_on(claude, body):
 @pytest.fixture
 async def talk(model, claude):
     """A request whose messages 1, 3 and 5 are replies that hold thinking."""
-    model.script(Reply(thinking("hm"), redacted_thinking(), call("look", a=1, b=2)), call("look"))
+    model.script(
+        ScriptedReply(thinking("hm"), redacted_thinking(), call("look", a=1, b=2)), call("look")
+    )
     model.respond = lambda request: text("fine")
     body = request(system="Be kind.", tools=[tool()], messages=[deepcopy(HI)])
     for _ in range(3):

@@ -9,7 +9,7 @@ from sayso_handlers.standins.model import (
     ApiError,
     BrokenStream,
     ModelServer,
-    Reply,
+    ScriptedReply,
     ToolResult,
     call,
     raw_call,
@@ -50,7 +50,9 @@ def types(message):
 @pytest.mark.parametrize("ask", [create, stream])
 async def test_a_reply_arrives_as_scripted(model, claude, ask):
     model.script(
-        Reply(thinking("hm"), redacted_thinking(), text("Voilà 🚀"), call("greet", name="A"))
+        ScriptedReply(
+            thinking("hm"), redacted_thinking(), text("Voilà 🚀"), call("greet", name="A")
+        )
     )
     message = await ask(claude)
     assert [block.to_dict(mode="json") for block in message.content] == model.replies[0]
@@ -61,7 +63,12 @@ async def test_a_reply_arrives_as_scripted(model, claude, ask):
 
 
 async def test_replies_open_with_hidden_thinking_by_default(model, claude):
-    model.script(text("a"), Reply(text("b"), thinking=False), Reply(thinking=False), text("c"))
+    model.script(
+        text("a"),
+        ScriptedReply(text("b"), thinking=False),
+        ScriptedReply(thinking=False),
+        text("c"),
+    )
     first = await stream(claude)
     assert (first.content[0].thinking, first.stop_reason) == ("", "end_turn")
     assert first.content[0].signature
@@ -72,7 +79,7 @@ async def test_replies_open_with_hidden_thinking_by_default(model, claude):
 
 async def test_a_stop_reason_can_be_chosen(model, claude):
     model.script(
-        Reply(stop_reason="refusal", stop_details={"type": "refusal", "category": "cyber"})
+        ScriptedReply(stop_reason="refusal", stop_details={"type": "refusal", "category": "cyber"})
     )
     message = await stream(claude)
     assert (message.stop_reason, message.stop_details.category) == ("refusal", "cyber")
@@ -137,7 +144,7 @@ async def test_an_exception_in_a_script_is_raised_on_exit(claude):
 
 
 async def test_a_request_is_easy_to_inspect(model, claude):
-    model.script(Reply(text("On it"), DEPLOY, thinking=False), text("Sorry"))
+    model.script(ScriptedReply(text("On it"), DEPLOY, thinking=False), text("Sorry"))
     await create(claude)
     id = model.replies[0][-1]["id"]
     failure = {"type": "tool_result", "tool_use_id": id, "content": "no disk", "is_error": True}
@@ -169,7 +176,7 @@ async def test_api_errors(model, claude):
 
 
 async def test_a_stream_can_be_overloaded_after_status_200(model, claude):
-    model.script(BrokenStream(Reply(DEPLOY), "overloaded"))
+    model.script(BrokenStream(ScriptedReply(DEPLOY), "overloaded"))
     with pytest.raises(anthropic.APIStatusError) as caught:
         await input_deltas(claude, pieces := [])
     assert (caught.value.status_code, caught.value.type) == (200, "overloaded_error")
@@ -179,13 +186,13 @@ async def test_a_stream_can_be_overloaded_after_status_200(model, claude):
 
 @pytest.mark.parametrize("ask", [create, stream])
 async def test_a_connection_can_drop_in_mid_reply(model, claude, ask):
-    model.script(BrokenStream(Reply(DEPLOY), "drop"))
+    model.script(BrokenStream(ScriptedReply(DEPLOY), "drop"))
     with pytest.raises(anthropic.APIConnectionError):
         await ask(claude)
 
 
 async def test_a_stream_can_end_early_without_an_error(model, claude):
-    model.script(BrokenStream(Reply(DEPLOY), "clean_end"))
+    model.script(BrokenStream(ScriptedReply(DEPLOY), "clean_end"))
     message = await stream(claude)
     assert (message.stop_reason, types(message)) == (None, ["thinking", "tool_use"])
     assert "version" not in message.content[-1].input

@@ -12,8 +12,8 @@ from sayso_handlers.standins.slack import (
     Error,
     Hang,
     HttpStatus,
-    RateLimited,
     SlackServer,
+    TooManyRequests,
 )
 
 DIVIDER = [{"type": "divider"}]
@@ -280,7 +280,7 @@ async def test_all_channels_share_the_update_budget(slack, web):
     ("fault", "status", "retry_after", "error"),
     [
         (Error("fatal_error"), 200, None, "fatal_error"),
-        (RateLimited(2), 429, "2", "ratelimited"),
+        (TooManyRequests(2), 429, "2", "ratelimited"),
         (HttpStatus(503), 503, None, "http_503"),
     ],
 )

@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 from sayso_tools.builtin.data.numbers import Number
 from sayso_tools.builtin.data.stored import Clean, Layout
-from sayso_tools.builtin.data.tables import MAX_COLUMNS, Table, as_dataset
+from sayso_tools.builtin.data.tables import MAX_COLUMNS, DataTable, as_dataset
 from sayso_tools.builtin.data.texts import clip, counted, listed, size_of
 from sayso_tools.contract import Dataset
 from sayso_tools.support.encodings import mark_damage
@@ -49,7 +49,7 @@ def _are_rows(value: Any) -> TypeGuard[list[dict[str, Any]]]:
     return isinstance(value, list) and any(value) and all(isinstance(row, dict) for row in value)
 
 
-def _as_table(value: Any) -> Table | None:
+def _as_table(value: Any) -> DataTable | None:
     around = ""
     if isinstance(value, dict):
         keys = [key for key in value if _are_rows(value[key])]
@@ -72,7 +72,7 @@ def _as_table(value: Any) -> Table | None:
         for index, name in enumerate(names)
         if {type(row.get(name)) for row in value} - {type(None)} in ({dict}, {list}, {dict, list})
     }
-    return Table(names, columns, around=around, nested=nested)
+    return DataTable(names, columns, around=around, nested=nested)
 
 
 def _as_cell(value: Any) -> str:

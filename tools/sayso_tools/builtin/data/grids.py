@@ -5,12 +5,10 @@ from collections import Counter
 
 from sayso_tools.builtin.data.columns import MISSING
 from sayso_tools.builtin.data.numbers import Number
-from sayso_tools.builtin.data.tables import MAX_COLUMNS, Table
+from sayso_tools.builtin.data.tables import MAX_COLUMNS, DataTable
 from sayso_tools.builtin.data.texts import counted
-from sayso_tools.builtin.data.totals import take_totals
+from sayso_tools.builtin.data.totals import Cells, take_totals
 from sayso_tools.contract import ToolError
-
-Row = list[str]
 
 _KINDS = re.compile(
     r"(?P<year>(19|20)\d\d)|(?P<date>\d{4}-\d\d(-\d\d.*)?|\d\d?[./-]\d\d?[./-]\d{2,4})"
@@ -26,7 +24,7 @@ def kind_of(cell: str) -> str | None:
     return match.lastgroup if match else None
 
 
-def find_table(grid: list[Row]) -> Table | None:
+def find_table(grid: list[Cells]) -> DataTable | None:
     """Only empty rows and repeats of the header are dropped. What else is not data is `around`."""
     rows = [row for row in grid if "".join(row).strip()]
     if not rows:
@@ -62,26 +60,26 @@ def find_table(grid: list[Row]) -> Table | None:
     columns = [[_trimmed(row[index]) for row in rows] for index in range(width)]
     used = [index for index in range(width) if header[index].strip() or any(columns[index])]
     around = "\n".join(" | ".join(filter(None, row)) for row in above + totals + below)
-    return Table([header[at] for at in used], [columns[at] for at in used], notes, around)
+    return DataTable([header[at] for at in used], [columns[at] for at in used], notes, around)
 
 
 def _trimmed(cell: str) -> str:
     return cell if isinstance(cell, Number) else cell.replace("\xa0", " ").strip()
 
 
-def _are_units(row: Row, below: Row) -> bool:
+def _are_units(row: Cells, below: Cells) -> bool:
     """A row such as "(EUR), [kg]" would turn every column of numbers into text."""
     units = [cell.strip() for cell, under in zip(row, below, strict=False) if kind_of(under)]
     return not any(map(kind_of, row)) and any(units) and all(map(_UNIT.fullmatch, units))
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Cells) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _preamble(grid: list[Row]) -> int:
+def _preamble(grid: list[Cells]) -> int:
     """How many rows such as "Account, 123" come before a gap, a header and its first figures."""
-    above: list[Row] = []
+    above: list[Cells] = []
     top, found = grid[:_PREAMBLE_LINES], 0
     for before, row, under in zip(top, top[1:], top[2:], strict=False):
         if _filled(before):
@@ -93,18 +91,18 @@ def _preamble(grid: list[Row]) -> int:
     return found
 
 
-def _widest(rows: list[Row]) -> int:
+def _widest(rows: list[Cells]) -> int:
     return max(map(_filled, rows), default=0)
 
 
-def _names(row: Row, under: Row) -> bool:
+def _names(row: Cells, under: Cells) -> bool:
     """Whether it is labels only, with one for each of the cells under it."""
     is_labels = not any(kind_of(cell) or cell.strip() in MISSING for cell in row)
     is_full = _filled(row) >= max(_filled(under), 2)
     return is_labels and is_full and any(map(kind_of, under)) and not _are_units(row, under)
 
 
-def _is_table(rows: list[Row]) -> bool:
+def _is_table(rows: list[Cells]) -> bool:
     """Whether there is a header over two rows of the same kinds."""
     return any(
         _names(header, first) and [*map(kind_of, first)] == [*map(kind_of, second)]
@@ -112,7 +110,7 @@ def _is_table(rows: list[Row]) -> bool:
     )
 
 
-def _header_at(rows: list[Row]) -> int:
+def _header_at(rows: list[Cells]) -> int:
     """The first row that is as full as most."""
     counts = Counter(count for count in map(_filled, rows) if count > 1)
     usual = max(counts, key=lambda count: (counts[count], count), default=1)
@@ -128,7 +126,7 @@ def _header_at(rows: list[Row]) -> int:
     return rows.index(fullest) if is_title and not any(map(kind_of, fullest)) else at
 
 
-def _is_data(row: Row, below: list[Row]) -> bool:
+def _is_data(row: Cells, below: list[Cells]) -> bool:
     """Years and months can be names of columns, but not of columns of their own kind."""
     kinds = [*map(kind_of, row)]
     under = map(kind_of, below[0] if below else [])
@@ -136,13 +134,13 @@ def _is_data(row: Row, below: list[Row]) -> bool:
     return "number" in kinds or (any(alike) and all(alike))
 
 
-def _is_uneven(row: Row, header: Row) -> bool:
+def _is_uneven(row: Cells, header: Cells) -> bool:
     return len(row) != len(header) and (any(row[len(header) :]) or any(header[len(row) :]))
 
 
-def _take_footer(rows: list[Row], grid: list[Row]) -> list[Row]:
+def _take_footer(rows: list[Cells], grid: list[Cells]) -> list[Cells]:
     """Remove closing remarks that follow a gap."""
-    footer: list[Row] = []
+    footer: list[Cells] = []
     if len(rows) > 1 and _filled(rows[0]) > 1:
         for row in reversed(grid[-6:]):
             if not _filled(row) and footer:

@@ -17,7 +17,7 @@ _JOINT = "\x1f"
 
 
 @dataclass
-class Table:
+class DataTable:
     names: list[str]
     columns: list[list[str]]
     notes: list[str] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Table:
     """The columns that hold JSON."""
 
 
-def as_dataset(table: Table, clean: Clean, room: int = SUMMARY_BYTES) -> Dataset:
+def as_dataset(table: DataTable, clean: Clean, room: int = SUMMARY_BYTES) -> Dataset:
     for cells in (table.names, *table.columns):
         _redact(cells, clean)
     names = _distinct(table.names)

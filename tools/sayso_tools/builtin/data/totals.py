@@ -12,10 +12,10 @@ _MENTION = re.compile(_WORD)
 _ENDING = re.compile(rf"{_WORD}\W*$")
 _LONGEST_LABEL = 60
 
-Row = list[str]
+Cells = list[str]
 
 
-def take_totals(rows: list[Row]) -> tuple[list[Row], list[str]]:
+def take_totals(rows: list[Cells]) -> tuple[list[Cells], list[str]]:
     """Remove the totals that add up. Returns them, and notes on them and on their lookalikes."""
     labels = {at: label for at, row in enumerate(rows) if (label := _label(row))}
     figures = {at: found for at in labels if (found := _figures(rows[at]))}
@@ -35,7 +35,7 @@ def take_totals(rows: list[Row]) -> tuple[list[Row], list[str]]:
     return totals, notes
 
 
-def _label(row: Row) -> str:
+def _label(row: Cells) -> str:
     text = " ".join(row).lower()
     if not ("tota" in text or "sum" in text or "gesamt" in text):  # Quicker, for millions of rows.
         return ""
@@ -43,12 +43,12 @@ def _label(row: Row) -> str:
     return next(filter(_MENTION.search, cells), "")
 
 
-def _figures(row: Row) -> list[int]:
+def _figures(row: Cells) -> list[int]:
     cells = enumerate(row)
     return [at for at, cell in cells if any(amount_of(cell, mark) is not None for mark in ".,")]
 
 
-def _proven(rows: list[Row], labels: dict[int, str], figures: dict[int, list[int]]) -> set[int]:
+def _proven(rows: list[Cells], labels: dict[int, str], figures: dict[int, list[int]]) -> set[int]:
     """A total sums the rows since the top or since an earlier total, so they can nest."""
     marks = {
         column: mark_of({cell for row in rows[:1000] for cell in _figure(row, column)})
@@ -81,7 +81,7 @@ def _proven(rows: list[Row], labels: dict[int, str], figures: dict[int, list[int
     return proven
 
 
-def _figure(row: Row, column: int) -> Row:
+def _figure(row: Cells, column: int) -> Cells:
     return [cell.strip() for cell in row[column : column + 1] if _figures([cell])]
 
 

@@ -28,7 +28,7 @@ class RequestFailed(NoResult):
 
 
 @dataclass(frozen=True)
-class Response:
+class HttpResponse:
     status: int
     status_line: str
     media_type: str
@@ -61,7 +61,7 @@ async def send(
     headers: Sequence[tuple[str, str]] = (),
     json: Any = None,
     socket_factory: aiohttp.SocketFactoryType | None = None,
-) -> Response:
+) -> HttpResponse:
     """Follows no redirect, and uses no proxy."""
     connector = aiohttp.TCPConnector(socket_factory=socket_factory)
     try:
@@ -77,7 +77,7 @@ async def send(
             line = f"HTTP {got.status} {got.reason or ''}".strip()
             body = await _read(got, line)
             location = got.headers.get("Location")
-            return Response(got.status, line, got.content_type, got.charset, location, body)
+            return HttpResponse(got.status, line, got.content_type, got.charset, location, body)
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
         raise Unreachable(f"Could not connect: {_reason(error)}.") from None
     except aiohttp.InvalidURL:

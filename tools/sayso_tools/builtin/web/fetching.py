@@ -5,7 +5,7 @@ from dataclasses import replace
 from yarl import URL
 
 from sayso_tools.builtin.web.addresses import Guard
-from sayso_tools.builtin.web.client import RequestFailed, Response, Unreachable, send
+from sayso_tools.builtin.web.client import HttpResponse, RequestFailed, Unreachable, send
 from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.builtin.web.pages import declared_charset, readable
 from sayso_tools.builtin.web.urls import hostname, web_url
@@ -34,7 +34,7 @@ async def fetch(url: URL, config: Fetch) -> str | Output:
     raise ToolError(f"It redirects more than {MOST_REDIRECTS} times.")
 
 
-async def _get(url: URL, config: Fetch) -> Response:
+async def _get(url: URL, config: Fetch) -> HttpResponse:
     guard = Guard(config.allow_networks)
     try:
         return await send("GET", url, socket_factory=guard)
@@ -49,7 +49,7 @@ async def _get(url: URL, config: Fetch) -> Response:
         raise ToolError(str(error)) from None
 
 
-async def _result(url: URL, response: Response) -> str | Output:
+async def _result(url: URL, response: HttpResponse) -> str | Output:
     is_page = response.media_type in ("text/html", "application/xhtml+xml")
     if response.status >= 300:
         raise ToolError(response.status_line if is_page else await response.complaint())

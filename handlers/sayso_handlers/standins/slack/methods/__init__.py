@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sayso_handlers.standins.values import Json
+
 from ..rate_limits import POSTING, TIER_2, TIER_3, TIER_4, Rate
-from ..wire import Json
 from . import app, chat, conversations, directory, files, reactions, views
 from .invocation import Invocation
 

@@ -1,6 +1,8 @@
 """Methods about the app itself: who it is, its socket and its agent status."""
 
-from ..wire import Json, Malformed, Refusal, optional, required
+from sayso_handlers.standins.values import Json
+
+from ..wire import Malformed, Refusal, optional, required
 from .invocation import Invocation
 
 STATUSES = ("processing", "active", "suspended", "closed")

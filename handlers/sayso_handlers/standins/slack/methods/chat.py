@@ -4,8 +4,10 @@ import json
 import re
 from copy import deepcopy
 
+from sayso_handlers.standins.values import Json
+
 from ..content import accept_content
-from ..wire import Json, Malformed, Refusal, flag, optional, required
+from ..wire import Malformed, Refusal, flag, optional, required
 from ..workspace import Channel
 from .invocation import Invocation
 

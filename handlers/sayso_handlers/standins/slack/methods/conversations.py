@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from ..wire import Json, Malformed, Refusal, flag, optional, required
+from sayso_handlers.standins.values import Json
+
+from ..wire import Malformed, Refusal, flag, optional, required
 from ..workspace import Channel
 from .invocation import Invocation
 from .paging import paginate

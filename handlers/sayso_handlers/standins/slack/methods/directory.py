@@ -1,6 +1,8 @@
 """Looking up people, bots and user groups."""
 
-from ..wire import Json, Refusal, flag, required
+from sayso_handlers.standins.values import Json
+
+from ..wire import Refusal, flag, required
 from .invocation import Invocation
 from .paging import paginate
 

@@ -2,8 +2,10 @@
 
 import asyncio
 
+from sayso_handlers.standins.values import Json
+
 from ..files import Slot, new_file_id
-from ..wire import Json, Malformed, Refusal, optional, required
+from ..wire import Malformed, Refusal, optional, required
 from ..workspace import Channel
 from .invocation import Invocation
 

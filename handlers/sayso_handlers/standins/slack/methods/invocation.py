@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass, field
 
-from ..changes import Changes
+from sayso_handlers.standins.values import Json
+
+from ..changes import ChangeFeed
 from ..events import Events
-from ..settings import Settings
+from ..settings import AppSettings
 from ..sockets import Sockets
-from ..wire import Json, Refusal
-from ..workspace import Workspace
+from ..wire import Refusal
+from ..workspace import SlackWorkspace
 
 
 @dataclass
 class Invocation:
     args: Json
     host: str
-    settings: Settings
-    workspace: Workspace
+    settings: AppSettings
+    workspace: SlackWorkspace
     events: Events
     sockets: Sockets
-    changes: Changes
+    changes: ChangeFeed
     # Details by warning code.
     warnings: dict[str, str] = field(default_factory=dict)
 

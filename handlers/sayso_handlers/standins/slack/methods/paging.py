@@ -3,7 +3,9 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from typing import TypeVar
 
-from ..wire import Json, Malformed, optional
+from sayso_handlers.standins.values import Json
+
+from ..wire import Malformed, optional
 from .invocation import Invocation
 
 T = TypeVar("T")

@@ -2,7 +2,9 @@
 
 import re
 
-from ..wire import Json, Malformed, Refusal, required
+from sayso_handlers.standins.values import Json
+
+from ..wire import Malformed, Refusal, required
 from .invocation import Invocation
 
 

@@ -1,6 +1,8 @@
 """Opening modals and publishing the Home tab."""
 
-from ..wire import Json, Malformed, optional, required
+from sayso_handlers.standins.values import Json
+
+from ..wire import Malformed, optional, required
 from .invocation import Invocation
 
 
