@@ -1,4 +1,4 @@
-"""A scenario's thread: it takes the outbox's deliveries, and tells when the agent has come to rest."""
+"""A scenario's thread: it takes what the outbox delivers, and tells when the agent is at rest."""
 
 import asyncio
 import time

@@ -72,7 +72,7 @@ class UrlSource(ApiShape):
     url: Filled
 
 
-class ImageBlock(Cacheable):
+class PictureBlock(Cacheable):
     type: Literal["image"]
     source: Annotated[ImageData | UrlSource, ByType]
 
@@ -89,7 +89,7 @@ class ToolResultBlock(Cacheable):
     type: Literal["tool_result"]
     tool_use_id: CallId
     content: (
-        Annotated[list[Annotated[TextBlock | ImageBlock | Document, ByType]], OrString] | None
+        Annotated[list[Annotated[TextBlock | PictureBlock | Document, ByType]], OrString] | None
     ) = None
     is_error: bool | None = None
 
@@ -120,7 +120,7 @@ class RedactedThinking(ApiShape):
     data: str
 
 
-UserBlock = Annotated[TextBlock | ImageBlock | Document | ToolResultBlock, ByType]
+UserBlock = Annotated[TextBlock | PictureBlock | Document | ToolResultBlock, ByType]
 AssistantBlock = Annotated[
     TextBlock | ToolUse | ServerToolResult | Thinking | RedactedThinking, ByType
 ]
