@@ -23,7 +23,7 @@ def run(
     """Migrate the database and serve Slack."""
     gc.disable()  # What the imports make lives for good, and searching it stalls every thread.
     with configured(config, serving=True) as settings:
-        from sayso.agent.definition.loop_tools import LOOP_TOOLS
+        from sayso.facade.policy import LOOP_TOOLS
         from sayso.settings import load_tools
 
         tools = load_tools(settings, reserved=LOOP_TOOLS)

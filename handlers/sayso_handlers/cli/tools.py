@@ -34,7 +34,7 @@ def tools(
     """List each tool's risk and mode, and where the mode comes from."""
     with configured(config) as settings:
         from sayso.agent.definition.definition import Definition
-        from sayso.agent.definition.loop_tools import LOOP_TOOLS
+        from sayso.facade.policy import LOOP_TOOLS
         from sayso.runtime.mcp_servers import discover_tools
         from sayso.settings import load_tools
         from sayso_handlers.doctor.grants import grants_in

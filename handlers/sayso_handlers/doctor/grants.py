@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from sayso.agent.definition.definition import Definition
-from sayso.authority.modes import Gate
-from sayso.authority.signing import Approvers
-from sayso.authority.terms import Terms, rules_for, terms_for
+from sayso.facade.policy import Approvers, Gate, Terms, rules_for, terms_for
 from sayso.settings import ChannelSettings, Mode
 from sayso.settings.errors import key_path
 from sayso.settings.model import SET_IN_SLACK

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from sayso.agent.definition.definition import Definition
-from sayso.authority.signing import Approvers, Signature
-from sayso.authority.terms import STARTER
+from sayso.facade.policy import STARTER, Approvers, Signature
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.findings import Finding

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from sayso.agent.definition.definition import Definition
-from sayso.authority.signing import Approvers, Demand, Signature
+from sayso.facade.policy import Approvers, Demand, Signature
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import possible_grants, usual_approvers
 from sayso_handlers.doctor.places import Place

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import LOOP_TOOLS
+from sayso.facade.policy import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridden

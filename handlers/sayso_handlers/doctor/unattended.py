@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sayso.agent.definition.definition import Definition
-from sayso.authority.terms import STARTER
+from sayso.facade.policy import STARTER
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Permission, possible_grants

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import READERS
+from sayso.facade.policy import READERS
 from sayso.settings import ConfigError
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.explain import explain

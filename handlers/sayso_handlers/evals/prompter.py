@@ -2,7 +2,7 @@
 
 import json
 
-from sayso.agent.checks.reviewer import review_plan
+from sayso.facade.policy import review_plan
 from sayso_handlers.evals.scenario import ModelScript, ScriptedReview, ScriptedTurn
 from sayso_handlers.standins.model import (
     ApiError,

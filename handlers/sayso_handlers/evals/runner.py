@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.facade.conversations import open_front_door
+from sayso.facade.policy import LOOP_TOOLS
 from sayso.model.client import Model
 from sayso.runtime.app import Agent
 from sayso.runtime.mcp_servers import discover_tools

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import to_jsonable_python
 
-from sayso.agent.checks.reviewer import Opinion
 from sayso.domain.transitions import StopReason, Transition
+from sayso.facade.policy import Opinion
 from sayso.settings import Conduct
 from sayso.settings.values import Members, OneOrMore
 from sayso_tools.support.config import Seconds, Table, Text

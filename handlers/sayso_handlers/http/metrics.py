@@ -8,7 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from sayso import telemetry
+from sayso.facade import monitoring
 from sayso.facade.conversations import Backlog, FrontDoor, StoreError
 
 _PATIENCE = 2  # Prometheus gives up after ten seconds, and a silent database can take as long.
@@ -42,7 +42,7 @@ class _Snapshot:
     backlog: Backlog | None
 
     def collect(self) -> Iterator[Metric]:
-        yield from telemetry.REGISTRY.collect()
+        yield from monitoring.REGISTRY.collect()
         yield GaugeMetricFamily("sayso_ready", "Whether Sayso can take work.", self.is_ready)
         is_up = self.backlog is not None
         yield GaugeMetricFamily("sayso_database_up", "Whether it answered this scrape.", is_up)

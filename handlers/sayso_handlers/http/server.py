@@ -8,7 +8,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
-from sayso import telemetry
+from sayso.facade import monitoring
 from sayso.settings import ConfigError
 
 Address = tuple[str, int]
@@ -39,7 +39,7 @@ def slack_route(app: AsyncApp, signing_secret: str) -> web.RouteDef:
         except (ValueError, TypeError, OverflowError):  # Bytes that Slack would never send.
             signed = False
         if not signed:
-            telemetry.ignored("bad_signature")
+            monitoring.ignored("bad_signature")
             return web.Response(status=401, text="missing, wrong or stale signature\n")
         return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
 

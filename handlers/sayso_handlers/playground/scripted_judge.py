@@ -3,7 +3,7 @@
 import json
 import re
 
-from sayso.agent.checks.reviewer import Opinion
+from sayso.facade.policy import Opinion
 from sayso_handlers.standins.model import ReceivedRequest
 
 from .example_values import NO_EXAMPLE, AnySchema, example

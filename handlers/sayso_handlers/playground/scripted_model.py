@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sayso.agent.definition.loop_tools import LOOP_TOOLS
+from sayso.facade.policy import LOOP_TOOLS
 from sayso_handlers.standins.model import ModelServer, ReceivedRequest, ScriptedReply, call, text
 from sayso_handlers.standins.model.catalog import CURRENT, MODELS, ModelLimits
 

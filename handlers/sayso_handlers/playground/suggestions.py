@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from sayso.agent.definition.definition import Definition
-from sayso.agent.definition.loop_tools import LOOP_TOOLS
+from sayso.facade.policy import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import load_settings, load_tools
 from sayso_tools.builtin.files import FILE_TOOL_NAMES

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from sayso.agent.definition.loop_tools import READERS
+from sayso.facade.policy import READERS
 
 from .script import Move, Script, fenced, report
 

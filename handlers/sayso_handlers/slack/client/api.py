@@ -12,7 +12,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from sayso import telemetry
+from sayso.facade import monitoring
 
 BAD_TOKEN = frozenset(
     {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
@@ -99,7 +99,7 @@ class SlackApi:
 
 
 def rate_limited(headers: Mapping[str, str]) -> RateLimited:
-    telemetry.rate_limited("slack")
+    monitoring.rate_limited("slack")
     seconds = headers.get("Retry-After", "")
     return RateLimited(max(int(seconds), 1) if seconds.isdecimal() else 5)
 

@@ -1,10 +1,8 @@
 """A channel's effective settings, and the source of each, in words."""
 
 from sayso.agent.definition.definition import Definition, how_to_turn_tools_on
-from sayso.authority.modes import Gate
-from sayso.authority.signing import Panel
-from sayso.authority.terms import Terms
 from sayso.facade.admin import ChannelOverrides
+from sayso.facade.policy import Gate, Panel, Terms
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten

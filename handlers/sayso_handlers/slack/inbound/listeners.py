@@ -13,9 +13,9 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from sayso import telemetry
 from sayso.agent.definition.definition import Definition
 from sayso.domain.inputs import AnyClick, Click, Form, Stop
+from sayso.facade import monitoring
 from sayso.facade.conversations import FrontDoor, StoreError
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import Identity
@@ -91,7 +91,7 @@ class Listeners:
                     if clicker.channel == clicker.user:
                         home.refresh_soon(clicker.user)
             except ClickRefused as refusal:
-                telemetry.ignored("refused", user=clicker.user, detail=str(refusal))
+                monitoring.ignored("refused", user=clicker.user, detail=str(refusal))
                 self._whisper(clicker, str(refusal))
             await ack()
 
@@ -109,16 +109,16 @@ class Listeners:
             message = message.model_copy(update={"is_trigger": True})
         if message is None or not await self._door.hear(message):
             reason = "not_addressed" if message else why_ignored(event, self._me)
-            telemetry.ignored(reason, channel=event["channel"], ts=event.get("ts"))
+            monitoring.ignored(reason, channel=event["channel"], ts=event.get("ts"))
 
     async def _native_stop(self, event: dict[str, Any]) -> None:
         stop = Stop(user=event["user"], thread_ts=event.get("thread_ts"))
         key = f"stop:{event['channel']}:{event['event_ts']}"
         if not await self._door.click(event["channel"], key, stop):
-            telemetry.ignored("not_on_record", channel=event["channel"], user=stop.user)
+            monitoring.ignored("not_on_record", channel=event["channel"], user=stop.user)
 
     async def _other(self, event: dict[str, Any]) -> None:
-        telemetry.ignored("unused_type", type=event.get("type"))
+        monitoring.ignored("unused_type", type=event.get("type"))
 
     async def _open(self, opener: Opener, clicker: Click, trigger_id: str) -> None:
         view = await self._modals.view(opener, clicker)
@@ -134,7 +134,7 @@ class Listeners:
         except Mistakes as mistakes:
             await ack(response_action="errors", errors=mistakes.by_block)
         except ClickRefused as refusal:
-            telemetry.ignored("refused", user=body["user"]["id"], detail=str(refusal))
+            monitoring.ignored("refused", user=body["user"]["id"], detail=str(refusal))
             await ack(response_action="update", view=modal("Not sent", [section(str(refusal))]))
         else:
             await ack()

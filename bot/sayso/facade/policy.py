@@ -1,0 +1,23 @@
+"""Policy, for the handlers that explain it or stand in for a model. Nothing here changes a run."""
+
+from sayso.agent.checks.reviewer import Opinion, review_plan
+from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
+from sayso.authority.modes import Gate
+from sayso.authority.signing import Approvers, Demand, Panel, Signature
+from sayso.authority.terms import STARTER, Terms, rules_for, terms_for
+
+__all__ = [
+    "LOOP_TOOLS",
+    "READERS",
+    "STARTER",
+    "Approvers",
+    "Demand",
+    "Gate",
+    "Opinion",
+    "Panel",
+    "Signature",
+    "Terms",
+    "review_plan",
+    "rules_for",
+    "terms_for",
+]
