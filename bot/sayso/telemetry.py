@@ -116,10 +116,6 @@ def invoking_agent(thread_id: str, provider: str) -> Iterator[None]:
         yield
 
 
-def is_tracing() -> bool:
-    return trace.get_current_span().is_recording()
-
-
 def working_on(run_id: str | None) -> None:
     if run_id:
         structlog.contextvars.bind_contextvars(run=run_id)

@@ -7,7 +7,7 @@ from pathlib import Path
 from sayso.agent.batch import Batch
 from sayso.domain.transitions import CallState
 from sayso.store.engine.database import Transaction
-from sayso.store.engine.statements import Query
+from sayso.store.engine.query import Query
 from sayso.store.lanes.leases import Lease
 from sayso.store.thread import ThreadState
 from sayso_handlers.slack.outbound.duplicates import Posted

@@ -1,4 +1,8 @@
-"""All that handlers may do to the record. When a call returns, its input is safely stored."""
+"""What people say and click, on its way in. When a call returns, its input is safely stored.
+
+Storing is not all that happens. An input wakes its thread's intake lane, and the worker takes the
+first step of a woken lane in the same transaction (`Database.run_woken_lanes`).
+"""
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -22,6 +26,8 @@ __all__ = ["Backlog", "FrontDoor", "LiveThread", "RunReport", "StoreError", "ope
 
 
 class FrontDoor:
+    """The open database, as handlers hold it. The rest of the facade is built on one."""
+
     def __init__(self, database: Database, redactor: Redactor) -> None:
         self.database = database
         self._redactor = redactor
@@ -32,7 +38,13 @@ class FrontDoor:
         return await self.database.transact_ahead(lambda tx: _hear(tx, clean))
 
     async def click(self, channel: str, key: str, click: AnyClick) -> bool:
-        """False if the click names nothing on record. A repeat of `key` is harmless."""
+        """Store a click and, as far as that needs no look-up, act on it in the same commit.
+
+        For Approve, intake signs the card and a pass of the loop marks the call as started, so
+        the tool may be running by the time this returns.
+
+        False if the click names nothing on record. A repeat of `key` is harmless.
+        """
         clean = type(click).model_validate(self._redactor.value(click.model_dump()))
         return await self.database.transact_ahead(lambda tx: _click(tx, channel, key, clean))
 

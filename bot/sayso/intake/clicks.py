@@ -13,7 +13,7 @@ from sayso.domain.transitions import StopReason, WaitKind, WaitState
 from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import Incoming
 from sayso.store.tables import InboxState, Run, Wait
-from sayso.store.tables.rows import values_of
+from sayso.store.tables.rows import assign, values_of
 
 _TOO_LATE = {
     WaitState.APPROVED: "{people} has already approved this.",
@@ -78,7 +78,7 @@ def _continue(incoming: Incoming, offer: Wait) -> None:
     lifecycle.start(
         thread, ended.starter, ended.request, ended.thread_ts, incoming.item.sent_at, ended.origin
     )
-    vars(thread.run).update(values_of(ended, *_CARRIED_OVER))
+    assign(thread.run, **values_of(ended, *_CARRIED_OVER))
     lifecycle.take_input(thread)
     if ended.stop_reason is StopReason.EXPIRED:
         propose_again(thread)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import structlog
-from sqlmodel import col, select
 
 from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.run import alerts, lifecycle
@@ -23,7 +22,7 @@ from sayso.domain.transitions import StopReason
 from sayso.settings import Settings
 from sayso.store import schedules
 from sayso.store.lanes.leases import Lease
-from sayso.store.tables import InboxItem, InboxState, LaneKind, Origin, Run, Schedule
+from sayso.store.tables import InboxItem, InboxState, LaneKind, Origin, Schedule
 from sayso.store.thread import ThreadState, open_thread
 
 log = structlog.get_logger()
@@ -111,8 +110,7 @@ def _is_busy(thread: ThreadState, schedule: Schedule) -> bool:
     """If the last firing is over, this counts its outcome."""
     if schedule.last_thread_id is None:
         return False
-    its = (Run.thread_id == schedule.last_thread_id, Run.origin == Origin.SCHEDULE)
-    run = thread.tx.exec(select(Run).where(*its).order_by(col(Run.started_at).desc())).first()
+    run = schedules.last_firing(thread.tx, schedule)
     if run is None or run.stop_reason is None:
         return True
     schedule.failures = 0 if run.stop_reason in _NO_FAILURE else schedule.failures + 1

@@ -10,7 +10,6 @@ import anthropic
 import structlog
 
 from sayso import telemetry
-from sayso.domain.arguments import as_json
 from sayso.domain.messages import Failure, Reply, Request, Tokens
 from sayso.model.prefix import as_text
 from sayso.model.providers import connect
@@ -25,7 +24,6 @@ _MAX_TOKENS = 32_000
 _ROOMY_MAX_TOKENS = 64_000  # The most that every current model accepts.
 _ABOUT_MEDIA = re.compile(r"\b(images?|pdf|document)\b", re.IGNORECASE)
 _CACHED = {"type": "ephemeral"}
-_EVENTS = anthropic.AsyncStream[object]
 
 
 class Model:
@@ -76,9 +74,9 @@ class Model:
         gathered = Gathered()
         body = _body(as_text(request) if request.protocol == "prefix" else request)
         try:
-            async with await self._send(body) as stream:
+            async with await self._client.messages.create(**body) as stream:
                 async for event in stream:
-                    gathered.add(event if isinstance(event, dict) else event.to_dict(mode="json"))
+                    gathered.add(event.to_dict(mode="json", warnings=False))
             return self._reader.read(gathered, request)
         except anthropic.APIStatusError as error:
             log.warning(
@@ -99,18 +97,6 @@ class Model:
             log.exception("model request could not be made")
             problem = "I couldn't sign in to the model's provider. The log says why."
             return Failure(problem, retry=True, tokens=gathered.tokens)
-
-    async def _send(self, body: dict[str, Any]) -> Any:
-        """The SDK's typed layer doubles the CPU, but its span and the clouds' addresses need it."""
-        if telemetry.is_tracing() or not self.is_direct:
-            return await self._client.messages.create(**body)
-        return await self._client.post(
-            "/v1/messages",
-            content=as_json(body).encode(),
-            cast_to=object,
-            stream=True,
-            stream_cls=_EVENTS,
-        )
 
     async def close(self) -> None:
         await self._client.close()

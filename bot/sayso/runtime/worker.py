@@ -69,7 +69,7 @@ class Worker:
         database.on_signal = lambda signal: self._signalled[signal].set()
         # On SQLite this is the only server, so any lease belongs to one that died.
         await database.transact_until_up(self._leases.hand_back, everyones=not database.is_postgres)
-        database.run_woken_lanes, self._claiming = self._take_woken, True
+        database.run_woken_lanes, self._claiming = self._run_woken_lanes, True
         beat = self._beat.total_seconds()
         self._timers.add_job(self._signal, "interval", args=list(Signal), seconds=beat)
         self._timers.start()
@@ -115,8 +115,12 @@ class Worker:
             else:
                 is_failing = False
 
-    def _take_woken(self, tx: Transaction) -> None:
-        """Lease what a transaction has woken, and work out its first step, in the same commit."""
+    def _run_woken_lanes(self, tx: Transaction) -> None:
+        """Lease what a transaction has woken, and take its first step, in the same commit.
+
+        A step may wake more lanes. So one commit can hold a click, intake's reading of it, and the
+        pass of the loop that marks the call as started. What is left over goes to `_claim`.
+        """
         if not (self._claiming and self.has_started):
             return
         left: set[Lane] = set()

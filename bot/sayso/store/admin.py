@@ -1,6 +1,6 @@
 """What admins change from Slack. A change, its record and its announcement commit together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -34,6 +34,16 @@ class SettingsEdit:
     tool: str | None = None
 
 
+@dataclass(frozen=True)
+class Overrides:
+    """All that admins have changed from Slack."""
+
+    changes: Mapping[str, Changes] = field(default_factory=dict)
+    """By channel id."""
+    paused: tuple[str, ...] = ()
+    """Channel ids, or EVERYWHERE."""
+
+
 class Conflict(Exception):
     """The channel's settings changed after the admin last saw them."""
 
@@ -46,6 +56,15 @@ def read(tx: Transaction, channel: str) -> ChannelOverrides:
         return ChannelOverrides()
     return ChannelOverrides(
         Changes.model_validate(row.changes), row.version, row.changed_by, row.changed_at
+    )
+
+
+def read_all(tx: Transaction) -> Overrides:
+    rows = tx.exec(select(ChannelChange).order_by(ChannelChange.channel)).all()
+    changes = {row.channel: Changes.model_validate(row.changes) for row in rows}
+    return Overrides(
+        {channel: each for channel, each in changes.items() if each != Changes()},
+        tuple(row.channel for row in rows if row.paused),
     )
 
 

@@ -9,7 +9,7 @@ from sqlmodel import col, func, select
 
 from sayso.store.admin import record
 from sayso.store.engine.database import Transaction
-from sayso.store.engine.statements import Query
+from sayso.store.engine.query import Query
 from sayso.store.paging import Page, window
 from sayso.store.tables import Fact
 from sayso.store.tables.rows import values_of

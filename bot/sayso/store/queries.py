@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, or_
 from sqlmodel import col, func, select
 
 from sayso.domain.transitions import CallState, WaitState
-from sayso.store.engine.statements import Query
+from sayso.store.engine.query import Query
 from sayso.store.tables import (
     Call,
     Event,

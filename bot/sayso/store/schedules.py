@@ -11,8 +11,8 @@ from sayso.settings import Settings
 from sayso.settings.errors import key_path
 from sayso.store.engine.database import Transaction
 from sayso.store.paging import Page, window
-from sayso.store.tables import LaneKind, Schedule
-from sayso.store.tables.rows import values_of
+from sayso.store.tables import LaneKind, Origin, Run, Schedule
+from sayso.store.tables.rows import assign, values_of
 from sayso.store.thread import ThreadState, open_thread
 from sayso_tools.support.timing import Timing
 
@@ -66,6 +66,12 @@ def find(tx: Transaction, name: str, channel: str | None) -> ScheduleLine | None
         return next((line for line in live(tx, channel) if name in (line.id, line.name)), None)
     schedule = tx.get(Schedule, name)
     return line_of(schedule) if schedule and not schedule.ended_at else None
+
+
+def last_firing(tx: Transaction, schedule: Schedule) -> Run | None:
+    """The run that it last started, unless that has been counted or is yet to start."""
+    its = (Run.thread_id == schedule.last_thread_id, Run.origin == Origin.SCHEDULE)
+    return tx.exec(select(Run).where(*its).order_by(col(Run.started_at).desc())).first()
 
 
 def made_by(tx: Transaction, key: str) -> Schedule | None:
@@ -146,7 +152,7 @@ def declare(tx: Transaction, settings: Settings) -> None:
             thread, schedule = _locked(tx, schedule.id)
             schedule.prompt, schedule.creators = wanted.prompt, [*wanted.on_behalf_of]
             if schedule.timing != timing:
-                vars(schedule).update(vars(timing))
+                assign(schedule, **vars(timing))
                 _arm(thread, schedule)
     for schedule in current.values():
         end(tx, schedule.id, None)

@@ -120,7 +120,7 @@ async def test_a_replica_that_was_overtaken_cannot_fire_too(clockwork):
     assert await clockwork.claim("two") == []
     assert await clockwork.wake(local(2027, 1, 4, 9, 1)) == ["fired"]
     with pytest.raises(LeaseLost):
-        await frozen.change(tick, HOUR, [])
+        await frozen.transact(tick, HOUR, [])
     assert await clockwork.database.transact(schedules.live) == []
 
 

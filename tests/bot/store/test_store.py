@@ -12,7 +12,7 @@ from sayso.domain.inputs import Message
 from sayso.domain.transitions import UNSETTLED
 from sayso.store import queries
 from sayso.store.engine.database import Database
-from sayso.store.engine.statements import Query
+from sayso.store.engine.query import Query
 from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.claims import Leases
 from sayso.store.lanes.leases import LeaseLost, StepReport

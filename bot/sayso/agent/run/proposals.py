@@ -14,6 +14,7 @@ from sayso.domain.arguments import canonical
 from sayso.domain.messages import ContentBlock, Reply
 from sayso.domain.transitions import CallState, Phase, move
 from sayso.store.tables import Call, Revision
+from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, ToolError
 from sayso_tools.support.fingerprints import digest
@@ -128,7 +129,7 @@ def store_call(
     if position is None:
         position = len(thread.batch())
     call = _add_call(thread, proposal, position)
-    vars(call).update(more)
+    assign(call, **more)
     if proposal.problem:
         settle(thread, call, CallState.REFUSED, proposal.problem)
     return call

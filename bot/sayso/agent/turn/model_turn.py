@@ -1,6 +1,5 @@
 """The model's turn, and what its reply or its failure does to the record."""
 
-import asyncio
 import random
 from dataclasses import dataclass
 from datetime import timedelta
@@ -60,7 +59,6 @@ def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact
 
 
 async def ask_model(lease: Lease, services: Services, step: AskModel | Compact) -> StepReport:
-    await asyncio.sleep(0)  # A sign of life may be about to go out, and it takes less to send.
     definition, request = services.definition.snapshot(), step.request
     reply = await services.model.reply(await with_data(lease.database, request))
     offered = {tool["name"] for tool in request.tools}

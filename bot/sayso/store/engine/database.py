@@ -1,4 +1,9 @@
-"""Every operation is one whole transaction, run off the event loop."""
+"""Every operation is one whole transaction, run off the event loop.
+
+An operation that wakes a lane is not alone in its transaction. In a process that serves,
+`run_woken_lanes` follows it and takes those lanes' first steps, which may be a whole pass of the
+loop. So a caller that seems only to store something can cause a tool to start when it commits.
+"""
 
 import asyncio
 import math
@@ -14,7 +19,6 @@ from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import DBAPIError
 
 from sayso.store.engine import disk, engines
-from sayso.store.engine.cache import Cache
 from sayso.store.engine.pool import Callback, Pool
 from sayso.store.engine.transaction import NOTIFY_CHANNEL, Signal, Transaction
 
@@ -27,6 +31,7 @@ T = TypeVar("T")
 
 _POSTGRES_CONNECTIONS = 8
 _DEADLOCK = "40P01"
+_LIMIT_EXCEEDED = "54"
 _RETRY = 0.25
 _PATIENCE = 10
 
@@ -46,7 +51,7 @@ class Database:
         self.engine = engines.postgres(url, lease) if self.is_postgres else engines.sqlite(url)
         self.on_signal: Callable[[Signal], None] = lambda _: None
         self.run_woken_lanes: Callable[[Transaction], None] | None = None
-        """Follows an operation that woke a lane. If it fails, the operation is run without it."""
+        """Set by the worker. Should it fail, the operation is run again without it."""
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
         self._has_failed = False
@@ -56,7 +61,7 @@ class Database:
         self._is_full = False
         self._driver: Any = self.engine.dialect.loaded_dbapi
         self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
-        self._connections: dict[int, tuple[Connection, Cache]] = {}
+        self._connections: dict[int, Connection] = {}
         self._pool = Pool(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
         self._reserve = Pool(1) if self.is_postgres else self._pool
 
@@ -100,7 +105,7 @@ class Database:
                 cause = getattr(error, "orig", error)
                 if getattr(cause, "sqlstate", None) == _DEADLOCK:
                     continue  # It was undone, and the other side has gone on.
-                if isinstance(cause, self._driver.OperationalError) or _is_cut_off(cause):
+                if self._is_outage(cause):
                     self._has_failed, self.failed_at = True, time.monotonic()
                     self._is_full |= disk.is_full(cause)
                     raise self.unusable(cause) from error
@@ -109,6 +114,13 @@ class Database:
                 self._in_flight -= 1
             self._has_failed, self._waiting_since = False, time.monotonic()
             return result
+
+    def _is_outage(self, error: BaseException) -> bool:
+        """Both drivers also call some of our own mistakes operational. No retry mends those."""
+        is_bad_sql = getattr(error, "sqlite_errorname", None) == "SQLITE_ERROR"
+        is_over_a_limit = (getattr(error, "sqlstate", None) or "").startswith(_LIMIT_EXCEEDED)
+        is_operational = isinstance(error, self._driver.OperationalError)
+        return _is_cut_off(error) or (is_operational and not (is_bad_sql or is_over_a_limit))
 
     def _whole(
         self,
@@ -146,20 +158,19 @@ class Database:
     def _begin(self) -> Transaction:
         """Each thread keeps a connection, and replaces it when it turns out to be dead."""
         if (thread := threading.get_ident()) in self._connections:
-            connection, cache = self._connections[thread]
+            connection = self._connections[thread]
             try:
                 if not connection.invalidated:
-                    return Transaction(connection, cache)
+                    return Transaction(connection)
             except self._driver.Error:
                 if not self.is_postgres:
                     raise
             self._disconnect(thread)
-        self._connections[thread] = self.engine.connect(), Cache()
-        return Transaction(*self._connections[thread])
+        self._connections[thread] = self.engine.connect()
+        return Transaction(self._connections[thread])
 
     def _disconnect(self, thread: int) -> None:
-        connection, _ = self._connections.pop(thread)
-        connection.invalidate()
+        self._connections.pop(thread).invalidate()
 
     async def transact_until_up(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs

@@ -35,8 +35,7 @@ class Pool:
                 outcome(value)
 
         def succeed(result: T, callbacks: Iterable[Callback]) -> None:
-            # A turn later, so that an approved tool starts before its click is acknowledged.
-            loop.call_soon(settle, answer.set_result, result)
+            settle(answer.set_result, result)
             for callback in callbacks:
                 callback()
 

@@ -1,25 +1,25 @@
 """One transaction, and the rows that it has handed out.
 
-A row is loaded once, and whatever was changed on it is saved before a query that depends on it and
-at the end. A JSON value must be replaced, since a change inside it is not seen.
+It is an identity map: a row is loaded once, and whatever was changed on it is saved before its
+table is queried and at the end. Nothing is kept from one transaction to the next.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum, auto
-from itertools import chain, compress
-from operator import ne
-from typing import Any, TypeVar, cast, overload
+from typing import Any, NamedTuple, TypeVar, cast, overload
 
 from sqlalchemy import Connection, Executable, func
 from sqlalchemy import Select as AnySelect
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from sayso.store.engine.cache import Cache, CachedAnswer, Loaded
-from sayso.store.engine.statements import Query, Statement, Values, shape_of
+from sayso.store.engine.query import Query
+from sayso.store.engine.shapes import shape_of
+from sayso.store.engine.statements import Statement, Values
 from sayso.store.tables import Lane, Thread
+from sayso.store.tables.frozen import frozen
 from sayso.store.tables.rows import Row
 
 R = TypeVar("R", bound=Row)
@@ -49,19 +49,22 @@ class Results(list[T]):
         return only
 
 
+class _Loaded(NamedTuple):
+    row: Any
+    saved: dict[str, Any]
+    """Its values as the database has them."""
+
+
 class Transaction:
-    def __init__(self, connection: Connection, cache: Cache) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._dialect = connection.dialect
         self._driver = cast(Any, connection.connection.driver_connection)
         self._cursor = self._driver.cursor()
-        self._cache, self._shelves = cache, cache.shelves
-        self._in_hand: dict[type[Row], dict[Any, Loaded]] = defaultdict(dict)
+        self._loaded: dict[type[Row], dict[Any, _Loaded]] = defaultdict(dict)
         self._locked: set[tuple[type[Row], Any]] = set()
         self._read_early: dict[str, list[tuple[type[Row], Any]]] = defaultdict(list)
         """By thread, its rows that were read without its lock."""
-        self._bypassed: set[type[Row]] = set()
-        """The tables that may have been changed behind the cache's back."""
         self.is_postgres = self._dialect.name == "postgresql"
         self.signals: set[Signal] = set()
         self.woken: set[Lane] = set()
@@ -70,11 +73,9 @@ class Transaction:
         self.after_rollback: list[Callable[[], None]] = []
         if self.is_postgres:  # Replicas' clocks differ, so they all go by the database's.
             self.now: datetime = self._driver.execute("SELECT now()").fetchone()[0].astimezone(UTC)
-            cache.clear()
         else:  # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
             self._driver.execute("BEGIN IMMEDIATE")
             self.now = datetime.now(UTC)
-            cache.check(*self._driver.execute("PRAGMA data_version").fetchone())
 
     def lock(self, name: str) -> None:
         """Queue behind any other transaction that holds this name, as all do on SQLite."""
@@ -94,25 +95,15 @@ class Transaction:
         if lock and self.is_postgres and (table, key) not in self._locked:
             self._locked.add((table, key))
             fresh = True
-        rows = self._shelves[table].rows
-        known = rows.get(key)
-        # On PostgreSQL, a row that was missing may have been added since.
-        if fresh or (known is None and (self.is_postgres or key not in rows)):
-            if known and vars(known.row) != known.saved:
-                self._save(*known)
-            shape = shape_of(table)
-            wanted = dict(zip(shape.key, key if isinstance(key, tuple) else [key], strict=True))
-            query = shape.lock if lock else shape.get
-            found = self._run(query, wanted)
-            read = query.compiled(self._dialect).read
-            known = rows[key] = self._adopt(table, read(found[0])) if found else None
-            for early in self._read_early.pop(key, ()) if lock and table is Thread else ():
-                self.get(*early, fresh=True)
-        if known is None:
-            return None
-        self._in_hand[table][key] = known
-        row: R = known.row
-        return row
+        loaded = self._loaded[table].get(key)
+        if fresh or loaded is None:
+            if loaded:
+                self._save(*loaded)
+            loaded = self._load(table, key, lock=lock)
+            if lock and table is Thread:
+                for early in self._read_early.pop(key, ()):
+                    self.get(*early, fresh=True)
+        return cast(R, loaded.row) if loaded else None
 
     def get_one(self, table: type[R], key: Any, *, lock: bool = False, fresh: bool = False) -> R:
         if (row := self.get(table, key, lock=lock, fresh=fresh)) is None:
@@ -120,24 +111,21 @@ class Transaction:
         return row
 
     def fetch(self, query: Query[T], /, **parameters: Any) -> Sequence[T]:
-        """The answer is kept until this connection changes it. So lock what it reads."""
-        in_hand, reading = self._in_hand[query.table], query.reading
-        for row, saved in in_hand.values():
-            if reading(vars(row)) != reading(saved):
-                self._save(row, saved)
-        if query.by:
-            kept = self._shelves[query.table].answers[query]
-            answers, asked = kept.setdefault(query.subject(parameters), {}), (*parameters.values(),)
-            answer = answers.get(asked) or answers.setdefault(asked, self._ask(query, parameters))
-        else:
-            answer = self._ask(query, parameters)
-        in_hand.update(answer.known)
-        return answer.results
+        """Rows that were loaded before keep their values. So lock their thread first."""
+        self._flush(query.table)
+        found, read = self._run(query, parameters), query.compiled(self._dialect).read
+        if not query.gives_rows:
+            return [read(values)[0] for values in found]
+        loaded, key_in = self._loaded[query.table], shape_of(query.table).key_in
+        return [
+            (loaded.get(key_in(values)) or self._adopt(query.table, read(values))).row
+            for values in found
+        ]
 
     def add(self, row: R) -> R:
         """Insert it now, which keeps the order that foreign keys need."""
         table, values = type(row), vars(row)
-        shape, shelf = shape_of(table), self._shelves[table]
+        shape = shape_of(table)
         if shape.has_unique_index:  # A row may have had to make room.
             self._flush(table)
         if shape.is_serial and self.is_postgres:
@@ -146,9 +134,7 @@ class Transaction:
             self._run(shape.insert, values)
             if shape.is_serial:  # SQLite's RETURNING would double the cost.
                 values["id"] = self._cursor.lastrowid
-        key = shape.key_of(values)
-        self._in_hand[table][key] = shelf.rows[key] = Loaded(row, dict(values))
-        shelf.outdate(values)
+        self._loaded[table][shape.key_of(values)] = _Loaded(row, dict(values))
         return row
 
     def merge(self, row: R) -> R:
@@ -167,8 +153,6 @@ class Transaction:
         self.flush()
         result = self._connection.execute(statement, rows)
         if not isinstance(statement, AnySelect):
-            self._bypassed.add(table := statement.entity_description["entity"])
-            self._shelves[table].answers.clear()
             changed = Results(result if result.returns_rows else ())
             changed.rowcount = result.rowcount
             return changed
@@ -182,13 +166,10 @@ class Transaction:
 
     def connection(self) -> Connection:
         self.flush()
-        self._bypassed.update(Row.__subclasses__())
-        for shelf in self._shelves.values():
-            shelf.answers.clear()
         return self._connection
 
     def flush(self) -> None:
-        for table in self._in_hand:
+        for table in self._loaded:
             self._flush(table)
 
     def commit(self) -> None:
@@ -198,66 +179,56 @@ class Transaction:
         for signal in self.signals if self.is_postgres else ():
             self._driver.execute(f"NOTIFY {NOTIFY_CHANNEL}, '{signal.value}'")
         self._driver.commit()
-        for table in self._bypassed:
-            self._shelves.pop(table, None)
 
     def rollback(self) -> None:
-        self._cache.clear()
         for undo in self.after_rollback:
             undo()
         self._driver.rollback()
 
     def _flush(self, table: type[Row]) -> None:
-        for row, saved in self._in_hand[table].values():
-            if vars(row) != saved:
-                self._save(row, saved)
+        for row, saved in self._loaded[table].values():
+            self._save(row, saved)
 
     def _save(self, row: Row, saved: dict[str, Any]) -> None:
-        shape, shelf, values = shape_of(type(row)), self._shelves[type(row)], vars(row)
-        differs = map(ne, shape.values_of(values), shape.values_of(saved))
-        changed = tuple(compress(shape.columns, differs))
-        self._run(shape.update(changed), values)
-        shelf.outdate(saved, changed)
-        shelf.outdate(values, changed)
-        saved.update(values)
+        if (values := vars(row)) != saved:
+            shape = shape_of(type(row))
+            changed = tuple(name for name in shape.columns if values[name] != saved[name])
+            self._run(shape.update(changed), values)
+            saved.update(values)
 
-    def _ask(self, query: Query[Any], parameters: Values) -> CachedAnswer:
-        found, read = self._run(query, parameters), query.compiled(self._dialect).read
-        if not query.gives_rows:
-            return CachedAnswer([read(each)[0] for each in found], {})
-        table, key_in = query.table, shape_of(query.table).key_in
-        rows = self._shelves[table].rows
-        known = {
-            (key := key_in(each)): rows.get(key) or self._adopt(table, read(each)) for each in found
-        }
-        return CachedAnswer([each.row for each in known.values()], known)
+    def _load(self, table: type[Row], key: Any, *, lock: bool) -> _Loaded | None:
+        shape = shape_of(table)
+        query = shape.lock if lock else shape.get
+        wanted = dict(zip(shape.key, key if isinstance(key, tuple) else [key], strict=True))
+        if found := self._run(query, wanted):
+            return self._adopt(table, query.compiled(self._dialect).read(found[0]))
+        self._loaded[table].pop(key, None)
+        return None
 
     def _run(self, statement: Statement, parameters: Values) -> list[Any]:
         compiled = statement.compiled(self._dialect)
-        cursor = self._cursor.execute(compiled.sql, given := compiled.parameters(parameters))
-        found = cursor.fetchall() if compiled.gives_values else []
-        self._cache.weigh(chain(given, *found))
-        return found
+        cursor = self._cursor.execute(compiled.sql, compiled.parameters(parameters))
+        return cursor.fetchall() if compiled.gives_values else []
 
-    def _adopt(self, table: type[Row], values: Sequence[Any]) -> Loaded:
-        shape, rows = shape_of(table), self._shelves[table].rows
+    def _adopt(self, table: type[Row], values: Sequence[Any]) -> _Loaded:
+        """Give values from the database to the one object that stands for their row."""
+        shape, rows = shape_of(table), self._loaded[table]
         key, saved = shape.key_in(values), dict(zip(shape.columns, values, strict=True))
-        known = rows[key] = rows.get(key) or Loaded(object.__new__(table), {})
-        known.saved.update(saved)
-        vars(known.row).update(saved)
+        for name in shape.json_columns:
+            saved[name] = frozen(saved[name])
+        loaded = rows[key] = rows.get(key) or _Loaded(object.__new__(table), {})
+        loaded.saved.update(saved)
+        vars(loaded.row).update(saved)
         thread_id = saved.get("thread_id")
         if self.is_postgres and thread_id and (Thread, thread_id) not in self._locked:
             self._read_early[thread_id].append((table, key))
-        return known
+        return loaded
 
     def _regroup(self, selected: list[Any], values: list[Any]) -> tuple[Any, ...]:
+        """Make rows of the values that were selected as whole tables."""
         parts = []
         for each in selected:
             width = len(shape_of(each).columns) if isinstance(each, type) else 1
             part, values = values[:width], values[width:]
-            if isinstance(each, type):
-                self._cache.weigh(part)
-                known = self._in_hand[each][shape_of(each).key_in(part)] = self._adopt(each, part)
-                part = [known.row]
-            parts.append(part[0])
+            parts.append(self._adopt(each, part).row if isinstance(each, type) else part[0])
         return tuple(parts)

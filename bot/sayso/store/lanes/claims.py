@@ -12,7 +12,7 @@ from sqlalchemy import bindparam, false, or_
 from sqlmodel import col, select, update
 
 from sayso.store.engine.database import Database, Signal, Transaction
-from sayso.store.engine.statements import Query
+from sayso.store.engine.query import Query
 from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import Lane, LaneKind
@@ -47,7 +47,9 @@ class Leases:
                 lane.due_at = tx.now + self.term
             elif capacity.take(tx, lane.kind):
                 taken.append(self.take(tx, lane))
-        waits = [at - tx.now for at in tx.fetch(wanted().soonest) if at] + [truce] * bool(truce)
+        waits = [at - tx.now for at in tx.fetch(wanted().soonest) if at]
+        if truce:
+            waits.append(truce)
         return taken, min(waits, default=None)
 
     def take(self, tx: Transaction, lane: Lane) -> Lease:
@@ -87,7 +89,8 @@ class _Wanted:
 
     def __init__(self, kinds: frozenset[LaneKind], only_unowned: bool) -> None:
         fits = [or_(false(), *(col(Lane.kind) == kind for kind in sorted(kinds)))]
-        fits += [col(Lane.owner).is_(None)] * only_unowned
+        if only_unowned:
+            fits.append(col(Lane.owner).is_(None))
         self.oldest = (
             select(Lane)
             .where(*fits, col(Lane.due_at) <= bindparam("now"))

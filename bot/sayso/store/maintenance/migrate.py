@@ -33,6 +33,14 @@ async def migrate(database: Database) -> None:
         raise database.unusable(error) from error
 
 
+async def require_readable(database: Database) -> None:
+    """Refuse a database that is damaged or from a newer release, and leave an older one be."""
+    try:
+        await database.transact(is_behind)
+    except database.errors as error:
+        raise database.unusable(error) from error
+
+
 def upgrade(tx: Transaction) -> None:
     tx.lock("migrations")
     if is_behind(tx):

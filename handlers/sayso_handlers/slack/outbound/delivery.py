@@ -1,6 +1,5 @@
 """Carrying the outbox to Slack: posts in order and once, and everything else around them."""
 
-import asyncio
 import time
 from dataclasses import replace
 
@@ -140,8 +139,6 @@ class Courier:
         return 0
 
     async def _send(self, outbox: DeliveryQueue, delivery: Delivery) -> str | None:
-        if not isinstance(delivery.notice, notices.Seen):
-            await asyncio.sleep(0)  # A tool that the same commit marked as started goes first.
         call, is_copy = self._api.call, is_person(delivery.channel)
         channel = await self._addresses.channel(delivery.channel)
         delivery = replace(delivery, channel=channel)

@@ -1,16 +1,22 @@
-"""Whatever is done to the record, a kept answer is the one that the database would give."""
+"""Whatever is done to the record, a transaction shows what the database holds."""
 
+import asyncio
+import copy
+import operator
 import random
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import NullPool, create_engine, delete, text, update
+from sqlalchemy.exc import DBAPIError
 from sqlmodel import col, select
 
 from sayso.store import queries
 from sayso.store.engine.database import Database
 from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import LaneKind, OutboxItem, Thread
+from sayso.store.tables.rows import assign, values_of
 
 pytestmark = pytest.mark.databases
 
@@ -58,7 +64,7 @@ def compare(tx, pick):
     assert seen([first]) == [tuple(row[:4]) for row in rows if row.id == number]
 
 
-async def test_kept_answers_are_never_stale(database_url):
+async def test_rows_and_answers_are_never_stale(database_url):
     database, pick = Database(database_url, lease=15), random.Random(1).choice
     elsewhere = create_engine(database_url, poolclass=NullPool)
     await migrate(database)
@@ -85,3 +91,81 @@ async def test_kept_answers_are_never_stale(database_url):
             with elsewhere.begin() as connection:
                 connection.execute(bypass(pick))
     database.close()
+
+
+@pytest.fixture
+async def database(database_url):
+    database = Database(database_url, lease=15)
+    await migrate(database)
+    summary = {"notes": [{"by": ["U1"]}]}
+    await database.transact(
+        lambda tx: tx.add(
+            Thread(id="t1", channel="C1", active_at=tx.now, people=["U1"], summary=summary)
+        )
+    )
+    yield database
+    database.close()
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda row: row.people.append("U2"),
+        lambda row: row.people.sort(),
+        lambda row: operator.iadd(row.people, ["U2"]),
+        lambda row: operator.setitem(row.summary, "until", 1),
+        lambda row: row.summary["notes"][0]["by"].clear(),
+        lambda row: row.dropped_media.append("blob"),
+    ],
+)
+async def test_a_change_inside_a_json_value_fails_at_once(database, mistake):
+    def attempt(tx):
+        loaded = tx.get_one(Thread, "t1")
+        values = copy.deepcopy(values_of(loaded, "people", "summary"))
+        new = Thread(channel="C1", active_at=tx.now, **values)
+        assigned = Thread(channel="C1", active_at=tx.now)
+        assign(assigned, **values)
+        for row in (loaded, new, assigned):
+            with pytest.raises(TypeError, match="Assign a new one"):
+                mistake(row)
+
+    await database.transact(attempt)
+
+
+async def test_a_copy_of_a_json_value_is_its_owners_to_change(database):
+    def change_a_copy(tx):
+        row = tx.get_one(Thread, "t1")
+        mine = copy.deepcopy(row.summary)
+        mine["notes"][0]["by"].append("U2")
+        row.summary = mine
+        mine["notes"].clear()
+
+    await database.transact(change_a_copy)
+    stored = await database.transact(lambda tx: tx.get_one(Thread, "t1").summary)
+    assert stored == {"notes": [{"by": ["U1", "U2"]}]}
+
+
+def test_a_row_is_made_of_its_columns_and_no_others():
+    now = datetime.now(UTC)
+    with pytest.raises(TypeError, match="Thread has no column 'chanel'"):
+        Thread(chanel="C1", active_at=now)
+    with pytest.raises(TypeError, match="Thread needs a value for 'channel'"):
+        Thread(active_at=now)
+
+
+async def test_a_misspelt_attribute_is_no_outage(database):
+    def misspell(tx):
+        tx.get_one(Thread, "t1").chanel = "C2"
+
+    with pytest.raises(AttributeError, match="Thread has no column 'chanel'"):
+        await asyncio.wait_for(database.transact_until_up(misspell), 20)
+    assert database.is_up
+
+
+async def test_bad_sql_is_no_outage(database):
+    def misspell(tx):
+        tx.connection().execute(text("SELECT chanel FROM threads"))
+
+    with pytest.raises(DBAPIError, match="chanel"):
+        await asyncio.wait_for(database.transact_until_up(misspell), 20)
+    assert database.is_up
