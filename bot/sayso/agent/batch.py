@@ -98,7 +98,7 @@ class Batch:
                     settle(self._thread, call, lost_result(call), _WENT_DOWN)
 
     def yield_to_messages(self) -> None:
-        if not self._thread.inbox(InboxState.HEARD, limit=1):
+        if not self._thread.inbox.has(InboxState.HEARD):
             return
         for call in self.pending:
             is_under_way = call.parent_id or self._thread.steps(call)
@@ -176,7 +176,7 @@ class Batch:
         thread, kept = self._thread, outcome.kept
         call.media = kept.media
         if kept.share:
-            thread.send(kept.share, thread.run.thread_ts)
+            thread.outbox.send(kept.share, thread.run.thread_ts)
         stored = [
             f"Stored as {store_dataset(thread, each)}.\n{each.summary}" for each in kept.datasets
         ]
@@ -194,7 +194,7 @@ class Batch:
                 why = (
                     f"Your edit ended the request, since it is against the policy. {terms.refusal}"
                 )
-                thread.send(Hint(to=editor, text=why, people=[]), thread.run.thread_ts)
+                thread.outbox.send(Hint(to=editor, text=why, people=[]), thread.run.thread_ts)
             settle(thread, call, CallState.REFUSED, terms.refusal)
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
             settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")

@@ -86,7 +86,7 @@ class Loop:
         elif thread.is_paused:
             until = None if thread.will_be_resumed() else thread.now + _MOMENT
         # Unread input could be a stop, so nothing starts until intake has read it.
-        elif not thread.inbox(InboxState.UNREAD, limit=1):
+        elif not thread.inbox.has(InboxState.UNREAD):
             step = _work_out(thread, self._services.definition.snapshot(), known or {})
             until = thread.live_run.retry_at if thread.live_run else None
         show_trace(thread)

@@ -21,7 +21,7 @@ _ESCALATE_AT = 3
 
 def safety(thread: ThreadState, definition: Definition) -> bool:
     conduct = definition.conduct(thread.channel)
-    heard = thread.inbox(InboxState.HEARD) if conduct.forbid else []
+    heard = thread.inbox.items(InboxState.HEARD) if conduct.forbid else []
     caught = [item for item in heard if conduct.forbids(item.words)]
     for item in caught:
         item.state = InboxState.CLOSED
@@ -38,7 +38,7 @@ def keyword(thread: ThreadState, definition: Definition) -> bool:
     keywords = definition.conduct(thread.channel).keywords
     if not keywords or thread.run.turns:
         return False
-    heard, calls = thread.inbox(InboxState.HEARD), thread.latest_calls(2)
+    heard, calls = thread.inbox.items(InboxState.HEARD), thread.latest_calls(2)
     if not heard and len(calls) == 1 and calls[0].is_action and not calls[0].tool_use_id:
         _report(thread, calls[0])
         return True
@@ -79,7 +79,7 @@ def error_recovery(thread: ThreadState, definition: Definition) -> bool:
             lifecycle.give_up(thread, channel_settings, StopReason.ESCALATED, why)
             return True
         note = f"[The same {call.tool} call has failed twice. Find another way, ask, or escalate.]"
-        if times == _REPLAN_AT and thread.note(f"recovery:{call.id}", note):
+        if times == _REPLAN_AT and thread.inbox.note(f"recovery:{call.id}", note):
             run.critique = why
             lifecycle.replan(thread)
             return True

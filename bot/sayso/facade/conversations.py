@@ -83,7 +83,7 @@ def _click(tx: Transaction, channel: str, key: str, click: AnyClick) -> bool:
 
 def _notice_of(tx: Transaction, wait_id: str) -> Notice | None:
     wait = tx.get(Wait, wait_id)
-    return ThreadState(tx, wait.thread_id).notice(wait_id) if wait else None
+    return ThreadState(tx, wait.thread_id).outbox.notice(wait_id) if wait else None
 
 
 def _note_refusal(tx: Transaction, wait_id: str, user: str, why: str) -> None:

@@ -56,7 +56,7 @@ def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None
 
 
 def _answer(incoming: Incoming, wait: Wait, picked: list[int], values: dict[str, str]) -> None:
-    question = incoming.thread.notice(wait.id)
+    question = incoming.thread.outbox.notice(wait.id)
     if not isinstance(question, Question) or not set(picked) <= set(range(len(question.options))):
         incoming.refuse(_OUT_OF_DATE)
         return

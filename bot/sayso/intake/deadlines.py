@@ -36,7 +36,9 @@ def fire_timers(thread: ThreadState) -> datetime | None:
 def _remind(thread: ThreadState, card: Wait) -> None:
     signed = {response.user for response in thread.responses(card)}
     line = thread.get(Call, card.call_id).line
-    for channel, thread_ts in thread.places(card.id):
+    for channel, thread_ts in thread.outbox.places(card.id):
         people = card.awaiting if channel == thread.channel else [channel]
         if people := [member for member in people if member not in signed]:
-            thread.send(Nudge(why="reminder", line=line, people=people), thread_ts, channel=channel)
+            thread.outbox.send(
+                Nudge(why="reminder", line=line, people=people), thread_ts, channel=channel
+            )

@@ -21,7 +21,7 @@ def backfill(
         if (room := room - len(message.text)) >= 0:
             kept.append(message.model_copy(update={"is_past": True}))
     for message in [*kept, *history[len(earlier) :]]:
-        thread.receive(message.key, message)
+        thread.inbox.receive(message.key, message)
     if left_out := len(earlier) - len(kept):
         row.state, row.line = InboxState.OVERHEARD, f"[{left_out} older messages are left out.]"
 

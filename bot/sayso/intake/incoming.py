@@ -59,7 +59,7 @@ class Incoming:
     ) -> None:
         hint = Hint(to=self.sender.id, text=text, people=[*people], state=state)
         where = self.item.payload
-        self.thread.send(hint, where.get("thread_ts"), key, channel=where.get("channel"))
+        self.thread.outbox.send(hint, where.get("thread_ts"), key, channel=where.get("channel"))
 
     def refuse(self, text: str, *people: str) -> None:
         given = self.item.payload

@@ -61,16 +61,16 @@ def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
     if trigger is None or thread.latest_run():
         return False
     if (
-        thread.times_heard(message.user, thread.now - timedelta(hours=1), in_channel=True)
+        thread.inbox.times_heard(message.user, thread.now - timedelta(hours=1), in_channel=True)
         >= trigger.max_per_hour
     ):
         thread.log_event("trigger_skipped", app=trigger.app)
         words = f"This app is past its cap of {trigger.max_per_hour} an hour, so I did not start."
-        if thread.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
-            thread.send(Remark(markdown=f"{words} Mention me if I should."), message.root)
+        if thread.inbox.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
+            thread.outbox.send(Remark(markdown=f"{words} Mention me if I should."), message.root)
         return False
     incoming.item.heard_at = thread.now
-    thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
+    thread.outbox.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
     lifecycle.start(
         thread, "", trigger.instructions, message.root, incoming.item.sent_at, Origin.APP
     )
@@ -94,7 +94,10 @@ def _is_heard(incoming: Incoming, message: Message) -> bool:
 
 def _within_rate(incoming: Incoming) -> bool:
     thread, limit = incoming.thread, incoming.settings.limits.messages_per_minute
-    if thread.times_heard(incoming.sender.id, since=thread.now - timedelta(minutes=1)) < limit:
+    if (
+        thread.inbox.times_heard(incoming.sender.id, since=thread.now - timedelta(minutes=1))
+        < limit
+    ):
         incoming.item.heard_at = thread.now
         return True
     incoming.ignore("too_many_messages")
@@ -121,7 +124,7 @@ def _points_to_button(incoming: Incoming, text: str) -> bool:
 
 def _hear(incoming: Incoming, message: Message, text: str) -> None:
     thread = incoming.thread
-    thread.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
+    thread.outbox.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
     if thread.live_run is None:
         lifecycle.start(thread, message.user, text, message.root, incoming.item.sent_at)
     lifecycle.reply_under(thread, message.root)
@@ -130,7 +133,7 @@ def _hear(incoming: Incoming, message: Message, text: str) -> None:
     if thread.is_paused:
         incoming.hint("An admin has paused me. I will get to this when they resume me.")
     question = thread.open_wait(WaitKind.QUESTION)
-    posted = thread.posted_at(question.id) if question else None
+    posted = thread.outbox.posted_at(question.id) if question else None
     # What was typed before the question appeared is no answer to it, however late it arrives.
     is_early = posted and float(message.ts) < float(posted)
     if question and not is_early and may_answer(thread, question, message.user):

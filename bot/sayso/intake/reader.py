@@ -95,8 +95,8 @@ class Intake:
 
     def _next_unread(self, thread: ThreadState) -> Unread | None:
         # What came in time is read before any timer that has fallen due since.
-        next_timer = None if thread.inbox(InboxState.UNREAD, limit=1) else fire_timers(thread)
-        for row in thread.inbox(InboxState.UNREAD, limit=1):
+        next_timer = None if thread.inbox.has(InboxState.UNREAD) else fire_timers(thread)
+        for row in thread.inbox.items(InboxState.UNREAD, limit=1):
             return self._prepare(thread, row)
         if thread.live_run:
             thread.wake(LaneKind.LOOP)

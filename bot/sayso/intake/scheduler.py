@@ -130,7 +130,7 @@ def _fire(thread: ThreadState, schedule: Schedule) -> None:
         timing=schedule.timing.in_words(),
         creators=schedule.creators,
     )
-    opened.send(opening, None)
+    opened.outbox.send(opening, None)
     schedule.last_thread_id = opened.id
     thread.log_event("schedule_fired", opened=opened.id)
 

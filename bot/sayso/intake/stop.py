@@ -14,7 +14,9 @@ def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
         return
     if may_steer(request.user, run.requesters, oversees=False):
         stop(thread, request)
-        for item in thread.inbox(InboxState.UNREAD):  # What it overtook is stopped with the run.
+        for item in thread.inbox.items(
+            InboxState.UNREAD
+        ):  # What it overtook is stopped with the run.
             if item.payload["kind"] == "message" and item.sent_at < request.sent_at:
                 item.payload = {**item.payload, "is_past": True}
 

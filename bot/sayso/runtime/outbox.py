@@ -81,11 +81,11 @@ class DeliveryQueue:
             item.lane, item.in_doubt, item.failures = None, False, 0
             if isinstance(delivery.notice, Opening) and delivery.is_new_post:
                 firing = Firing(schedule_id=delivery.notice.schedule_id, root=item.parts[0])
-                take_root(thread, item.parts[0]).receive(f"firing:{thread.id}", firing)
+                take_root(thread, item.parts[0]).inbox.receive(f"firing:{thread.id}", firing)
             item.recheck &= delivery.is_new_post or item.version > delivery.version
             # A post that was in doubt may be showing any earlier version.
             if item.recheck or item.version > (1 if delivery.in_doubt else delivery.version):
-                thread.queue_edit(item)
+                thread.outbox.queue_edit(item)
 
         self._reports.append(_report(delivery, note))
 
@@ -107,16 +107,16 @@ class DeliveryQueue:
                 item.lane, item.error = None, why
                 thread.log_event("undelivered", notice=delivery.notice.kind, why=why)
                 asks = isinstance(delivery.notice, ApprovalRequest | Question)
-                if asks and thread.is_undeliverable(item.key):
+                if asks and thread.outbox.is_undeliverable(item.key):
                     report = Undelivered(wait_id=item.key, why=why)
-                    thread.receive(f"undelivered:{delivery.mark}", report)
+                    thread.inbox.receive(f"undelivered:{delivery.mark}", report)
                 elif isinstance(delivery.notice, Opening):
                     firing = Firing(schedule_id=delivery.notice.schedule_id, root=None, why_not=why)
-                    thread.receive(f"firing:{thread.id}", firing)
+                    thread.inbox.receive(f"firing:{thread.id}", firing)
                 elif isinstance(delivery.notice, SharedFile):
                     because = f"Slack refused to post it ({why})."
                     problem = FileProblem(name=delivery.notice.name, why=because, attempt="post")
-                    thread.send(problem, item.thread_ts)
+                    thread.outbox.send(problem, item.thread_ts)
             elif item.version == delivery.version:
                 item.lane = None
 
@@ -125,7 +125,7 @@ class DeliveryQueue:
 
 def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None:
     """One post, since posts keep their order, or a few of anything else."""
-    is_post, items = lane is LaneKind.POSTS, thread.unsent(lane)
+    is_post, items = lane is LaneKind.POSTS, thread.outbox.unsent(lane)
     items = items[:1] if is_post else sorted(items, key=lambda item: item.not_before)
     due = [item for item in items[:_EXTRAS_AT_ONCE] if item.not_before <= thread.now]
     if not due:
@@ -161,7 +161,7 @@ def _report(delivery: Delivery, note: Change) -> StepReport:
         item.recheck |= delivery.is_new_post
         item.version += 1
         if item.lane is not LaneKind.POSTS and item.error is None:
-            thread.queue_edit(item)
+            thread.outbox.queue_edit(item)
 
     return StepReport(
         note, None if isinstance(delivery.notice, Hint | Seen | SharedFile) else overtaken

@@ -144,7 +144,7 @@ def _difference(old: Changes, new: Changes, tool: str | None) -> list[dict[str, 
 
 def _announce(tx: Transaction, channel: str, announcement: Announcement) -> None:
     # The outbox belongs to threads, so a post at the top level gets one that has no root.
-    open_thread(tx, channel).send(announcement, None)
+    open_thread(tx, channel).outbox.send(announcement, None)
 
 
 def _wake_runs(tx: Transaction, channel: str | None) -> None:

@@ -27,7 +27,7 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
         root = tx.get(Root, place)
     if root is not None:
         thread = ThreadState(tx, root.thread_id)
-        return thread, thread.receive(message.key, message)
+        return thread, thread.inbox.receive(message.key, message)
     if message.opens_thread:
         return _open_root(tx, message)
     if message.thread_ts:
@@ -49,18 +49,20 @@ def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> File
     if target is None:
         return None
     thread = ThreadState(tx, target.thread_id)
-    return thread, thread.receive(key, click)
+    return thread, thread.inbox.receive(key, click)
 
 
 def _open_root(tx: Transaction, message: Message) -> Filed:
     thread = _ongoing_dm(tx, message) or open_thread(tx, message.channel)
     thread.row.active_at = tx.now
     thread.add(Root(channel=message.channel, ts=message.root, thread_id=thread.id))
-    item = thread.receive(message.key, message)
+    item = thread.inbox.receive(message.key, message)
     # Replies can overtake their root, and a root that comes late may have lost some on the way.
     is_late = item and tx.now - item.sent_at > _LATE
     if message.thread_ts or is_late or tx.get(Stray, (message.channel, message.root)):
-        thread.receive(f"backfill:{message.key}", Backfill(root=message.root, joined_ts=message.ts))
+        thread.inbox.receive(
+            f"backfill:{message.key}", Backfill(root=message.root, joined_ts=message.ts)
+        )
     return thread, item
 
 

@@ -1,31 +1,27 @@
 """One thread's records, inside one transaction that holds the thread's lock."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from pydantic_core import to_jsonable_python
-from sqlmodel import col, func, select
+from sqlmodel import col, select
 
 from sayso import telemetry
-from sayso.domain.inputs import Input, Message
 from sayso.domain.messages import estimate_tokens
-from sayso.domain.notices import NOTICE, Notice, Post
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.settings import Changes
 from sayso.store import queries
 from sayso.store.engine.database import Signal, Transaction
+from sayso.store.inbox import Inbox
+from sayso.store.outbox import Outbox
 from sayso.store.tables import (
     EVERYWHERE,
     Call,
     ChannelChange,
     Event,
-    InboxItem,
-    InboxState,
     Lane,
     LaneKind,
-    OutboxItem,
     Prefix,
     Response,
     Revision,
@@ -34,13 +30,10 @@ from sayso.store.tables import (
     Thread,
     TranscriptMessage,
     Wait,
-    new_id,
 )
 from sayso.store.tables.rows import Row
 
 R = TypeVar("R", bound=Row)
-
-_PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
 
 
 class ThreadState:
@@ -52,6 +45,8 @@ class ThreadState:
         self.channel = self.row.channel
         self.now = tx.now
         self.tx = tx
+        self.inbox = Inbox(tx, self.row, self.wake)
+        self.outbox = Outbox(tx, self.row, self.wake)
         self._leased = leased
 
     def add(self, row: R) -> R:
@@ -105,49 +100,6 @@ class ThreadState:
         lane.revoked = lane.fence
         lane.owner, lane.due_at, lane.fence = None, None, lane.fence + 1
         self.tx.signals.add(Signal.REVOKED)
-
-    # Inbox
-
-    def receive(self, key: str, item: Input) -> InboxItem | None:
-        """Store an input, unless a copy of it was stored before."""
-        if self._has_input(key):
-            return None
-        self.wake(LaneKind.INTAKE)
-        sent_at = self.now
-        if isinstance(item, Message):
-            sent_at = datetime.fromtimestamp(float(item.ts), UTC)
-        return self.add(
-            InboxItem(
-                thread_id=self.id,
-                key=key,
-                user=getattr(item, "user", None),
-                payload=item.model_dump(mode="json"),
-                sent_at=sent_at,
-            )
-        )
-
-    def note(self, key: str, line: str) -> bool:
-        """Leave a line for the model's next turn. False if one was left under that key before."""
-        if self._has_input(key):
-            return False
-        note: Any = {"payload": {"kind": "note"}, "state": InboxState.OVERHEARD, "line": line}
-        self.add(InboxItem(thread_id=self.id, key=key, user=None, sent_at=self.now, **note))
-        return True
-
-    def _has_input(self, key: str) -> bool:
-        return bool(self.tx.fetch(queries.INPUT_WITH_KEY, key=key))
-
-    def inbox(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
-        return self.tx.fetch(queries.inbox(states, limit), thread_id=self.id)
-
-    def times_heard(self, user: str, since: datetime, *, in_channel: bool = False) -> int:
-        """In any thread, or with `in_channel` in any of this channel."""
-        self.tx.lock(user)  # Another thread may be about to hear them too.
-        if not in_channel:
-            return self.tx.fetch(queries.TIMES_HEARD, user=user, since=since)[0]
-        recent = (InboxItem.user == user, col(InboxItem.heard_at) > since)
-        count = select(func.count()).select_from(InboxItem).join(Thread)
-        return self.tx.exec(count.where(*recent, Thread.channel == self.channel)).one()
 
     # Runs, calls and waits
 
@@ -275,81 +227,6 @@ class ThreadState:
         runs = select(Run.id).where(Run.thread_id == self.id)
         events = select(Event).where(col(Event.run_id).in_(runs), Event.kind == kind)
         return [*self.tx.exec(events.order_by(col(Event.id).desc()).limit(limit))][::-1]
-
-    # Outbox
-
-    def send(
-        self,
-        notice: Notice,
-        thread_ts: str | None,
-        key: str | None = None,
-        *,
-        channel: str | None = None,
-    ) -> None:
-        """Queue a notice. One that was sent there under the same key is replaced where it stands.
-
-        It goes to the thread's channel, or to `channel`, where a person's id stands for their DM.
-        """
-        channel = channel or self.channel
-        copies = [copy for copy in self._copies(key) if copy.channel == channel] if key else []
-        for copy in copies:
-            self._replace(copy, notice.model_dump(mode="json"))
-        if not copies:
-            lane = LaneKind.POSTS if isinstance(notice, Post) else LaneKind.EXTRAS
-            item = OutboxItem(
-                thread_id=self.id,
-                key=key or new_id(),
-                channel=channel,
-                thread_ts=thread_ts,
-                notice=notice.model_dump(mode="json"),
-                lane=lane,
-                not_before=self.now,
-            )
-            self.add(item)
-            self.wake(lane)
-
-    def notice(self, key: str) -> Notice | None:
-        return next((NOTICE.validate_python(copy.notice) for copy in self._copies(key)), None)
-
-    def places(self, key: str) -> list[tuple[str, str | None]]:
-        """The channel and thread of each copy of a notice."""
-        return [(copy.channel, copy.thread_ts) for copy in self._copies(key) if not copy.error]
-
-    def keys(self, prefix: str) -> Sequence[str]:
-        return self.tx.fetch(queries.KEYS, thread_id=self.id, pattern=f"{prefix}%")
-
-    def is_undeliverable(self, key: str) -> bool:
-        return all(copy.error for copy in self._copies(key))
-
-    def amend(self, key: str, **changes: Any) -> None:
-        """Change part of a notice, if it was sent."""
-        for copy in self._copies(key):
-            self._replace(copy, copy.notice | to_jsonable_python(changes))
-
-    def posted_at(self, key: str) -> str | None:
-        """The ts of the first message of a notice, once that is known."""
-        return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)
-
-    def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
-        return self.tx.fetch(queries.UNSENT, thread_id=self.id, lane=lane)
-
-    def _copies(self, key: str) -> Sequence[OutboxItem]:
-        return self.tx.fetch(queries.COPIES, thread_id=self.id, key=key)
-
-    def queue_edit(self, item: OutboxItem) -> None:
-        """What Slack shows of a notice is out of date."""
-        if item.notice["kind"] != "progress" or item.notice["stop_reason"]:
-            item.not_before = self.now
-        elif item.lane is not LaneKind.EXTRAS:
-            item.not_before = self.now + _PROGRESS_SETTLES
-        item.lane = LaneKind.EXTRAS
-        self.wake(LaneKind.EXTRAS, item.not_before)
-
-    def _replace(self, item: OutboxItem, payload: dict[str, Any]) -> None:
-        if payload != item.notice and item.error is None:
-            item.notice, item.version = payload, item.version + 1
-            if item.lane is not LaneKind.POSTS:
-                self.queue_edit(item)
 
 
 def open_thread(tx: Transaction, channel: str) -> ThreadState:

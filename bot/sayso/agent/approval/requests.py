@@ -33,7 +33,7 @@ class CardDraft:
 def raise_cards(
     thread: ThreadState, channel_settings: ChannelSettings, drafts: Sequence[CardDraft]
 ) -> None:
-    if thread.inbox(InboxState.UNREAD, InboxState.HEARD, limit=1):
+    if thread.inbox.has(InboxState.UNREAD, InboxState.HEARD):
         return  # The next pass takes it in, and comes back here if the calls still stand.
     raised: list[Wait] = []
     for draft in drafts:
@@ -51,7 +51,7 @@ def raise_cards(
             settle(thread, call, CallState.SKIPPED, why)
         elif _is_hopeless(channel_settings, call, draft):
             nudge = Nudge(why="nobody_can_approve", line=call.line, people=call.requesters)
-            thread.send(nudge, thread.run.thread_ts)
+            thread.outbox.send(nudge, thread.run.thread_ts)
             why = "Nobody could approve it. An admin has to name more approvers."
             settle(thread, call, CallState.REFUSED, why)
         else:
@@ -59,7 +59,7 @@ def raise_cards(
             raised.append(_raise(thread, channel_settings, call, draft, shown))
     cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
     if len(cards) > 1:
-        thread.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
+        thread.outbox.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
 
 
 def _is_hopeless(channel_settings: ChannelSettings, call: Call, draft: CardDraft) -> bool:
@@ -86,11 +86,11 @@ def _readdress(
     told = {member for members, _ in card.addressed for member in members}
     card.addressed, where = _panels(draft.terms), thread.run.thread_ts
     if _is_hopeless(channel_settings, call, draft):
-        thread.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
+        thread.outbox.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
     elif added := [member for member in draft.terms.approvers.members if member not in told]:
         is_late = call.escalated and set(added) <= set(channel_settings.escalate_to)
         why: Any = "escalation" if is_late else "reminder"
-        thread.send(Nudge(why=why, line=call.line, people=added), where)
+        thread.outbox.send(Nudge(why=why, line=call.line, people=added), where)
     for user in draft.audience.by_dm:
         _send_copy(thread, card, user)
 
@@ -148,7 +148,7 @@ def _raise(
         **_standing(thread, card, draft.terms),
     )
     thread.log_event("card_raised", call=call, line=call.line, revision=call.revision)
-    thread.send(notice, run.thread_ts, card.id)
+    thread.outbox.send(notice, run.thread_ts, card.id)
     editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
     # Submitting an edit is no approval of a card whose warning the editor may not have seen.
     if editor and draft.terms.approvers.admit(editor) and not earlier:
@@ -159,8 +159,8 @@ def _raise(
 
 
 def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
-    if notice := thread.notice(card.id):
-        thread.send(notice, None, card.id, channel=user)
+    if notice := thread.outbox.notice(card.id):
+        thread.outbox.send(notice, None, card.id, channel=user)
 
 
 def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature) -> None:
@@ -173,7 +173,7 @@ def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature) ->
 def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
     """Hold an open card to the terms as they are now, and approve it if it meets them."""
     standing = _standing(thread, card, terms)
-    thread.amend(card.id, **standing)
+    thread.outbox.amend(card.id, **standing)
     if terms.approvers.are_satisfied_by(signatures(thread, card)):
         close_wait(thread, card, WaitState.APPROVED, by=standing["signers"][-1])
 

@@ -12,9 +12,9 @@ def send_alert(tx: Transaction, alert: Alert, places: Iterable[str]) -> None:
     """A person's id stands for their DM."""
     thread = open_thread(tx, alert.channel)
     for place in dict.fromkeys(places):
-        thread.send(alert, None, channel=place)
+        thread.outbox.send(alert, None, channel=place)
 
 
 def alert_admins(tx: Transaction, alert: Alert) -> None:
     thread = open_thread(tx, alert.channel)
-    thread.receive(f"alert:{thread.id}", ForAdmins(alert=alert))
+    thread.inbox.receive(f"alert:{thread.id}", ForAdmins(alert=alert))

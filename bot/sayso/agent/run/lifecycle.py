@@ -82,7 +82,7 @@ def reply_under(thread: ThreadState, thread_ts: str) -> None:
 def work(thread: ThreadState) -> None:
     if thread.run.status is not RunStatus.WORKING:
         _set_status(thread, RunStatus.WORKING)
-        thread.amend(_progress_key(thread.run), activity="Working")
+        thread.outbox.amend(_progress_key(thread.run), activity="Working")
 
 
 def pause(thread: ThreadState, transition: Transition) -> None:
@@ -90,7 +90,7 @@ def pause(thread: ThreadState, transition: Transition) -> None:
         _set_status(thread, RunStatus.WAITING)
         thread.log_event("transition", name=transition)
         awaited = "an answer" if transition is Transition.ASK else "approval"
-        thread.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
+        thread.outbox.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
 
 
 def show_progress(thread: ThreadState, activity: str) -> None:
@@ -102,13 +102,13 @@ def show_progress(thread: ThreadState, activity: str) -> None:
         plan=run.plan,
         steps_done=run.steps_done,
     )
-    thread.send(progress, run.thread_ts, _progress_key(run))
+    thread.outbox.send(progress, run.thread_ts, _progress_key(run))
 
 
 def replan(thread: ThreadState) -> None:
     run = thread.run
     run.transition, run.plan, run.steps_done = Transition.REPLAN, [], 0
-    thread.amend(_progress_key(run), plan=[], steps_done=0)
+    thread.outbox.amend(_progress_key(run), plan=[], steps_done=0)
 
 
 def give_up(
@@ -140,7 +140,7 @@ def give_up(
         )
         for user in people:
             if user != run.starter and not is_group(user):
-                thread.send(copy, None, channel=user)
+                thread.outbox.send(copy, None, channel=user)
 
 
 def finish(
@@ -176,8 +176,8 @@ def finish(
         state=working_state(run),
         wait_id=offer.id if offer else None,
     )
-    thread.send(summary, run.thread_ts, summary.wait_id)
-    thread.amend(_progress_key(run), stop_reason=reason)
+    thread.outbox.send(summary, run.thread_ts, summary.wait_id)
+    thread.outbox.amend(_progress_key(run), stop_reason=reason)
     _show_status(thread, run.status)
     run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
     thread.row.active_at = thread.now
@@ -187,7 +187,7 @@ def finish(
 
 def _hand_on_messages(thread: ThreadState, ended: Run) -> None:
     """A later message that the model never got to starts a run of its own, except after a stop."""
-    for item in thread.inbox(InboxState.HEARD):
+    for item in thread.inbox.items(InboxState.HEARD):
         is_request = item.payload["kind"] == "message" and item.line
         is_later = item.sent_at > ended.asked_at
         if is_request and is_later and ended.stop_reason is not StopReason.STOPPED:
@@ -221,7 +221,7 @@ def _set_status(thread: ThreadState, status: RunStatus) -> None:
 def _show_status(thread: ThreadState, status: RunStatus) -> None:
     run = thread.run
     notice = Status(status=status, title=run.request[:200])
-    thread.send(notice, run.thread_ts, f"status:{run.thread_ts}")
+    thread.outbox.send(notice, run.thread_ts, f"status:{run.thread_ts}")
 
 
 def _progress_key(run: Run) -> str:

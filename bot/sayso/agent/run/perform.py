@@ -17,7 +17,7 @@ def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
         case "ask_user" if not thread.wait_for(call):
             ask(thread, call, arguments, channel_settings.approval_timeout)
         case "tell":
-            thread.send(Remark(markdown=arguments["text"]), run.thread_ts)
+            thread.outbox.send(Remark(markdown=arguments["text"]), run.thread_ts)
             settle(thread, call, CallState.SUCCEEDED, "Posted.")
         case "think":
             settle(thread, call, CallState.SUCCEEDED, "OK")
@@ -37,4 +37,6 @@ def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
 
 
 def _has_unseen_approval(thread: ThreadState) -> bool:
-    return any(item.payload["kind"] == "decision" for item in thread.inbox(InboxState.OVERHEARD))
+    return any(
+        item.payload["kind"] == "decision" for item in thread.inbox.items(InboxState.OVERHEARD)
+    )

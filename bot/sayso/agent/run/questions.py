@@ -22,7 +22,7 @@ def ask(thread: ThreadState, call: Call, asked: Mapping[str, Any], timeout: floa
         fields=fields,
         people=call.requesters if call.state is CallState.RUNNING else thread.run.requesters,
     )
-    thread.send(question, thread.run.thread_ts, wait.id)
+    thread.outbox.send(question, thread.run.thread_ts, wait.id)
     return wait
 
 

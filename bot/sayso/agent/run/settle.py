@@ -64,7 +64,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         thread.log_event("result_read", call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
         why = text.partition("\n")[0]  # What follows is an exception's own text.
-        thread.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
+        thread.outbox.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
         _withdraw_unwarned_cards(thread, call.tool)
 
 
@@ -86,10 +86,10 @@ def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str
     if call.state not in (CallState.RUNNING, CallState.UNKNOWN):
         return
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
-    if thread.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
+    if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
         thread.log_event("late_result", call=call, line=call.line, outcome=outcome)
         late = LateResult(line=call.line, succeeded=outcome is CallState.SUCCEEDED)
-        thread.send(late, thread.get(Run, call.run_id).thread_ts)
+        thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
 
 
 def abandon_wait(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:

@@ -21,7 +21,7 @@ def show_trace(thread: ThreadState) -> None:
             clipped = clip(" ".join(text.split()), _WIDTH)
             lines.append(TraceLine(label=label, text=clipped, seconds=seconds, tokens=tokens))
     if lines:
-        thread.send(Trace(lines=lines), run.thread_ts)
+        thread.outbox.send(Trace(lines=lines), run.thread_ts)
 
 
 def _steps(thread: ThreadState, event: Event) -> Iterator[tuple[str, str]]:

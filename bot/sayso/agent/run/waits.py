@@ -47,7 +47,7 @@ def close_wait(
         note=note,
     )
     standing = Standing(state=state, by=wait.decided_by, at=thread.now, note=note)
-    thread.amend(wait.id, standing=standing)
+    thread.outbox.amend(wait.id, standing=standing)
     if wait.kind is WaitKind.APPROVAL and not thread.open_wait(WaitKind.APPROVAL):
-        for key in thread.keys(CARD_GROUP):
-            thread.amend(key, is_open=False)
+        for key in thread.outbox.keys(CARD_GROUP):
+            thread.outbox.amend(key, is_open=False)

@@ -28,7 +28,7 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
     if thread.row.prefix != wanted.digest:
         if thread.row.prefix is None and not definition.has_tools(thread.channel, thread.changes):
             advice = Remark(markdown=how_to_turn_tools_on(thread.channel))
-            thread.send(advice, thread.run.thread_ts)
+            thread.outbox.send(advice, thread.run.thread_ts)
         thread.begin_epoch(wanted)
     prefix, transcript = thread.get(Prefix, thread.row.prefix), [*thread.transcript()]
     messages = _as_sent(transcript, thread.row.epoch)
@@ -98,7 +98,7 @@ def _note(thread: ThreadState, call: Call) -> str:
 
 
 def _messages(thread: ThreadState, stale_clock: bool) -> list[ContentBlock]:
-    unseen = thread.inbox(InboxState.HEARD, InboxState.OVERHEARD)
+    unseen = thread.inbox.items(InboxState.HEARD, InboxState.OVERHEARD)
     items = sorted(unseen, key=lambda item: item.sent_at)
     lines = [item.line for item in items if item.line]
     files = [block for item in items for block in item.attached or ()]

@@ -1,0 +1,95 @@
+"""One thread's notices. Each is stored with the change that caused it, and posted afterwards."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from sayso.domain.notices import NOTICE, Notice, Post, Progress
+from sayso.store import queries
+from sayso.store.engine.database import Transaction
+from sayso.store.tables import LaneKind, OutboxItem, Thread, new_id
+
+_PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
+
+
+class Outbox:
+    def __init__(self, tx: Transaction, thread: Thread, wake: Callable[..., None]) -> None:
+        self._tx = tx
+        self._thread = thread
+        self._wake = wake
+
+    def send(
+        self,
+        notice: Notice,
+        thread_ts: str | None,
+        key: str | None = None,
+        *,
+        channel: str | None = None,
+    ) -> None:
+        """Queue a notice. One that was sent there under the same key is replaced where it stands.
+
+        It goes to the thread's channel, or to `channel`, where a person's id stands for their DM.
+        """
+        channel = channel or self._thread.channel
+        copies = [copy for copy in self._copies(key) if copy.channel == channel] if key else []
+        for copy in copies:
+            self._replace(copy, notice.model_dump(mode="json"))
+        if not copies:
+            lane = LaneKind.POSTS if isinstance(notice, Post) else LaneKind.EXTRAS
+            item = OutboxItem(
+                thread_id=self._thread.id,
+                key=key or new_id(),
+                channel=channel,
+                thread_ts=thread_ts,
+                notice=notice.model_dump(mode="json"),
+                lane=lane,
+                not_before=self._tx.now,
+            )
+            self._tx.add(item)
+            self._wake(lane)
+
+    def notice(self, key: str) -> Notice | None:
+        return next((NOTICE.validate_python(copy.notice) for copy in self._copies(key)), None)
+
+    def places(self, key: str) -> list[tuple[str, str | None]]:
+        """The channel and thread of each copy of a notice."""
+        return [(copy.channel, copy.thread_ts) for copy in self._copies(key) if not copy.error]
+
+    def keys(self, prefix: str) -> Sequence[str]:
+        return self._tx.fetch(queries.KEYS, thread_id=self._thread.id, pattern=f"{prefix}%")
+
+    def is_undeliverable(self, key: str) -> bool:
+        return all(copy.error for copy in self._copies(key))
+
+    def amend(self, key: str, **changes: Any) -> None:
+        """Change part of a notice, if it was sent."""
+        for copy in self._copies(key):
+            self._replace(copy, copy.notice | to_jsonable_python(changes))
+
+    def posted_at(self, key: str) -> str | None:
+        """The ts of the first message of a notice, once that is known."""
+        return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)
+
+    def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
+        return self._tx.fetch(queries.UNSENT, thread_id=self._thread.id, lane=lane)
+
+    def _copies(self, key: str) -> Sequence[OutboxItem]:
+        return self._tx.fetch(queries.COPIES, thread_id=self._thread.id, key=key)
+
+    def queue_edit(self, item: OutboxItem) -> None:
+        """What Slack shows of a notice is out of date."""
+        notice = NOTICE.validate_python(item.notice)
+        if not isinstance(notice, Progress) or notice.stop_reason:
+            item.not_before = self._tx.now
+        elif item.lane is not LaneKind.EXTRAS:
+            item.not_before = self._tx.now + _PROGRESS_SETTLES
+        item.lane = LaneKind.EXTRAS
+        self._wake(LaneKind.EXTRAS, item.not_before)
+
+    def _replace(self, item: OutboxItem, payload: dict[str, Any]) -> None:
+        if payload != item.notice and item.error is None:
+            item.notice, item.version = payload, item.version + 1
+            if item.lane is not LaneKind.POSTS:
+                self.queue_edit(item)
