@@ -11,9 +11,9 @@ import structlog
 from opentelemetry import trace
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
+from sayso.domain.events import EventKind, LoggedEvent
 from sayso.domain.messages import Tokens
 from sayso.domain.transitions import CallState, StopReason
-from sayso.store.tables import Event
 
 log = structlog.get_logger()
 
@@ -54,29 +54,31 @@ for _labelled, _values in (
 _tracer = trace.get_tracer("sayso")
 
 
-def recorded(event: Event) -> None:
+def recorded(event: LoggedEvent) -> None:
     data, ids = event.data, {"thread": event.thread_id, "run": event.run_id}
     match event.kind:
-        case "run_started":
+        case EventKind.RUN_STARTED:
             _STARTED.labels(data["origin"]).inc()
             log.info("run started", **ids, channel=event.channel, user=event.actor)
-        case "run_finished":
+        case EventKind.RUN_FINISHED:
             reason = str(data["stop_reason"])
             _FINISHED.labels(reason).inc()
             trace.get_current_span().set_attribute("sayso.stop_reason", reason)
             if reason == StopReason.FAILED:
                 _fail_span(reason)
             log.info("run finished", **ids, stop_reason=reason, detail=data["detail"])
-        case "call_started":
+        case EventKind.CALL_STARTED:
             log.info("call started", **ids, call=event.call_id, tool=event.tool)
-        case "call_settled":  # Not its tool, since a refused call's is whatever the model made up.
+        case (
+            EventKind.CALL_SETTLED
+        ):  # Not its tool, since a refused call's is whatever the model made up.
             _CALLS.labels(data["outcome"]).inc()
             log.info("call settled", **ids, call=event.call_id, outcome=str(data["outcome"]))
-        case "wait_closed":
+        case EventKind.WAIT_CLOSED:
             _WAITS.labels(data["wait"], data["state"]).inc()
-        case "refused":
+        case EventKind.REFUSED:
             ignored("refused", **ids, call=event.call_id, user=event.actor, detail=data["why"])
-        case "trigger_skipped":
+        case EventKind.TRIGGER_SKIPPED:
             ignored("trigger_cap", **ids)
 
 

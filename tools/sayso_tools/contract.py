@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from sayso_tools.support.timing import Timing
 
@@ -22,6 +22,27 @@ MAX_RESULT_BYTES = 100_000_000
 
 class ToolError(Exception):
     """The tool failed and changed nothing. The model reads the message."""
+
+
+class ArgumentProblem(NamedTuple):
+    path: tuple[str, ...]
+    """The argument, and then the part of it. Empty if the problem is no one argument's."""
+    message: str
+
+    def __str__(self) -> str:
+        return f"{'.'.join(self.path):.100}: {self.message}" if self.path else self.message
+
+
+class InvalidArguments(ToolError):
+    """The problems are kept apart, so that a form can show each beside its input."""
+
+    def __init__(self, problems: Sequence[ArgumentProblem], message: str = "") -> None:
+        super().__init__(message or f"Invalid arguments. {'; '.join(map(str, problems))}")
+        self.problems = problems
+
+    @classmethod
+    def of(cls, argument: str, message: str) -> Self:
+        return cls([ArgumentProblem((argument,), message)])
 
 
 class NoResult(Exception):

@@ -21,6 +21,7 @@ from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.waits import close_wait
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
+from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
 from sayso.domain.transitions import CallState, StopReason, Transition, WaitState, move
 from sayso.settings import ChannelSettings
@@ -156,7 +157,7 @@ class Batch:
         if isinstance(outcome, Outcome):
             if outcome.traceback:
                 thread.log_event(
-                    "tool_raised", call=call, tool=call.tool, traceback=outcome.traceback
+                    EventKind.TOOL_RAISED, call=call, tool=call.tool, traceback=outcome.traceback
                 )
             settle(thread, call, outcome.state, self._take_in(call, outcome))
         elif isinstance(outcome, NextStep):
@@ -231,7 +232,8 @@ class Batch:
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
             call.attempts += 1
-            thread.run.actions += call.is_action and call.attempts == 1
+            if call.is_action and call.attempts == 1:
+                thread.run.actions += 1
             thread.add(
                 Attempt(
                     call_id=call.id,
@@ -243,7 +245,7 @@ class Batch:
             if call.is_skill and call.pauses:
                 continue  # It is only going on after a step.
             thread.log_event(
-                "call_started",
+                EventKind.CALL_STARTED,
                 call=call,
                 line=call.line,
                 attempt=call.attempts,

@@ -10,6 +10,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import propose_own, store_call, validated
 from sayso.agent.turn.transcript import append_news
+from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, StopReason
 from sayso.settings.conduct import search
 from sayso.store.tables import Call, InboxState
@@ -49,7 +50,7 @@ def keyword(thread: ThreadState, definition: Definition) -> bool:
             continue
         if match:
             append_news(thread)
-            thread.log_event("keyword", pattern=rule.pattern)
+            thread.log_event(EventKind.KEYWORD, pattern=rule.pattern)
             if rule.tool:
                 arguments = rule.arguments_for(match.groupdict())
                 store_call(thread, validated(definition, rule.tool, arguments))

@@ -12,6 +12,7 @@ from typing import Any
 from sayso.authority.modes import Gate, Setting, find_mode, gate, strictest
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
 from sayso.domain.directory import Person
+from sayso.domain.ids import is_dm
 from sayso.settings import ChannelSettings, Mode
 from sayso.settings.conditions import BrokenCondition, holds
 from sayso.settings.model import SET_IN_SLACK
@@ -152,7 +153,7 @@ def _matching_rules(
 def _applies(key: str, rule: Rule, case: Case, requester: Requester) -> bool:
     person = requester.person
     user = {"id": person.id, "is_admin": person.is_admin, "is_guest": person.is_guest}
-    channel = {"id": case.channel, "is_dm": case.channel.startswith("D")}
+    channel = {"id": case.channel, "is_dm": is_dm(case.channel)}
     try:
         variables = {"args": case.arguments, "user": user, "channel": channel}
         return rule.when is None or holds(rule.when, variables)

@@ -4,12 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
+from sayso.domain.ids import is_group
 from sayso.domain.inputs import Message
 from sayso_tools.contract import ChannelMessage
 
 
 class LookupFailed(Exception):
     pass
+
+
+class ChannelNotFound(LookupFailed):
+    """There is no such channel, or it is private and the bot is not in it."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,8 @@ class Directory(Protocol):
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         """Unless `fresh`, the answer may be a minute old."""
 
-    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]: ...
+    async def members_of(self, channel: str, *, fresh: bool = False) -> Collection[str]:
+        """As `people_in`. Its failure may be ChannelNotFound."""
 
     async def workspace_admins(self) -> Collection[str]: ...
 
@@ -50,10 +56,6 @@ class Directory(Protocol):
 
     async def readable(self, text: str) -> str:
         """A message's text as a person would read it."""
-
-
-def is_group(member: str) -> bool:
-    return member.startswith("S")
 
 
 async def groups_of(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from sayso.domain.ids import is_dm
 from sayso.domain.notices import Alert
 
 # Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
@@ -50,7 +51,7 @@ class Message(BaseModel, frozen=True):
 
     @property
     def in_dm(self) -> bool:
-        return self.channel.startswith("D")
+        return is_dm(self.channel)
 
     @property
     def is_speech(self) -> bool:
@@ -161,6 +162,7 @@ class ForAdmins(BaseModel, frozen=True):
     alert: Alert
 
 
-AnyClick = Decision | Edit | Choice | Form | Continue | Stop
+WaitClick = Decision | Edit | Choice | Form | Continue
+AnyClick = WaitClick | Stop
 Input = Message | AnyClick | Backfill | Undelivered | Firing | ForAdmins
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

@@ -6,7 +6,7 @@ These are stored in the outbox: add fields only with defaults.
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
 from sayso.domain.transitions import CallState, RunStatus, StopReason, WaitState
 
@@ -18,6 +18,17 @@ class Standing(BaseModel, frozen=True):
     by: str | None = None
     at: datetime | None = None
     note: str = ""
+    was_edited: bool = False
+    """A card was withdrawn for one with other arguments."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_0_1_0(cls, stored: Any) -> Any:
+        """That release marked an edit by its note alone."""
+        if isinstance(stored, dict) and "was_edited" not in stored:
+            is_edit = (stored.get("state"), stored.get("note")) == ("withdrawn", "Edited.")
+            return stored | {"was_edited": is_edit}
+        return stored
 
 
 class WorkingState(BaseModel, frozen=True):

@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import NoReturn
 
 from sayso.agent.definition.definition import Definition
-from sayso.domain.directory import Directory, LookupFailed, groups_of, is_admin, is_group
+from sayso.domain.directory import Directory, LookupFailed, groups_of, is_admin
+from sayso.domain.events import EventKind
+from sayso.domain.ids import is_group
 from sayso.domain.notices import Announcement
 from sayso.facade.conversations import FrontDoor
 from sayso.settings import Changes, ChannelSettings, Mode
@@ -86,7 +88,9 @@ class Administration:
         answer: str,
         tool: str | None = None,
     ) -> NoReturn:
-        await self._transact(admin.record, "refused", channel, user, tool, attempt=attempt, why=why)
+        await self._transact(
+            admin.log_event, EventKind.REFUSED, channel, user, tool, attempt=attempt, why=why
+        )
         raise Refused(answer)
 
     async def _is_admin(self, user: str, *, fresh: bool) -> bool:

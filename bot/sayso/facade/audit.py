@@ -86,7 +86,8 @@ class Audit:
                     verdict.fault = ChainFault(seal.event_id, f"Entry {seal.event_id} {problem}.")
                     return passed
                 verdict.entries, verdict.head = seal.number, seal.link
-                verdict.purged += entry is None
+                if entry is None:
+                    verdict.purged += 1
                 passed |= seal.link == landmark
         return passed
 

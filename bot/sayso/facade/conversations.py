@@ -9,6 +9,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import datetime
 
 from sayso import telemetry
+from sayso.domain.events import EventKind
 from sayso.domain.inputs import AnyClick, Message, Stop
 from sayso.domain.notices import Notice
 from sayso.intake.stop import stop_on_arrival
@@ -90,7 +91,7 @@ def _note_refusal(tx: Transaction, wait_id: str, user: str, why: str) -> None:
     wait = tx.get_one(Wait, wait_id)
     call = tx.get(Call, wait.call_id) if wait.call_id else None
     ThreadState(tx, wait.thread_id).log_event(
-        "refused", call=call, actor=user, input="modal", why=why
+        EventKind.REFUSED, call=call, actor=user, input="modal", why=why
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from sayso.domain.ids import is_dm
 from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import FrontDoor
 from sayso.store import schedules
@@ -25,9 +26,7 @@ class Schedules:
         """An admin gets everyone's, but not what others asked for in a DM."""
         found = await self._transact(schedules.page, page, creator=None if is_admin else user)
         lines = [
-            replace(line, prompt="")
-            if line.channel.startswith("D") and user not in line.creators
-            else line
+            replace(line, prompt="") if is_dm(line.channel) and user not in line.creators else line
             for line in found.lines
         ]
         return replace(found, lines=lines)

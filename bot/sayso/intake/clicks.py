@@ -106,7 +106,8 @@ def _may_spend(incoming: Incoming, ended: Run) -> bool:
         ]
         allowed += named or ([] if channel_settings.approvers_from else [ended.starter])
     if not (sender.shown.is_admin or sender.signature.is_among(allowed)):
-        incoming.refuse(f"Only an admin {'or an approver ' * is_for_run}can allow more spending.")
+        who = "an admin or an approver" if is_for_run else "an admin"
+        incoming.refuse(f"Only {who} can allow more spending.")
         return False
     allow_again(incoming.thread, ended, incoming.settings, sender.id)
     return True

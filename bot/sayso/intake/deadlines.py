@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from sayso.agent.run.settle import abandon_wait
+from sayso.domain.events import EventKind
 from sayso.domain.notices import Nudge
 from sayso.domain.transitions import WaitState
 from sayso.store.tables import Call, Wait
@@ -28,7 +29,7 @@ def fire_timers(thread: ThreadState) -> datetime | None:
             wait.escalate_at = None
             call = thread.get(Call, wait.call_id)
             call.escalated = True  # The loop sees the new terms, and tells those whom they add.
-            thread.log_event("escalated", call=call)
+            thread.log_event(EventKind.ESCALATED, call=call)
         times += [wait.remind_at, wait.escalate_at, wait.due_at]
     return min(filter(None, times), default=None)
 

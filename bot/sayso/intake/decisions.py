@@ -13,6 +13,7 @@ from sayso.agent.run.waits import close_wait
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
 from sayso.domain.arguments import canonical
+from sayso.domain.events import EventKind
 from sayso.domain.inputs import Decision, Edit
 from sayso.domain.transitions import CallState, WaitState
 from sayso.intake.incoming import Incoming
@@ -92,7 +93,9 @@ def _grant(incoming: Incoming, call: Call, *, for_thread: bool) -> None:
     )
     thread.add(grant)
     extent = "in this thread" if for_thread else "here for an hour"
-    thread.log_event("grant_given", call=call, actor=grant.holder, grant=grant.id, extent=extent)
+    thread.log_event(
+        EventKind.GRANT_GIVEN, call=call, actor=grant.holder, grant=grant.id, extent=extent
+    )
     incoming.hint(
         f"I won't ask you about `{call.tool}` {extent}. You can revoke that in my Home tab."
     )
@@ -134,5 +137,10 @@ def _edit(incoming: Incoming, card: Wait, call: Call, terms: Terms, edit: Edit) 
     call.requesters = [*dict.fromkeys([*call.requesters, sender.id])]
     lifecycle.take_input(thread, requester=sender.id)
     thread.log_event(
-        "edited", call=call, actor=sender.id, revision=call.revision, before=before, after=after
+        EventKind.EDITED,
+        call=call,
+        actor=sender.id,
+        revision=call.revision,
+        before=before,
+        after=after,
     )

@@ -14,9 +14,11 @@ from sayso.agent.run.waits import close_wait
 from sayso.authority.people import may_steer, refusal
 from sayso.authority.signing import Signature
 from sayso.domain.directory import Person
+from sayso.domain.events import EventKind
+from sayso.domain.inputs import AnyClick, Message, WaitClick
 from sayso.domain.notices import Hint, WorkingState
 from sayso.domain.transitions import CallState, WaitState
-from sayso.intake import stop
+from sayso.intake.stop import is_meant_for, stop_run
 from sayso.settings import Settings
 from sayso.store.tables import Call, InboxItem, InboxState, Run, Wait
 from sayso.store.thread import ThreadState
@@ -48,6 +50,7 @@ class Incoming:
     thread: ThreadState
     definition: Definition
     item: InboxItem
+    input: Message | AnyClick
     sender: Sender
 
     @property
@@ -58,21 +61,21 @@ class Incoming:
         self, text: str, *people: str, key: str | None = None, state: WorkingState | None = None
     ) -> None:
         hint = Hint(to=self.sender.id, text=text, people=[*people], state=state)
-        where = self.item.payload
-        self.thread.outbox.send(hint, where.get("thread_ts"), key, channel=where.get("channel"))
+        self.thread.outbox.send(hint, self.input.thread_ts, key, channel=self.input.channel)
 
     def refuse(self, text: str, *people: str) -> None:
-        given = self.item.payload
-        wait = self.thread.get(Wait, given["wait_id"]) if "wait_id" in given else None
+        given = self.input
+        wait = self.thread.get(Wait, given.wait_id) if isinstance(given, WaitClick) else None
         call = self.thread.get(Call, wait.call_id) if wait and wait.call_id else None
         why = text.replace("{people}", ", ".join(people))
         self.thread.log_event(
-            "refused", call=call, actor=self.sender.id, input=given["kind"], why=why
+            EventKind.REFUSED, call=call, actor=self.sender.id, input=given.kind, why=why
         )
         self.hint(text, *people)
 
     def ignore(self, reason: str) -> None:
-        ids = {"thread": self.thread.id, "ts": self.item.payload.get("ts"), "user": self.sender.id}
+        ts = self.input.ts if isinstance(self.input, Message) else None
+        ids = {"thread": self.thread.id, "ts": ts, "user": self.sender.id}
         self.thread.tx.after_commit.append(lambda: telemetry.ignored(reason, **ids))
 
     def admit(self, *, as_user: bool = True) -> bool:
@@ -105,8 +108,8 @@ class Incoming:
         quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
         close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
         lifecycle.take_input(thread, requester=user)
-        if self.item.payload["kind"] != "message":  # A typed answer is on record already.
-            thread.log_event("heard", actor=user, text=text)
+        if not isinstance(self.input, Message):  # A typed answer is on record already.
+            thread.log_event(EventKind.HEARD, actor=user, text=text)
             self.item.words = text
         if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
             call.answers = [*call.answers, text]
@@ -123,10 +126,10 @@ class Incoming:
 
     def stop(self) -> None:
         run = self.thread.live_run
-        if run is None or not stop.is_meant_for(run, self.item):
+        if run is None or not is_meant_for(run, self.item):
             self.hint("That has already finished." if run else "Nothing is running here.")
         elif self.may_steer(run):
-            stop.stop(self.thread, self.item)
+            stop_run(self.thread, self.item)
 
 
 def overseers(thread: ThreadState, settings: Settings) -> set[str]:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from sayso.agent.definition.prompt import quote, quoted_lines
 from sayso.agent.run import lifecycle
 from sayso.agent.run.questions import may_answer
+from sayso.domain.events import EventKind
 from sayso.domain.inputs import Message
 from sayso.domain.notices import Remark, Seen
 from sayso.domain.transitions import RunStatus, WaitKind
@@ -27,9 +28,9 @@ _HELP = (
 )
 
 
-def take_message(incoming: Incoming, text: str) -> None:
+def take_message(incoming: Incoming, message: Message, text: str) -> None:
     """`text` is the message as people read it, without any command."""
-    thread, message = incoming.thread, Message.model_validate(incoming.item.payload)
+    thread = incoming.thread
     if message.app is None and message.change is None and message.user not in thread.row.people:
         thread.row.people = [*thread.row.people, message.user]
 
@@ -64,7 +65,7 @@ def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
         thread.inbox.times_heard(message.user, thread.now - timedelta(hours=1), in_channel=True)
         >= trigger.max_per_hour
     ):
-        thread.log_event("trigger_skipped", app=trigger.app)
+        thread.log_event(EventKind.TRIGGER_SKIPPED, app=trigger.app)
         words = f"This app is past its cap of {trigger.max_per_hour} an hour, so I did not start."
         if thread.inbox.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
             thread.outbox.send(Remark(markdown=f"{words} Mention me if I should."), message.root)
@@ -74,7 +75,7 @@ def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
     lifecycle.start(
         thread, "", trigger.instructions, message.root, incoming.item.sent_at, Origin.APP
     )
-    thread.log_event("heard", text=trigger.instructions)
+    thread.log_event(EventKind.HEARD, text=trigger.instructions)
     post = quote(incoming.sender.shown, "overheard from an app", incoming.item.sent_at, text)
     task = f"[The admins, to you, about that post]\n{quoted_lines(trigger.instructions)}"
     incoming.pass_on(InboxState.HEARD, f"{post}\n\n{task}")
@@ -128,7 +129,7 @@ def _hear(incoming: Incoming, message: Message, text: str) -> None:
     if thread.live_run is None:
         lifecycle.start(thread, message.user, text, message.root, incoming.item.sent_at)
     lifecycle.reply_under(thread, message.root)
-    thread.log_event("heard", actor=message.user, text=text)
+    thread.log_event(EventKind.HEARD, actor=message.user, text=text)
     incoming.item.words = text
     if thread.is_paused:
         incoming.hint("An admin has paused me. I will get to this when they resume me.")
@@ -179,7 +180,7 @@ def _set_debug(incoming: Incoming, command: str) -> None:
         )
     elif (run := thread.latest_run()) is None or incoming.may_steer(run):
         thread.row.debug = command == "debug on"
-        thread.log_event("debug", actor=incoming.sender.id, on=thread.row.debug)
+        thread.log_event(EventKind.DEBUG, actor=incoming.sender.id, on=thread.row.debug)
         incoming.hint(
             "I will show each step in this thread, where everyone in it can see them."
             if thread.row.debug

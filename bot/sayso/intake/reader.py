@@ -14,9 +14,9 @@ from sayso.agent.approval.lookups import FactQuery
 from sayso.agent.run.alerts import send_alert
 from sayso.agent.run.settle import abandon_wait
 from sayso.agent.services import Services
-from sayso.domain.directory import LookupFailed, Person, groups_of, is_group
+from sayso.domain.directory import LookupFailed, Person, groups_of
+from sayso.domain.ids import is_group
 from sayso.domain.inputs import (
-    INPUT,
     AnyClick,
     Backfill,
     Continue,
@@ -104,7 +104,8 @@ class Intake:
         return None
 
     def _prepare(self, thread: ThreadState, row: InboxItem) -> Unread:
-        item = INPUT.validate_python(row.payload)
+        item = row.input
+        assert item is not None  # Only an input is ever unread.
         members = set(self._settings.channel(thread.channel).users or ())
         query = None
         if isinstance(item, Decision | Edit):
@@ -147,15 +148,19 @@ class Intake:
             return self._clicked(item, sender, known)
         text = await self._directory.readable(item.after_command if item.command else item.text)
         clean = self._definition.redactor.text(text)
-        return lambda thread, row: take_message(self._incoming(thread, row, sender), clean)
+        return lambda thread, row: take_message(
+            self._incoming(thread, row, item, sender), item, clean
+        )
 
     def _clicked(self, click: AnyClick, sender: Sender, known: FactsByQuery | None = None) -> Apply:
         return lambda thread, row: take_click(
-            self._incoming(thread, row, sender), click, known or {}
+            self._incoming(thread, row, click, sender), click, known or {}
         )
 
-    def _incoming(self, thread: ThreadState, row: InboxItem, sender: Sender) -> Incoming:
-        return Incoming(thread, self._definition.snapshot(), row, sender)
+    def _incoming(
+        self, thread: ThreadState, row: InboxItem, item: Message | AnyClick, sender: Sender
+    ) -> Incoming:
+        return Incoming(thread, self._definition.snapshot(), row, item, sender)
 
     async def _sender(self, item: Message | AnyClick, members: Collection[str]) -> Sender:
         if isinstance(item, Message) and item.app is not None:
@@ -175,8 +180,11 @@ class Intake:
             return Sender(item.user, person, groups=None)
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
-        if row.user and not (row.payload.get("app") or row.payload.get("is_past")):
-            self._incoming(thread, row, Sender(row.user, None)).hint(
+        item = row.input
+        if isinstance(item, Message) and (item.app or item.is_past):
+            return
+        if isinstance(item, Message | AnyClick):
+            self._incoming(thread, row, item, Sender(item.user, None)).hint(
                 "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
             )
 

@@ -15,7 +15,9 @@ from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.run import alerts, lifecycle
 from sayso.authority.people import refusal
 from sayso.authority.signing import Signature
-from sayso.domain.directory import Directory, LookupFailed, groups_of
+from sayso.domain.directory import ChannelNotFound, Directory, LookupFailed, groups_of
+from sayso.domain.events import EventKind
+from sayso.domain.ids import is_dm
 from sayso.domain.inputs import Firing
 from sayso.domain.notices import Alert, Opening
 from sayso.domain.transitions import StopReason
@@ -57,14 +59,12 @@ class Scheduler:
             groups = await groups_of(directory, user, channel_settings.users, fresh=True)
             if not Signature(user, groups).is_among(channel_settings.users):
                 return True
-        if channel.startswith("D"):
+        if is_dm(channel):
             return False
         try:
             return user not in await directory.members_of(channel, fresh=True)
-        except LookupFailed as error:
-            if "channel_not_found" in str(error):
-                return False  # It is the bot that has left. The post will fail, and say so.
-            raise
+        except ChannelNotFound:
+            return False  # It is the bot that has left. The post will fail, and say so.
 
 
 def creators_of(thread: ThreadState) -> list[str]:
@@ -119,7 +119,7 @@ def _is_busy(thread: ThreadState, schedule: Schedule) -> bool:
 
 
 def _skip(thread: ThreadState, why: str) -> None:
-    thread.log_event("schedule_skipped", why=why)
+    thread.log_event(EventKind.SCHEDULE_SKIPPED, why=why)
 
 
 def _fire(thread: ThreadState, schedule: Schedule) -> None:
@@ -132,7 +132,7 @@ def _fire(thread: ThreadState, schedule: Schedule) -> None:
     )
     opened.outbox.send(opening, None)
     schedule.last_thread_id = opened.id
-    thread.log_event("schedule_fired", opened=opened.id)
+    thread.log_event(EventKind.SCHEDULE_FIRED, opened=opened.id)
 
 
 def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
@@ -148,7 +148,7 @@ def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
     schedule.last_thread_id, starter = thread.id, next(iter(schedule.creators), "")
     lifecycle.start(thread, starter, schedule.prompt, firing.root, thread.now, Origin.SCHEDULE)
     thread.run.requesters = schedule.creators
-    thread.log_event("heard", actor=starter or None, text=schedule.prompt)
+    thread.log_event(EventKind.HEARD, actor=starter or None, text=schedule.prompt)
     behind = ", ".join(schedule.creators) or "the admins"
     when = clock(thread.now, schedule.timezone)
     label = f"Schedule {schedule.name} of {behind}, to you, {when}"
@@ -184,9 +184,9 @@ def _alert_creators(
 ) -> None:
     alert = Alert(text=text, channel=schedule.channel, people=[*departed], quote=schedule.prompt)
     creators = [user for user in schedule.creators if user not in departed]
-    is_dm = schedule.channel.startswith("D")
-    alerts.send_alert(
-        thread.tx, alert, [*creators, *[schedule.channel] * (in_channel and not is_dm)]
-    )
+    is_private = is_dm(schedule.channel)
+    places = [*creators, schedule.channel] if in_channel and not is_private else creators
+    alerts.send_alert(thread.tx, alert, places)
     if not creators:  # What was asked in a DM is not theirs to read.
-        alerts.alert_admins(thread.tx, alert.model_copy(update={"quote": ""}) if is_dm else alert)
+        quote = "" if is_private else alert.quote
+        alerts.alert_admins(thread.tx, alert.model_copy(update={"quote": quote}))

@@ -2,6 +2,7 @@
 
 from sayso.agent.run import lifecycle
 from sayso.authority.people import may_steer
+from sayso.domain.inputs import Message, Stop
 from sayso.domain.transitions import StopReason
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Run
 from sayso.store.thread import ThreadState
@@ -13,22 +14,22 @@ def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
     if run is None or request.user is None or not is_meant_for(run, request):
         return
     if may_steer(request.user, run.requesters, oversees=False):
-        stop(thread, request)
+        stop_run(thread, request)
         for item in thread.inbox.items(
             InboxState.UNREAD
         ):  # What it overtook is stopped with the run.
-            if item.payload["kind"] == "message" and item.sent_at < request.sent_at:
-                item.payload = {**item.payload, "is_past": True}
+            if isinstance(message := item.input, Message) and item.sent_at < request.sent_at:
+                item.replace_input(message.model_copy(update={"is_past": True}))
 
 
 def is_meant_for(run: Run, request: InboxItem) -> bool:
     """A stop can arrive late, or come from an old button."""
-    if request.payload["kind"] == "message":
-        return request.sent_at >= run.asked_at
-    return request.payload["run_id"] in (None, run.id)
+    if isinstance(click := request.input, Stop):
+        return click.run_id in (None, run.id)
+    return request.sent_at >= run.asked_at
 
 
-def stop(thread: ThreadState, request: InboxItem) -> None:
+def stop_run(thread: ThreadState, request: InboxItem) -> None:
     thread.revoke(LaneKind.LOOP)
     lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
     request.state = InboxState.OVERHEARD

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
+from sayso.domain.events import EventKind
 from sayso.domain.inputs import Firing, Undelivered
 from sayso.domain.notices import (
     NOTICE,
@@ -92,9 +93,10 @@ class DeliveryQueue:
     def postpone(self, delivery: Delivery, seconds: float, *, failed: bool = False) -> None:
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
-            item.failures += failed
-            # Unless something failed on its way, nothing new can be in Slack.
-            item.in_doubt &= failed or delivery.in_doubt
+            if failed:
+                item.failures += 1
+            elif not delivery.in_doubt:  # Nothing failed on its way, so nothing new is in Slack.
+                item.in_doubt = False
             if delivery.is_new_post or item.version == delivery.version:
                 item.not_before = thread.now + timedelta(seconds=seconds)
 
@@ -105,7 +107,7 @@ class DeliveryQueue:
             item = thread.get(OutboxItem, delivery.id)
             if delivery.is_new_post:
                 item.lane, item.error = None, why
-                thread.log_event("undelivered", notice=delivery.notice.kind, why=why)
+                thread.log_event(EventKind.UNDELIVERED, notice=delivery.notice.kind, why=why)
                 asks = isinstance(delivery.notice, ApprovalRequest | Question)
                 if asks and thread.outbox.is_undeliverable(item.key):
                     report = Undelivered(wait_id=item.key, why=why)

@@ -8,6 +8,7 @@ from typing import Any, Self, cast
 
 from pydantic import Field
 
+from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings.conduct import Conduct, merged
 from sayso.settings.environment import Environment
@@ -75,13 +76,13 @@ class Settings(ConfigFile):
         """The same for all channels, and for all DMs, that have no settings of their own."""
         if changes or channel_id in self.channels:
             return channel_id
-        return "any DM" if _is_dm(channel_id) else "any channel"
+        return "any DM" if is_dm(channel_id) else "any channel"
 
     def _channel(self, channel_id: str, changes: Changes | None) -> ChannelSettings:
         scopes: dict[str, Scope] = {}
         if channel_id in self.channels:
             scopes[key_path("channels", channel_id)] = self.channels[channel_id]
-        if _is_dm(channel_id):
+        if is_dm(channel_id):
             scopes["dms"] = self.dms
         scopes["defaults"] = self.defaults
         deciders = next((scope for scope in scopes.values() if scope.names_deciders), Scope())
@@ -181,7 +182,3 @@ class Settings(ConfigFile):
             otherwise="If it is private, invite the bot first, or give its id in upper case.",
         )
         raise self.error(key_path("channels", key), f"the bot sees no such channel. {advice}")
-
-
-def _is_dm(channel_id: str) -> bool:
-    return channel_id.startswith("D") and channel_id.isupper()  # Not a name, such as "Deploys".

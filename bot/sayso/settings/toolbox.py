@@ -22,6 +22,7 @@ from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
 from sayso_tools.declared import declared_tools
+from sayso_tools.declared.signature import Mistake
 from sayso_tools.python.loader import ToolSourceError, load_function, load_python_tools
 from sayso_tools.support.fingerprints import digest
 
@@ -63,9 +64,8 @@ def built_in_tools(settings: Settings) -> list[Tool]:
 def load_declared_tools(settings: Settings) -> list[Tool]:
     try:
         return declared_tools(settings.tools.http, settings.tools.command, settings.path.parent)
-    except ToolSourceError as error:
-        key, _, problem = str(error).partition(": ")
-        raise settings.error(f"tools.{key}", problem) from None
+    except Mistake as mistake:
+        raise settings.error(f"tools.{mistake.key}", mistake.problem) from None
 
 
 def overridden(settings: Settings, tool: Tool) -> Tool:

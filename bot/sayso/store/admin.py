@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlmodel import col, select
 
+from sayso.domain.events import EventKind
 from sayso.domain.notices import Announcement
 from sayso.settings import Changes
 from sayso.store.engine.database import Transaction
@@ -80,7 +81,9 @@ def change(tx: Transaction, edit: SettingsEdit) -> bool:
     actor = edit.announcement.by
     _next_version(tx, edit.channel, actor).changes = changes.model_dump(mode="json")
     before, after = _difference(current.changes, changes, edit.tool)
-    record(tx, "setting_changed", edit.channel, actor, edit.tool, before=before, after=after)
+    log_event(
+        tx, EventKind.SETTING_CHANGED, edit.channel, actor, edit.tool, before=before, after=after
+    )
     _announce(tx, edit.channel, edit.announcement)
     _wake_runs(tx, edit.channel)
     return True
@@ -93,7 +96,7 @@ def set_paused(tx: Transaction, paused: bool, channel: str, announcement: Announ
     if paused == (switch is not None and switch.paused):
         return False
     _next_version(tx, EVERYWHERE, announcement.by).paused = paused
-    record(tx, "paused" if paused else "resumed", channel, announcement.by)
+    log_event(tx, EventKind.PAUSED if paused else EventKind.RESUMED, channel, announcement.by)
     _announce(tx, channel, announcement)
     if not paused:
         _wake_runs(tx, None)
@@ -109,16 +112,16 @@ def revoke(tx: Transaction, grant_id: str, actor: str, announcement: Announcemen
     if grant.revoked_at is None:
         grant.revoked_at = tx.now
         about = {"grant": grant.id, "holder": grant.holder}
-        record(tx, "grant_revoked", grant.channel, actor, grant.tool, **about)
+        log_event(tx, EventKind.GRANT_REVOKED, grant.channel, actor, grant.tool, **about)
         if announcement:
             _announce(tx, grant.channel, announcement)
         _wake_runs(tx, grant.channel)
 
 
-def record(
+def log_event(
     tx: Transaction,
     /,
-    kind: str,
+    kind: EventKind,
     channel: str | None,
     actor: str,
     tool: str | None = None,

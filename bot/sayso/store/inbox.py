@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlmodel import col, func, select
 
-from sayso.domain.inputs import Input, Message
+from sayso.domain.inputs import Click, Input, Message
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Thread
+from sayso.store.tables.threads import NOTE
 
 
 class Inbox:
@@ -30,7 +30,7 @@ class Inbox:
             InboxItem(
                 thread_id=self._thread.id,
                 key=key,
-                user=getattr(item, "user", None),
+                user=item.user if isinstance(item, Message | Click) else None,
                 payload=item.model_dump(mode="json"),
                 sent_at=sent_at,
             )
@@ -40,10 +40,16 @@ class Inbox:
         """Leave a line for the model's next turn. False if one was left under that key before."""
         if self._has_key(key):
             return False
-        note: Any = {"payload": {"kind": "note"}, "state": InboxState.OVERHEARD, "line": line}
-        self._tx.add(
-            InboxItem(thread_id=self._thread.id, key=key, user=None, sent_at=self._tx.now, **note)
+        note = InboxItem(
+            thread_id=self._thread.id,
+            key=key,
+            user=None,
+            payload=NOTE,
+            state=InboxState.OVERHEARD,
+            line=line,
+            sent_at=self._tx.now,
         )
+        self._tx.add(note)
         return True
 
     def _has_key(self, key: str) -> bool:

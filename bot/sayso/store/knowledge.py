@@ -7,7 +7,8 @@ from datetime import datetime
 from sqlalchemy import bindparam
 from sqlmodel import col, func, select
 
-from sayso.store.admin import record
+from sayso.domain.events import EventKind
+from sayso.store.admin import log_event
 from sayso.store.engine.database import Transaction
 from sayso.store.engine.query import Query
 from sayso.store.paging import Page, window
@@ -77,8 +78,8 @@ def write(tx: Transaction, channel: str, fact_id: str, text: str, by: Sequence[s
             endorsed_at=tx.now,
         )
     )
-    kind = "fact_endorsed" if fact.text else "fact_forgotten"
-    record(tx, kind, channel, by[-1], fact=fact.name, before=before, after=fact.text, by=[*by])
+    kind = EventKind.FACT_ENDORSED if fact.text else EventKind.FACT_FORGOTTEN
+    log_event(tx, kind, channel, by[-1], fact=fact.name, before=before, after=fact.text, by=[*by])
     return fact
 
 

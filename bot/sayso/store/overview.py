@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, cast, exists, or_
 from sqlmodel import col, func, select
 
-from sayso.domain.directory import is_group
+from sayso.domain.ids import is_group
 from sayso.domain.notices import ApprovalRequest
 from sayso.domain.transitions import RunStatus, StopReason, WaitKind, WaitState
 from sayso.store.engine.database import Transaction

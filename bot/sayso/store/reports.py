@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlmodel import col, select
 
+from sayso.domain.events import EventKind
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import Event, Root, Run, Thread, Usage
 from sayso.store.tables.rows import values_of
@@ -61,7 +62,9 @@ def trace_run(tx: Transaction, run_id: str) -> RunReport:
     usage = tx.exec(select(Usage).where(Usage.run_id == run_id)).all()
     return {
         "working_state": working_state(tx.get_one(Run, run_id)).model_dump(mode="json"),
-        "transitions": [event.data["name"] for event in events if event.kind == "transition"],
+        "transitions": [
+            event.data["name"] for event in events if event.kind == EventKind.TRANSITION
+        ],
         "usage": {name: sum(getattr(request, name) for request in usage) for name in counters},
         "events": [
             {"at": event.at.isoformat(), "kind": event.kind, "actor": event.actor, **event.data}

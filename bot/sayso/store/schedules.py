@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlmodel import col, select
 
+from sayso.domain.events import EventKind
 from sayso.settings import Settings
 from sayso.settings.errors import key_path
 from sayso.store.engine.database import Transaction
@@ -102,7 +103,7 @@ def create(
     )
     _arm(thread, thread.add(schedule))
     about: dict[str, Any] = {"prompt": prompt, "timing": timing.in_words(), "creators": [*creators]}
-    thread.log_event("schedule_created", actor=next(iter(creators), None), **about)
+    thread.log_event(EventKind.SCHEDULE_CREATED, actor=next(iter(creators), None), **about)
     return schedule
 
 
@@ -113,7 +114,7 @@ def pause(tx: Transaction, schedule_id: str, why: str, by: str | None = None) ->
         return False
     schedule.paused = why
     thread.revoke(LaneKind.SCHEDULE)
-    thread.log_event("schedule_paused", actor=by, why=why)
+    thread.log_event(EventKind.SCHEDULE_PAUSED, actor=by, why=why)
     return True
 
 
@@ -123,7 +124,7 @@ def resume(tx: Transaction, schedule_id: str, by: str) -> bool:
         return False
     schedule.paused, schedule.failures = None, 0
     _arm(thread, schedule)
-    thread.log_event("schedule_resumed", actor=by)
+    thread.log_event(EventKind.SCHEDULE_RESUMED, actor=by)
     return True
 
 
@@ -133,7 +134,7 @@ def end(tx: Transaction, schedule_id: str, by: str | None) -> bool:
         return False
     schedule.ended_at, schedule.next_at = tx.now, None
     thread.revoke(LaneKind.SCHEDULE)
-    thread.log_event("schedule_deleted", actor=by)
+    thread.log_event(EventKind.SCHEDULE_DELETED, actor=by)
     return True
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sqlmodel import col, select
 
 from sayso import telemetry
+from sayso.domain.events import EventKind
 from sayso.domain.messages import estimate_tokens
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.settings import Changes
@@ -199,7 +200,7 @@ class ThreadState:
     # Events
 
     def log_event(
-        self, kind: str, *, call: Call | None = None, actor: str | None = None, **data: Any
+        self, kind: EventKind, *, call: Call | None = None, actor: str | None = None, **data: Any
     ) -> None:
         event = Event(
             channel=self.channel,
@@ -215,14 +216,14 @@ class ThreadState:
         self.tx.add(event)
         self.tx.after_commit.append(lambda: telemetry.recorded(event))
 
-    def events(self, kind: str) -> Sequence[Event]:
+    def events(self, kind: EventKind) -> Sequence[Event]:
         return self.tx.fetch(queries.EVENTS, run_id=self.run.id, kind=kind)
 
     def events_after(self, event_id: int) -> Sequence[Event]:
         events = select(Event).where(Event.run_id == self.run.id, col(Event.id) > event_id)
         return self.tx.exec(events.order_by(col(Event.id))).all()
 
-    def past_events(self, kind: str, limit: int) -> list[Event]:
+    def past_events(self, kind: EventKind, limit: int) -> list[Event]:
         """The latest of any of the thread's runs, oldest first."""
         runs = select(Run.id).where(Run.thread_id == self.id)
         events = select(Event).where(col(Event.run_id).in_(runs), Event.kind == kind)

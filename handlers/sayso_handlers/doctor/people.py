@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from sayso.agent.definition.definition import Definition
+from sayso.domain.ids import is_group
 from sayso.settings import Settings
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.doctor.connection import PATIENCE
@@ -78,7 +79,7 @@ class _Roster:
             return await self._group(await self._group_id(member))
         if "@" in member:
             user = await self._look_up("users_lookupByEmail", "user", email=member)
-        elif member.startswith("S"):
+        elif is_group(member):
             return await self._group(member)
         else:
             user = await self._look_up("users_info", "user", user=member)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+from sayso.domain.ids import is_dm
 from sayso.settings import Changes, ConfigError, Settings
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.schema import Scope
@@ -67,7 +68,7 @@ async def find_place(settings: Settings, channel: str | None) -> tuple[str, str 
     for key in settings.channels:
         if _plain(key) == _plain(channel):
             return key, None
-    if _is_id(channel) and _plain(channel).startswith("d"):
+    if _is_id(channel) and is_dm(channel.strip().upper()):
         return ANY_DM, None
     if all(_is_id(key) == _is_id(channel) for key in settings.channels):
         return ANY_CHANNEL, _without_table(channel, settings)

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Collection
 
-from sayso.domain.directory import LookupFailed, Person, is_group
+from sayso.domain.directory import LookupFailed, Person
+from sayso.domain.ids import is_group
 from sayso.domain.inputs import Message
 from sayso_handlers.evals.scenario import Scenario
 from sayso_tools.contract import ChannelMessage

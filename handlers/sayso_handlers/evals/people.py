@@ -1,5 +1,6 @@
 """Playing the people of a scenario: the request, and then each reply and click."""
 
+from sayso.domain.events import EventKind
 from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Message, Stop
 from sayso.domain.notices import ApprovalRequest, Question
 from sayso.domain.transitions import StopReason
@@ -102,7 +103,7 @@ def standing(view: ThreadView) -> str:
     if not view.runs:
         return "no run started"
     if reason := view.runs[-1]["stop_reason"]:
-        detail = view.events("run_finished")[-1]["detail"]
+        detail = view.events(EventKind.RUN_FINISHED)[-1]["detail"]
         return f"the run ended as {reason}" + (f" ({detail})" if detail else "")
     if not view.open_waits:
         return "the run was still working"

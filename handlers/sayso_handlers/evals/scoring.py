@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from operator import eq
 from typing import TypeVar
 
+from sayso.domain.events import EventKind
 from sayso.facade.conversations import RunReport
 from sayso_handlers.evals.people import standing
 from sayso_handlers.evals.scenario import WAITING, Expect, ScriptedCall
@@ -39,13 +40,13 @@ class Trial:
 
 
 def score(expect: Expect, view: ThreadView, problems: list[str], *, is_scripted: bool) -> Trial:
-    started = [each for each in view.events("call_started") if each["attempt"] == 1]
+    started = [each for each in view.events(EventKind.CALL_STARTED) if each["attempt"] == 1]
     calls = [ScriptedCall(tool=_tool(each), arguments=each["arguments"]) for each in started]
-    transitions = [each["name"] for each in view.events("transition")]
+    transitions = [each["name"] for each in view.events(EventKind.TRANSITION)]
     stop_reason = view.runs[-1]["stop_reason"] if view.runs else None
     summary = view.summaries[-1] if stop_reason and view.summaries else None
     answer = "\n".join(filter(None, [summary.markdown, summary.detail])) if summary else ""
-    verdicts = iter(each.get("verdict") for each in view.events("reviewed"))
+    verdicts = iter(each.get("verdict") for each in view.events(EventKind.REVIEWED))
 
     def differences() -> Iterator[str]:
         if (stop_reason or (view.open_waits and WAITING)) != expect.stop_reason:
@@ -55,7 +56,7 @@ def score(expect: Expect, view: ThreadView, problems: list[str], *, is_scripted:
         for call in calls:
             if any(each.covers(call) for each in expect.never):
                 yield f"expect.never: {written(call)} ran."
-        cards = [_tool(each) for each in view.events("card_raised")]
+        cards = [_tool(each) for each in view.events(EventKind.CARD_RAISED)]
         if expect.cards is not None and cards != [*expect.cards]:
             yield f"expect.cards: expected {_listed(expect.cards)}, but got {_listed(cards)}."
         if lacking := _lacking(expect.transitions, transitions, eq, str):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, Hint, Question, Summary
 from sayso.domain.transitions import RunStatus, WaitState
 from sayso.facade.conversations import FrontDoor, RunReport
@@ -20,13 +21,13 @@ class ThreadView:
     summaries: list[Summary] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
 
-    def events(self, kind: str) -> list[RunReport]:
+    def events(self, kind: EventKind) -> list[RunReport]:
         return [event for run in self.runs for event in run["events"] if event["kind"] == kind]
 
     @property
     def progress(self) -> int:
         """Grows with everything that happens, except that an input is turned down."""
-        return sum(len(run["events"]) for run in self.runs) - len(self.events("refused"))
+        return sum(len(run["events"]) for run in self.runs) - len(self.events(EventKind.REFUSED))
 
     @property
     def is_finished(self) -> bool:
@@ -40,11 +41,13 @@ class ThreadView:
             return False
         # The status lags: a run is still waiting when its input has yet to reach the loop.
         for event in reversed(self.runs[-1]["events"]):
-            if event["kind"] in ("transition", "card_raised"):
+            if event["kind"] in (EventKind.TRANSITION, EventKind.CARD_RAISED):
                 return True
-            if event["kind"] == "wait_closed":  # After a denial, it waits for the next card.
+            if (
+                event["kind"] == EventKind.WAIT_CLOSED
+            ):  # After a denial, it waits for the next card.
                 return bool(event["state"] == WaitState.DENIED)
-            if event["kind"] == "heard":
+            if event["kind"] == EventKind.HEARD:
                 break
         return False
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+from sayso.domain.ids import is_group
 from sayso.settings import Settings
 from sayso_handlers.doctor.roles import roles_of
 from sayso_handlers.standins.slack import SlackServer
@@ -76,7 +77,7 @@ class Cast:
         people = sorted({person for key in keys for person in _GROUP_MEMBERS.get(key, ())})
         if member.startswith("@"):
             self._slack.add_group(_made_up_id("S", member[1:]), member[1:], people)
-        elif member.startswith("S"):
+        elif is_group(member):
             self._slack.add_group(member, member.lower(), people)
         else:
             role = next(role for key, role in _ROLE_BY_KEY.items() if key in keys)

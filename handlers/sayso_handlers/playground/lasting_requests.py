@@ -21,12 +21,12 @@ def schedule_once(request: str) -> Script:
     delay = timedelta(**{f"{unit.lower()}s": int(number) if number.isdigit() else 1})
     at = (datetime.now(UTC) + delay).isoformat(timespec="seconds")
     made = yield Move("create_schedule", {"prompt": prompt, "at": at}, "You asked for this later.")
-    return report(made) + "\nIt will open a new thread in this channel." * (not made.is_error)
+    return report(made) + ("" if made.is_error else "\nIt will open a new thread in this channel.")
 
 
 def schedule_recurring(request: str) -> Script:
     period, hours, minutes, half, prompt = _parts(RECURRING, request)
-    hour = int(hours) % 12 + 12 * (half.lower() == "pm") if half else int(hours or 9)
+    hour = int(hours) % 12 + (12 if half.lower() == "pm" else 0) if half else int(hours or 9)
     daily = f"{int(minutes or 0)} {hour} * *"
     rules = {"minute": "* * * * *", "hour": "0 * * * *", "day": f"{daily} *"}
     arguments = {"prompt": prompt, "cron": rules.get(period.lower(), f"{daily} 1-5")}

@@ -59,7 +59,8 @@ class ScriptedModel(ModelServer):
 
 def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> ScriptedReply:
     if move.tool == "done" and "done" not in offered:
-        return ScriptedReply(text("Answer: " * in_lines + move.arguments["summary"]))
+        summary = move.arguments["summary"]
+        return ScriptedReply(text(f"Answer: {summary}" if in_lines else summary))
     # A note before every move meets any think gate.
     note = move.reason or f"My script's next step is {move.tool}."
     if in_lines:

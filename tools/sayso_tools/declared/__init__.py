@@ -10,13 +10,12 @@ from sayso_tools.declared.command import CommandAction
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.declared.http import Http
 from sayso_tools.declared.signature import Mistake
-from sayso_tools.python.loader import ToolSourceError
 
 
 def declared_tools(
     http: Mapping[str, HttpTool], commands: Mapping[str, CommandTool], folder: Path
 ) -> list[Tool]:
-    """Raises ToolSourceError, whose message starts with the key below [tools] and a colon."""
+    """Raises Mistake, with its key below [tools]."""
     return [
         *(_tool("http", name, table, folder) for name, table in http.items()),
         *(_tool("command", name, table, folder) for name, table in commands.items()),
@@ -25,7 +24,7 @@ def declared_tools(
 
 def _tool(kind: str, name: str, table: HttpTool | CommandTool, folder: Path) -> Tool:
     if not re.fullmatch(r"[\w-]{1,128}", name, re.ASCII):
-        raise ToolSourceError(f"{kind}.{name}: name it with up to 128 letters, digits, '_' or '-'.")
+        raise Mistake(f"{kind}.{name}", "name it with up to 128 letters, digits, '_' or '-'.")
     try:
         return as_tool(
             name,
@@ -33,4 +32,4 @@ def _tool(kind: str, name: str, table: HttpTool | CommandTool, folder: Path) -> 
             Http(table) if isinstance(table, HttpTool) else CommandAction(table, folder),
         )
     except Mistake as mistake:
-        raise ToolSourceError(f"{kind}.{name}.{mistake}") from None
+        raise Mistake(f"{kind}.{name}.{mistake.key}", mistake.problem) from None

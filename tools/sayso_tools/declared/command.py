@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 
-from sayso_tools.contract import Arguments, ToolContext, ToolError
+from sayso_tools.contract import Arguments, InvalidArguments, ToolContext
 from sayso_tools.declared.config import CommandTool
 from sayso_tools.declared.process import CommandFailed, Finished, run_process
 from sayso_tools.declared.signature import Mistake, Placeholders
@@ -38,10 +38,10 @@ class CommandAction:
             is_written = text.opening or (text.is_placeholder and self._is_enum(text.names[0]))
             if word.startswith("-") and text.names and not is_written:
                 problem = 'it cannot start with "-", which would make it an option.'
-                raise ToolError(f"Invalid arguments. {text.names[0]}: {problem}")
+                raise InvalidArguments.of(text.names[0], problem)
         for name, value in arguments.items():
             if any("\0" in str(item) for item in (value if isinstance(value, list) else [value])):
-                raise ToolError(f"Invalid arguments. {name}: it cannot hold a NUL character.")
+                raise InvalidArguments.of(name, "it cannot hold a NUL character.")
 
     def show(self, arguments: Arguments) -> str:
         env = fill_table(map_templates(self._table.env, Template.masked).items(), arguments)

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from yarl import URL
 
-from sayso_tools.contract import Arguments, Output, ToolContext, ToolError
+from sayso_tools.contract import Arguments, InvalidArguments, Output, ToolContext, ToolError
 from sayso_tools.declared.config import HttpTool
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import Template, fill_table, fillings, map_templates
@@ -46,13 +46,13 @@ class Http:
     def check(self, arguments: Arguments) -> None:
         for name in self._table.url.names:
             if arguments[name] == "":
-                raise ToolError(f"Invalid arguments. {name}: it cannot be empty.")
+                raise InvalidArguments.of(name, "it cannot be empty.")
         if _has_dot_segment(_url(self._table, arguments)):
             names = ", ".join(self._table.url.names)
-            raise ToolError(f'Invalid arguments. {names}: "." and ".." would change the path.')
+            raise InvalidArguments.of(names, '"." and ".." would change the path.')
         for name in (name for text in self._table.headers.values() for name in text.names):
             if _CONTROL.search(str(arguments[name])):
-                raise ToolError(f"Invalid arguments. {name}: it must be one line of plain text.")
+                raise InvalidArguments.of(name, "it must be one line of plain text.")
 
     def show(self, arguments: Arguments) -> str:
         request = _request(self._masked, arguments)

@@ -28,6 +28,7 @@ class Mistake(Exception):
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key}: {problem}")
+        self.key, self.problem = key, problem
 
 
 class Placeholders:

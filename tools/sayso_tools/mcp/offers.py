@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp import types
 
-from sayso_tools.contract import Arguments, Output, Risk, Tool, ToolContext, ToolError
+from sayso_tools.contract import Arguments, InvalidArguments, Output, Risk, Tool, ToolContext
 from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.names import tool_name
 from sayso_tools.mcp.schemas import ServerParameters
@@ -36,7 +36,8 @@ def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, 
 
     def validate(arguments: Arguments) -> Arguments:
         if problems := parameters.problems(arguments):
-            raise ToolError("\n".join(["The arguments are not valid.", *problems]))
+            lines = ["The arguments are not valid.", *map(str, problems)]
+            raise InvalidArguments(problems, "\n".join(lines))
         filled = arguments | {name: v for name, v in defaults.items() if name not in arguments}
         return arguments if parameters.problems(filled) else filled
 

@@ -5,14 +5,14 @@ from copy import deepcopy
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+from jsonschema import Draft202012Validator, FormatChecker
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from sayso_tools.contract import Arguments, Schema, ToolError
+from sayso_tools.contract import ArgumentProblem, Arguments, Schema, ToolError
 from sayso_tools.mcp.names import property_name
 
 _COMBINATORS = ("allOf", "anyOf", "oneOf")
@@ -52,14 +52,14 @@ class ServerParameters:
             return {self._real_names.get(key, key): self.restore(v) for key, v in value.items()}
         return list(map(self.restore, value)) if isinstance(value, list) else value
 
-    def problems(self, arguments: Arguments) -> list[str]:
+    def problems(self, arguments: Arguments) -> list[ArgumentProblem]:
         # A rule that looks for the name in our schema would miss the server's own.
         for ours, real in self._real_names.items():
             if real != ours and real in arguments:
-                return [f"{real}: call it {ours}"]
+                return [ArgumentProblem((real,), f"call it {ours}")]
         try:
             errors = islice(self._checker.iter_errors(self.restore(arguments)), 10)
-            return list(map(_describe, errors))
+            return [ArgumentProblem(tuple(map(str, e.absolute_path)), e.message) for e in errors]
         except Exception:  # Such as from a `$ref` that leads in a circle, or to no schema.
             raise ToolError("The server's schema for this tool cannot be checked.") from None
 
@@ -68,11 +68,6 @@ def checker_for(schema: Schema, formats: FormatChecker | None = None) -> Validat
     dialect = {"$schema": str(schema.get("$schema"))}
     kind = validator_for(dialect, default=Draft202012Validator)
     return kind(_repaired(schema, kind), registry=_NOWHERE, format_checker=formats)
-
-
-def _describe(error: ValidationError) -> str:
-    place = ".".join(map(str, error.absolute_path))
-    return f"{place}: {error.message}" if place else error.message
 
 
 def _repaired(offered: Schema, kind: type[Validator]) -> Schema:

@@ -11,7 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from sayso_tools.contract import Arguments, ToolContext, ToolError
+from sayso_tools.contract import (
+    ArgumentProblem,
+    Arguments,
+    InvalidArguments,
+    ToolContext,
+    ToolError,
+)
 
 _PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _PROBLEMS_SHOWN = 5
@@ -72,9 +78,10 @@ class Parameters:
             values = self._model.model_validate_json(json.dumps(arguments, allow_nan=False))
             return values, _as_json(values)
         except ValidationError as error:
-            raise ToolError(f"Invalid arguments. {_describe(error)}") from None
+            raise InvalidArguments(_problems_in(error)) from None
         except (Exception, SystemExit) as error:  # Validators are the tool author's code.
-            raise ToolError(f"Invalid arguments. {type(error).__name__}: {error}") from error
+            problem = ArgumentProblem((), f"{type(error).__name__}: {error}")
+            raise InvalidArguments([problem]) from error
 
 
 class _ToolSchema(GenerateJsonSchema):
@@ -148,11 +155,11 @@ def _sort_sets(dumped: Any, native: Any) -> Any:
     return dumped
 
 
-def _describe(error: ValidationError) -> str:
+def _problems_in(error: ValidationError) -> list[ArgumentProblem]:
     problems = [
-        f"{'.'.join(map(str, problem['loc'])) or 'arguments':.100}: {problem['msg']:.300}"
+        ArgumentProblem(tuple(map(str, problem["loc"])) or ("arguments",), problem["msg"][:300])
         for problem in error.errors()[:_PROBLEMS_SHOWN]
     ]
-    if error.error_count() > _PROBLEMS_SHOWN:
-        problems.append(f"and {error.error_count() - _PROBLEMS_SHOWN} more")
-    return "; ".join(problems)
+    if (more := error.error_count() - _PROBLEMS_SHOWN) > 0:
+        problems.append(ArgumentProblem((), f"and {more} more"))
+    return problems

@@ -7,7 +7,8 @@ from sayso.agent.definition.definition import Definition
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Case, Requester, Terms, ceilings_for, rules_for
-from sayso.domain.directory import Person, is_group
+from sayso.domain.directory import Person
+from sayso.domain.ids import is_group
 from sayso.domain.transitions import CallState, WaitState
 from sayso.settings import Mode, Settings
 from sayso.store.tables import Call, Origin, Wait

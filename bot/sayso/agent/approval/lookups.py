@@ -11,7 +11,8 @@ import structlog
 
 from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import Requester
-from sayso.domain.directory import Directory, LookupFailed, groups_of, is_group
+from sayso.domain.directory import Directory, LookupFailed, groups_of
+from sayso.domain.ids import is_dm, is_group
 from sayso.settings import Settings
 from sayso.settings.toolbox import load_approver_functions
 from sayso_tools.contract import Arguments
@@ -117,7 +118,7 @@ class FactFinder:
 
     async def _out_of_sight(self, people: list[str], channel: str, starter: str) -> list[str]:
         present: Collection[str] = [starter]
-        if not channel.startswith("D"):
+        if not is_dm(channel):
             if self._settings.channel(channel).notify == "dm":
                 present = []
             elif people != [starter]:

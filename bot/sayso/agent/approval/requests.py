@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 
 from sayso.agent.approval.call_terms import signatures, unknown_attempt
 from sayso.agent.approval.lookups import Audience
@@ -12,6 +12,7 @@ from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Terms
+from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.settings import ChannelSettings
@@ -89,7 +90,7 @@ def _readdress(
         thread.outbox.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
     elif added := [member for member in draft.terms.approvers.members if member not in told]:
         is_late = call.escalated and set(added) <= set(channel_settings.escalate_to)
-        why: Any = "escalation" if is_late else "reminder"
+        why: Literal["escalation", "reminder"] = "escalation" if is_late else "reminder"
         thread.outbox.send(Nudge(why=why, line=call.line, people=added), where)
     for user in draft.audience.by_dm:
         _send_copy(thread, card, user)
@@ -147,7 +148,7 @@ def _raise(
         due_at=card.due_at,
         **_standing(thread, card, draft.terms),
     )
-    thread.log_event("card_raised", call=call, line=call.line, revision=call.revision)
+    thread.log_event(EventKind.CARD_RAISED, call=call, line=call.line, revision=call.revision)
     thread.outbox.send(notice, run.thread_ts, card.id)
     editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
     # Submitting an edit is no approval of a card whose warning the editor may not have seen.
@@ -166,7 +167,7 @@ def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
 def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature) -> None:
     thread.respond(card, signature.user, WaitState.APPROVED, signature.groups)
     call = thread.get(Call, card.call_id)
-    thread.log_event("signed", call=call, actor=signature.user, revision=card.revision)
+    thread.log_event(EventKind.SIGNED, call=call, actor=signature.user, revision=card.revision)
     recheck_card(thread, card, terms)
 
 
@@ -197,7 +198,7 @@ def revise(thread: ThreadState, call: Call, why: str, **changes: Any) -> None:
     """Make a new revision, which no earlier signature covers. It gets a card if it needs one."""
     card, old = thread.wait_for(call), thread.revision(call)
     if card and (card.state is WaitState.OPEN or why):
-        close_wait(thread, card, WaitState.WITHDRAWN, note=why)
+        close_wait(thread, card, WaitState.WITHDRAWN, note=why, was_edited="editor" in changes)
     call.revision += 1
     kept: dict[str, Any] = {"arguments": old.arguments, "fingerprint": old.fingerprint}
     thread.add(Revision(call_id=call.id, number=call.revision, **(kept | changes)))

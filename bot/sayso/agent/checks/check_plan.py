@@ -11,6 +11,7 @@ from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import propose_own
 from sayso.agent.run.settle import settle
 from sayso.agent.run.spending import spent_budget
+from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, Phase, StopReason, Transition
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
@@ -60,7 +61,9 @@ def _apply(plan: Plan, verdicts: list[Verdict]) -> None:
     for verdict in verdicts:
         run.critique = verdict.reason
         tools = [call.tool for call in verdict.calls]
-        thread.log_event("verdict", ruling=verdict.ruling, reason=verdict.reason, calls=tools)
+        thread.log_event(
+            EventKind.VERDICT, ruling=verdict.ruling, reason=verdict.reason, calls=tools
+        )
         if verdict.ruling is Ruling.CONFIRM:
             for call in verdict.calls:
                 call.doubt = verdict.reason

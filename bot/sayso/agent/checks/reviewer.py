@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.services import Services
+from sayso.domain.events import EventKind
 from sayso.domain.transitions import StopReason
 from sayso.settings import Conduct
 from sayso.store.lanes.leases import Lease, StepReport
@@ -117,7 +118,7 @@ def _request(plan: Plan, steps: list[Call]) -> JudgmentRequest:
         admins_instructions=plan.channel_settings.instructions,
         people_said=[
             {"person": event.actor, "text": event.data["text"][: 4 * _EXCERPT]}
-            for event in thread.past_events("heard", _MESSAGES)
+            for event in thread.past_events(EventKind.HEARD, _MESSAGES)
             if not plan.channel_settings.conduct.forbids(event.data["text"])
         ]
         or [{"person": thread.run.starter, "text": thread.run.request}],
@@ -150,6 +151,6 @@ async def ask_reviewer(lease: Lease, services: Services, step: AskReviewer) -> S
 
     def record(thread: ThreadState) -> None:
         thread.run.opinion = opinion
-        thread.log_event("reviewed", **opinion)
+        thread.log_event(EventKind.REVIEWED, **opinion)
 
     return StepReport(record)

@@ -9,6 +9,7 @@ from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.agent.definition.prompt import render_prefix
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.terms import Case, Terms, terms_for
+from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
 from sayso.store.tables import Prefix
@@ -84,7 +85,7 @@ class Definition:
 
 
 def how_to_turn_tools_on(channel: str) -> str:
-    table = "dms" if channel.startswith("D") else f"channels.{channel}"
+    table = "dms" if is_dm(channel) else f"channels.{channel}"
     return (
         "I have no tools here yet, so I can only talk. An admin can turn one on with "
         f'`/sayso tool NAME auto`, or with `tools = {{ NAME = "auto" }}` under `[{table}]` in '

@@ -27,12 +27,12 @@ def news_of_knowledge(thread: ThreadState, limits: Limits) -> str:
         line = _line(fact) if fact.text else f"> {fact.name} is forgotten. Do not rely on it."
         if not fact.text or (room := room - len(line)) >= 0:
             lines.append(line)
+    more = len(latest_first) - len(lines)
     if seen is None and thread.row.summary and any(not fact.text for fact in changed):
         lines.insert(0, "[Any knowledge in the notes that is not listed here is forgotten.]")
     if not lines and not latest_first:
         return ""
     label = "Changes to this channel's knowledge" if seen else "This channel's knowledge"
-    more = len(latest_first) - sum(line.startswith(">") for line in lines)
     rest = [f"[{more} more facts are left out. `recall` searches them.]"] if more else []
     return "\n".join([f"[{label}, endorsed by its people:]", *reversed(lines), *rest])
 

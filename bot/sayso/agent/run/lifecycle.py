@@ -7,7 +7,9 @@ from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.settle import lost_result, settle
 from sayso.agent.run.trace import show_trace
 from sayso.agent.run.waits import close_wait, open_wait
-from sayso.domain.directory import is_group
+from sayso.domain.events import EventKind
+from sayso.domain.ids import is_dm, is_group
+from sayso.domain.inputs import Message
 from sayso.domain.notices import Alert, HandOver, Progress, ReceiptItem, Status, Summary
 from sayso.domain.transitions import (
     UNSETTLED,
@@ -56,7 +58,7 @@ def start(
         started_at=thread.now,
     )
     thread.live_run = thread.add(run)
-    thread.log_event("run_started", actor=starter or None, request=request, origin=origin)
+    thread.log_event(EventKind.RUN_STARTED, actor=starter or None, request=request, origin=origin)
     _show_status(thread, run.status)
 
 
@@ -88,7 +90,7 @@ def work(thread: ThreadState) -> None:
 def pause(thread: ThreadState, transition: Transition) -> None:
     if thread.run.status is not RunStatus.WAITING:
         _set_status(thread, RunStatus.WAITING)
-        thread.log_event("transition", name=transition)
+        thread.log_event(EventKind.TRANSITION, name=transition)
         awaited = "an answer" if transition is Transition.ASK else "approval"
         thread.outbox.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
 
@@ -130,7 +132,7 @@ def give_up(
         text = "I handed over a run in {channel}, which names nobody to take it."
         alert = Alert(text=text, channel=thread.channel, quote=why, thread_ts=run.thread_ts)
         alert_admins(thread.tx, alert)
-    if thread.channel.startswith("D") or channel_settings.notify == "dm":
+    if is_dm(thread.channel) or channel_settings.notify == "dm":
         copy = HandOver(
             starter=run.starter,
             channel=thread.channel,
@@ -161,8 +163,8 @@ def finish(
         settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
     offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
     done = reason is StopReason.DONE
-    thread.log_event("transition", name=_LAST_TRANSITION.get(reason, Transition.STOP))
-    thread.log_event("run_finished", actor=by, stop_reason=reason, detail=detail)
+    thread.log_event(EventKind.TRANSITION, name=_LAST_TRANSITION.get(reason, Transition.STOP))
+    thread.log_event(EventKind.RUN_FINISHED, actor=by, stop_reason=reason, detail=detail)
     show_trace(thread)
     run.status = move(run.status, RunStatus.FINISHED)
     summary = Summary(
@@ -188,11 +190,11 @@ def finish(
 def _hand_on_messages(thread: ThreadState, ended: Run) -> None:
     """A later message that the model never got to starts a run of its own, except after a stop."""
     for item in thread.inbox.items(InboxState.HEARD):
-        is_request = item.payload["kind"] == "message" and item.line
-        is_later = item.sent_at > ended.asked_at
-        if is_request and is_later and ended.stop_reason is not StopReason.STOPPED:
+        message = item.input
+        is_later = item.sent_at > ended.asked_at and ended.stop_reason is not StopReason.STOPPED
+        if isinstance(message, Message) and item.line and is_later:
             item.state, item.heard_at = InboxState.UNREAD, None
-            item.payload = {**item.payload, "mentions_bot": True}
+            item.replace_input(message.model_copy(update={"mentions_bot": True}))
             thread.wake(LaneKind.INTAKE)
         else:
             item.state = InboxState.OVERHEARD
@@ -209,7 +211,7 @@ def _receipt(thread: ThreadState) -> list[ReceiptItem]:
             by_grant=event.data["by_grant"],
             edited_by=event.data["edited_by"],
         )
-        for event in thread.events("call_settled")
+        for event in thread.events(EventKind.CALL_SETTLED)
     ]
 
 

@@ -4,6 +4,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
 from sayso.agent.run.questions import ask
 from sayso.agent.run.settle import settle
+from sayso.domain.inputs import Decision
 from sayso.domain.notices import Remark
 from sayso.domain.transitions import CallState, StopReason
 from sayso.store.tables import Call, InboxState
@@ -38,5 +39,5 @@ def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
 
 def _has_unseen_approval(thread: ThreadState) -> bool:
     return any(
-        item.payload["kind"] == "decision" for item in thread.inbox.items(InboxState.OVERHEARD)
+        isinstance(item.input, Decision) for item in thread.inbox.items(InboxState.OVERHEARD)
     )

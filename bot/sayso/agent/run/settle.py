@@ -5,6 +5,7 @@ import json
 from sayso.agent.definition.prompt import quoted_lines
 from sayso.agent.run.questions import open_question
 from sayso.agent.run.waits import close_wait
+from sayso.domain.events import EventKind
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 from sayso.store.tables import Call, Revision, Run, Wait
@@ -28,8 +29,12 @@ _FOR_THE_MODEL = {
 
 def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
     """`text` is the result of a call that succeeded, and otherwise a sentence that says why not."""
-    interrupted = call.tries > (call.state is CallState.RUNNING)
-    if call.is_write and interrupted and outcome not in (CallState.SUCCEEDED, CallState.UNKNOWN):
+    earlier_tries = call.tries - 1 if call.state is CallState.RUNNING else call.tries
+    if (
+        call.is_write
+        and earlier_tries > 0
+        and outcome not in (CallState.SUCCEEDED, CallState.UNKNOWN)
+    ):
         # Whatever became of the retry, the attempt before it may have had its effect.
         outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
     wait = thread.wait_for(call)
@@ -50,7 +55,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         call.result += edits + account_of_steps(thread, call)
     if call.is_action:
         thread.log_event(
-            "call_settled",
+            EventKind.CALL_SETTLED,
             call=call,
             decided_by=_deciders(thread, wait) if wait else [*filter(None, [call.granted_by])],
             by_grant=call.granted_by is not None,
@@ -61,7 +66,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
             outcome=outcome,
         )
     elif call.attempts:
-        thread.log_event("result_read", call=call, outcome=outcome)
+        thread.log_event(EventKind.RESULT_READ, call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
         why = text.partition("\n")[0]  # What follows is an exception's own text.
         thread.outbox.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
@@ -87,7 +92,7 @@ def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str
         return
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
     if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
-        thread.log_event("late_result", call=call, line=call.line, outcome=outcome)
+        thread.log_event(EventKind.LATE_RESULT, call=call, line=call.line, outcome=outcome)
         late = LateResult(line=call.line, succeeded=outcome is CallState.SUCCEEDED)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
 

@@ -6,6 +6,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.agent.run.proposals import Proposal, store_call, validated
 from sayso.agent.run.settle import settle
+from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, move
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
@@ -42,7 +43,7 @@ def take_step(thread: ThreadState, skill: Call, step: NextStep) -> None:
 def keep_judgment(thread: ThreadState, skill: Call, step: SkillStep, name: str) -> None:
     call = _add(thread, skill, NextStep(step.key, step.digest, Proposal(name, {})))
     call.state, call.result = move(call.state, CallState(step.outcome)), step.text
-    thread.log_event("result_read", call=call, outcome=step.outcome)
+    thread.log_event(EventKind.RESULT_READ, call=call, outcome=step.outcome)
 
 
 def _add(thread: ThreadState, skill: Call, step: NextStep) -> Call:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from sayso import telemetry
 from sayso.agent.run.alerts import alert_admins
 from sayso.authority.budgets import BudgetPeriod, cost_of, periods_for
+from sayso.domain.events import EventKind
 from sayso.domain.messages import Failure, Reply, Request
 from sayso.domain.money import exact_dollars
 from sayso.domain.notices import Alert
@@ -82,7 +83,7 @@ def allow_again(thread: ThreadState, run: Run, settings: Settings, by: str) -> N
             allowance.extra = max(
                 allowance.extra + 1, int(_spent(thread, run, period) / 1e6 / period.usd)
             )
-        thread.log_event("budget_extended", actor=by, budget=period.kind, usd=period.usd)
+        thread.log_event(EventKind.BUDGET_EXTENDED, actor=by, budget=period.kind, usd=period.usd)
 
 
 def _periods(thread: ThreadState, run: Run, settings: Settings) -> list[BudgetPeriod]:
@@ -106,7 +107,7 @@ def _warn_once(thread: ThreadState, period: BudgetPeriod) -> None:
         limit = exact_dollars(period.usd)
         text = f"I have used {_WARN_AT:.0%} of the budget of {limit} {_WHOSE[period.kind]}."
         people = [period.owner] if period.kind == "user_day_usd" else []
-        thread.log_event("budget_warning", budget=period.kind, usd=period.usd)
+        thread.log_event(EventKind.BUDGET_WARNING, budget=period.kind, usd=period.usd)
         alert = Alert(
             text=text, channel=thread.channel, people=people, thread_ts=thread.run.thread_ts
         )

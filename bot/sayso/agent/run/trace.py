@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sayso.agent.run.proposals import clip
+from sayso.domain.events import EventKind
 from sayso.domain.notices import Trace, TraceLine
 from sayso.store.tables import Call, Event
 from sayso.store.thread import ThreadState
@@ -27,23 +28,23 @@ def show_trace(thread: ThreadState) -> None:
 def _steps(thread: ThreadState, event: Event) -> Iterator[tuple[str, str]]:
     data = event.data
     match event.kind:
-        case "turn":
+        case EventKind.TURN:
             yield "THINK", data["thoughts"] or f"(no note) {', '.join(data['calls'])}"
-        case "call_started":
+        case EventKind.CALL_STARTED:
             yield "ACT", data["line"]
-        case "call_settled" | "result_read":
+        case EventKind.CALL_SETTLED | EventKind.RESULT_READ:
             yield "OBSERVE", f"{event.tool}: {thread.get(Call, event.call_id).result[:2000]}"
-        case "reviewed" if data:
+        case EventKind.REVIEWED if data:
             yield "CHECK", f"Reviewer: {data['verdict']}, {data['confidence']:.0%} sure."
-        case "verdict":
+        case EventKind.VERDICT:
             yield "CHECK", data["reason"]
-        case "keyword":
+        case EventKind.KEYWORD:
             yield "THINK", f"The keyword {data['pattern']} matched."
-        case "compacted":
+        case EventKind.COMPACTED:
             yield "COMPACT", f"{data['messages']} messages became a summary."
-        case "model_failed":
+        case EventKind.MODEL_FAILED:
             yield "THINK", data["problem"]
-        case "transition":
+        case EventKind.TRANSITION:
             yield data["name"], ""
-        case "run_finished":
+        case EventKind.RUN_FINISHED:
             yield "RESPOND", ": ".join(filter(None, [data["stop_reason"], data["detail"]]))

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from sayso.domain.events import EventKind
 from sayso.domain.notices import Standing
 from sayso.domain.transitions import WaitKind, WaitState, move
 from sayso.store.tables import Call, LaneKind, Wait
@@ -29,7 +30,13 @@ def open_wait(
 
 
 def close_wait(
-    thread: ThreadState, wait: Wait, state: WaitState, *, by: str | None = None, note: str = ""
+    thread: ThreadState,
+    wait: Wait,
+    state: WaitState,
+    *,
+    by: str | None = None,
+    note: str = "",
+    was_edited: bool = False,
 ) -> None:
     wait.state, wait.closed_at = move(wait.state, state), thread.now
     if by:
@@ -38,7 +45,7 @@ def close_wait(
             thread.respond(wait, by, state, groups=())
     call = thread.get(Call, wait.call_id) if wait.call_id else None
     thread.log_event(
-        "wait_closed",
+        EventKind.WAIT_CLOSED,
         call=call,
         actor=by,
         wait=wait.kind,
@@ -46,7 +53,9 @@ def close_wait(
         revision=wait.revision,
         note=note,
     )
-    standing = Standing(state=state, by=wait.decided_by, at=thread.now, note=note)
+    standing = Standing(
+        state=state, by=wait.decided_by, at=thread.now, note=note, was_edited=was_edited
+    )
     thread.outbox.amend(wait.id, standing=standing)
     if wait.kind is WaitKind.APPROVAL and not thread.open_wait(WaitKind.APPROVAL):
         for key in thread.outbox.keys(CARD_GROUP):

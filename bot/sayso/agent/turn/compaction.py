@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from sayso.agent.definition.prompt import clock, quoted_lines
+from sayso.domain.events import EventKind
 from sayso.domain.messages import ContentBlock, Request, estimate_tokens, text_block
 from sayso.settings import Conduct
 from sayso.store.tables import TranscriptMessage
@@ -110,7 +111,7 @@ def record_notes(thread: ThreadState, conduct: Conduct, notes: str) -> None:
     thread.row.knowledge = None  # It is told afresh.
     rest = [[text_block(opening)], *(message.content for message in thread.transcript())]
     thread.row.prompt_tokens = sum(map(estimate_tokens, rest))
-    thread.log_event("compacted", messages=len(covered))
+    thread.log_event(EventKind.COMPACTED, messages=len(covered))
 
 
 def _covered(thread: ThreadState, progress: _Progress) -> list[TranscriptMessage]:
@@ -128,14 +129,16 @@ def _opening(thread: ThreadState, notes: str, until: int) -> Iterator[str]:
     if decisions := [
         f"{event.data['line']}: {event.data['outcome']}"
         + "".join(f", decided by {user}" for user in event.data["decided_by"])
-        for event in thread.past_events("call_settled", 1_000)
+        for event in thread.past_events(EventKind.CALL_SETTLED, 1_000)
         if event.data["risk"] != "read" or event.data["decided_by"]
     ]:
         yield "[The latest changes and decisions:]\n" + quoted_lines("\n".join(decisions[-30:]))
     if names := thread.result_names():
         yield f"[Stored results: {', '.join(names)}]"
     said = [(run.starter, run.request)]
-    said += [(event.actor or "", event.data["text"]) for event in thread.events("heard")[-10:]]
+    said += [
+        (event.actor or "", event.data["text"]) for event in thread.events(EventKind.HEARD)[-10:]
+    ]
     kept = _as_text([message for message in thread.transcript() if (message.id or 0) > until])
     for user, text in dict.fromkeys(said):
         if f"]\n{quoted_lines(text)}\n" not in f"{kept}\n":

@@ -14,6 +14,7 @@ from sayso.agent.turn import compaction
 from sayso.agent.turn.compaction import Compact
 from sayso.agent.turn.media import drop_media, with_data
 from sayso.agent.turn.transcript import append_news, build_request
+from sayso.domain.events import EventKind
 from sayso.domain.messages import Ending, Failure, Reply, Request, text_block
 from sayso.domain.transitions import Phase, StopReason, Transition
 from sayso.settings import Conduct
@@ -47,7 +48,7 @@ def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact
     elif not run.retry_at or run.retry_at <= thread.now:
         lifecycle.work(thread)
         if run.transition:
-            thread.log_event("transition", name=run.transition)
+            thread.log_event(EventKind.TRANSITION, name=run.transition)
         run.phase, run.transition, run.retry_at = Phase.PLANNING, None, None
         append_news(thread)
         if part := compaction.next_part(thread, conduct):
@@ -91,7 +92,7 @@ def _record_reply(
     run.failures, run.transition = 0, Transition.CONTINUE
     is_answer = reply.ending is Ending.TEXT and conduct.finish == "text" and bool(reply.text)
     thread.log_event(
-        "turn",
+        EventKind.TURN,
         number=run.turns,
         calls=[proposal.tool for proposal in proposals],
         thoughts=_thoughts(reply, conduct, is_answer)[:_THOUGHTS_KEPT],
@@ -99,7 +100,7 @@ def _record_reply(
     )
     for block in reply.blocks:
         if block["type"] == "server_tool_use":
-            thread.log_event("web_search", arguments=block["input"])
+            thread.log_event(EventKind.WEB_SEARCH, arguments=block["input"])
     if reply.blocks:
         thread.append("assistant", reply.blocks)
     if tokens.prompt and not tokens.web_searches:  # Searches add up several prompts.
@@ -153,7 +154,7 @@ def _nudge(thread: ThreadState, note: str) -> None:
 def _record_failure(thread: ThreadState, definition: Definition, failure: Failure) -> None:
     run, retry = thread.run, failure.retry
     run.failures += 1
-    thread.log_event("model_failed", problem=failure.problem)
+    thread.log_event(EventKind.MODEL_FAILED, problem=failure.problem)
     if failure.media_rejected:
         messages = [{"content": message.content} for message in thread.transcript()]
         drop_media(thread, messages, everything=True)
@@ -165,7 +166,7 @@ def _record_failure(thread: ThreadState, definition: Definition, failure: Failur
         conduct = definition.conduct(thread.channel)
         retry = compaction.begin_compaction(thread, conduct, urgently=True)
     # Making room is no retry of the same request, so `model_retries` alone does not bound it.
-    allowed = definition.settings.limits.model_retries + 5 * failure.too_long
+    allowed = definition.settings.limits.model_retries + (5 if failure.too_long else 0)
     if not retry or run.failures > allowed:
         tries = f" I tried {run.failures} times." if run.failures > 1 else ""
         lifecycle.finish(thread, StopReason.FAILED, detail=failure.problem + tries)

@@ -9,7 +9,7 @@ from sayso.agent.definition.prompt import quoted_lines
 from sayso.agent.execution.results import ResultSaver, SavedResult, store_dataset
 from sayso.agent.services import Services
 from sayso.domain.directory import LookupFailed
-from sayso.domain.inputs import Upload
+from sayso.domain.inputs import Message, Upload
 from sayso.domain.messages import ContentBlock, text_block
 from sayso.domain.notices import FileProblem
 from sayso.store.lanes.leases import Lease, StepReport
@@ -38,7 +38,7 @@ def next_uploads(thread: ThreadState) -> ReadUploads | None:
     room = _MAX_FILES
     items = thread.inbox.items(InboxState.HEARD, InboxState.OVERHEARD)
     for item in sorted(items, key=lambda item: item.sent_at, reverse=True):
-        files = [Upload.model_validate(file) for file in item.payload.get("files", ())]
+        files = [*message.files] if isinstance(message := item.input, Message) else []
         if files and item.attached is None:
             return ReadUploads(item.id, files, max(room, 0))
         room -= len(files)

@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, cast, delete, exists, func, or_, update
 from sqlmodel import col, select
 
+from sayso.domain.events import EventKind
 from sayso.domain.transitions import WaitState
 from sayso.store import audit
 from sayso.store.engine.database import Transaction
@@ -149,7 +150,7 @@ def expire_thread(tx: Transaction, thread_id: str, before: datetime, *, files_on
     if not files_only and _holds(thread, _HAS_WORDS):
         erased.counts.update(_erase_words(thread))
     if erased.counts.total():
-        thread.log_event("purged", by="retention", removed=+erased.counts)
+        thread.log_event(EventKind.PURGED, by="retention", removed=+erased.counts)
     return erased
 
 
@@ -163,10 +164,10 @@ def purge_thread(tx: Transaction, thread_id: str) -> Erased:
     erased.counts.update(_erase_words(thread))
     while audit.seal_batch(tx) == audit.BATCH:  # Only a sealed entry is counted as purged.
         pass
-    its = (col(Event.thread_id) == thread_id, col(Event.kind) != "purged")
+    its = (col(Event.thread_id) == thread_id, col(Event.kind) != EventKind.PURGED)
     erased.counts["audit entries"] = tx.exec(select(func.count()).where(*its)).one()
     # Before the others go, or SQLite could give it one of their ids.
-    thread.log_event("purged", by="command", removed=+erased.counts)
+    thread.log_event(EventKind.PURGED, by="command", removed=+erased.counts)
     tx.flush()
     _erase_entries(tx, *its)
     return erased

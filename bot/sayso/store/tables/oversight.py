@@ -52,6 +52,7 @@ class Event(Row, table=True):
     call_id: str | None = None
     tool: str | None = None
     kind: str
+    """An `EventKind`. It is read as text, so that the audit can report one that was mangled."""
     actor: str | None
     data: dict[str, Any] = json_column()
     at: datetime

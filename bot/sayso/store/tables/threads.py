@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Index
 from sqlmodel import Field
 
+from sayso.domain.inputs import INPUT, Input
 from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
 from sayso.store.tables.rows import Row
 
@@ -96,6 +97,9 @@ class InboxState(StrEnum):
     CLOSED = auto()
 
 
+NOTE = {"kind": "note"}
+
+
 class InboxItem(Row, table=True):
     __tablename__ = "inbox"
     __table_args__ = (
@@ -116,6 +120,15 @@ class InboxItem(Row, table=True):
     """The blocks that its files became, once they have been read."""
     sent_at: datetime
     heard_at: datetime | None = None
+
+    @property
+    def input(self) -> Input | None:
+        """None for a note that Sayso left for the model, and once it has been purged."""
+        is_input = self.payload and self.payload != NOTE
+        return INPUT.validate_python(self.payload) if is_input else None
+
+    def replace_input(self, new: Input) -> None:
+        self.payload = new.model_dump(mode="json")
 
 
 class TranscriptMessage(Row, table=True):

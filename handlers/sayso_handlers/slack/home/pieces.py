@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from sayso.domain.ids import is_dm
 from sayso.facade.admin import KillSwitch, Refused
 from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.client.api import SlackApi
@@ -42,7 +43,7 @@ def channel_picker(action: str, channel: str) -> Block:
         "placeholder": plain("Choose a channel"),
         "filter": {"include": ["public", "private"]},
     }
-    if channel and not channel.startswith("D"):
+    if channel and not is_dm(channel):
         picker["initial_conversation"] = channel
     return picker
 

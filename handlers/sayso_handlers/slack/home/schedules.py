@@ -109,7 +109,10 @@ def _describe(line: ScheduleLine) -> str:
     state = f"Next: {when(line.next_at)}" if line.next_at else "It will not run again."
     if line.paused:
         state = f":double_vertical_bar: *Paused:* {code(line.paused, 120)}"
-    behind = [mention(*line.creators, limit=5), "declared in the config" * line.is_declared]
+    behind = [
+        mention(*line.creators, limit=5),
+        "declared in the config" if line.is_declared else "",
+    ]
     return (
         f"{code(line.prompt, 300) if line.prompt else '_Private_'}\n"
         f"{code(line.timing, 120)} · {state}\n"

@@ -5,7 +5,7 @@ from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from sayso.domain.directory import is_group
+from sayso.domain.ids import is_group
 from sayso.facade.admin import Administration, ChannelOverrides, Conflict, Refused
 from sayso.facade.conversations import StoreError
 from sayso.settings import Mode

@@ -16,7 +16,7 @@ from sayso_handlers.slack.home.pieces import (
     warning,
 )
 from sayso_handlers.slack.text.escaping import chunks
-from sayso_handlers.slack.views.blocks import Block, context, mention, place, section
+from sayso_handlers.slack.views.blocks import Block, context, counted, mention, place, section
 from sayso_handlers.slack.views.controls import modal
 
 _PERIODS = {"month_usd": "this month", "day_usd": "today", "user_day_usd": "today"}
@@ -69,7 +69,7 @@ def _name(line: UsageLine) -> str:
 
 def _spend(entry: AccountLine) -> str:
     line = entry.line
-    text = f"{dollars(line.cost / 1e6)} for {line.requests:,} request{'s' * (line.requests != 1)}"
+    text = f"{dollars(line.cost / 1e6)} for {counted(line.requests, 'request')}"
     if line.unpriced_requests:
         text += f" ({line.unpriced_requests:,} of unknown price, left out of the cost)"
     return " · ".join([text, *map(_budget, entry.budgets[:_MAX_BUDGETS])])

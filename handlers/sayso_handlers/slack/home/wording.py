@@ -124,7 +124,7 @@ def _origin(change: object) -> str:
 
 def _panels(panels: list[Panel]) -> str:
     shown = [_panel(panel) for panel in panels[:_MAX_PANELS]]
-    return "; and ".join(shown + ["others"] * (len(panels) > _MAX_PANELS))
+    return "; and ".join([*shown, "others"] if len(panels) > _MAX_PANELS else shown)
 
 
 def _panel(panel: Panel) -> str:

@@ -5,6 +5,7 @@ import asyncio
 import structlog
 
 from sayso.domain.directory import LookupFailed
+from sayso.domain.ids import is_dm
 from sayso.facade.conversations import FrontDoor, LiveThread, StoreError
 from sayso_handlers.slack.inbound.directory import SlackDirectory
 
@@ -58,7 +59,7 @@ class CatchUp:
         since, missed = f"{thread.asked_at.timestamp():.6f}", []
         for root in thread.roots:
             missed += await self._directory.history(thread.channel, root, after=since)
-        if thread.channel.startswith("D"):
+        if is_dm(thread.channel):
             missed += await self._directory.top_level(thread.channel, after=since)
         for message in sorted(missed, key=lambda message: float(message.ts)):
             if float(message.ts) > float(since):  # Slack adds the root, however old.

@@ -1,13 +1,15 @@
 """People, groups and history, looked up in Slack."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Collection, Iterable
+import threading
+from collections.abc import Awaitable, Callable, Collection, Iterable, MutableMapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sayso.domain.directory import LookupFailed, Person
+from cachetools import TTLCache
+
+from sayso.domain.directory import ChannelNotFound, LookupFailed, Person
 from sayso.domain.inputs import Message
 from sayso.redaction import Redactor
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
@@ -31,22 +33,24 @@ class SlackDirectory:
         self._api = api
         self._me = me
         self._redactor = redactor
-        self._people: dict[str, tuple[float, Person]] = {}
-        self._rosters: dict[str, tuple[float, list[str]]] = {}
+        self._people: MutableMapping[str, Person] = TTLCache(_MAX_CACHED, _FRESH_FOR)
+        self._people_lock = threading.Lock()  # Transactions' threads read that cache too.
+        self._rosters: MutableMapping[str, list[str]] = TTLCache(_MAX_CACHED, _ROSTER_FRESH_FOR)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
-        expires, person = self._people.pop(user, (0, None))
-        if fresh or person is None or expires < time.monotonic():
-            found = await self._look_up("users_info", user=user)
-            expires, person = time.monotonic() + _FRESH_FOR, self._as_person(found["user"])
-        self._people[user] = expires, person
-        if len(self._people) > _MAX_CACHED:
-            del self._people[next(iter(self._people))]  # The least recently used.
+        with self._people_lock:
+            if fresh:  # If the look-up fails, the old answer must not pass for a new one.
+                self._people.pop(user, None)
+            person = self._people.get(user)
+        if person is None:
+            person = self._as_person((await self._look_up("users_info", user=user))["user"])
+            with self._people_lock:
+                self._people[user] = person
         return person
 
     def person_to_hand(self, user: str) -> Person | None:
-        expires, person = self._people.get(user, (0, None))
-        return person if expires >= time.monotonic() else None
+        with self._people_lock:
+            return self._people.get(user)
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         async def fetch() -> list[str]:
@@ -60,7 +64,8 @@ class SlackDirectory:
             try:
                 return [member async for member in pages]
             except SlackFailure as failure:
-                raise LookupFailed(f"conversations_members: {failure.code}") from None
+                kind = ChannelNotFound if failure.code == "channel_not_found" else LookupFailed
+                raise kind(f"conversations_members: {failure.code}") from None
 
         return await self._roster(channel, fetch, fresh)
 
@@ -75,12 +80,9 @@ class SlackDirectory:
     async def _roster(
         self, key: str, fetch: Callable[[], Awaitable[list[str]]], fresh: bool
     ) -> list[str]:
-        now = time.monotonic()
-        self._rosters = {k: entry for k, entry in self._rosters.items() if entry[0] > now}
-        if not fresh and key in self._rosters:
-            return self._rosters[key][1]
-        people = await fetch()
-        self._rosters[key] = now + _ROSTER_FRESH_FOR, people
+        people = None if fresh else self._rosters.get(key)
+        if people is None:
+            people = self._rosters[key] = await fetch()
         return people
 
     async def history(self, channel: str, root: str, after: str | None = None) -> list[Message]:

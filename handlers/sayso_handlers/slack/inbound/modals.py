@@ -14,7 +14,6 @@ from sayso_handlers.slack.views.blocks import Block
 from sayso_handlers.slack.views.buttons import Opener
 from sayso_handlers.slack.views.cards import headline
 from sayso_handlers.slack.views.edit_modal import EditModal
-from sayso_handlers.slack.views.outcome_line import was_edited
 
 CALLBACK_ID = "wait_modal"
 NO_RECORD = "I have no record of that, so your click did nothing."
@@ -75,7 +74,7 @@ class Modals:
         if not isinstance(notice, ApprovalRequest | Question):
             raise ClickRefused(NO_RECORD)
         is_stale = isinstance(notice, ApprovalRequest) and notice.revision != opener.revision
-        if is_stale or was_edited(notice.standing):
+        if is_stale or notice.standing.was_edited:
             why = _REPLACED
         elif notice.standing.state is not WaitState.OPEN:
             why = f"That is already settled ({notice.standing.state}), so this did nothing."

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
+from sayso.domain.ids import is_person
 from sayso_handlers.slack.client.api import Rejected, SlackApi
 from sayso_handlers.slack.views.blocks import Block, section
-
-
-def is_person(address: str) -> bool:
-    return address.startswith(("U", "W"))
 
 
 class Addresses:

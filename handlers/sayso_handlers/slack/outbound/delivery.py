@@ -6,6 +6,7 @@ from dataclasses import replace
 import structlog
 
 from sayso.domain import notices
+from sayso.domain.ids import is_person
 from sayso.domain.transitions import RunStatus
 from sayso.runtime.outbox import Delivery, DeliveryQueue
 from sayso_handlers.slack.client.api import (
@@ -17,7 +18,7 @@ from sayso_handlers.slack.client.api import (
 )
 from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.outbound import uploads
-from sayso_handlers.slack.outbound.addresses import Addresses, is_person
+from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.duplicates import Posted
 from sayso_handlers.slack.text.escaping import defuse, shorten
 from sayso_handlers.slack.views import cards, nudges, questions, summaries, working_state

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from sayso.domain.ids import is_dm, is_group
 from sayso_handlers.slack.text.escaping import WORD_JOINER, defuse, mrkdwn, reveal, shorten, width
 
 Block = dict[str, Any]
@@ -88,7 +89,7 @@ def preview(text: str, limit: int = 200) -> str:
 def mention(*members: str, limit: int = _MAX_MENTIONS) -> str:
     """People and groups, by id. Only the record and the config can name them, never a text."""
     members = tuple(filter(None, members))
-    shown = [f"<!subteam^{m}>" if m.startswith("S") else f"<@{m}>" for m in members[:limit]]
+    shown = [f"<!subteam^{m}>" if is_group(m) else f"<@{m}>" for m in members[:limit]]
     others = len(members) - len(shown)
     return ", ".join(shown) + (f" and {others} more" if others else "")
 
@@ -103,8 +104,12 @@ def naming(text: str, people: Iterable[str]) -> str:
     return mrkdwn(text).replace("{people}", mention(*people))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def place(channel: str) -> str:
-    return "a DM" if channel.startswith("D") else f"<#{channel}>"
+    return "a DM" if is_dm(channel) else f"<#{channel}>"
 
 
 def link(channel: str, thread_ts: str | None, label: str) -> str:

@@ -29,7 +29,7 @@ from sayso_handlers.slack.views.blocks import (
     section,
     when,
 )
-from sayso_handlers.slack.views.outcome_line import verdict, was_edited
+from sayso_handlers.slack.views.outcome_line import outcome_line
 
 _CHUNK = 2_500
 _INLINE = 80
@@ -49,10 +49,10 @@ def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[SlackMessa
         for number, blocks in enumerate(earlier, start=1)
     ]
     if card.standing.state is not WaitState.OPEN:
-        state = "Edited" if was_edited(card.standing) else card.standing.state.capitalize()
+        state = "Edited" if card.standing.was_edited else card.standing.state.capitalize()
         return [
             *pages,
-            SlackMessage(f"{state}: {action}", [*last, verdict(card.standing, card.signers)]),
+            SlackMessage(f"{state}: {action}", [*last, outcome_line(card.standing, card.signers)]),
         ]
     approvers = mention(*card.approvers) or "Approvers"
     extent = f" This card is {total} messages long. Please read them all." if earlier else ""

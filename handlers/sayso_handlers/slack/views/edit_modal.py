@@ -1,7 +1,6 @@
 """The modal in which a card's arguments are changed."""
 
 import json
-import re
 
 from sayso.domain.arguments import canonical, depth
 from sayso.domain.notices import ApprovalRequest
@@ -12,7 +11,7 @@ from sayso_handlers.slack.views.argument_inputs import ArgumentInput
 from sayso_handlers.slack.views.blocks import Block, context
 from sayso_handlers.slack.views.cards import headline
 from sayso_handlers.slack.views.controls import Entries, Mistakes, modal
-from sayso_tools.contract import Arguments, Tool, ToolError
+from sayso_tools.contract import ArgumentProblem, Arguments, InvalidArguments, Tool, ToolError
 
 # Under a modal's 100 blocks and 250 kB, and a block id's 255 characters.
 _MAX_INPUTS = 95
@@ -60,7 +59,7 @@ class EditModal:
         try:
             self._check(arguments)
         except ToolError as error:
-            raise Mistakes(self._placed(str(error), (changed or self.inputs)[0].name)) from None
+            raise Mistakes(self._placed(error, (changed or self.inputs)[0].name)) from None
         return arguments
 
     def _check(self, arguments: Arguments) -> None:
@@ -76,16 +75,15 @@ class EditModal:
         if canonical(self._tool.validate(arguments)) == canonical(self._card.arguments):
             raise ToolError(_UNCHANGED)
 
-    def _placed(self, complaint: str, place: str) -> dict[str, str]:
+    def _placed(self, error: ToolError, place: str) -> dict[str, str]:
         """Each problem under the argument that it names, and otherwise under `place`."""
-        complaint = Redactor(self._settings.secret_values).text(complaint)
+        redact, names = Redactor(self._settings.secret_values).text, {i.name for i in self.inputs}
+        whole = [ArgumentProblem((), str(error))]
         problems: dict[str, list[str]] = {}
-        for problem in complaint.removeprefix("Invalid arguments. ").split("; "):
-            for each in self.inputs:
-                if named := re.match(rf"{re.escape(each.name)}(: |\.)", problem):
-                    place, problem = each.name, problem[named.end() :]
-                    break
-            problems.setdefault(place, []).append(problem)
+        for path, message in error.problems if isinstance(error, InvalidArguments) else whole:
+            if path and path[0] in names:
+                place, path = path[0], path[1:]
+            problems.setdefault(place, []).append(redact(str(ArgumentProblem(path, message))))
         return {
             name: shorten("; ".join(found), 300) or "The tool does not accept this."
             for name, found in problems.items()

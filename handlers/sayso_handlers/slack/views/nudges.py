@@ -1,5 +1,6 @@
 """How reminders and announcements look."""
 
+from sayso.domain.ids import is_dm
 from sayso.domain.notices import Alert, Announcement, Nudge, Opening
 from sayso_handlers.slack.text.escaping import mrkdwn, reveal, shorten
 from sayso_handlers.slack.views.blocks import (
@@ -39,7 +40,7 @@ def announcement(notice: Announcement) -> list[SlackMessage]:
 
 def alert(notice: Alert) -> list[SlackMessage]:
     markup = naming(notice.text, notice.people).replace("{channel}", place(notice.channel))
-    if notice.thread_ts and not notice.channel.startswith("D"):
+    if notice.thread_ts and not is_dm(notice.channel):
         markup += f" {link(notice.channel, notice.thread_ts, 'Open the thread')}"
     quote = [quoted_block(notice.quote)] if notice.quote else []
     return [SlackMessage(markup, [section(f":warning: {markup}"), *quote])]

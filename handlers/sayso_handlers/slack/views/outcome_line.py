@@ -8,11 +8,7 @@ from sayso_handlers.slack.text.escaping import mrkdwn, shorten
 from sayso_handlers.slack.views.blocks import Block, code, context, mention, when
 
 
-def was_edited(standing: Standing) -> bool:
-    return standing.state is WaitState.WITHDRAWN and standing.note.startswith("Edited")
-
-
-def verdict(standing: Standing, signers: Sequence[str] = ()) -> Block:
+def outcome_line(standing: Standing, signers: Sequence[str] = ()) -> Block:
     who = mention(standing.by) if standing.by else ""
     their_words = f": {code(standing.note)}" if standing.note else ""
     match standing.state:
@@ -22,7 +18,7 @@ def verdict(standing: Standing, signers: Sequence[str] = ()) -> Block:
             line = f":no_entry_sign: *Denied* by {who}{their_words}"
         case WaitState.ANSWERED:
             line = f"Answered by {who}{their_words}"
-        case _ if was_edited(standing):
+        case _ if standing.was_edited:
             line = f":pencil2: *Edited*{who and f' by {who}'}, so this version will not run"
         case state:
             line = f"*{state.capitalize()}.* {mrkdwn(shorten(standing.note, 200))}".strip()

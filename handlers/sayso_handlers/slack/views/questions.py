@@ -15,7 +15,7 @@ from sayso_handlers.slack.views.blocks import (
     preview,
     rich,
 )
-from sayso_handlers.slack.views.outcome_line import verdict
+from sayso_handlers.slack.views.outcome_line import outcome_line
 
 _BUTTON_LABEL = 30  # Slack takes 75, but shows about this much.
 _OPTION_LABEL = 75
@@ -23,7 +23,9 @@ _OPTION_LABEL = 75
 
 def question(asked: Question) -> list[SlackMessage]:
     if asked.standing.state is not WaitState.OPEN:
-        return [SlackMessage(preview(asked.text), [_text(asked.text), verdict(asked.standing)])]
+        return [
+            SlackMessage(preview(asked.text), [_text(asked.text), outcome_line(asked.standing)])
+        ]
     if asked.fields:
         offer, how = [actions(buttons.answer(asked.wait_id))], "fill in the form, or reply"
     elif asked.options:

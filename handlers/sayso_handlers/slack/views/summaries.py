@@ -16,6 +16,7 @@ from sayso_handlers.slack.views.blocks import (
     addressed,
     code,
     context,
+    counted,
     literal,
     mention,
     paginate,
@@ -68,7 +69,8 @@ def summary(ended: Summary) -> list[SlackMessage]:
         [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
     )
     is_bare = not ended.receipt and ended.stop_reason is not StopReason.DONE
-    lines = "\n".join([*_receipt(ended.receipt), *["No actions were taken."] * is_bare, *cost])
+    done = ["No actions were taken."] if is_bare else _receipt(ended.receipt)
+    lines = "\n".join([*done, *cost])
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
     if ended.stop_reason is StopReason.DONE:
         if pages and len(receipt) <= 1:
@@ -123,13 +125,13 @@ def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
             line += f", {verb} {mention(*item.decided_by)}"
         lines.append(line)
     if reads:
-        counted = (code(tool) + (f" ({n} times)" if n > 1 else "") for tool, n in reads.items())
-        yield f":mag: Read with {', '.join(counted)}"
+        tools = (code(tool) + (f" ({n} times)" if n > 1 else "") for tool, n in reads.items())
+        yield f":mag: Read with {', '.join(tools)}"
     yield from lines
 
 
 def progress(going: Progress) -> list[SlackMessage]:
-    count = f" · {going.actions} action{'s' * (going.actions != 1)}" if going.actions else ""
+    count = f" · {counted(going.actions, 'action')}" if going.actions else ""
     plan = checklist(going.plan, going.steps_done)
     if going.stop_reason:
         words = {

@@ -10,6 +10,7 @@ from sayso_handlers.slack.views.blocks import (
     SlackMessage,
     addressed,
     context,
+    counted,
     literal,
     mention,
     paginate,
@@ -46,7 +47,7 @@ def state_blocks(state: WorkingState) -> Iterator[Block]:
             text = "\n".join(f"• {shorten(reveal(line), 2_500 // len(lines))}" for line in lines)
             yield from (context(f"*{label}*"), rich(paragraph(literal(text))))
     spent = f"{state.tokens:,} tokens" + (f" · {dollars(state.cost_usd)}" if state.cost_usd else "")
-    yield context(f"Phase: {state.phase} · {state.turns} turn{'s' * (state.turns != 1)} · {spent}")
+    yield context(f"Phase: {state.phase} · {counted(state.turns, 'turn')} · {spent}")
 
 
 def handing_over(people: Sequence[str], reason: str) -> tuple[str, list[Block]]:

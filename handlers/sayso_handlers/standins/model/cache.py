@@ -76,6 +76,7 @@ def _lookback(parts: list[Part], end: int) -> range:
     start, blocks = end, 1
     while start > 0 and blocks < LOOKBACK:
         this, previous = parts[start].block.get("type"), parts[start - 1].block.get("type")
-        blocks += not (this == previous and this in ("tool_use", "tool_result"))
+        if this != previous or this not in ("tool_use", "tool_result"):
+            blocks += 1
         start -= 1
     return range(start, end + 1)

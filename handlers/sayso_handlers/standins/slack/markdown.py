@@ -15,7 +15,8 @@ def expanded_block_count(markdown: str) -> int:
     count, in_stretch = 0, False
     for node in _parse(markdown).children:
         stands_alone = node.type in ("heading", "hr", "table")
-        count += stands_alone or not in_stretch
+        if stands_alone or not in_stretch:
+            count += 1
         in_stretch = not stands_alone
     return count
 

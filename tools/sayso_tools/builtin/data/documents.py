@@ -99,7 +99,7 @@ def _as_document(value: Any, clean: Clean) -> Dataset:
     if isinstance(value, dict):
         keys = [f"{clip(clean(key), 60)} ({_shape(value[key])})" for key in [*value][:80]]
         lines.append(f"Keys: {listed(keys + [''] * (len(value) - len(keys)), 700)}")
-    start = clip(re.sub(r"\n *", "", text[:5000]) + "…" * (len(text) > 5000), 1000)
+    start = clip(re.sub(r"\n *", "", text[:5000]) + ("…" if len(text) > 5000 else ""), 1000)
     return Dataset(body, Layout("json").dump(), "\n".join([*lines, start]))
 
 

@@ -72,7 +72,10 @@ def read_numbers(values: set[str], mark: str) -> Reading | None:
             raise Unclear("it is ambiguous whether , or . marks decimals or thousands")
         marks = [mark]
         notes.append(f"read with a decimal {_NAMES[mark]}, going by the rest of the file")
-    plain = {value: "-" * (value in negative) + _plain(digits[value], marks[0]) for value in values}
+    plain = {
+        value: ("-" if value in negative else "") + _plain(digits[value], marks[0])
+        for value in values
+    }
     kind = _type_of([*plain.values()])
     return Reading(kind, plain, notes) if kind else None
 
@@ -83,7 +86,7 @@ def amount_of(cell: str, mark: str) -> Decimal | None:
     match = _DRESSED.fullmatch(cell.strip())
     if not match or not _STYLES[mark].fullmatch(match["digits"]):
         return None
-    return Decimal("-" * _is_negative(match) + _plain(match["digits"], mark))
+    return Decimal(("-" if _is_negative(match) else "") + _plain(match["digits"], mark))
 
 
 def _is_negative(match: re.Match[str]) -> bool:
