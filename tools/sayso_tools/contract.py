@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self, get_args
 
 from sayso_tools.support.timing import Timing
 
@@ -63,6 +63,12 @@ class NeedsInput(Exception):
 
 class NeedsConfirmation(Exception):
     """Raise before any effect. After approval, the tool is called again with `ctx.confirmed`."""
+
+
+Pause = NeedsInput | NeedsConfirmation
+"""What a tool can raise to have its call wait. The agent opens a kind of wait for each."""
+PAUSES: tuple[type[Pause], ...] = get_args(Pause)
+"""The same, for an `except` clause."""
 
 
 @dataclass(frozen=True)

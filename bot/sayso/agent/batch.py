@@ -11,25 +11,24 @@ from sayso.agent.approval.requests import follows_failure, is_addressed, recheck
 from sayso.agent.checks.evaluators import FORBIDDEN, is_forbidden
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
-from sayso.agent.execution.executor import Job, Outcome, Pause
+from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.execution.results import store_dataset
+from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
 from sayso.agent.run.perform import perform
-from sayso.agent.run.questions import ask, open_question
 from sayso.agent.run.settle import account_of_steps, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
-from sayso.agent.run.waits import close_wait
+from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
-from sayso.domain.transitions import CallState, StopReason, Transition, WaitState, move
+from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState, move
 from sayso.settings import ChannelSettings
-from sayso.store.tables import Attempt, Call, InboxState
+from sayso.store.tables import Attempt, Call, InboxState, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import ToolContext
+from sayso_tools.contract import Pause, ToolContext
 
-_MAX_PAUSES = 10
 _MAX_ATTEMPTS = 3
 _WENT_DOWN = "Sayso went down while it ran."
 _HELD = (
@@ -76,14 +75,12 @@ class Batch:
     def pending(self) -> list[Call]:
         return [call for call in self._calls if call.state is CallState.PENDING]
 
-    @property
-    def has_expired(self) -> bool:
-        run = self._thread.run
-        return any(c.state is CallState.EXPIRED and c.run_id == run.id for c in self._calls)
-
-    @property
-    def _patience(self) -> float:
-        return self._definition.settings.channel(self._thread.channel).approval_timeout
+    def expired_wait(self) -> Wait | None:
+        """The one whose expiry has ended a call of this run, if any has."""
+        thread = self._thread
+        calls = (c for c in self._calls if c.state is CallState.EXPIRED)
+        waits = (w for c in calls if c.run_id == thread.run.id for w in thread.waits_of(c))
+        return next((wait for wait in waits if wait.state is WaitState.EXPIRED), None)
 
     def recover(self) -> None:
         """A pass never begins while the loop has a call running, so any such call was cut off."""
@@ -93,8 +90,7 @@ class Batch:
                 repeatable = not call.is_write or (tool is not None and tool.idempotent)
                 if repeatable and call.tries < _MAX_ATTEMPTS:
                     call.state = move(call.state, CallState.PENDING)
-                    if question := open_question(self._thread, call):
-                        close_wait(self._thread, question, WaitState.WITHDRAWN, note=_WENT_DOWN)
+                    withdraw_waits(self._thread, call, _WENT_DOWN)
                 else:
                     settle(self._thread, call, lost_result(call), _WENT_DOWN)
 
@@ -102,13 +98,7 @@ class Batch:
         if not self._thread.inbox.has(InboxState.HEARD):
             return
         for call in self.pending:
-            is_under_way = call.parent_id or self._thread.steps(call)
-            if (
-                call.is_action
-                and (call.is_skill or not call.tries)
-                and not open_question(self._thread, call)
-                and (is_under_way or self._thread.wait_for(call))
-            ):
+            if self._can_be_held(call):
                 call.state, call.result = move(call.state, CallState.HELD), _HELD
                 call.result += account_of_steps(self._thread, call)
             elif call.state is CallState.PENDING:
@@ -116,37 +106,17 @@ class Batch:
 
     def advance(self, known: FactsByQuery) -> LookUp | RequestApproval | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
-        thread, settings = self._thread, self._definition.settings
         while self.pending:
             call = self.pending[0]
-            if call.tool in READERS:
-                return self._start([call])
-            if not call.is_action:
-                perform(thread, self._definition, call)
-                if call.state is CallState.PENDING:
-                    lifecycle.pause(thread, Transition.ASK)
-                    return None
-                continue
-            actions = [call for call in self.pending if call.is_action]
-            conduct = self._definition.conduct(thread.channel)
-            # No evaluator has seen a skill's step, a keyword's call or an edit.
-            if barred := next((c for c in actions if is_forbidden(thread, conduct, c)), None):
-                settle(thread, barred, CallState.REFUSED, FORBIDDEN)
-                lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
-                return None
-            queries = [fact_query_for(thread, settings, call) for call in actions]
-            queries = [query for query in queries if query.needs_look_up]
-            if any(query not in known for query in queries):
-                return LookUp(queries)
-            needs = [(call, self._authorise(call, known)) for call in actions]
-            if unasked := [(self._job(call), terms) for call, terms in needs if terms]:
-                return RequestApproval(unasked, settings.channel(thread.channel, thread.changes))
+            if call.is_action:
+                if needed := self._authorise_all(known):
+                    return needed
+            elif call.tool not in READERS and not waiting_for(self._thread, call):
+                perform(self._thread, self._definition, call)
             if call.state is not CallState.PENDING:
                 continue
-            if not self._is_cleared(call):
-                lifecycle.pause(
-                    thread, Transition.ASK if open_question(thread, call) else Transition.CONFIRM
-                )
+            if wait := waiting_for(self._thread, call):
+                lifecycle.pause(self._thread, wait)
                 return None
             reads = takewhile(self._runs_beside_others, self.pending)
             return self._start(list(reads) or [call])
@@ -162,15 +132,17 @@ class Batch:
             settle(thread, call, outcome.state, self._take_in(call, outcome))
         elif isinstance(outcome, NextStep):
             take_step(thread, call, outcome)
-        elif call.pauses >= _MAX_PAUSES + len(thread.steps(call)):
-            settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
         else:
-            call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
-            if outcome.options is None:
-                revise(thread, call, "", confirmation=outcome.text)
-            else:
-                asked = {"question": outcome.text, "options": outcome.options}
-                ask(thread, call, asked, self._patience)
+            take_pause(thread, self._definition, call, outcome)
+
+    def _can_be_held(self, call: Call) -> bool:
+        """Whether it has a card or steps to keep, and needs nothing but to be proposed again."""
+        thread = self._thread
+        is_under_way = call.parent_id or thread.steps(call) or thread.card_of(call)
+        is_untried = call.is_skill or not call.tries
+        wait = waiting_for(thread, call)
+        waits_for_more = wait is not None and wait.kind is not WaitKind.APPROVAL
+        return call.is_action and bool(is_under_way) and is_untried and not waits_for_more
 
     def _take_in(self, call: Call, outcome: Outcome) -> str:
         """Returns the text of the result."""
@@ -183,12 +155,31 @@ class Batch:
         ]
         return "".join([*stored, outcome.text])
 
+    def _authorise_all(self, known: FactsByQuery) -> LookUp | RequestApproval | None:
+        """After None, each pending action either may run or has an open card."""
+        thread, settings = self._thread, self._definition.settings
+        actions = [call for call in self.pending if call.is_action]
+        conduct = self._definition.conduct(thread.channel)
+        # No evaluator has seen a skill's step, a keyword's call or an edit.
+        if barred := next((c for c in actions if is_forbidden(thread, conduct, c)), None):
+            settle(thread, barred, CallState.REFUSED, FORBIDDEN)
+            lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
+            return None
+        queries = [fact_query_for(thread, settings, call) for call in actions]
+        queries = [query for query in queries if query.needs_look_up]
+        if any(query not in known for query in queries):
+            return LookUp(queries)
+        needs = [(call, self._authorise(call, known)) for call in actions]
+        if unasked := [(self._job(call), terms) for call, terms in needs if terms]:
+            return RequestApproval(unasked, settings.channel(thread.channel, thread.changes))
+        return None
+
     def _authorise(self, call: Call, known: FactsByQuery) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if a card has to go out."""
         if call.state is not CallState.PENDING:
             return None
         thread, fingerprint = self._thread, self._thread.revision(call).fingerprint
-        terms, card = terms_of(thread, self._definition, call, known), thread.wait_for(call)
+        terms, card = terms_of(thread, self._definition, call, known), thread.card_of(call)
         call.granted_by = None
         if terms.gate is Gate.REFUSE:
             if (editor := thread.revision(call).editor) and not card:
@@ -204,7 +195,8 @@ class Batch:
             if card.state is WaitState.OPEN and not is_addressed(card, terms):
                 return terms
         elif card:
-            if not terms.approvers.are_satisfied_by(signatures(thread, card)):
+            is_approved = card.state is WaitState.APPROVED
+            if not (is_approved and terms.approvers.are_satisfied_by(signatures(thread, card))):
                 confirmation = thread.revision(call).confirmation
                 revise(thread, call, "Its approvers have changed.", confirmation=confirmation)
                 return terms
@@ -218,14 +210,8 @@ class Batch:
             call.granted_by = call.requesters[0]
         return None
 
-    def _is_cleared(self, call: Call) -> bool:
-        """Only meaningful after `_authorise`, when every call that needs a card has one."""
-        card = self._thread.wait_for(call)
-        is_approved = card is None or card.state is WaitState.APPROVED
-        return is_approved and not open_question(self._thread, call)
-
     def _runs_beside_others(self, call: Call) -> bool:
-        return call.risk == "read" and not call.is_skill and self._is_cleared(call)
+        return call.risk == "read" and not call.is_skill and not waiting_for(self._thread, call)
 
     def _start(self, calls: list[Call]) -> Execute:
         thread = self._thread
@@ -263,7 +249,7 @@ class Batch:
 
     def _job(self, call: Call) -> Job:
         thread, settings = self._thread, self._definition.settings
-        tool, wait = self._definition.tool(call.tool), thread.wait_for(call)
+        tool, card = self._definition.tool(call.tool), thread.card_of(call)
         assert tool is not None
         context = ToolContext(
             requester=thread.run.starter,
@@ -272,7 +258,7 @@ class Batch:
             workspace=settings.channel(thread.channel).workspace,
             answers=tuple(call.answers),
             confirmed=bool(thread.revision(call).confirmation),
-            approved_basis=wait.basis if wait else "",
+            approved_basis=card.basis if card else "",
         )
         timeout = tool.timeout or settings.agent.tool_timeout
         arguments = deepcopy(thread.revision(call).arguments)  # A tool may change what it is given.

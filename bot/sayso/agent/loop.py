@@ -18,6 +18,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.policies import POLICIES
 from sayso.agent.run import lifecycle
 from sayso.agent.run.trace import show_trace
+from sayso.agent.run.waits import WORDING
 from sayso.agent.services import Services
 from sayso.agent.steps import execute, request_approval
 from sayso.agent.turn.compaction import Compact
@@ -101,8 +102,9 @@ def _work_out(thread: ThreadState, definition: Definition, known: FactsByQuery) 
     while run := thread.live_run:
         batch = Batch(thread, definition)
         batch.recover()
-        if batch.has_expired:
-            lifecycle.finish(thread, StopReason.EXPIRED, detail="Nobody replied in time.")
+        if expired := batch.expired_wait():
+            detail = f"{WORDING[expired.kind].lapse} in time."
+            lifecycle.finish(thread, StopReason.EXPIRED, detail=detail)
             break
         batch.yield_to_messages()
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sayso import telemetry
 from sayso.agent.approval.requests import CardDraft, raise_cards
 from sayso.agent.batch import Batch, Execute, RequestApproval
-from sayso.agent.execution.executor import CallClock, Executor, Job, Outcome, Pause
+from sayso.agent.execution.executor import CallClock, Executor, Job, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
 from sayso.agent.run.settle import late_evidence
@@ -16,7 +16,7 @@ from sayso.agent.services import Services
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsStep
+from sayso_tools.contract import NeedsStep, Pause
 
 
 async def request_approval(lease: Lease, services: Services, step: RequestApproval) -> StepReport:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from sayso.agent.run.settle import abandon_wait
+from sayso.agent.run.waits import WORDING
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Nudge
 from sayso.domain.transitions import WaitState
@@ -14,7 +15,7 @@ def expire(thread: ThreadState, by: datetime) -> None:
     """Called before each input with the time that it came, so a late timer lets no click in."""
     for wait in thread.open_waits():
         if wait.state is WaitState.OPEN and wait.due_at and wait.due_at <= by:
-            abandon_wait(thread, wait, WaitState.EXPIRED, "Nobody replied.")
+            abandon_wait(thread, wait, WaitState.EXPIRED, f"{WORDING[wait.kind].lapse}.")
 
 
 def fire_timers(thread: ThreadState) -> datetime | None:

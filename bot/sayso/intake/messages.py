@@ -6,6 +6,7 @@ from datetime import timedelta
 from sayso.agent.definition.prompt import quote, quoted_lines
 from sayso.agent.run import lifecycle
 from sayso.agent.run.questions import may_answer
+from sayso.agent.run.waits import WORDING, waiting_for
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Message
 from sayso.domain.notices import Remark, Seen
@@ -165,8 +166,8 @@ def _obey(incoming: Incoming, command: str, opens_dm: bool) -> None:
         elif run.status is RunStatus.WORKING:
             state = "is working"
         else:
-            asking = incoming.thread.open_wait(WaitKind.QUESTION)
-            state = f"is waiting for {'an answer' if asking else 'approval'}"
+            wait = waiting_for(incoming.thread)  # None: it has just been approved.
+            state = f"is waiting for {WORDING[wait.kind if wait else WaitKind.APPROVAL].awaited}"
         starter = "{people}" if run.starter else f"its {run.origin}"
         words = f"Run `{run.id}`, started by {starter}, {state}. Actions: {run.actions}."
         incoming.hint(words, run.starter, state=working_state(run))

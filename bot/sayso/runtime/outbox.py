@@ -10,19 +10,17 @@ from sayso.domain.events import EventKind
 from sayso.domain.inputs import Firing, Undelivered
 from sayso.domain.notices import (
     NOTICE,
-    ApprovalRequest,
     FileProblem,
     Hint,
     Notice,
     Opening,
-    Question,
     Seen,
     SharedFile,
 )
 from sayso.store import blobs
 from sayso.store.lanes.leases import Change, Lease, StepReport
 from sayso.store.routing import take_root
-from sayso.store.tables import LaneKind, OutboxItem
+from sayso.store.tables import LaneKind, OutboxItem, Wait
 from sayso.store.thread import ThreadState
 
 _EXTRAS_AT_ONCE = 5
@@ -108,8 +106,8 @@ class DeliveryQueue:
             if delivery.is_new_post:
                 item.lane, item.error = None, why
                 thread.log_event(EventKind.UNDELIVERED, notice=delivery.notice.kind, why=why)
-                asks = isinstance(delivery.notice, ApprovalRequest | Question)
-                if asks and thread.outbox.is_undeliverable(item.key):
+                wait = thread.tx.get(Wait, item.key)  # A wait's notices have its id as their key.
+                if wait and wait.call_id and thread.outbox.is_undeliverable(item.key):
                     report = Undelivered(wait_id=item.key, why=why)
                     thread.inbox.receive(f"undelivered:{delivery.mark}", report)
                 elif isinstance(delivery.notice, Opening):

@@ -137,14 +137,17 @@ class ThreadState:
     def revision(self, call: Call) -> Revision:
         return self.get(Revision, (call.id, call.revision))
 
-    def wait_for(self, call: Call) -> Wait | None:
-        """The card of an action's latest revision, or the question that `ask_user` put."""
-        kind = WaitKind.APPROVAL if call.is_action else WaitKind.QUESTION
-        waits = self.tx.fetch(queries.WAITS_OF_CALL, call_id=call.id)
-        return next((w for w in waits if (w.revision, w.kind) == (call.revision, kind)), None)
+    def waits_of(self, call: Call) -> Sequence[Wait]:
+        return self.tx.fetch(queries.WAITS_OF_CALL, call_id=call.id)
 
-    def open_waits(self) -> Sequence[Wait]:
-        return self.tx.fetch(queries.OPEN_WAITS, thread_id=self.id)
+    def card_of(self, call: Call) -> Wait | None:
+        """The card of its latest revision, open or not."""
+        cards = (wait for wait in self.waits_of(call) if wait.kind is WaitKind.APPROVAL)
+        return next((card for card in cards if card.revision == call.revision), None)
+
+    def open_waits(self, call: Call | None = None) -> Sequence[Wait]:
+        waits = self.tx.fetch(queries.OPEN_WAITS, thread_id=self.id)
+        return [wait for wait in waits if call is None or wait.call_id == call.id]
 
     def open_wait(self, kind: WaitKind) -> Wait | None:
         return next((wait for wait in self.open_waits() if wait.kind is kind), None)

@@ -41,7 +41,7 @@ def raise_cards(
         call, shown = thread.get(Call, draft.job.call_id), draft.preview or Preview("")
         if call.state is not CallState.PENDING:
             continue
-        if card := thread.wait_for(call):
+        if card := thread.card_of(call):
             _readdress(thread, channel_settings, call, card, draft)
         elif follows_failure(thread, call):
             continue
@@ -196,7 +196,7 @@ def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
 
 def revise(thread: ThreadState, call: Call, why: str, **changes: Any) -> None:
     """Make a new revision, which no earlier signature covers. It gets a card if it needs one."""
-    card, old = thread.wait_for(call), thread.revision(call)
+    card, old = thread.card_of(call), thread.revision(call)
     if card and (card.state is WaitState.OPEN or why):
         close_wait(thread, card, WaitState.WITHDRAWN, note=why, was_edited="editor" in changes)
     call.revision += 1

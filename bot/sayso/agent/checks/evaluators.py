@@ -47,7 +47,7 @@ def reflection(plan: Plan) -> Iterator[Verdict]:
     is_fresh = note is not None and not any(call.is_action for call in since)
     count = sum(call in ran for call in since)
     for call in takewhile(lambda call: call.tool != "think", plan.calls):
-        if not call.is_action or call.attempts or plan.thread.wait_for(call):
+        if not call.is_action or call.attempts or plan.thread.card_of(call):
             continue  # A held call that is proposed again has had its note.
         if gates.after_error and is_after_error:
             why = "The last error has not been thought about."

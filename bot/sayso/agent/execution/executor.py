@@ -1,8 +1,8 @@
-"""Running tool code, outside any transaction. Whatever a tool does, the result is an Outcome."""
+"""Running tool code, outside any transaction. Whatever it does, it ends or it pauses."""
 
 import asyncio
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -15,18 +15,20 @@ from sayso.redaction import Redactor
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import LeaseLost
 from sayso_tools.contract import (
+    PAUSES,
     Arguments,
-    NeedsConfirmation,
-    NeedsInput,
     NeedsStep,
     NoResult,
     Output,
+    Pause,
     Preview,
     StaleApproval,
     Tool,
     ToolContext,
     ToolError,
 )
+from sayso_tools.python import decorator
+from sayso_tools.support import calling
 
 log = structlog.get_logger()
 
@@ -55,15 +57,6 @@ class Outcome:
     text: str
     traceback: str = ""
     kept: SavedResult = field(default_factory=SavedResult)
-
-
-@dataclass(frozen=True)
-class Pause:
-    """The tool did nothing, and wants an answer or a confirmation first."""
-
-    text: str
-    options: list[str] | None
-    """None for a confirmation."""
 
 
 class CallClock:
@@ -111,7 +104,7 @@ class Executor:
         work = job.tool.preview(job.arguments, job.context)
         try:
             shown = await _guarded(job, work, clock)
-        except (ToolError, NeedsInput, NeedsConfirmation, NoResult) as error:
+        except (ToolError, NoResult, *PAUSES) as error:
             return self._outcome(CallState.FAILED, str(error))
         clean = self._redactor.text
         return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
@@ -121,10 +114,8 @@ class Executor:
         is_read = job.tool.risk == "read"
         try:
             result = await _guarded(job, job.tool.run(job.arguments, job.context), clock)
-        except NeedsConfirmation as need:
-            return Pause(fit_question(self._redactor, str(need), ())[0], None)
-        except NeedsInput as need:
-            return Pause(*fit_question(self._redactor, str(need), need.options))
+        except PAUSES as pause:
+            return pause
         except StaleApproval as error:
             return self._outcome(CallState.REFUSED, str(error))
         except ToolError as error:
@@ -150,12 +141,6 @@ class Executor:
         return Outcome(state, text)
 
 
-def fit_question(redactor: Redactor, text: str, options: Sequence[str]) -> tuple[str, list[str]]:
-    """A tool's question, within the limits that `ask_user` has."""
-    choices = [redactor.text(str(option))[:300].strip() for option in options[:10]]
-    return redactor.text(text)[:3000].strip() or "Go on?", [*filter(None, choices)]
-
-
 async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
     # A task of its own, so that a tool which ignores or raises a cancellation affects only itself.
     task = asyncio.ensure_future(work)
@@ -169,7 +154,7 @@ async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
         return task.result()
     except NoResult as error:
         raise error from None  # It says what went wrong, and its traceback would not.
-    except (ToolError, NeedsInput, NeedsConfirmation, NeedsStep, LeaseLost, StoreError):
+    except (ToolError, NeedsStep, LeaseLost, StoreError, *PAUSES):
         raise
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)
@@ -185,7 +170,4 @@ def _traceback(error: BaseException) -> str:
 
 
 def _is_ours(module: str) -> bool:
-    return module == __name__ or module in (
-        "sayso_tools.python.decorator",
-        "sayso_tools.support.calling",
-    )
+    return module in (__name__, decorator.__name__, calling.__name__)

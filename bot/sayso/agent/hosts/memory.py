@@ -85,7 +85,7 @@ class KnowledgeHost:
             raise ToolError(f"This channel has its {limit} facts. One has to be forgotten first.")
 
     def _endorsers(self, thread: ThreadState) -> list[str]:
-        card = thread.wait_for(thread.get(Call, self.call_id))
+        card = thread.card_of(thread.get(Call, self.call_id))
         if card is None or card.state is not WaitState.APPROVED:
             raise ToolError("Nobody has endorsed this.")
         return [signature.user for signature in signatures(thread, card)]

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 
-from sayso.agent.execution.executor import CallClock, fit_question
+from sayso.agent.execution.executor import CallClock
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.hosts.memory import KnowledgeHost
 from sayso.agent.hosts.schedules import ScheduleHost
 from sayso.agent.run import lifecycle, skills
-from sayso.agent.run.questions import ask
+from sayso.agent.run.questions import ask, fit_question
 from sayso.agent.services import Services
 from sayso.domain.directory import LookupFailed
-from sayso.domain.transitions import Transition, WaitState
+from sayso.domain.transitions import WaitState
 from sayso.store import blobs
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import Call, StoredResult, Wait
@@ -89,8 +89,8 @@ class ThreadHost:
         await self._lease.transact(keep)
 
     def _open(self, thread: ThreadState, text: str, options: list[str], timeout: float) -> str:
-        wait = ask(thread, self._call(thread), {"question": text, "options": options}, timeout)
-        lifecycle.pause(thread, Transition.ASK)
+        wait = ask(thread, self._call(thread), timeout, text, options)
+        lifecycle.pause(thread, wait)
         return wait.id
 
     def _call(self, thread: ThreadState) -> Call:

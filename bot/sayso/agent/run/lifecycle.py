@@ -6,7 +6,7 @@ from datetime import datetime
 from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.settle import lost_result, settle
 from sayso.agent.run.trace import show_trace
-from sayso.agent.run.waits import close_wait, open_wait
+from sayso.agent.run.waits import WORDING, close_wait, open_wait
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_dm, is_group
 from sayso.domain.inputs import Message
@@ -22,7 +22,7 @@ from sayso.domain.transitions import (
     move,
 )
 from sayso.settings import ChannelSettings
-from sayso.store.tables import InboxState, LaneKind, Origin, Run
+from sayso.store.tables import InboxState, LaneKind, Origin, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
@@ -87,12 +87,12 @@ def work(thread: ThreadState) -> None:
         thread.outbox.amend(_progress_key(thread.run), activity="Working")
 
 
-def pause(thread: ThreadState, transition: Transition) -> None:
+def pause(thread: ThreadState, wait: Wait) -> None:
     if thread.run.status is not RunStatus.WAITING:
+        wording = WORDING[wait.kind]
         _set_status(thread, RunStatus.WAITING)
-        thread.log_event(EventKind.TRANSITION, name=transition)
-        awaited = "an answer" if transition is Transition.ASK else "approval"
-        thread.outbox.amend(_progress_key(thread.run), activity=f"Waiting for {awaited}")
+        thread.log_event(EventKind.TRANSITION, name=wording.transition)
+        thread.outbox.amend(_progress_key(thread.run), activity=f"Waiting for {wording.awaited}")
 
 
 def show_progress(thread: ThreadState, activity: str) -> None:

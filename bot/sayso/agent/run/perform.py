@@ -15,8 +15,8 @@ def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
     run, arguments = thread.run, thread.revision(call).arguments
     channel_settings = definition.settings.channel(thread.channel, thread.changes)
     match call.tool:
-        case "ask_user" if not thread.wait_for(call):
-            ask(thread, call, arguments, channel_settings.approval_timeout)
+        case "ask_user":
+            ask(thread, call, channel_settings.approval_timeout, **arguments)
         case "tell":
             thread.outbox.send(Remark(markdown=arguments["text"]), run.thread_ts)
             settle(thread, call, CallState.SUCCEEDED, "Posted.")

@@ -3,8 +3,7 @@
 import json
 
 from sayso.agent.definition.prompt import quoted_lines
-from sayso.agent.run.questions import open_question
-from sayso.agent.run.waits import close_wait
+from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.events import EventKind
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
@@ -37,13 +36,15 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
     ):
         # Whatever became of the retry, the attempt before it may have had its effect.
         outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
-    wait = thread.wait_for(call)
-    if wait and outcome in NOT_RUN and wait.state in (WaitState.OPEN, WaitState.APPROVED):
-        close_wait(thread, wait, WaitState.WITHDRAWN, note=text)
-        if outcome is CallState.SKIPPED:
-            outcome = CallState.WITHDRAWN
-    if question := open_question(thread, call):  # One that the tool itself put.
-        close_wait(thread, question, WaitState.WITHDRAWN, note=text)
+    card = thread.card_of(call)
+    if card and outcome in NOT_RUN and card.state in (WaitState.OPEN, WaitState.APPROVED):
+        close_wait(thread, card, WaitState.WITHDRAWN, note=text)
+        was_shown = True
+    else:
+        was_shown = not call.is_action and waiting_for(thread, call) is not None
+    if was_shown and outcome is CallState.SKIPPED:  # Its card, or the question of `ask_user`.
+        outcome = CallState.WITHDRAWN
+    withdraw_waits(thread, call, text)
     call.state = move(call.state, outcome)
     editor, edits = _edits(thread, call)
     call.result = _FOR_THE_MODEL[outcome].format(text)
@@ -57,7 +58,7 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         thread.log_event(
             EventKind.CALL_SETTLED,
             call=call,
-            decided_by=_deciders(thread, wait) if wait else [*filter(None, [call.granted_by])],
+            decided_by=_deciders(thread, card) if card else [*filter(None, [call.granted_by])],
             by_grant=call.granted_by is not None,
             edited_by=editor,
             tool=call.tool,
@@ -125,7 +126,7 @@ def _deciders(thread: ThreadState, card: Wait) -> list[str]:
 
 def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:
     for other in thread.calls([CallState.PENDING, CallState.HELD]):
-        if other.tool == tool and other.state in UNSETTLED and thread.wait_for(other):
+        if other.tool == tool and other.state in UNSETTLED and thread.card_of(other):
             why = "Its card did not warn that an earlier call of this tool has an unknown outcome."
             settle(thread, other, CallState.WITHDRAWN, why)
 

@@ -1,15 +1,45 @@
-"""Opening and closing waits. A wait's messages always show where it stands."""
+"""Waits: the one way in which a run pauses. A wait's messages always show where it stands.
+
+A call with an open wait of any kind does not start, and a call that settles withdraws its waits.
+"""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Standing
-from sayso.domain.transitions import WaitKind, WaitState, move
+from sayso.domain.transitions import Transition, WaitKind, WaitState, move
 from sayso.store.tables import Call, LaneKind, Wait
 from sayso.store.thread import ThreadState
 
 CARD_GROUP = "cards:"
 """Starts the key of an Approve all message."""
+
+
+class Wording(NamedTuple):
+    awaited: str
+    """Follows "Waiting for"."""
+    lapse: str
+    """Why it expired, without a full stop."""
+    transition: Transition
+
+
+# An offer to continue is not here, since it holds up no call.
+WORDING = {
+    WaitKind.QUESTION: Wording("an answer", "Nobody replied", Transition.ASK),
+    WaitKind.APPROVAL: Wording("approval", "Nobody replied", Transition.CONFIRM),
+}
+
+
+def waiting_for(thread: ThreadState, call: Call | None = None) -> Wait | None:
+    """The wait that holds up a call, or else any call. Of several, the first in WORDING."""
+    waits = [wait for wait in thread.open_waits(call) if wait.call_id]
+    return min(waits, key=lambda wait: [*WORDING].index(wait.kind), default=None)
+
+
+def withdraw_waits(thread: ThreadState, call: Call, why: str) -> None:
+    for wait in thread.open_waits(call):
+        close_wait(thread, wait, WaitState.WITHDRAWN, note=why)
 
 
 def open_wait(

@@ -1,0 +1,34 @@
+"""What follows when a tool pauses: its call goes back to pending, and waits.
+
+The tool has had no effect, so it is called again from the start once the wait is over.
+"""
+
+from typing import assert_never
+
+from sayso.agent.approval.requests import revise
+from sayso.agent.definition.definition import Definition
+from sayso.agent.run.questions import ask, fit_question
+from sayso.agent.run.settle import settle
+from sayso.domain.transitions import CallState, move
+from sayso.store.tables import Call
+from sayso.store.thread import ThreadState
+from sayso_tools.contract import NeedsConfirmation, NeedsInput, Pause
+
+_MAX_PAUSES = 10
+
+
+def take_pause(thread: ThreadState, definition: Definition, call: Call, pause: Pause) -> None:
+    if call.pauses >= _MAX_PAUSES + len(thread.steps(call)):
+        settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
+        return
+    call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
+    match pause:
+        case NeedsInput():
+            question, options = fit_question(definition.redactor, str(pause), pause.options)
+            timeout = definition.settings.channel(thread.channel).approval_timeout
+            ask(thread, call, timeout, question, options)
+        case NeedsConfirmation():  # Its new revision asks, so the next pass raises a card.
+            text, _ = fit_question(definition.redactor, str(pause), ())
+            revise(thread, call, "", confirmation=text)
+        case _:
+            assert_never(pause)
