@@ -1,4 +1,4 @@
-"""The benchmarks of docs/performance.md: `python -m tests.benchmarks [PART ...]`."""
+"""The benchmarks of docs/internals/performance.md: `python -m tests.benchmarks [PART ...]`."""
 
 import argparse
 import asyncio
