@@ -24,14 +24,20 @@ from sayso_handlers.doctor.places import scopes_of
 from sayso_handlers.evals.scenario import Scenario
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+README = ROOT / "README.md"
+INDEX = ROOT / "docs/README.md"
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [README, ROOT / "SECURITY.md", *MANUAL]
+EXAMPLE_PAGES = sorted((ROOT / "examples").glob("*/README.md"))
 STAND_IN = '''
 @tool(risk="write")
 def {}():
     """A tool that the page names."""
 '''
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def tokens(page):
@@ -50,8 +56,7 @@ def spans(page):
 
 
 def pages_with(language):
-    having = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", having, ids=lambda page: page.name)
+    return each_of([page for page in PAGES if blocks(page, language)])
 
 
 def command_lines(page, program):
@@ -117,9 +122,13 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
 
 
 @pages_with("toml scenario")
-def test_every_scenario_loads_and_every_key_is_documented(page):
+def test_every_scenario_loads(page):
     for block in blocks(page, "toml scenario"):
         Scenario.model_validate(tomllib.loads(block))
+
+
+def test_every_scenario_key_is_documented():
+    page = ROOT / "docs/reference/scenarios.md"
     words = {word for span in spans(page) for word in re.findall(r"\w+", span)}
     assert {*config_keys(Scenario)} - {*config_keys(ConfigFile)} - words == set()
 
@@ -134,7 +143,7 @@ def test_every_python_example_runs(page, tmp_path, monkeypatch):
             value()
 
 
-@each_page
+@each_of([*PAGES, *EXAMPLE_PAGES])
 def test_every_command_line_exists(page):
     for words in command_lines(page, "sayso"):
         command = get_command(app)
@@ -148,7 +157,7 @@ def test_every_command_line_exists(page):
         assert {word for word in words if "=" not in word} <= set(targets)
 
 
-@each_page
+@each_of([*PAGES, *EXAMPLE_PAGES])
 def test_every_link_resolves(page):
     for token in tokens(page):
         link = token.attrs.get("href") or token.attrs.get("src")
@@ -171,6 +180,7 @@ def test_every_config_key_and_token_is_documented():
     assert {*config_keys(ConfigFile), *TOKENS} - words == set()
 
 
-def test_the_readme_lists_every_page():
-    linked = {ROOT / token.attrs["href"] for token in tokens(PAGES[0]) if "href" in token.attrs}
-    assert set(PAGES[1:]) - linked == set()
+@each_of([README, INDEX])
+def test_the_readme_and_the_index_list_every_page(page):
+    links = [token.attrs["href"] for token in tokens(page) if "href" in token.attrs]
+    assert set(MANUAL) - {page} - {page.parent / link for link in links} == set()
