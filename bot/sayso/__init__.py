@@ -1,4 +1,17 @@
-"""Sayso: a Slack agent that acts on your say-so."""
+"""Sayso: a Slack agent that acts on your say-so.
+
+What is exported here is public, and so is `testing`. Each part imports only those below it.
+
+runtime               the worker that keeps lanes moving, and the app that it runs in
+facade                all that handlers may call
+intake                what a message, a click or a deadline does to a run
+agent                 the loop: ask the model, check its plan, get approval, run tools
+store                 the records, and the transactions that change them
+authority, model      who may do what, and the model's API
+settings, telemetry   what admins decide, and what operators see
+domain                the plain types that the rest share
+redaction, testing    keeping secrets out of text, and a helper for tools' own tests
+"""
 
 from sayso_tools.contract import NeedsConfirmation, NeedsInput, ToolContext, ToolError
 from sayso_tools.python.decorator import tool

@@ -1,1 +1,8 @@
-"""Every way in and out of Sayso: Slack, the command line and the HTTP server."""
+"""Every way in and out of Sayso. Each part imports only those below it.
+
+cli                     the `sayso` command
+serve, evals            wires up `sayso run`, and plays scenarios
+playground              a local team chat around the real bot
+doctor, http            examines a set-up, and serves the HTTP routes
+slack, standins, logs   Slack itself, strict local copies of both services, and the log
+"""

@@ -1,1 +1,8 @@
-"""The tool contract and the built-in tools."""
+"""What a tool is, and every source of tools. Each part imports only those below it.
+
+mcp, declared   tools from MCP servers, and tools that sayso.toml declares
+builtin         the tools that come with Sayso
+python          `@tool`, `@skill` and `@judgment`
+contract        what every tool is, whatever its source. Start here.
+support         small pieces that several sources share
+"""

@@ -1,1 +1,15 @@
-"""The loop, and everything that changes a run."""
+"""The loop, and everything that changes a run. Each part imports only those below it.
+
+loop              works out the next step from the record, and takes it. Start here.
+steps             the steps that carry a plan out: asking for approval, running tools
+batch, policies   which of a reply's calls may run, and what decides before the model does
+pauses            the wait that follows when a tool pauses
+checks            checking a plan before any of it runs
+turn              asking the model
+hosts             what a running tool may ask of its thread
+services          what steps reach the world through
+approval          a call's terms, and its card
+run               the life of runs, calls and waits on record
+execution         running a tool's code, and saving its result
+definition        the tools and the prompt of a channel
+"""

@@ -1,1 +1,8 @@
-"""Who may do what. Pure functions of the settings and the facts."""
+"""Who may do what. Pure functions of the settings and the facts.
+
+terms     the one function that says on what terms a call may run. Start here.
+modes     whether a tool runs, asks or is refused
+signing   who may sign a card, and when it has signatures enough
+people    who may use the bot or steer a run
+budgets   what a request cost, and which budgets it counts toward
+"""

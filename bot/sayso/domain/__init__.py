@@ -1,0 +1,9 @@
+"""The plain types that the agent and the handlers share. Nothing here does I/O of its own.
+
+transitions        the states of runs, calls and waits, and the legal moves
+inputs, notices    what comes into a thread, and what goes out
+events             what the event log records
+messages           what goes to the model and comes back
+directory, ids     what may be asked of Slack, and what an id says
+arguments, money   comparing a call's arguments, and writing dollars
+"""

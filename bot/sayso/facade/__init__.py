@@ -1,0 +1,9 @@
+"""All that handlers may call. Every change checks the person's rights itself.
+
+conversations        messages and clicks on their way in, and reports on runs
+admin, overrides     settings that admins change from Slack, and reading them back
+memory, schedules    a channel's facts and schedules
+audit, usage         the audit log, and what was spent
+retention, backup    erasing data, and copying it
+policy, monitoring   names from lower folders that handlers need
+"""

@@ -1,4 +1,4 @@
-"""The handlers' door for administration. Every change checks the person's rights itself."""
+"""Administration. Every change checks the person's rights itself."""
 
 import asyncio
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""The handlers' door to the audit log: sealing it, reading it and checking it."""
+"""The audit log: sealing it, reading it and checking it."""
 
 import asyncio
 from collections.abc import AsyncIterator

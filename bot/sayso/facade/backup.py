@@ -1,4 +1,4 @@
-"""The handlers' door to copies of a SQLite database: a backup, and the move to PostgreSQL."""
+"""Copies of a SQLite database: a backup, and the move to PostgreSQL."""
 
 import asyncio
 from contextlib import closing

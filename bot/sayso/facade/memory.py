@@ -1,4 +1,4 @@
-"""The handlers' door to knowledge. Only a channel's members get through, admins or not."""
+"""Knowledge. Only a channel's members get through, admins or not."""
 
 import asyncio
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The handlers' door to erasing: by age in the background, and on an operator's word."""
+"""Erasing: by age in the background, and on an operator's word."""
 
 import asyncio
 from collections import Counter

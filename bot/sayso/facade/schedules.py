@@ -1,4 +1,4 @@
-"""The handlers' door to schedules. Every change checks the person's rights itself."""
+"""Schedules. Every change checks the person's rights itself."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The handlers' door to what was spent."""
+"""What was spent."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

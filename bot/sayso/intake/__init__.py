@@ -1,0 +1,11 @@
+"""What people's input, and the passing of time, do to a run.
+
+reader              reads a thread's inbox in order. Start here.
+messages            who is heard, and what a message or a command does
+clicks, decisions   what a click does: answer, continue, approve, deny or edit
+incoming            what both share: the sender, their rights and a private reply
+stop                stops a run, ahead of all that is queued
+history             takes in what a thread held before the bot was asked in
+deadlines           reminders, escalation and expiry
+scheduler           fires schedules
+"""

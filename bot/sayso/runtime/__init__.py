@@ -1,1 +1,7 @@
-"""What keeps work moving: leases, wake-ups and the outbox."""
+"""What keeps work moving.
+
+app           the agent's parts, put together
+worker        takes lanes as they fall due, and runs a task for each
+outbox        a thread's unsent notices, as the courier that posts them sees them
+mcp_servers   runs the MCP servers, and follows the tools that they offer
+"""

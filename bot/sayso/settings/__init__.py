@@ -1,4 +1,12 @@
-"""What admins decide: sayso.toml, .env and the environment."""
+"""What admins decide: sayso.toml, .env and the environment.
+
+schema, conduct, prices, provider     every key of sayso.toml
+values, conditions, members           the kinds of value that they take
+load, files, variables, environment   reading them
+model                                 what they come to in one channel
+toolbox                               loading the tools that they name
+errors, explain                       how a mistake is reported
+"""
 
 from sayso.settings.conduct import Conduct
 from sayso.settings.environment import Environment

@@ -1,1 +1,15 @@
-"""The stored records, and the transactions that change them."""
+"""The stored records, and the transactions that change them. No SQL is written elsewhere.
+
+thread                        one thread's records, under its lock. Start here.
+inbox, outbox                 its inputs and its notices
+queries                       the queries of every pass, built once
+routing                       which thread an input belongs to
+admin, schedules, knowledge   what admins set, schedules and facts
+audit, usage, blobs           the audit chain, spending and large values
+overview, reports, backlog    what App Home, the command line and the metrics read
+paging, working_state         plain values that those share
+maintenance                   migrating, copying and purging
+lanes                         leases on a thread's queues of work
+engine                        connections, transactions and compiled statements
+tables                        the tables
+"""

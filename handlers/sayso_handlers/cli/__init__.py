@@ -1,4 +1,10 @@
-"""The `sayso` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `sayso` command. Each command imports what it needs, so that `--help` is quick.
+
+init, doctor, tools, playground, eval   setting up and trying out
+run, db, purge                          serving, and caring for the database
+runs, audit, usage                      reading the record
+common, text, moments                   what the commands share
+"""
 
 import typer
 

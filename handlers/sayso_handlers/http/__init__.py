@@ -1,0 +1,5 @@
+"""The HTTP server.
+
+server    health checks, and Slack's signed requests
+metrics   `/metrics`
+"""

@@ -1,1 +1,11 @@
-"""Local stand-ins for Slack and the model API."""
+"""`sayso playground`: the real bot between the stand-ins, behind a page like a team chat.
+
+stage, bot_process, tether               runs it all. Start here.
+web                                      the page
+cast, sample_team                        the people, and the sample's data
+suggestions, example_values              things to try
+scripted_model, scripted_judge, script   the model for people without a key
+transcript, notebook                     how that model reads and remembers
+guided_requests, lasting_requests        what it knows how to do
+typed_calls, unruly_requests             calling any tool, and misbehaving
+"""

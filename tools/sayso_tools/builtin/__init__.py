@@ -1,0 +1,8 @@
+"""The tools that come with Sayso.
+
+files               reads and writes a channel's workspace
+data                uploads and large results
+web                 `fetch_url`
+chat, posting       reads the channel, and posts a file
+memory, schedules   a channel's facts and schedules
+"""

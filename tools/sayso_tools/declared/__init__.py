@@ -1,4 +1,10 @@
-"""Tools that sayso.toml declares."""
+"""Tools that sayso.toml declares.
+
+config                   their keys
+http, command, process   the two kinds, and running a program
+action                   what both have in common
+signature, templates     their parameters, and where those go
+"""
 
 import re
 from collections.abc import Mapping

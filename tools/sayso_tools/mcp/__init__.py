@@ -1,1 +1,7 @@
-"""Tools from MCP servers."""
+"""Tools from MCP servers.
+
+server, link, transports   one server over time, and a connection to it
+offers, schemas, names     from what it lists to tools like any other
+results, elicitation       its results and its questions
+config                     its keys
+"""

@@ -1,0 +1,6 @@
+"""What a running tool may ask of its thread: the other side of `contract.Host`.
+
+thread              the host itself: stored results, history, questions and skills' steps
+schedules, memory   what the schedule tools and the memory tools may do
+judgments           puts one typed question to a model
+"""

@@ -1,0 +1,10 @@
+"""The life of runs, calls and waits. All of it happens inside a thread's transaction.
+
+lifecycle           starts, pauses and finishes a run
+proposals, skills   makes calls of what the model, a policy or a skill proposes
+perform             carries out the loop's own tools
+settle              gives a call its outcome
+waits, questions    opens and closes waits, and says what a call is waiting for
+spending            usage and budgets
+alerts, trace       news outside any run, and `!debug on`
+"""

@@ -1,0 +1,8 @@
+"""How the store talks to the database. No other code uses SQLAlchemy's compiler.
+
+database              runs each operation as one transaction, and tells an outage from a bug
+transaction           loads each row once, and saves what was changed on it
+query                 a query that is built once
+shapes, statements    the compiled statements behind those two. Private to this folder.
+pool, engines, disk   the threads, the connections, and noticing a full disk
+"""

@@ -1,4 +1,11 @@
-"""The records. A change here needs a migration in alembic/versions."""
+"""The records. A change here needs a migration in alembic/versions.
+
+threads                 threads, lanes, the inbox, the transcript and the outbox
+runs                    runs, calls, waits and usage
+oversight               grants, admins' changes and the audit log
+lasting, files          schedules, facts and allowances, and stored results
+rows, frozen, columns   what every table is built from
+"""
 
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult

@@ -1,0 +1,7 @@
+"""Slack's Web API, and the app's standing with it.
+
+api                      calls, with each failure sorted by what can be done about it
+installation, manifest   what the app is granted
+names                    turns the config's names into ids
+downloads, file_hosts    fetches files, from Slack's hosts only
+"""

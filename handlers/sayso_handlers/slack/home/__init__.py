@@ -1,4 +1,12 @@
-"""App Home, its modals and `/sayso`."""
+"""App Home, its modals and `/sayso`.
+
+tab, tab_view                      App Home
+commands                           `/sayso`
+settings, settings_views, groups   a channel's settings
+memory, memory_views               its facts
+schedules, usage                   its schedules and its spending
+pieces, wording                    what those share
+"""
 
 from slack_bolt.async_app import AsyncApp
 

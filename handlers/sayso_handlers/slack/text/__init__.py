@@ -1,0 +1,6 @@
+"""Text on its way to and from Slack.
+
+escaping                                     keeps text from pinging or forging
+markdown, markdown_blocks, markdown_inline   splits and escapes an answer
+message_text                                 reads an incoming message
+"""

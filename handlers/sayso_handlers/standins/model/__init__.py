@@ -1,4 +1,11 @@
-"""A strict local Messages API that replays scripts to the real SDK."""
+"""A strict local Messages API that replays scripts to the real SDK.
+
+server, steps, request            the server, its scripts and what it was asked
+schema, options, conversation     rules for a request
+binding, cache, media, searches   rules for thinking, caching, files and web search
+answer, responses                 from a script's step to the wire
+catalog, prompt, wire             the models, and what the rules share
+"""
 
 from .request import ReceivedRequest, ToolResult
 from .searches import cited, search, unfinished_search

@@ -1,4 +1,16 @@
-"""A strict local Slack that the real SDKs can talk to, over HTTP and Socket Mode."""
+"""A strict local Slack that the real SDKs can talk to, over HTTP and Socket Mode.
+
+server, settings, faults                   what a test sets up, does and breaks
+workspace, files, views, triggers          what Slack remembers
+web_api, methods, rate_limits, transfers   the Web API
+events, interactions, responses            what the app is told, and its answers
+delivery, sockets                          getting that to the app
+content, blocks, markdown, pings           rules for what the app posts
+block_schema, element_schema               the shapes of Block Kit
+text_schema, rich_text_schema              the shapes of its text
+forms, form_checks, reading                a person's side of it
+changes, wire                              following its state, and refusals
+"""
 
 from .faults import (
     DropRequest,

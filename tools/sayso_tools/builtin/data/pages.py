@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from sayso_tools.builtin.data.texts import counted
+from sayso_tools.builtin.data.texts import count_lines, counted
 from sayso_tools.contract import ToolError
 
 _PAGE_BYTES = 20_000
@@ -16,7 +16,7 @@ Piece = tuple[int, int, str]
 
 
 def read_page(body: bytes, line: int, char: int, search: str) -> str:
-    total = body.count(b"\n") + (not body.endswith(b"\n"))
+    total = count_lines(body)
     if not 1 <= line <= total or char < 1:
         raise ToolError(f"It has {counted(total, 'line')}. Lines and characters count from 1.")
     shown: list[str] = []

@@ -9,9 +9,13 @@ SUMMARY_BYTES = 1900
 """Under 800 tokens, even of digits."""
 
 
+def count_lines(body: bytes) -> int:
+    return body.count(b"\n") + (0 if body.endswith(b"\n") else 1)
+
+
 def as_lines(text: str, note: str = "") -> Dataset:
     body = text.encode()
-    count = body.count(b"\n") + (not body.endswith(b"\n"))
+    count = count_lines(body)
     about = f"Text, {counted(count, 'line')}, {size_of(body)}. SQL columns: line, text. {note}"
     if len(body) <= SUMMARY_BYTES - 300 and count <= 60:
         shown = ["All of it:", text]

@@ -1,4 +1,9 @@
-"""The built-in file tools, confined to a channel's workspace."""
+"""The built-in file tools, confined to a channel's workspace.
+
+reading, searching, writing   the tools
+workspace                     the one gate between a path and the disk
+atomic, diffs, lines          replacing, comparing and streaming a file
+"""
 
 from sayso_tools.builtin.files.reading import list_files, read_file
 from sayso_tools.builtin.files.searching import grep

@@ -1,4 +1,9 @@
-"""`fetch_url`."""
+"""`fetch_url`.
+
+fetching, pages           reads a URL, and turns a page into Markdown
+addresses, urls, config   where it may go
+client                    one HTTP request, which declared tools use too
+"""
 
 from dataclasses import replace
 from importlib import import_module

@@ -1,4 +1,9 @@
-"""The Web API methods that exist here, with the budget and scope of each."""
+"""The Web API methods that exist here, with the budget and scope of each.
+
+chat, reactions, views, files   what the app posts
+conversations, directory, app   what it looks up
+invocation, paging              what the methods share
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
