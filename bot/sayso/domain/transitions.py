@@ -92,10 +92,15 @@ UNSETTLED = frozenset({CallState.PENDING, CallState.HELD, CallState.RUNNING})
 RAN = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.UNKNOWN})
 NOT_RUN = frozenset(CallState) - UNSETTLED - RAN
 
-_MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
+MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
     RunStatus: {
         RunStatus.WORKING: {RunStatus.WAITING, RunStatus.FINISHED},
         RunStatus.WAITING: {RunStatus.WORKING, RunStatus.FINISHED},
+    },
+    Phase: {
+        Phase.PLANNING: {Phase.PLANNING, Phase.CHECKING},  # Again, after a reply without calls.
+        Phase.CHECKING: {Phase.ACTING},
+        Phase.ACTING: {Phase.PLANNING},
     },
     CallState: {
         # The loop's own tools succeed within one transaction, so they are never RUNNING.
@@ -110,7 +115,7 @@ _MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
     },
 }
 
-State = TypeVar("State", RunStatus, CallState, WaitState)
+State = TypeVar("State", RunStatus, Phase, CallState, WaitState)
 
 
 class IllegalMove(Exception):
@@ -118,6 +123,6 @@ class IllegalMove(Exception):
 
 
 def move(current: State, target: State) -> State:
-    if target not in _MOVES[type(current)].get(current, ()):
+    if target not in MOVES[type(current)].get(current, ()):
         raise IllegalMove(f"{type(current).__name__} cannot go from {current} to {target}")
     return target

@@ -12,7 +12,7 @@ from sayso.agent.run.proposals import propose_own
 from sayso.agent.run.settle import settle
 from sayso.agent.run.spending import spent_budget
 from sayso.domain.events import EventKind
-from sayso.domain.transitions import CallState, Phase, StopReason, Transition
+from sayso.domain.transitions import CallState, Phase, StopReason, Transition, move
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 
@@ -43,7 +43,7 @@ def check_plan(thread: ThreadState, definition: Definition) -> AskReviewer | Non
             break
         out = {call.id for each in verdicts if each.ruling is Ruling.PATCH for call in each.calls}
         plan = replace(plan, calls=[call for call in calls if call.id not in out])
-    run.phase = Phase.ACTING
+    run.phase = move(run.phase, Phase.ACTING)
     _lend_the_note(whole)
     _apply(whole, verdicts)
     return None

@@ -104,7 +104,7 @@ def _reasons(blocks: Sequence[ContentBlock]) -> list[str]:
 def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
     """The model's calls, which the evaluators have yet to see."""
     run = thread.run
-    run.phase, run.opinion = Phase.CHECKING, None
+    run.phase, run.opinion = move(run.phase, Phase.CHECKING), None
     held = [call for call in thread.calls([CallState.HELD]) if call.parent_id is None]
     for position, proposal in enumerate(proposals):
         same = next((call for call in held if _is_same(thread, call, proposal)), None)

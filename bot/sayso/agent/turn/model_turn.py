@@ -16,7 +16,7 @@ from sayso.agent.turn.media import drop_media, with_data
 from sayso.agent.turn.transcript import append_news, build_request
 from sayso.domain.events import EventKind
 from sayso.domain.messages import Ending, Failure, Reply, Request, text_block
-from sayso.domain.transitions import Phase, StopReason, Transition
+from sayso.domain.transitions import Phase, StopReason, Transition, move
 from sayso.settings import Conduct
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.thread import ThreadState
@@ -49,7 +49,7 @@ def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact
         lifecycle.work(thread)
         if run.transition:
             thread.log_event(EventKind.TRANSITION, name=run.transition)
-        run.phase, run.transition, run.retry_at = Phase.PLANNING, None, None
+        run.phase, run.transition, run.retry_at = move(run.phase, Phase.PLANNING), None, None
         append_news(thread)
         if part := compaction.next_part(thread, conduct):
             return part
