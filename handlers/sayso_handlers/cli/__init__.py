@@ -1,5 +1,7 @@
 """The `sayso` command. Each command imports what it needs, so that `--help` is quick."""
 
+from typing import Annotated
+
 import typer
 
 from sayso_handlers.cli import audit, db, doctor, init, playground, purge, run, runs, tools, usage
@@ -24,6 +26,24 @@ app.command()(purge.purge)
 app.add_typer(db.app, name="db")
 app.add_typer(runs.app, name="runs")
 app.add_typer(audit.app, name="audit")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

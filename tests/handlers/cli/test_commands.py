@@ -1,9 +1,11 @@
-"""`init`, `manifest`, `tools` and `--help`."""
+"""`init`, `manifest`, `tools`, `--help` and `--version`."""
 
 import json
 import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -35,6 +37,12 @@ def test_help_imports_no_sdk():
     imported = set(re.findall(r"\| +(\w+)", result.stderr))
     assert "typer" in imported
     assert not imported & {"anthropic", "slack_sdk", "slack_bolt", "aiohttp", "sqlalchemy"}
+
+
+def test_version_prints_the_installed_version():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    result = sayso("--version")
+    assert (result.exit_code, result.output) == (0, f"sayso {project['version']}\n")
 
 
 async def test_what_init_writes_passes_the_doctor_and_answers(office):
