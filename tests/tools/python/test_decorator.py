@@ -287,7 +287,7 @@ async def test_blocked_plain_tools_do_not_queue_behind_each_other():
 def test_a_hung_tool_does_not_block_exit():
     finished = python(
         "import asyncio, time\n"
-        "from sayso_tools.decorator import make_tool\n"
+        "from sayso_tools.python.decorator import make_tool\n"
         "def hang():\n"
         "    'Hang.'\n"
         "    time.sleep(600)\n"
