@@ -53,7 +53,7 @@ class Promises(RuleBasedStateMachine):
     def respond(self, request):
         """Does what the latest message wishes. No two replies have the same arguments."""
         unique = f"job-{next(self.numbers)}-x"
-        news = request.new_text + "".join(result.text for result in request.results)
+        news = "\n".join([request.new_text, *(result.text for result in request.results)])
         wish = (re.findall(r"wish=(\w+)", news) or ["nothing"])[-1]
         blocks = [block for message in request.messages for block in message["content"]]
         deploys = [block["input"] for block in blocks if block.get("name") == "deploy"]
@@ -258,6 +258,20 @@ class Promises(RuleBasedStateMachine):
         assert "Traceback" not in team.log
         self.no_write_repeats_or_runs_without_authority()
         self.nothing_is_invalid_or_pings()
+
+
+@pytest.mark.quick
+def test_one_fixed_walk_breaks_no_promise():
+    walk = Promises()
+    try:
+        walk.start("socket", "ask", "note")
+        walk.approve_a_new_card(0, [BEN, ANA])
+        walk.break_the_next_post(1, "nothing", DropResponse())
+        walk.redeliver(0)
+        walk.kill_during_a_write(0, "deploy")
+        assert len(walk.team.effects("deploy")) == 2
+    finally:
+        walk.teardown()  # This checks the promises.
 
 
 TestPromises = pytest.mark.timeout(540)(Promises.TestCase)
