@@ -1,4 +1,5 @@
 # ruff: noqa: RUF001 (full-width punctuation is what is being tested)
+import cProfile
 import html
 import re
 
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from sayso_handlers.slack.text import markdown_blocks
 from sayso_handlers.slack.text.escaping import width
 from sayso_handlers.slack.text.markdown import split_markdown
 
@@ -238,28 +240,37 @@ def test_nothing_is_lost_or_reordered(fragments, limit):
     assert list(dict.fromkeys(marks.findall(sent))) == marks.findall(text)
 
 
+# Each bound is about twice what is taken. Unlike seconds, calls are the same on every machine.
 @pytest.mark.parametrize(
-    "unit",
+    ("unit", "calls_per_character"),
     [
-        "x",
-        "<",
-        "`",
-        "![",
-        "`a](",
-        "**：",
-        "<@U",
-        ">",
-        "- ",
-        "- a\n",
-        "a\n\n",
-        "> ```\nb\n",
-        "> > > > a\nb\n",
-        pytest.param("|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 300 + "\n", id="sparse table"),
+        ("x", 0.15),
+        ("<", 50),
+        ("`", 0.15),
+        ("![", 25),
+        ("`a](", 33),
+        ("**：", 29),
+        ("<@U", 17),
+        (">", 0.15),
+        ("- ", 21),
+        ("- a\n", 35),
+        ("a\n\n", 33),
+        ("> ```\nb\n", 35),
+        ("> > > > a\nb\n", 34),
+        pytest.param(
+            "|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 300 + "\n", 8, id="sparse table"
+        ),
     ],
 )
-@pytest.mark.timeout(60)  # At this size, quadratic work takes minutes.
-def test_hostile_input_does_not_hang(unit):
-    text = "start\n\n" + unit * (300_000 // len(unit)) + "end"
-    parts = split_markdown(text)
+@pytest.mark.parametrize("shrink", [10, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.timeout(120)  # For a hang inside one call, such as a regular expression's.
+def test_tangled_input_takes_bounded_work(unit, calls_per_character, shrink, monkeypatch):
+    """The parser's ration shrinks with the text, so that the same bounds hold at both sizes."""
+    monkeypatch.setattr(markdown_blocks, "_MAX_STEPS", markdown_blocks._MAX_STEPS // shrink)
+    text = "start\n\n" + unit * (300_000 // shrink // len(unit)) + "end"
+    with cProfile.Profile(subcalls=False) as profile:
+        parts = split_markdown(text)
+    calls = sum(function.callcount for function in profile.getstats())
+    assert calls / len(text) < calls_per_character
     assert "end" in "".join(parts[-2:])
     assert max(map(width, parts)) <= 11_000
