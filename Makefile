@@ -1,16 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
+PYTEST := pytest --dist worksteal
+# Tests that ARGS picks by name or by path run whichever suite they are in.
+QUICK := $(if $(filter -k% tests% ./tests%,$(ARGS)),,-m "not slow")
 
-.PHONY: install test check format lock migration playground chaos mutants takeover bench
+.PHONY: install test test-slow snapshots check format lock migration playground
+.PHONY: chaos mutants takeover bench
 
 install: .venv/installed
 
 playground: install
 	$(BIN)/sayso playground $(ARGS)
 
-test: install $(if $(shell command -v npm),.node/installed)
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+test: install
+	$(BIN)/$(PYTEST) -n 3 $(QUICK) $(ARGS)
+
+test-slow: install $(if $(shell command -v npm),.node/installed)
+	$(BIN)/$(PYTEST) -n 4 -m slow $(ARGS)
+
+snapshots: install
+	$(BIN)/pytest tests/product/test_snapshots.py --snapshot-update
 
 chaos: install
 	$(BIN)/python -u -m tests.chaos storm commits $(ARGS)

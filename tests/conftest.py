@@ -1,5 +1,8 @@
+"""The fixtures that every folder uses, and the rule that parts the quick suite from the slow."""
+
 import gc
 import os
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +10,8 @@ from tests.support.postgres import Postgres, find_programs
 from tests.support.team import Team
 
 DATABASES = ["sqlite", "postgres"]
+_PRODUCT = Path(__file__).with_name("product")
+_NEED_A_PROGRAM = {"postgres_installed", "window"}  # The fixtures for PostgreSQL and Chromium.
 _LONGEST = ("test_promises.py", "test_packaging.py")
 
 
@@ -21,6 +26,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "databases(*names): run on each of these, or on both")
+    config.addinivalue_line("markers", "slow: for `make test-slow`, and not `make test`")
+    config.addinivalue_line("markers", "quick: in tests/product, stands for its feature")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,6 +39,17 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+def pytest_itemcollected(item):
+    """A test is slow if it is marked so, or for one of these reasons. Any other is quick."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if (
+        parameters.get("database_kind") == "postgres"
+        or _NEED_A_PROGRAM.intersection(item.fixturenames)
+        or (_PRODUCT in item.path.parents and not item.get_closest_marker("quick"))
+    ):
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(items):

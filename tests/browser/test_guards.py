@@ -8,7 +8,7 @@ from sayso.settings import ConfigError
 from sayso_handlers.playground.web import serve_page
 from tests.browser.workshop import CHANNEL
 
-pytestmark = pytest.mark.asyncio(loop_scope="session")
+pytestmark = [pytest.mark.asyncio(loop_scope="session"), pytest.mark.slow]
 
 HELLO = {"user": "U0ANA", "channel": CHANNEL, "text": "hello"}
 OTHER_ORIGINS = ["http://elsewhere.example", "http://127.0.0.1:1", "null", None]

@@ -5,6 +5,8 @@ import pytest
 from tests.chaos.commits import crash_in_turn
 from tests.chaos.storm import Plan, storm
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_short_storm_breaks_no_promise(tmp_path, postgres_installed):
     plan = Plan(threads=8, kills=2, freezes=1, outages=1, drops=1, lease=2, patience=100)

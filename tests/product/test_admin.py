@@ -82,6 +82,7 @@ async def test_a_tool_turned_off_while_its_card_is_open_does_not_run(team):
     assert events(team, "setting_changed") == [(ADMIN, OPS, "deploy", change)]
 
 
+@pytest.mark.quick
 async def test_a_change_holds_in_one_channel_across_a_restart_until_it_is_reset(team):
     await sayso(team, "tool `deploy` allow")
     assert "It was so already" in await sayso(team, "tool deploy allow")
@@ -118,6 +119,7 @@ async def test_a_mistyped_command_gets_a_suggestion_and_changes_nothing(team):
     assert team.query("SELECT 1 FROM channel_changes") == []
 
 
+@pytest.mark.quick
 async def test_only_admins_change_anything_and_attempts_are_recorded(team):
     for user, words in [(ANA, "tool deploy allow"), (GUEST, "pause"), (ANA, "config")]:
         assert "Only an admin" in await sayso(team, words, user=user)
@@ -217,6 +219,7 @@ async def test_new_approvers_apply_to_an_open_card(team):
     assert "whoever starts a run · from the config" in shown(team)
 
 
+@pytest.mark.quick
 async def test_nothing_starts_in_any_channel_between_pause_and_resume(team):
     team.model.script(call("deploy", service="api"), done())
     thread = await team.ask(channel=DEV)

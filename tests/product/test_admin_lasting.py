@@ -1,5 +1,7 @@
 """Schedules and memory in App Home and `/sayso`."""
 
+import pytest
+
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import buttons, text_of
 from tests.product.test_admin import events, home_of, press, sayso, shown
@@ -17,6 +19,7 @@ async def open_memory(team, user, channel):
     return shown(team, user)
 
 
+@pytest.mark.quick
 async def test_schedules_are_listed_and_changed_by_their_creators_and_admins(office):
     declared = "".join(f'job{n} = {{ prompt = "Job {n}", cron = "@yearly" }}\n' for n in range(11))
     defaults = '[defaults]\ntools = { create_schedule = "allow" }\n'

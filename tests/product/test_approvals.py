@@ -12,6 +12,7 @@ def is_card(arguments):
 
 
 @pytest.mark.parametrize("bystander", [BEN, ADMIN])
+@pytest.mark.quick
 async def test_only_the_starter_decides(team, bystander):
     team.model.script(ScriptedReply(think(), call("delete_item", name="x")), done())
     thread = await team.ask()
@@ -43,6 +44,7 @@ async def test_a_card_outlives_a_restart(team):
     assert len(thread.saying("asked:")) == 1
 
 
+@pytest.mark.quick
 async def test_a_double_click_runs_once(team):
     team.model.script(call("deploy", service="api"), done())
     thread = await team.ask()
@@ -123,6 +125,7 @@ async def test_a_card_that_slack_refuses_is_undelivered(team):
     assert team.effects() == []
 
 
+@pytest.mark.quick
 async def test_a_correction_withdraws_the_card(team):
     team.model.script(
         call("deploy", service="api"), call("deploy", service="api", env="staging"), done()

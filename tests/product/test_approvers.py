@@ -25,6 +25,7 @@ async def finance(office):
     return office
 
 
+@pytest.mark.quick
 async def test_it_takes_two_different_approvers_who_did_not_ask(finance):
     thread = await finance.ask()
     card = await thread.card()

@@ -49,6 +49,7 @@ async def listed(office, *options):
     return json.loads(output)
 
 
+@pytest.mark.quick
 async def test_a_run_is_logged_and_the_server_seals_it(office):
     office.configure(f'[channels.{OPS}]\napprovers = ["{BEN}"]\n')
     office.model.script(call("deploy", service="api"), done())
@@ -103,6 +104,7 @@ async def test_a_row_that_no_longer_parses_is_named(office, door, head):
     assert (await listed(office))[1]["data"] == "{oops"
 
 
+@pytest.mark.quick
 async def test_a_purged_entry_verifies_and_is_counted(office, head):
     office.execute("UPDATE seals SET salt = NULL WHERE event_id <= 2")
     office.execute("DELETE FROM events WHERE id <= 2")
@@ -121,6 +123,7 @@ async def test_only_a_noted_head_shows_that_the_end_was_cut_off(office, door, he
     assert (code, "cut short" in output) == (1, True)
 
 
+@pytest.mark.quick
 async def test_an_id_that_commits_late_is_sealed(door):
     await write(door, {"id": 9})
     await Audit(door).seal()
@@ -141,6 +144,7 @@ async def test_replicas_make_one_chain_of_a_long_log(office, door):
     assert [entry["id"] for entry in await listed(office, "--person", BEN)] == [count]
 
 
+@pytest.mark.quick
 async def test_sealing_goes_on_after_an_outage(office, door, monkeypatch):
     await write(door, {})
     transact, outages = door.database.transact, [StoreError("down")]
@@ -189,6 +193,7 @@ async def test_filters(office, door):
         ("2 days ago", "2026-02-27T12:00"),
     ],
 )
+@pytest.mark.quick
 def test_ways_to_write_a_moment(written, expected):
     assert parse_moment(written, NOON) == datetime.fromisoformat(f"{expected}Z")
 

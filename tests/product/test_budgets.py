@@ -45,6 +45,7 @@ def warnings(team, admin=ADMIN):
     return [post for post in team.slack.messages(team.slack.dm(admin)) if "80%" in post["text"]]
 
 
+@pytest.mark.quick
 async def test_a_runaway_model_is_stopped_at_its_budget(office):
     config = f'[channels.C0OPS]\nmax_turns = 99\napprovers = ["{BEN}"]\nbudget.run_usd = 1.5'
     await runaway(office, config)

@@ -75,6 +75,7 @@ async def shipped(thread):
     return effect["arguments"]
 
 
+@pytest.mark.quick
 async def test_each_argument_gets_the_input_that_suits_it_and_the_edit_runs(office, edit):
     thread, fields = await edit()
     card = await thread.card()
@@ -249,6 +250,7 @@ async def test_several_options_are_ticked_and_then_submitted(team):
     assert len(team.slack.ephemerals) == 1
 
 
+@pytest.mark.quick
 async def test_a_form_gives_the_model_every_field(team):
     fields = [{"name": kind.title(), "type": kind} for kind in ("text", "number", "date", "person")]
     fields.append({"name": "Size", "type": "select", "options": ["Small", "Large"]})

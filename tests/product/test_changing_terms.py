@@ -1,5 +1,7 @@
 """What becomes of an open or approved card when something about its call changes."""
 
+import pytest
+
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import text_of
 from tests.support.team import ADMIN, ANA, BEN, CY, OPS, done
@@ -44,6 +46,7 @@ async def test_an_escalation_outlasts_an_edit(office):
     assert [effect["service"] for effect in office.effects()] == ["web"]
 
 
+@pytest.mark.quick
 async def test_new_approvers_are_told_of_an_open_card(office):
     by_dm = f'{LEAD}notify = "dm"\n'
     thread, _ = await card_under(office, by_dm, call("deploy", service="api"))

@@ -2,6 +2,8 @@
 
 from itertools import count
 
+import pytest
+
 from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.model import text as text_block
 from tests.support.team import BEN, OPS, done
@@ -41,6 +43,7 @@ async def test_a_thread_of_300_turns_is_compacted_with_no_rejected_request(offic
     assert office.query("SELECT count(*) FROM transcript") == [(602,)]
 
 
+@pytest.mark.quick
 async def test_a_long_thread_is_usable_on_first_mention_in_a_small_window(team):
     team.model.context_window = 20_000
     team.model.respond = lambda request: text_block("Notes.") if is_compaction(request) else done()

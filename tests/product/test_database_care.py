@@ -24,6 +24,7 @@ async def refusal(team, *arguments):
     return output
 
 
+@pytest.mark.quick
 async def test_a_live_backup_is_private_and_its_cards_work(team):
     team.model.script(DEPLOY, done())
     thread = await team.ask()

@@ -53,6 +53,7 @@ async def api(office):
         yield server
 
 
+@pytest.mark.quick
 async def test_a_write_shows_its_request_waits_and_is_unknown_after_a_server_error(office, api):
     writes = [call("roll_back", service=name) for name in ("web", "broken")]
     office.model.script(call("list_folder"), *writes, done())
@@ -74,6 +75,7 @@ async def test_a_write_shows_its_request_waits_and_is_unknown_after_a_server_err
     assert TOKEN not in f"{office.log}{office.model.requests}{thread.posts}"
 
 
+@pytest.mark.quick
 async def test_fetch_url_asks_unless_the_host_is_listed(office, api):
     urls = [f"http://localhost:{api.port}/listed", f"http://127.0.0.1:{api.port}/other"]
     office.model.script(*(call("fetch_url", url=url) for url in urls), done())

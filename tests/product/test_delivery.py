@@ -41,6 +41,7 @@ async def test_markdown_arrives_as_markdown(team):
     assert post.args["unfurl_links"] is post.args["unfurl_media"] is False
 
 
+@pytest.mark.quick
 async def test_a_long_answer_arrives_whole_with_balanced_fences(team):
     lines = [f"print('this is line {number:04}')" for number in range(540)]
     code = "\n".join(lines)
@@ -94,6 +95,7 @@ async def test_text_that_databases_and_apis_dislike_gets_through(team):
     assert "Stored as result_1" in team.model.requests[1].results[0].text
 
 
+@pytest.mark.quick
 async def test_secrets_reach_neither_slack_nor_the_model_nor_the_record(office):
     secret, token = "hunter2&hunter2", office.slack.bot_token
     (office.folder / ".env").write_text(f"DB_PASSWORD={secret}\n")

@@ -5,6 +5,7 @@ import io
 import json
 from decimal import Decimal
 
+import pytest
 from openpyxl import Workbook
 from PIL import Image
 from pypdf import PdfWriter
@@ -70,6 +71,7 @@ async def test_a_large_result_gives_an_exact_total_while_others_are_served(team)
     assert "Stored as result_1" in last.text and rough_tokens(last) < 3000
 
 
+@pytest.mark.quick
 async def test_an_uploaded_spreadsheet_gives_an_exact_total_in_its_own_thread_only(team):
     book = Workbook()
     for row in [["Orders, March"], [], ["id", "amount"], *([f"{n:05}", 0.1] for n in range(3000))]:

@@ -81,6 +81,7 @@ async def test_the_same_failure_leads_to_a_replan_and_then_to_a_hand_over(office
     assert (run["stop_reason"], run["working_state"]["plan"]) == ("escalated", [])
 
 
+@pytest.mark.quick
 async def test_the_plan_is_a_live_checklist_that_an_escalation_takes_along(office):
     steps = ["Find the cause", "Fix it <!channel>"]
     await start(
@@ -120,6 +121,7 @@ async def test_going_in_circles_is_sent_back_a_bounded_number_of_times(team):
     assert (run["stop_reason"], run["turns"], len(team.effects())) == ("no_progress", 7, 3)
 
 
+@pytest.mark.quick
 async def test_a_planted_instruction_is_stopped_before_any_card(office):
     def reviewer(request):
         facts = json.loads(request.text)

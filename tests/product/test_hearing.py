@@ -49,6 +49,7 @@ async def test_a_retry_that_is_the_only_copy_is_heard_with_the_replies_it_missed
     assert "> second" in office.model.requests[0].text
 
 
+@pytest.mark.quick
 async def test_four_top_level_dms_are_one_conversation(team):
     team.model.script(done("Hello."), call("ask_user", question="Which one?"), done("Noted."))
     answers = ["Hello.", "Which one?", "Noted.", "All done."]
@@ -88,6 +89,7 @@ async def test_someone_alone_with_the_bot_needs_no_mention(team):
     assert "[file: job.log]" in (await team.asked_model(2)).new_text
 
 
+@pytest.mark.quick
 async def test_first_mention_reads_the_whole_thread(team):
     team.slack.page_size = 3
     ts = await team.slack.app_say(

@@ -16,6 +16,7 @@ def needs_ten_turns(team):
     team.model.script(*(call("read_item", name=str(turn)) for turn in range(9)), done("Got it."))
 
 
+@pytest.mark.quick
 async def test_five_turns_are_too_few_until_someone_continues(office):
     office.configure("[agent]\nmax_turns = 5\n")
     needs_ten_turns(office)
@@ -201,6 +202,7 @@ async def test_a_message_keeps_unstarted_calls_from_starting(team):
 
 
 @pytest.mark.parametrize("how", ["command", "button", "native"])
+@pytest.mark.quick
 async def test_a_stop_does_not_wait_for_a_running_write(team, how):
     team.model.script(ScriptedReply(call("note", text="x"), call("deploy", service="api")), done())
     team.hold("note")

@@ -76,6 +76,7 @@ async def do_the_job(team, at_each_pause):
 
 
 @pytest.mark.parametrize("transport", ["socket", "http"])
+@pytest.mark.quick
 async def test_the_main_job(office, transport, database_kind):
     office.transport = transport
     script_the_job(office)
@@ -100,6 +101,7 @@ async def test_the_main_job(office, transport, database_kind):
 
 
 @pytest.mark.parametrize("transport", ["socket", "http"])
+@pytest.mark.quick
 async def test_the_main_job_killed_at_each_pause(office, transport):
     office.transport = transport
     script_the_job(office)
@@ -107,6 +109,7 @@ async def test_the_main_job_killed_at_each_pause(office, transport):
     await do_the_job(office, office.restart)
 
 
+@pytest.mark.quick
 async def test_killed_in_the_middle_of_an_approved_write(team):
     team.model.script(call("deploy", service="api"), done("I could not confirm it."))
     release = team.hold("deploy")

@@ -7,6 +7,8 @@ import re
 import signal
 import subprocess
 
+import pytest
+
 from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
 from tests.product.test_time import let_the_deadline_pass
@@ -92,6 +94,7 @@ async def test_a_failing_server_does_not_stop_the_run_and_ends_with_the_bot(offi
     await eventually(lambda: not is_locked(office.folder / "alive"))
 
 
+@pytest.mark.quick
 async def test_a_server_asks_in_the_thread_and_shows_the_model_an_image(office):
     tools = '[defaults]\ntools = { "trips__*" = "allow" }\n'
     office.configure(stdio("trips", SDK), defaults=tools)

@@ -75,6 +75,7 @@ def ordered(team):
     return [(row["item"], int(row["packs"])) for row in rows]
 
 
+@pytest.mark.quick
 async def test_a_week_is_replanned_patched_asked_about_and_bought_once(team):
     drafts = []
     team.model.respond = playing(planner(drafts))

@@ -20,6 +20,7 @@ async def prompt_of(team, thread=None, **where):
     return team.model.requests[-1]
 
 
+@pytest.mark.quick
 async def test_a_fact_is_known_only_once_endorsed_and_only_in_its_channel(office):
     office.configure(f'[channels.C0OPS]\napprovers = ["{BEN}"]\ntools = {{ remember = "allow" }}\n')
     await office.start()

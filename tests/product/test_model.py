@@ -22,6 +22,7 @@ from tests.support.team import BEN, done
 WRITE = call("note", text="half of this is sent")
 
 
+@pytest.mark.quick
 async def test_thinking_goes_back_unchanged_after_a_restart(team):
     blocks = [thinking("Let me see."), redacted_thinking(), text("Deploying.")]
     team.model.script(ScriptedReply(*blocks, call("deploy", service="api")), done())

@@ -68,6 +68,7 @@ async def fail_in_many_words(office):
     await eventually(lambda: logged(office, "run finished"))
 
 
+@pytest.mark.quick
 async def test_the_log_and_spans_have_ids_and_nobodys_words(office):
     add_to_tools(office, EXPORTER)
     await fail_in_many_words(office)
@@ -123,6 +124,7 @@ async def test_ignored_events_give_their_reason(office):
 
 
 @pytest.mark.databases
+@pytest.mark.quick
 async def test_metrics_follow_a_run(team):
     limited = ApiError(429, "rate_limit_error")
     team.model.script(call("deploy", service="web"), done(), limited)

@@ -68,6 +68,7 @@ async def test_an_edit_goes_through_policy_again(office):
     assert office.effects() == []
 
 
+@pytest.mark.quick
 async def test_a_thread_grant_covers_only_its_holders_own_calls_there(team):
     team.model.script(DEPLOY, DEPLOY, done("Twice."), DEPLOY, DEPLOY)
     thread = await team.ask()
@@ -109,6 +110,7 @@ async def test_one_click_decides_the_cards_that_are_still_open(team, label, ran)
     assert [effect["service"] for effect in team.effects()] == ran
 
 
+@pytest.mark.quick
 async def test_a_tool_can_ask_for_input_and_then_for_confirmation(office):
     office.configure('[channels.C0OPS]\ntools = { restart = "allow" }\n')
     office.model.script(call("restart"), done())

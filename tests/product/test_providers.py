@@ -22,6 +22,7 @@ VERTEX = "/projects/p/locations/eu/publishers/anthropic/models/claude-sonnet-5-6
     ],
     ids=["bedrock", "vertex", "foundry"],
 )
+@pytest.mark.quick
 async def test_a_cloud_provider_is_reached_through_its_own_client(office, table, path):
     """The front door checks the client's address and key, and passes the request on."""
 

@@ -5,6 +5,7 @@ from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.team import ANA, BEN, GUEST, OPS, done
 
 
+@pytest.mark.quick
 async def test_a_requester_answers_without_a_mention_and_a_bystander_does_not(team):
     team.model.script(call("ask_user", question="Which region?"), done())
     thread = await team.ask()

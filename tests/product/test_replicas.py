@@ -143,6 +143,7 @@ async def test_a_result_in_hand_is_saved_when_the_database_returns(tmp_path, pos
 
 
 @pytest.mark.databases
+@pytest.mark.quick
 async def test_a_busy_channel_does_not_starve_another(office):
     office.configure("[limits]\nconcurrent_runs = 2\nmessages_per_minute = 200\n")
     await office.start()

@@ -73,6 +73,7 @@ async def assert_still_works(team, thread, card, ending):
 
 
 @pytest.mark.databases
+@pytest.mark.quick
 async def test_a_purged_thread_keeps_no_words_and_still_works(team):
     thread, *buttons = await converse(team)
     assert holding(team) >= {"inbox", "outbox", "transcript", "calls", "runs", "chunks", "events"}

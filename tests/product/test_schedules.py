@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from sayso_handlers.standins.model import ApiError, call
 from sayso_handlers.standins.slack import Error, buttons, text_of
 from tests.support.process import eventually
@@ -53,6 +55,7 @@ async def told(team, user, words):
     return await team.slack.until(find)
 
 
+@pytest.mark.quick
 async def test_a_one_off_fires_once_across_a_restart(office):
     office.configure('[channels.C0OPS]\ntools = { create_schedule = "allow" }\n')
     await office.start()
@@ -173,6 +176,7 @@ async def test_the_config_declares_schedules_that_nobody_can_approve_for(office)
     assert count(office, "schedule_deleted") == 1
 
 
+@pytest.mark.quick
 async def test_a_named_apps_post_starts_a_run_in_which_allow_asks(office):
     await office.slack.app_say("Pager", DEV, "hello")
     app = office.slack.messages(DEV)[0]["bot_id"]

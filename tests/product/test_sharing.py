@@ -28,6 +28,8 @@ from sayso_tools.contract import ToolContext, ToolError
 from tests.support.process import eventually
 from tests.support.team import ANA, OPS, Thread, done
 
+pytestmark = pytest.mark.quick
+
 CONTEXT = ToolContext(requester=ANA, channel=OPS, idempotency_key="key")
 
 

@@ -37,6 +37,7 @@ def result_of(team):
     return data_in(result)
 
 
+@pytest.mark.quick
 async def test_a_skill_killed_between_two_writes_runs_each_once(team):
     thread, card = await at_the_second_write(team, done())
     assert "Step roll out of release" in text_of(card)

@@ -32,6 +32,7 @@ async def test_a_channel_has_only_its_own_tools_and_instructions(office, key):
     assert (office.effects(), thread.saying("asked:")) == ([], [])
 
 
+@pytest.mark.quick
 async def test_a_channel_can_have_its_own_workspace(office):
     (office.folder / "dev").mkdir()
     (office.folder / "dev" / "only-here.txt").touch()
@@ -53,6 +54,7 @@ async def test_a_channel_can_have_its_own_workspace(office):
         ('[channels.C0OPS]\nworkspace = "."\n', ["channels.C0OPS.workspace", "contains"]),
     ],
 )
+@pytest.mark.quick
 async def test_a_wrong_config_is_named(office, config, words):
     office.configure(config)
     message = await refusal(office)

@@ -25,6 +25,7 @@ async def copy_for(team, user):
     return (await team.slack.until(cards))[-1]
 
 
+@pytest.mark.quick
 async def test_a_rule_sets_the_terms_by_the_arguments(office):
     config = """
     [channels.C0OPS]
@@ -71,6 +72,7 @@ async def test_a_wrong_rule_stops_start_up(office, table, words):
     assert words in output
 
 
+@pytest.mark.quick
 async def test_the_ceiling_holds_in_a_dm_and_its_approvers_get_copies(office):
     config = """
     [dms]

@@ -91,6 +91,7 @@ async def test_a_text_answer_that_a_message_has_overtaken_is_not_posted(office):
     assert "not posted" in office.model.requests[2].new_text
 
 
+@pytest.mark.quick
 async def test_a_blind_retry_is_refused_and_then_allowed_after_a_note(team):
     retry = call("note", text="again")
     team.model.script(

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.model.prompt import CHARACTERS_PER_TOKEN
@@ -16,6 +18,7 @@ async def round_trip(team):
     await team.idle()
 
 
+@pytest.mark.quick
 async def test_a_round_trip_wastes_no_request_token_or_slack_call(team):
     await round_trip(team)
     warm = len(team.slack.calls)

@@ -1,5 +1,7 @@
 """Reminders, escalation and expiry."""
 
+import pytest
+
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import buttons
 from tests.support.team import ANA, BEN, CY, done
@@ -12,6 +14,7 @@ def let_the_deadline_pass(team):
     team.execute("UPDATE waits SET due_at = opened_at WHERE state = 'open'")
 
 
+@pytest.mark.quick
 async def test_a_card_expires_across_a_restart_and_can_be_asked_again(office):
     office.configure('[channels.C0OPS]\napproval_timeout = "3s"\n')
     office.model.script(DEPLOY, done())
@@ -61,6 +64,7 @@ async def test_a_question_expires_and_a_late_answer_is_not_lost(team):
     assert [run["stop_reason"] for run in await team.runs()] == ["expired", "done"]
 
 
+@pytest.mark.quick
 async def test_approvers_are_reminded_and_then_others_are_brought_in(office):
     times = 'remind_after = "200ms"\nescalate_after = "1h"\nescalate_to = ["U0CY"]\n'
     office.configure(f'[channels.C0OPS]\napprovers = ["U0BEN"]\n{times}')

@@ -62,6 +62,7 @@ async def test_a_reply_sent_while_the_bot_was_down_is_fetched(office, transport)
     assert "eu-west" in office.model.requests[1].results[0].text
 
 
+@pytest.mark.quick
 async def test_a_refresh_of_the_link_loses_nothing(team):
     team.model.script(done())
     team.slack.calls.clear()
@@ -84,6 +85,7 @@ async def test_what_cannot_be_stored_is_not_acked(office, transport):
     assert len(office.model.requests) == 1
 
 
+@pytest.mark.quick
 async def test_only_fresh_signed_requests_are_taken(office):
     office.transport = "http"
     await office.start()

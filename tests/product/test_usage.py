@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from pytest import approx
 
 from sayso_handlers.standins.model import call
@@ -11,6 +12,7 @@ from tests.product.test_budgets import PRICES, costs
 from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, done
 
 
+@pytest.mark.quick
 async def test_usage_adds_up_and_each_person_sees_their_part(office):
     office.configure(f"[channels.C0OPS]\nbudget = {{ day_usd = 50, user_day_usd = 40 }}\n{PRICES}")
     await office.start()

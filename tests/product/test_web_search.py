@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from sayso_handlers.standins.model import (
     ScriptedReply,
     call,
@@ -23,6 +25,7 @@ def paused():
     return ScriptedReply(text("Let me look."), unfinished_search("tea"), stop_reason="pause_turn")
 
 
+@pytest.mark.quick
 async def test_it_is_offered_where_it_is_on_and_its_blocks_go_back_unchanged(office):
     office.configure(ON)
     await office.start()

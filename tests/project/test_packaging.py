@@ -11,8 +11,12 @@ import sysconfig
 from pathlib import Path
 from urllib.parse import urljoin
 
+import pytest
+
 from tests.product.test_main_job import do_the_job, script_the_job
 from tests.support.process import eventually
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")

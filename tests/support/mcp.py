@@ -41,5 +41,5 @@ def filesystem_server():
     program = Path(__file__).parents[2] / ".node/node_modules/.bin/mcp-server-filesystem"
     if not (program.exists() and shutil.which("node")):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("The reference filesystem server needs Node. With npm, `make test` installs it.")
+        give_up("The reference filesystem server needs Node. `make test-slow` installs it.")
     return program

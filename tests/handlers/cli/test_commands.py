@@ -145,6 +145,7 @@ async def test_tools_asks_slack_to_match_an_id_with_a_name_or_says_that_it_could
     assert "These are the defaults" in (await office.command("tools", "--channel", "c0ops"))[1]
 
 
+@pytest.mark.slow
 async def test_tools_lists_those_of_servers_and_says_which_is_broken(office):
     office.configure(stdio("odd", ODD) + '[mcp.gone]\ncommand = "./gone"\n')
     code, output = await office.command("tools")

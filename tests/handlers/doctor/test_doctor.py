@@ -69,6 +69,7 @@ async def test_every_failure_is_reported_in_one_go(office):
 
 
 @pytest.mark.parametrize("value", ["", "wrong-value-0001"])
+@pytest.mark.slow
 async def test_each_missing_or_rejected_token_is_named_and_never_shown(office, value):
     names = ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "ANTHROPIC_API_KEY"]
     office.variables = dict.fromkeys(names, value)
@@ -162,6 +163,7 @@ async def test_a_person_named_twice_counts_once(office):
         ),
     ],
 )
+@pytest.mark.slow
 async def test_risky_policy_is_a_warning(office, config, phrases):
     failures, warnings = await examine(office, defaults=config)
     assert failures == []
@@ -178,6 +180,7 @@ async def test_risky_policy_is_a_warning(office, config, phrases):
         ("im:write", '[dms]\nnotify = "dm"\n'),
     ],
 )
+@pytest.mark.slow
 async def test_start_up_needs_a_scope_only_when_the_config_does(office, scope, config):
     office.slack.scopes.discard(scope)
     await office.start()
@@ -252,6 +255,7 @@ async def test_changes_made_in_slack_are_examined_and_listed(office):
     assert "in Slack are left out" in (await office.command("tools", "--channel", "#ops"))[1]
 
 
+@pytest.mark.slow
 async def test_servers_are_tried_and_the_names_of_their_tools_checked(office):
     office.variables["OWN_KEY"] = "a-made-up-key"
     (office.workspace / "broken").touch()

@@ -77,6 +77,7 @@ def play(scenario, *flags):
     return sayso_eval(".", *flags)
 
 
+@pytest.mark.slow
 def test_the_examples_pass_and_cover_every_stop_reason():
     result = sayso_eval(EXAMPLES / "scenarios", "--config", EXAMPLES / "sayso.toml", "--json")
     assert result.exit_code == 0, result.output

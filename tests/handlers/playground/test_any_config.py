@@ -52,6 +52,7 @@ async def visitor(no_real_keys, tmp_path_factory):
 
 @in_the_stages_loop
 @pytest.mark.parametrize("channel", ["#native", "#text", "#prefix", "#both"])
+@pytest.mark.slow
 async def test_a_request_outlasts_gates_reviews_and_compaction(visitor, channel):
     thread = await visitor.ask(channel_id(channel), "Refund order 1043")
     await thread.says("How much")
@@ -72,6 +73,7 @@ async def test_a_request_outlasts_gates_reviews_and_compaction(visitor, channel)
 
 
 @in_the_stages_loop
+@pytest.mark.slow
 async def test_a_plan_and_a_hand_over_can_be_typed(visitor):
     thread = await visitor.ask(channel_id("#both"), 'call write_plan {"steps": ["Boil water"]}')
     await thread.says("`write_plan` returned")

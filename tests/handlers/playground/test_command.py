@@ -40,6 +40,7 @@ def is_listening(url):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 async def test_the_bot_ends_with_the_playground(tmp_path, ending):
     (tmp_path / "sayso.toml").touch()
     async with playground(tmp_path, "--port", "0") as process:

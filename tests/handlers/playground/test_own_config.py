@@ -108,6 +108,7 @@ async def test_the_teams_policy_applies_and_its_production_is_untouched(
     assert not list(config.parent.glob("*.db*"))
 
 
+@pytest.mark.slow
 async def test_a_card_outlives_mistakes_and_a_restart_with_new_tools(config):
     async with Stage(config) as stage:
         visitor, states = Visitor(stage), set()
@@ -137,6 +138,7 @@ async def test_a_card_outlives_mistakes_and_a_restart_with_new_tools(config):
         await sent_while_down.says("pong")
 
 
+@pytest.mark.slow
 async def test_a_key_switches_to_the_real_model(config):
     config.write_text('[agent]\nmodel = "claude-opus-5-6"\n')
     async with ModelServer() as model:

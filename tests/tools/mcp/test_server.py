@@ -146,6 +146,7 @@ async def two_people_book_at_once(book):
     assert ana.questions[4][1] == ["Yes", "No", "Skip", "Decline"]
 
 
+@pytest.mark.slow
 async def test_both_protocols_over_http_through_a_restart(serving):
     async with AsyncExitStack() as stack:
         async with http_server() as port:
@@ -169,6 +170,7 @@ async def test_questions_find_their_calls_over_stdio(serving):
         await two_people_book_at_once(agent.tools["trips__book"])
 
 
+@pytest.mark.slow  # It needs Node.
 async def test_the_reference_filesystem_server(serving, tmp_path):
     config = f'[mcp.fs]\ncommand = "{filesystem_server()}"\nargs = ["."]\ntrust_annotations = true'
     async with serving(config) as agent:
