@@ -5,7 +5,7 @@ PYTEST := pytest --dist worksteal
 # Tests that ARGS picks by name or by path run whichever suite they are in.
 QUICK := $(if $(filter -k% tests% ./tests%,$(ARGS)),,-m "not slow")
 
-.PHONY: install test test-slow snapshots check format lock migration playground
+.PHONY: install test test-slow snapshots coverage check format lock migration playground
 .PHONY: chaos mutants takeover bench
 
 install: .venv/installed
@@ -21,6 +21,14 @@ test-slow: install $(if $(shell command -v npm),.node/installed)
 
 snapshots: install
 	$(BIN)/pytest tests/product/test_snapshots.py --snapshot-update
+
+# Of the quick suite. For both suites, add ARGS="tests".
+coverage: install
+	$(BIN)/coverage erase
+	PYTHONPATH="$(CURDIR)/tests/support/measured" $(BIN)/coverage run -m $(PYTEST) -n 3 \
+		$(QUICK) $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 chaos: install
 	$(BIN)/python -u -m tests.chaos storm commits $(ARGS)

@@ -11,6 +11,13 @@ from pathlib import Path
 
 SAYSO = Path(sys.executable).with_name("sayso")
 
+# Under `make coverage`, these make a new process measure itself. See measured/sitecustomize.py.
+_MEASURING = {
+    name: os.environ[name]
+    for name in ("COVERAGE_PROCESS_CONFIG", "PYTHONPATH")
+    if name in os.environ and "COVERAGE_PROCESS_CONFIG" in os.environ
+}
+
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.support.launch"])
 
@@ -38,6 +45,7 @@ class Process:
         """With `installed`, it is the console script (ours, or at that path), from a cold start."""
         self._log = log
         log.touch()
+        environment = environment | _MEASURING
         if installed:
             script = SAYSO if installed is True else installed
             with log.open("ab") as output:
@@ -64,7 +72,10 @@ class Process:
         return self.exit_code()
 
     def signal(self, number):
-        if self.is_running:
+        if number == signal.SIGKILL and _MEASURING:
+            self.signal(signal.SIGUSR2)
+            self.signal(signal.SIGCONT)  # A frozen process handles no signal.
+        elif self.is_running:
             os.kill(self._pid, number)
 
     async def kill(self):
