@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
 PYTEST := pytest --dist worksteal
-# Tests that ARGS picks by name or by path run whichever suite they are in.
-QUICK := $(if $(filter -k% tests% ./tests%,$(ARGS)),,-m "not slow")
 
 .PHONY: install test test-slow snapshots coverage check format lock migration playground
 .PHONY: chaos mutants takeover bench
@@ -14,7 +12,7 @@ playground: install
 	$(BIN)/sayso playground $(ARGS)
 
 test: install
-	$(BIN)/$(PYTEST) -n 3 $(QUICK) $(ARGS)
+	$(BIN)/$(PYTEST) -n 3 --quick $(ARGS)
 
 test-slow: install $(if $(shell command -v npm),.node/installed)
 	$(BIN)/$(PYTEST) -n 4 -m slow $(ARGS)
@@ -26,7 +24,7 @@ snapshots: install
 coverage: install
 	$(BIN)/coverage erase
 	PYTHONPATH="$(CURDIR)/tests/support/measured" $(BIN)/coverage run -m $(PYTEST) -n 3 \
-		$(QUICK) $(ARGS)
+		--quick $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 

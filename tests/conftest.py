@@ -22,12 +22,20 @@ def pytest_addoption(parser):
         default="sqlite",
         help="For the tests that do not name their own with the `databases` mark.",
     )
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="Leave out the slow tests, unless tests are picked by a path, -k or -m.",
+    )
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "databases(*names): run on each of these, or on both")
     config.addinivalue_line("markers", "slow: for `make test-slow`, and not `make test`")
     config.addinivalue_line("markers", "quick: in tests/product, stands for its feature")
+    option = config.option
+    if option.quick and not (option.file_or_dir or option.keyword or option.markexpr):
+        option.markexpr = "not slow"
 
 
 @pytest.hookimpl(wrapper=True)
