@@ -1,16 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
+PYTEST := pytest --dist worksteal
 
-.PHONY: install test check format lock migration playground chaos mutants takeover bench
+.PHONY: install test test-slow snapshots coverage check format lock migration playground
+.PHONY: chaos mutants takeover bench
 
 install: .venv/installed
 
 playground: install
 	$(BIN)/sayso playground $(ARGS)
 
-test: install $(if $(shell command -v npm),.node/installed)
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+test: install
+	$(BIN)/$(PYTEST) -n 3 --quick $(ARGS)
+
+test-slow: install $(if $(shell command -v npm),.node/installed)
+	$(BIN)/$(PYTEST) -n 4 -m slow $(ARGS)
+
+snapshots: install
+	$(BIN)/pytest tests/product/test_snapshots.py --snapshot-update
+
+# Of the quick suite. For both suites, add ARGS="tests".
+coverage: install
+	$(BIN)/coverage erase
+	PYTHONPATH="$(CURDIR)/tests/support/measured" $(BIN)/coverage run -m $(PYTEST) -n 3 \
+		--quick $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 chaos: install
 	$(BIN)/python -u -m tests.chaos storm commits $(ARGS)
