@@ -98,6 +98,8 @@ def anchors(page):
 @pages_with("toml")
 def test_every_config_loads(page, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "git").touch(0o755)  # An example names it, and loading looks for the program.
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     for number, block in enumerate(blocks(page, "toml")):
         folder = tmp_path / str(number)
         folder.mkdir()
