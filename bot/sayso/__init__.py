@@ -3,7 +3,7 @@
 What is exported here is public, and so is `testing`. Each part imports only those below it.
 
 runtime               the worker that keeps lanes moving, and the app that it runs in
-facade                all that handlers may call
+facade                what handlers call to read or change the record
 intake                what a message, a click or a deadline does to a run
 agent                 the loop: ask the model, check its plan, get approval, run tools
 store                 the records, and the transactions that change them

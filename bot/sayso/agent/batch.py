@@ -146,12 +146,12 @@ class Batch:
 
     def _take_in(self, call: Call, outcome: Outcome) -> str:
         """Returns the text of the result."""
-        thread, kept = self._thread, outcome.kept
-        call.media = kept.media
-        if kept.share:
-            thread.outbox.send(kept.share, thread.run.thread_ts)
+        thread, saved = self._thread, outcome.saved
+        call.media = saved.media
+        if saved.share:
+            thread.outbox.send(saved.share, thread.run.thread_ts)
         stored = [
-            f"Stored as {store_dataset(thread, each)}.\n{each.summary}" for each in kept.datasets
+            f"Stored as {store_dataset(thread, each)}.\n{each.summary}" for each in saved.datasets
         ]
         return "".join([*stored, outcome.text])
 

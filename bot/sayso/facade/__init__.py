@@ -1,4 +1,4 @@
-"""All that handlers may call. Every change checks the person's rights itself.
+"""What handlers call to read or change the record. Every change checks the person's rights itself.
 
 conversations        messages and clicks on their way in, and reports on runs
 admin, overrides     settings that admins change from Slack, and reading them back

@@ -56,7 +56,7 @@ class Outcome:
     state: CallState
     text: str
     traceback: str = ""
-    kept: SavedResult = field(default_factory=SavedResult)
+    saved: SavedResult = field(default_factory=SavedResult)
 
 
 class CallClock:
@@ -126,12 +126,12 @@ class Executor:
             return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
         output = Output(result) if isinstance(result, str) else result
         try:
-            kept = await saver.result(output, whole=job.is_step)
+            saved = await saver.result(output, whole=job.is_step)
         except ToolError as error:
             if is_read:
                 return self._outcome(CallState.FAILED, f"{error} Ask for less.")
             return self._outcome(CallState.SUCCEEDED, f"It ran, but its result is lost. {error}")
-        return Outcome(CallState.SUCCEEDED, kept.text, kept=kept)
+        return Outcome(CallState.SUCCEEDED, saved.text, saved=saved)
 
     def _outcome(self, state: CallState, text: str) -> Outcome:
         text = self._redactor.text(text)  # First, since a cut could leave half a secret.

@@ -69,24 +69,24 @@ class ResultSaver:
                 text += f"\n[Image {number} is left out. {self._clean(str(error))}]"
         if (extra := len(output.images) - _MAX_IMAGES) > 0:
             text += f"\n[{extra} more images are left out.]"
-        kept = await self.parts(parts)
+        saved = await self.parts(parts)
         share = await self._share(output.share) if output.share else None
-        return SavedResult(text, kept.datasets, kept.media, share)
+        return SavedResult(text, saved.datasets, saved.media, share)
 
     async def parts(self, parts: list[Dataset | Media]) -> SavedResult:
-        kept = SavedResult()
+        saved = SavedResult()
         for part in parts:
             if isinstance(part, Dataset):
                 blob, summary = await self._save(part.body), self._clean(part.summary)
-                kept.datasets.append(
+                saved.datasets.append(
                     SavedDataset(blob, part.layout, summary, self._clean(part.suffix))
                 )
             else:
                 source = {"blob": await self._save(part.data), "size": len(part.data)}
                 kind = "document" if part.media_type == "application/pdf" else "image"
                 about = {"media_type": part.media_type, "pages": part.pages}
-                kept.media.append({"type": kind, "source": source | about})
-        return kept
+                saved.media.append({"type": kind, "source": source | about})
+        return saved
 
     async def _share(self, share: Share) -> SharedFile:
         content = share.content

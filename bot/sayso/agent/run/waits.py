@@ -53,7 +53,7 @@ def open_wait(
         revision=call.revision if call else None,
         opened_at=thread.now,
     )
-    if timeout:
+    if timeout is not None:
         wait.due_at = thread.now + timedelta(seconds=timeout)
         thread.wake(LaneKind.INTAKE, wait.due_at)
     return thread.add(wait)

@@ -25,7 +25,7 @@ class FrozenDict(dict[str, Any]):
 
 
 def frozen(value: Any) -> Any:
-    if not isinstance(value, (dict, list)) or isinstance(value, (FrozenDict, FrozenList)):
+    if not isinstance(value, (dict, list, tuple)) or isinstance(value, (FrozenDict, FrozenList)):
         return value
     if isinstance(value, dict):
         return FrozenDict(zip(value, map(frozen, value.values()), strict=True))
