@@ -247,6 +247,21 @@ async def test_a_stop_overtakes_messages_that_are_stuck_in_the_queue(team):
     assert len(team.model.requests) == 1
 
 
+async def test_a_stop_overtakes_a_message_whose_sender_is_being_looked_up(team):
+    team.model.script(call("note", text="x"), done())
+    team.hold("note")
+    thread = await team.ask()
+    await team.started("note")
+    team.slack.fail("users.info", slow := Hang(until=asyncio.Event()))
+    await thread.mention("and another thing", user=BEN)
+    await slow.reached.wait()
+    await thread.reply("!stop")
+    await team.slack.acked()
+    slow.until.set()
+    await team.idle()
+    assert team.query("SELECT stop_reason FROM runs") == [("stopped",)]
+
+
 async def test_a_fault_of_our_own_ends_one_run_and_starts_no_other(team):
     team.execute("ALTER TABLE prefixes ADD COLUMN spare TEXT CHECK (spare IS NOT NULL)")
     thread = await team.ask()

@@ -29,9 +29,10 @@ _HELP = (
 )
 
 
-def take_message(incoming: Incoming, message: Message, text: str) -> None:
+def take_message(incoming: Incoming, text: str) -> None:
     """`text` is the message as people read it, without any command."""
-    thread = incoming.thread
+    thread, message = incoming.thread, incoming.input
+    assert isinstance(message, Message)
     if message.app is None and message.change is None and message.user not in thread.row.people:
         thread.row.people = [*thread.row.people, message.user]
 

@@ -148,18 +148,16 @@ class Intake:
             return self._clicked(item, sender, known)
         text = await self._directory.readable(item.after_command if item.command else item.text)
         clean = self._definition.redactor.text(text)
-        return lambda thread, row: take_message(
-            self._incoming(thread, row, item, sender), item, clean
-        )
+        return lambda thread, row: take_message(self._incoming(thread, row, sender), clean)
 
     def _clicked(self, click: AnyClick, sender: Sender, known: FactsByQuery | None = None) -> Apply:
         return lambda thread, row: take_click(
-            self._incoming(thread, row, click, sender), click, known or {}
+            self._incoming(thread, row, sender), click, known or {}
         )
 
-    def _incoming(
-        self, thread: ThreadState, row: InboxItem, item: Message | AnyClick, sender: Sender
-    ) -> Incoming:
+    def _incoming(self, thread: ThreadState, row: InboxItem, sender: Sender) -> Incoming:
+        item = row.input  # Read again, since a stop may have overtaken it during the look-up.
+        assert isinstance(item, Message | AnyClick)
         return Incoming(thread, self._definition.snapshot(), row, item, sender)
 
     async def _sender(self, item: Message | AnyClick, members: Collection[str]) -> Sender:
@@ -184,7 +182,7 @@ class Intake:
         if isinstance(item, Message) and (item.app or item.is_past):
             return
         if isinstance(item, Message | AnyClick):
-            self._incoming(thread, row, item, Sender(item.user, None)).hint(
+            self._incoming(thread, row, Sender(item.user, None)).hint(
                 "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
             )
 
