@@ -58,7 +58,7 @@ async def serve(
         definition = Definition(settings, tools)
         await stack.enter_async_context(running_servers(definition, logged=True))
         agent = Agent(definition, door, model, directory, Courier(api, me, addresses).deliver)
-        catch_up = CatchUp(door, directory)
+        catch_up = CatchUp(door, directory, agent.note_gap)
         home = Home(api, definition, door, directory)
         app = Listeners(door, api, me, addresses, definition).app(home)
         services = [agent.run, catch_up.run, Audit(door).run]

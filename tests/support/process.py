@@ -18,6 +18,9 @@ _MEASURING = {
     if name in os.environ and "COVERAGE_PROCESS_CONFIG" in os.environ
 }
 
+# Another `sayso` program, such as a release's, to show that a new test fails on it.
+UNDER_TEST = os.environ.get("SAYSO_UNDER_TEST")
+
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.support.launch"])
 
@@ -46,6 +49,7 @@ class Process:
         self._log = log
         log.touch()
         environment = environment | _MEASURING
+        installed = UNDER_TEST or installed
         if installed:
             script = SAYSO if installed is True else installed
             with log.open("ab") as output:

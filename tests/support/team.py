@@ -17,7 +17,7 @@ from sayso.store.engine.database import Database
 from sayso.store.maintenance.migrate import upgrade
 from sayso_handlers.standins.model import ModelServer, call
 from sayso_handlers.standins.slack import SlackServer, buttons, text_of
-from tests.support.process import Process, eventually
+from tests.support.process import UNDER_TEST, Process, eventually
 
 ANA, BEN, CY, DEE, ELI = "U0ANA", "U0BEN", "U0CY", "U0DEE", "U0ELI"
 ADMIN, GUEST, OUTSIDER = "U0ADA", "U0GUS", "U0OLI"
@@ -132,7 +132,7 @@ class Team:
         """Unless it starts cold or `from_nothing`, it is spared the migration of a new file."""
         file = self.folder / "sayso.db"
         is_ours = self.environment().get("SAYSO_DATABASE_URL") == f"sqlite:///{file}"
-        if is_ours and not (file.exists() or installed or from_nothing):
+        if is_ours and not (file.exists() or installed or from_nothing or UNDER_TEST):
             file.write_bytes(_migrated_file())
         bot = self.bot = self.spawn("run", "--port", "0", installed=installed)
         await eventually(lambda: "listening" in bot.output or not bot.is_running)

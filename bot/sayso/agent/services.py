@@ -1,9 +1,10 @@
 """What intake and the loop's steps reach the world through."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sayso.agent.approval.lookups import FactFinder
 from sayso.agent.definition.definition import Definition
+from sayso.agent.gaps import Gaps
 from sayso.domain.directory import Directory
 from sayso.model.client import Model
 from sayso.redaction import Redactor
@@ -15,6 +16,7 @@ class Services:
     model: Model
     directory: Directory
     fact_finder: FactFinder
+    gaps: Gaps = field(default_factory=Gaps)
 
     @property
     def redactor(self) -> Redactor:

@@ -13,6 +13,10 @@ class LookupFailed(Exception):
     pass
 
 
+class CannotTellYet(LookupFailed):
+    """It failed for a passing reason. That is neither a yes nor a no, so wait and ask again."""
+
+
 class ChannelNotFound(LookupFailed):
     """There is no such channel, or it is private and the bot is not in it."""
 
@@ -26,6 +30,7 @@ class Person:
     """A guest, or someone from another organisation."""
     is_admin: bool = False
     is_active: bool = True
+    is_bot: bool = False
 
 
 class Directory(Protocol):
@@ -47,6 +52,9 @@ class Directory(Protocol):
 
     async def history(self, channel: str, root: str) -> list[Message]:
         """Everything that others wrote in a thread, oldest first."""
+
+    async def said_since(self, channel: str, roots: Collection[str], ts: str) -> list[Message]:
+        """What others have written after `ts` in those threads, or in a DM at the top level."""
 
     async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
         """The latest messages at the top level, or under `root`, oldest first and readable."""

@@ -35,8 +35,14 @@ class Message(BaseModel, frozen=True):
     """Its channel has named its app as one whose posts start a run."""
     mentions_bot: bool = False
     addresses_other: bool = False
-    change: Literal["edited", "deleted"] | None = None
+    change: Literal["edited", "deleted", "unfurled"] | None = None
     """Set when this reports a change to an earlier message, and `ts` is the time of the change."""
+    changed_ts: str | None = None
+    """That earlier message. Also set when an edit has made it a request, by adding a mention."""
+    leaves_stub: bool = False
+    """It was a root with replies, so its thread outlives its deletion."""
+    edited_ts: str | None = None
+    """When it was last edited, if it comes from the history."""
     is_past: bool = False
     """Its moment has gone, as when it was written before the bot was asked in. It is context."""
 
@@ -44,6 +50,17 @@ class Message(BaseModel, frozen=True):
     def key(self) -> str:
         """The same for every copy of one message, whichever event brought it."""
         return f"{self.channel}:{self.ts}"
+
+    @property
+    def shown_ts(self) -> str:
+        """The message that people see."""
+        return self.changed_ts or self.ts
+
+    def changed(self, change: str | None, at: str, **more: Any) -> "Message":
+        """The report of a change to this message."""
+        report = {"change": change, "ts": at, "changed_ts": self.ts, "thread_ts": self.root}
+        gone = {"text": ""} if change == "deleted" else {}
+        return self.model_copy(update=report | {"files": ()} | gone | more)
 
     @property
     def root(self) -> str:
@@ -83,6 +100,8 @@ class Click(BaseModel, frozen=True):
     """Where the person is looking, so that a private reply can be shown there."""
     channel: str | None = None
     """The channel of `thread_ts`, if not the thread's own. A person's id stands for their DM."""
+    ts: str | None = None
+    """When it was made, by Slack's clock. Slack does not say that of a form."""
 
 
 class Decision(Click, frozen=True):

@@ -64,6 +64,19 @@ class Question(BaseModel, frozen=True):
     standing: Standing = Standing()
 
 
+class Ask(BaseModel, frozen=True):
+    """Something that a person said or picked, and that a run acted on."""
+
+    user: str
+    text: str
+    """Its beginning. Empty once it is deleted."""
+    ts: str | None = None
+    """Of its message, unless it was a click. A later ask with the same one takes its place."""
+    root: str | None = None
+    version: str | None = None
+    """The time of the message, or of its latest edit."""
+
+
 class ApprovalRequest(BaseModel, frozen=True):
     kind: Literal["approval"] = "approval"
     wait_id: str
@@ -79,6 +92,11 @@ class ApprovalRequest(BaseModel, frozen=True):
     requester: str
     """Empty if no person is behind the run."""
     origin: str = "person"
+    asks: list[Ask] = []
+    """The messages that led to it."""
+    asks_left_out: int = 0
+    undone_edit: tuple[str, list[str]] | None = None
+    """Who had changed which arguments of an earlier call, if this one changes them back."""
     channel: str
     """Where the request was made, for copies that are sent elsewhere."""
     approvers: list[str]
@@ -109,13 +127,27 @@ class CardGroup(BaseModel, frozen=True):
     cards: list[tuple[str, int]]
     """The wait and revision of each."""
     is_open: bool = True
+    has_changed: bool = False
+    """One of its cards was edited or withdrawn, so it no longer stands for what people see."""
 
 
 class Nudge(BaseModel, frozen=True):
     kind: Literal["nudge"] = "nudge"
-    why: Literal["reminder", "escalation", "nobody_can_approve", "stuck"]
+    why: Literal["reminder", "escalation", "nobody_can_approve", "stuck", "still_open"]
     line: str
     people: list[str]
+    barred: list[str] = []
+    """Those whose approval it needs, but who took part in asking."""
+    card_in: tuple[str, str] | None = None
+    """The channel and thread of its card, if that is another thread."""
+
+
+class MovedOn(BaseModel, frozen=True):
+    """Left in a DM's thread when its run goes on under another message."""
+
+    kind: Literal["moved_on"] = "moved_on"
+    channel: str
+    thread_ts: str
 
 
 class Announcement(BaseModel, frozen=True):
@@ -227,6 +259,7 @@ class ReceiptItem(BaseModel, frozen=True):
     decided_by: list[str]
     by_grant: bool = False
     edited_by: str | None = None
+    asked_by: list[str] = []
 
 
 class Summary(BaseModel, frozen=True):
@@ -271,6 +304,7 @@ Post = (
     | ApprovalRequest
     | CardGroup
     | Nudge
+    | MovedOn
     | Announcement
     | Alert
     | Opening

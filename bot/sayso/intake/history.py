@@ -1,7 +1,9 @@
 """Taking in what was written in a thread before the bot was asked into it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
+from sayso.agent.services import Services
 from sayso.domain.inputs import Backfill, Message
 from sayso.store.tables import InboxItem, InboxState
 from sayso.store.thread import ThreadState
@@ -9,7 +11,14 @@ from sayso.store.thread import ThreadState
 _MAX_HISTORY_CHARACTERS = 400_000
 
 
-def backfill(
+async def read_history(
+    services: Services, channel: str, joined: Backfill
+) -> Callable[[ThreadState, InboxItem], None]:
+    """Look the thread up, and return what takes it in. Raises LookupFailed."""
+    return partial(_backfill, joined, await services.directory.history(channel, joined.root))
+
+
+def _backfill(
     joined: Backfill, history: Sequence[Message], thread: ThreadState, row: InboxItem
 ) -> None:
     earlier = [message for message in history if float(message.ts) < float(joined.joined_ts)]

@@ -32,7 +32,7 @@ from sayso.domain.inputs import (
 from sayso.domain.transitions import WaitState
 from sayso.intake.clicks import take_click
 from sayso.intake.deadlines import expire, fire_timers
-from sayso.intake.history import backfill, without_history
+from sayso.intake.history import read_history, without_history
 from sayso.intake.incoming import Incoming, Sender, overseers
 from sayso.intake.messages import take_message
 from sayso.intake.scheduler import take_firing
@@ -65,6 +65,7 @@ class Unread:
 
 class Intake:
     def __init__(self, services: Services) -> None:
+        self._services = services
         self._definition = services.definition
         self._settings = services.definition.settings
         self._directory = services.directory
@@ -135,7 +136,7 @@ class Intake:
             return lambda thread, _: send_alert(thread.tx, item.alert, admins)
         if isinstance(item, Backfill):
             try:
-                return partial(backfill, item, await self._directory.history(channel, item.root))
+                return await read_history(self._services, channel, item)
             except LookupFailed as error:
                 log.warning("could not read the thread", error=str(error))
                 return without_history

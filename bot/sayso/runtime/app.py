@@ -35,6 +35,8 @@ class Agent:
     ) -> None:
         settings = definition.settings
         services = Services(definition, model, directory, FactFinder(settings, directory))
+        self.note_gap = services.gaps.note
+        """To be called when events flow again, after a time in which some may have been lost."""
         intake = Intake(services)
         loop = self._loop = Loop(services)
         scheduler = Scheduler(settings, directory)

@@ -38,6 +38,7 @@ class Limits(Table):
     concurrent_runs: Count = 64
     lease: Seconds = 15.0
     drain: Seconds = 45.0
+    slack_outage: Seconds = 900.0
     model_retries: CountFromZero = 5
     calls_per_reply: Count = 32
     argument_bytes: Count = 300_000

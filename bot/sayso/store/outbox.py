@@ -68,6 +68,12 @@ class Outbox:
         for copy in self._copies(key):
             self._replace(copy, copy.notice | to_jsonable_python(changes))
 
+    def refresh(self, key: str) -> None:
+        """Show a notice afresh. That finds out if someone has deleted it."""
+        for copy in self._copies(key):
+            if copy.lane is None and copy.error is None:
+                self.queue_edit(copy)
+
     def posted_at(self, key: str) -> str | None:
         """The ts of the first message of a notice, once that is known."""
         return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)

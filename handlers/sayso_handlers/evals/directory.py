@@ -52,6 +52,9 @@ class ScenarioDirectory:
     async def history(self, channel: str, root: str) -> list[Message]:
         return []
 
+    async def said_since(self, channel: str, roots: Collection[str], ts: str) -> list[Message]:
+        raise LookupFailed("A scenario has no history.")
+
     async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
         return []
 

@@ -225,7 +225,7 @@ def _erase_words(thread: ThreadState) -> Counter[str]:
     empty(Wait, basis="")
     empty(Wait, Wait.state == WaitState.OPEN, state=WaitState.WITHDRAWN, closed_at=tx.now)
     empty(Run, request=_PURGED, answer=None, draft="", critique="", opinion=None)
-    empty(Run, plan=[], steps_done=0, accepted=[], gaps=[])
+    empty(Run, plan=[], steps_done=0, accepted=[], gaps=[], asks=[])
     transcript = delete(TranscriptMessage).where(col(TranscriptMessage.thread_id) == thread.id)
     return Counter(
         {

@@ -46,6 +46,8 @@ class Run(Row, table=True):
     """Empty if no person is behind it."""
     requesters: list[str] = json_column()
     request: str
+    asks: list[dict[str, Any]] = json_column(default_factory=list)
+    """Each `Ask` that it has heard, oldest first. It is only ever added to."""
     asked_at: datetime
     """When the request was sent, by Slack's clock."""
     status: RunStatus = name_column(RunStatus, default=RunStatus.WORKING)
@@ -57,6 +59,8 @@ class Run(Row, table=True):
     was_cut_off: bool = False
     failures: int = 0
     retry_at: datetime | None = None
+    unsure_since: datetime | None = None
+    """Since when a look-up that its next step needs has been failing."""
     actions: int = 0
     phase: Phase = name_column(Phase, default=Phase.PLANNING)
     plan: list[str] = json_column(default_factory=list)
@@ -113,6 +117,8 @@ class Call(Row, table=True):
     line: str
     reason: str
     requesters: list[str] = json_column()
+    asks: int = 0
+    """How many of its run's asks led to it."""
     revision: int = 1
     attempts: int = 0
     pauses: int = 0

@@ -27,6 +27,10 @@ class Thread(Row, table=True):
     channel: str = Field(index=True)
     people: list[str] = json_column(default_factory=list)
     """Everyone who has written in it."""
+    stops: dict[str, float] = json_column(default_factory=dict)
+    """By whose words it covers, or `*` for anyone's: the latest stop, on Slack's clock."""
+    has_gap: bool = False
+    """Its events have come late or out of order, so some may be missing."""
     active_at: datetime
     prefix: str | None = Field(default=None, foreign_key="prefixes.digest")
     epoch: int = 0
@@ -50,6 +54,8 @@ class Root(Row, table=True):
     channel: str = Field(primary_key=True)
     ts: str = Field(primary_key=True)
     thread_id: str = Field(foreign_key="threads.id", index=True)
+    is_deleted: bool = False
+    """It went without a trace, so Slack would put a reply to it in the channel."""
 
 
 class Stray(Row, table=True):
@@ -119,6 +125,8 @@ class InboxItem(Row, table=True):
     attached: list[dict[str, Any]] | None = json_column(default=None)
     """The blocks that its files became, once they have been read."""
     sent_at: datetime
+    """By Slack's clock, if Slack said when."""
+    stored_at: datetime | None = None
     heard_at: datetime | None = None
 
     @property

@@ -1,13 +1,12 @@
 """Fetching the replies that unfinished runs missed while nobody was listening."""
 
 import asyncio
+from collections.abc import Callable
 
 import structlog
 
-from sayso.domain.directory import LookupFailed
-from sayso.domain.ids import is_dm
+from sayso.domain.directory import Directory, LookupFailed
 from sayso.facade.conversations import FrontDoor, LiveThread, StoreError
-from sayso_handlers.slack.inbound.directory import SlackDirectory
 
 log = structlog.get_logger()
 
@@ -18,12 +17,14 @@ _RETRY_DELAYS = (2, 10, 60)
 
 
 class CatchUp:
-    def __init__(self, door: FrontDoor, directory: SlackDirectory) -> None:
+    def __init__(self, door: FrontDoor, directory: Directory, on_gap: Callable[[], None]) -> None:
         self._door = door
         self._directory = directory
+        self._on_gap = on_gap
         self._wanted = asyncio.Event()
 
     def request(self) -> None:
+        self._on_gap()
         self._wanted.set()
 
     async def run(self) -> None:
@@ -56,14 +57,9 @@ class CatchUp:
 
     async def _fetch(self, thread: LiveThread) -> None:
         # What is stored already is recognised, so only what was missed has any effect.
-        since, missed = f"{thread.asked_at.timestamp():.6f}", []
-        for root in thread.roots:
-            missed += await self._directory.history(thread.channel, root, after=since)
-        if is_dm(thread.channel):
-            missed += await self._directory.top_level(thread.channel, after=since)
-        for message in sorted(missed, key=lambda message: float(message.ts)):
-            if float(message.ts) > float(since):  # Slack adds the root, however old.
-                await self._door.hear(message)
+        since = f"{thread.asked_at.timestamp():.6f}"
+        for message in await self._directory.said_since(thread.channel, thread.roots, since):
+            await self._door.hear(message)
 
     async def _interrupted_within(self, seconds: float) -> bool:
         try:

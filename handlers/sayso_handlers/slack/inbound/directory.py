@@ -9,10 +9,11 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from sayso.domain.directory import ChannelNotFound, LookupFailed, Person
+from sayso.domain.directory import CannotTellYet, ChannelNotFound, LookupFailed, Person
+from sayso.domain.ids import is_dm
 from sayso.domain.inputs import Message
 from sayso.redaction import Redactor
-from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso_handlers.slack.client.api import Rejected, SlackApi, SlackFailure
 from sayso_handlers.slack.client.downloads import download
 from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.inbound.events import app_name, from_history, is_ours, is_written
@@ -64,8 +65,7 @@ class SlackDirectory:
             try:
                 return [member async for member in pages]
             except SlackFailure as failure:
-                kind = ChannelNotFound if failure.code == "channel_not_found" else LookupFailed
-                raise kind(f"conversations_members: {failure.code}") from None
+                raise _failed("conversations_members", failure) from None
 
         return await self._roster(channel, fetch, fresh)
 
@@ -74,7 +74,7 @@ class SlackDirectory:
         try:
             people = [self._as_person(user) async for user in users]
         except SlackFailure as failure:
-            raise LookupFailed(f"users_list: {failure.code}") from None
+            raise _failed("users_list", failure) from None
         return [person.id for person in people if person.is_admin and person.is_active]
 
     async def _roster(
@@ -85,11 +85,20 @@ class SlackDirectory:
             people = self._rosters[key] = await fetch()
         return people
 
-    async def history(self, channel: str, root: str, after: str | None = None) -> list[Message]:
-        return await self._read("conversations_replies", channel, ts=root, oldest=after)
+    async def history(self, channel: str, root: str) -> list[Message]:
+        return await self._read("conversations_replies", channel, ts=root)
 
-    async def top_level(self, channel: str, after: str) -> list[Message]:
-        return await self._read("conversations_history", channel, oldest=after)
+    async def said_since(self, channel: str, roots: Collection[str], ts: str) -> list[Message]:
+        said = []
+        for root in roots:
+            said += await self._read(
+                "conversations_replies", channel, ts=root, oldest=ts, may_be_gone=True
+            )
+        if is_dm(channel):
+            said += await self._read("conversations_history", channel, oldest=ts)
+        # Slack adds the root, however old.
+        later = {message.ts: message for message in said if float(message.ts) > float(ts)}
+        return [later[each] for each in sorted(later, key=float)]
 
     async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
         if root:
@@ -142,7 +151,12 @@ class SlackDirectory:
         return [message for message in messages if message]
 
     async def _fetch(
-        self, method: str, channel: str, most: int | None = None, **arguments: Any
+        self,
+        method: str,
+        channel: str,
+        most: int | None = None,
+        may_be_gone: bool = False,
+        **arguments: Any,
     ) -> list[dict[str, Any]]:
         """What people and apps wrote, redacted and oldest first."""
         pages = self._api.pages(method, "messages", _HISTORY_PATIENCE, channel=channel, **arguments)
@@ -154,15 +168,18 @@ class SlackDirectory:
                 if len(found) == most:
                     break
         except SlackFailure as failure:
-            raise LookupFailed(f"{method}: {failure.code}") from None
+            if not (may_be_gone and failure.code == "thread_not_found"):
+                raise _failed(method, failure) from None
         return [found[ts] for ts in sorted(found, key=float)]
 
     async def _look_up(self, method: str, **arguments: Any) -> Any:
         try:
             async with asyncio.timeout(_PATIENCE):
                 return await self._api.look_up(method, _PATIENCE, **arguments)
-        except (SlackFailure, TimeoutError) as failure:
-            raise LookupFailed(f"{method}: {failure!r}") from None
+        except SlackFailure as failure:
+            raise _failed(method, failure) from None
+        except TimeoutError:
+            raise CannotTellYet(f"{method}: timeout") from None
 
     def _as_person(self, user: dict[str, Any]) -> Person:
         profile, me = user.get("profile") or {}, self._me
@@ -174,4 +191,12 @@ class SlackDirectory:
             is_guest=me.is_guest(user),
             is_admin=me.is_ours(user) and bool(user.get("is_admin") or user.get("is_owner")),
             is_active=not user.get("deleted"),
+            is_bot=bool(user.get("is_bot")) or user["id"] == "USLACKBOT",
         )
+
+
+def _failed(method: str, failure: SlackFailure) -> LookupFailed:
+    why = f"{method}: {failure.code}"
+    if not isinstance(failure, Rejected):
+        return CannotTellYet(why)
+    return ChannelNotFound(why) if failure.code == "channel_not_found" else LookupFailed(why)

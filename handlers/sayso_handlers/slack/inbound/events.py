@@ -20,25 +20,23 @@ _APP_IDS = ("app_id", "bot_id", "user")
 
 
 def from_event(event: Payload, me: Identity) -> Message | None:
-    channel, before = event["channel"], event.get("previous_message") or {}
-    match event.get("subtype"):
-        case "message_changed":
-            after = event["message"]
-            # Its text is the same after a new reply count, for one.
-            if is_ours(after, me) or message_text(after) == message_text(before):
-                return None
-            if not after.get("bot_id") and after.get("text") == before.get("text"):  # An unfurl.
-                return None
-            changed, change = from_history(channel, after, me), {"change": "edited"}
-        case "message_deleted":
-            changed, change = from_history(channel, before, me), {"change": "deleted", "text": ""}
-        case _:
-            # An edited mention fires again, beside the `message_changed` that reports it.
-            return None if event.get("edited") else from_history(channel, event, me)
-    if changed is None:
+    if event.get("subtype") in ("message_changed", "message_deleted"):
+        return _change(event, me)
+    # An edited mention fires again, beside the `message_changed` that reports it.
+    return None if event.get("edited") else from_history(event["channel"], event, me)
+
+
+def _change(event: Payload, me: Identity) -> Message | None:
+    old, new = event.get("previous_message") or {}, event.get("message") or {}
+    before, after = (from_history(event["channel"], each, me) for each in (old, new))
+    if not new or new.get("subtype") == "tombstone":
+        return before and before.changed("deleted", event["ts"], leaves_stub=bool(new))
+    # Its text is the same after a new reply count, for one.
+    if after is None or message_text(new) == message_text(old):
         return None
-    report = {"ts": event["ts"], "thread_ts": changed.root, "files": ()}
-    return changed.model_copy(update=report | change)
+    if not new.get("bot_id") and new.get("text") == old.get("text"):  # An unfurl.
+        return None
+    return after.changed("edited", event["ts"])
 
 
 def why_ignored(event: Payload, me: Identity) -> str:
@@ -63,6 +61,7 @@ def from_history(channel: str, message: Payload, me: Identity) -> Message | None
         user=message.get("user") or message["bot_id"],
         text=without_mention(message_text(message), me.user_id),
         files=_uploads(message),
+        edited_ts=(message.get("edited") or {}).get("ts"),
         app=app_name(message),
         app_ids=tuple(filter(None, map(message.get, _APP_IDS))) if app_name(message) else (),
         mentions_bot=message.get("type") == "app_mention" or me.user_id in mentioned_ids(typed),

@@ -112,7 +112,7 @@ class Listeners:
             monitoring.ignored(reason, channel=event["channel"], ts=event.get("ts"))
 
     async def _native_stop(self, event: dict[str, Any]) -> None:
-        stop = Stop(user=event["user"], thread_ts=event.get("thread_ts"))
+        stop = Stop(user=event["user"], thread_ts=event.get("thread_ts"), ts=event["event_ts"])
         key = f"stop:{event['channel']}:{event['event_ts']}"
         if not await self._door.click(event["channel"], key, stop):
             monitoring.ignored("not_on_record", channel=event["channel"], user=stop.user)
@@ -174,4 +174,5 @@ def _clicker(body: dict[str, Any]) -> Click:
     user, container = body["user"]["id"], body.get("container") or {}
     channel = container.get("channel_id") or (body.get("channel") or {}).get("id") or user
     thread_ts = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts")
-    return Click(user=user, channel=channel, thread_ts=thread_ts)
+    ts = body["actions"][0].get("action_ts")
+    return Click(user=user, channel=channel, thread_ts=thread_ts, ts=ts)

@@ -57,7 +57,7 @@ class Modals:
         origin = _Origin.model_validate_json(view["private_metadata"])
         notice, entries = await self._open_notice(origin.opener, user), controls.entries(view)
         about = origin.clicker.model_dump()
-        about.update(user=user, wait_id=notice.wait_id)
+        about.update(user=user, wait_id=notice.wait_id, ts=None)
         if isinstance(notice, Question):
             return Form(values=questions.read_form(notice, entries), **about)
         about["revision"] = origin.opener.revision

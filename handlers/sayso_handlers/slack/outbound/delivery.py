@@ -46,6 +46,8 @@ def render(notice: notices.Post, *, is_copy: bool = False) -> list[SlackMessage]
             return cards.group(notice)
         case notices.Nudge():
             return nudges.nudge(notice)
+        case notices.MovedOn():
+            return nudges.moved_on(notice)
         case notices.Announcement():
             return nudges.announcement(notice)
         case notices.Alert():

@@ -17,6 +17,7 @@ from sayso_handlers.slack.views.blocks import (
     actions,
     code,
     context,
+    counted,
     literal,
     mention,
     paginate,
@@ -96,9 +97,15 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
             f":warning: *An earlier attempt may have taken effect.* The outcome of "
             f"{code(card.unknown_attempt)} is unknown, so approving could do it twice."
         )
+    if card.undone_edit:
+        editor, names = card.undone_edit
+        yield section(
+            f":warning: *This goes back to what {mention(editor)} had changed:* "
+            f"{', '.join(code(name, 60) for name in names[:10])}."
+        )
     if card.doubt:
         yield rich(paragraph(literal("This asks because of its review:")), _excerpt(card.doubt))
-    yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
+    yield from _who_asked(card)
     if card.reason:
         yield rich(
             paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
@@ -120,6 +127,19 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
             yield rich(paragraph(lead, literal(shown, code=True)))
         else:
             yield from _in_full(label, shown)
+
+
+def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
+    if card.origin != "person" or not card.asks or card.asks[0].user != card.requester:
+        yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
+    for number, ask in enumerate(card.asks):
+        verb = " added:" if number or card.origin != "person" else " asked:"
+        author = {"type": "user", "user_id": ask.user}
+        yield rich(paragraph(author, literal(verb)), _excerpt(ask.text or "(no text)"))
+    if card.asks_left_out:
+        yield context(f"And {counted(card.asks_left_out, 'more message')} in the thread.")
+    if card.requester and any(ask.user != card.requester for ask in card.asks):
+        yield section(f"*The tool acts for {mention(card.requester)}*, who started this.")
 
 
 def _asker(card: ApprovalRequest) -> list[Block]:
@@ -151,6 +171,9 @@ def group(notice: CardGroup) -> list[SlackMessage]:
     cards, step = notice.cards, buttons.CARDS_PER_BUTTON
     if not notice.is_open:
         text = f"None of the {len(cards)} requests above is waiting any longer."
+        return [SlackMessage(text, [context(text)])]
+    if notice.has_changed:
+        text = "One of these requests has changed, so please decide them one by one."
         return [SlackMessage(text, [context(text)])]
     text = f"Decide the {len(cards)} requests above one by one, or together."
     rows = []

@@ -1,7 +1,7 @@
 """How reminders and announcements look."""
 
 from sayso.domain.ids import is_dm
-from sayso.domain.notices import Alert, Announcement, Nudge, Opening
+from sayso.domain.notices import Alert, Announcement, MovedOn, Nudge, Opening
 from sayso_handlers.slack.text.escaping import mrkdwn, reveal, shorten
 from sayso_handlers.slack.views.blocks import (
     SlackMessage,
@@ -25,12 +25,33 @@ _NUDGES = {
 
 
 def nudge(notice: Nudge) -> list[SlackMessage]:
+    if notice.why == "still_open":
+        return _still_open(notice)
     icon, words = _NUDGES[notice.why]
     lead = f"{mention(*notice.people)}, {words}" if notice.people else words[0].upper() + words[1:]
     markup = f"{icon} {lead}: {code(notice.line)}"
-    if notice.why in ("nobody_can_approve", "stuck"):
+    if notice.barred:
+        markup += (
+            f". It needs approval from {mention(*notice.barred)}, who took part in asking and so "
+            "can't give it. Someone else can ask in a new thread, or an admin can name more "
+            "approvers."
+        )
+    elif notice.why in ("nobody_can_approve", "stuck"):
         markup += ". An admin has to name more approvers."
     return [SlackMessage(f"{lead}: {preview(reveal(notice.line))}", [section(markup)])]
+
+
+def _still_open(notice: Nudge) -> list[SlackMessage]:
+    card = link(*notice.card_in, "The card") if notice.card_in else "The card"
+    ways = "Press *Approve* or *Deny* on it, or type `!stop` to call it off."
+    markup = f"{card} for {code(notice.line)} is still open. {ways}"
+    return [SlackMessage(f"The card is still open. {ways}", [section(markup)])]
+
+
+def moved_on(notice: MovedOn) -> list[SlackMessage]:
+    newer = link(notice.channel, notice.thread_ts, "your latest message")
+    markup = f":arrow_right: This goes on under {newer}."
+    return [SlackMessage("This goes on under your latest message.", [context(markup)])]
 
 
 def announcement(notice: Announcement) -> list[SlackMessage]:

@@ -69,7 +69,7 @@ def summary(ended: Summary) -> list[SlackMessage]:
         [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
     )
     is_bare = not ended.receipt and ended.stop_reason is not StopReason.DONE
-    done = ["No actions were taken."] if is_bare else _receipt(ended.receipt)
+    done = ["No actions were taken."] if is_bare else _receipt(ended.receipt, ended.starter)
     lines = "\n".join([*done, *cost])
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
     if ended.stop_reason is StopReason.DONE:
@@ -105,7 +105,7 @@ def _offer(ended: Summary) -> list[Block]:
     return []
 
 
-def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
+def _receipt(items: Sequence[ReceiptItem], starter: str) -> Iterator[str]:
     """Reads that needed nobody are counted. Everything else gets a line."""
     reads: Counter[str] = Counter()
     lines = []
@@ -115,6 +115,9 @@ def _receipt(items: Sequence[ReceiptItem]) -> Iterator[str]:
             reads[item.tool] += 1
             continue
         line = f"{_OUTCOMES[item.outcome]} {code(item.line, 120)}"
+        if set(item.asked_by) - {starter}:
+            line += f" for {mention(starter)}" if starter else ""
+            line += f", asked by {mention(*item.asked_by)}"
         if item.edited_by:
             line += f", edited by {mention(item.edited_by)}"
         if item.by_grant:
