@@ -121,6 +121,7 @@ async def test_a_mistyped_command_gets_a_suggestion_and_changes_nothing(team):
 
 @pytest.mark.quick
 async def test_only_admins_change_anything_and_attempts_are_recorded(team):
+    team.slack.is_agent = False  # Or Slack itself would keep the guest out.
     for user, words in [(ANA, "tool deploy allow"), (GUEST, "pause"), (ANA, "config")]:
         assert "Only an admin" in await sayso(team, words, user=user)
     assert [event[:3] for event in events(team, "refused")] == [

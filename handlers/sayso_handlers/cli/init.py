@@ -53,13 +53,16 @@ def manifest(
     url: Annotated[
         str | None, typer.Option(help="Sayso's public address, for HTTP in place of Socket Mode.")
     ] = None,
+    no_agent: Annotated[
+        bool, typer.Option("--no-agent", help="Leave out Slack's agent feature, which bars guests.")
+    ] = False,
 ) -> None:
     """Print the Slack app's manifest as JSON."""
     try:
         endpoint = None if url is None else request_url(url)
     except ValueError as error:
         fail(f"--url: {error}")
-    typer.echo(json.dumps(build_manifest(endpoint), indent=2))
+    typer.echo(json.dumps(build_manifest(endpoint, agent=not no_agent), indent=2))
 
 
 def _create(path: Path, template: str) -> bool:

@@ -20,10 +20,11 @@ BAD_TOKEN = frozenset(
 )
 _PASSING = frozenset(
     {"fatal_error", "internal_error", "service_unavailable", "request_timeout"}
-    | {"team_added_to_org", "org_login_required"}
+    | {"team_added_to_org", "org_login_required", "update_failed", "external_channel_migrating"}
 )
 _LOOKUP_RETRY_DELAYS = (0.2, 1)
 _PAGE = 200
+_PAGES = {"conversations_list": 999}  # Slack allows few of these calls in a minute.
 
 
 class SlackFailure(Exception):
@@ -89,9 +90,9 @@ class SlackApi:
     async def pages(
         self, method: str, field: str, patience: float, **arguments: Any
     ) -> AsyncIterator[dict[str, Any]]:
-        cursor = None
+        cursor, limit = None, _PAGES.get(method, _PAGE)
         while True:
-            page = await self.look_up(method, patience, cursor=cursor, limit=_PAGE, **arguments)
+            page = await self.look_up(method, patience, cursor=cursor, limit=limit, **arguments)
             for item in page[field]:
                 yield item
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):

@@ -27,6 +27,7 @@ SCOPES = CORE_SCOPES | {
     "files:write": "sharing files",
     "im:read": "looking up DMs",
     "im:write": "messaging approvers",
+    "mpim:read": "who is in a group DM",
     "usergroups:read": "user groups in the config",
     "users:read.email": "emails in the config",
 }
@@ -35,17 +36,24 @@ EVENTS = (
     "agent_session_stopped",
     "app_home_opened",
     "app_mention",
+    "channel_id_changed",
     "message.channels",
     "message.groups",
     "message.im",
     "message.mpim",
 )
 
+AGENT_SCOPE = "assistant:write"
+"""Slack grants it with the agent feature, and keeps guests from an app that has that."""
+
+_AGENT_EVENT = "agent_session_stopped"
 _DESCRIPTION = "Works on your team's requests, and asks before it acts."
 
 
-def build_manifest(url: str | None = None) -> dict[str, Any]:
-    """For Socket Mode, or for signed requests to `url`."""
+def build_manifest(url: str | None = None, *, agent: bool = True) -> dict[str, Any]:
+    """For Socket Mode, or for signed requests to `url`. Guests need it without `agent`."""
+    scopes = [scope for scope in sorted(SCOPES) if agent or scope != AGENT_SCOPE]
+    events = [event for event in EVENTS if agent or event != _AGENT_EVENT]
     endpoint = {"request_url": url} if url else {}
     command = {"command": "/sayso", "description": "Talk to Sayso", "should_escape": True}
     command["usage_hint"] = "help | status | tools | schedules | usage"
@@ -58,12 +66,12 @@ def build_manifest(url: str | None = None) -> dict[str, Any]:
                 "messages_tab_enabled": True,
                 "messages_tab_read_only_enabled": False,
             },
-            "agent_view": {"agent_description": _DESCRIPTION},
+            **({"agent_view": {"agent_description": _DESCRIPTION}} if agent else {}),
             "slash_commands": [command | ({"url": url} if url else {})],
         },
-        "oauth_config": {"scopes": {"bot": sorted(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": scopes}},
         "settings": {
-            "event_subscriptions": {"bot_events": list(EVENTS), **endpoint},
+            "event_subscriptions": {"bot_events": events, **endpoint},
             "interactivity": {"is_enabled": True, **endpoint},
             "socket_mode_enabled": not url,
             "org_deploy_enabled": False,

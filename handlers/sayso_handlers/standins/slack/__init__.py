@@ -8,7 +8,8 @@ delivery, sockets                          getting that to the app
 content, blocks, markdown, pings           rules for what the app posts
 block_schema, element_schema               the shapes of Block Kit
 text_schema, rich_text_schema              the shapes of its text
-forms, form_checks, reading                a person's side of it
+stored_blocks, attachments                 what Slack makes of a message
+forms, form_checks, input_state, reading   a person's side of it
 changes, wire                              following its state, and refusals
 """
 

@@ -4,7 +4,8 @@ import asyncio
 import hmac
 import json
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -28,8 +29,26 @@ class EventSender:
         self._sockets = sockets
         self._changes = changes
         self.unacked: set[asyncio.Task[None]] = set()
+        self._held: list[Json] | None = None
+
+    @contextmanager
+    def holding(self) -> Iterator[Callable[[], None]]:
+        held: list[Json] = []
+
+        def release() -> None:
+            while held:
+                self.send_event(held.pop(0), as_retry=True)
+
+        self._held = held
+        try:
+            yield release
+        finally:
+            self._held = None
 
     def send_event(self, payload: Json, *, as_retry: bool = False) -> None:
+        if self._held is not None and not as_retry:
+            self._held.append(payload)
+            return
         task = asyncio.create_task(self._send_until_acked(payload, as_retry))
         self.unacked.add(task)
         task.add_done_callback(self._settled)

@@ -10,6 +10,7 @@ from sayso_handlers.standins.values import Json
 
 from .delivery import EventSender
 from .settings import AppSettings
+from .stored_blocks import as_stored
 from .workspace import Channel, SlackWorkspace
 
 TWINS = ("app_mention", "message")
@@ -26,19 +27,33 @@ class Events:
 
     def posted(self, channel: Channel, message: Json, types: Sequence[str] = TWINS) -> None:
         senders = {"app_mention": self._send_mention, "message": self._send_message}
-        payloads = [senders[type](channel, message) for type in types]
+        payloads = [senders[type](channel, as_stored(message)) for type in types]
         self._sent[channel.id, message["ts"]] = [payload for payload in payloads if payload]
 
     def changed(self, channel: Channel, message: Json, previous: Json) -> None:
-        self._send_hidden(channel, "message_changed", message=message, previous_message=previous)
-        self._send_mention(channel, message)
+        self.unfurled(channel, message, previous)
+        self._send_mention(channel, as_stored(message))
+
+    def unfurled(self, channel: Channel, message: Json, previous: Json) -> None:
+        versions = {"message": as_stored(message), "previous_message": as_stored(previous)}
+        self._send_hidden(channel, "message_changed", **versions)
 
     def deleted(self, channel: Channel, previous: Json) -> None:
         ts = previous["ts"]
         if tombstone := channel.messages.get(ts):
             self.changed(channel, tombstone, previous)
         else:
+            previous = as_stored(previous)
             self._send_hidden(channel, "message_deleted", deleted_ts=ts, previous_message=previous)
+
+    def id_changed(self, channel: Channel, old: str) -> None:
+        event = {
+            "type": "channel_id_changed",
+            "old_channel_id": old,
+            "new_channel_id": channel.id,
+            "event_ts": self._workspace.next_ts(),
+        }
+        self._send(channel, event, channel.scope("read"))
 
     def redeliver(self, channel: Channel, ts: str) -> None:
         if not (payloads := self._sent.get((channel.id, ts))):
@@ -87,6 +102,10 @@ class Events:
     def _send(self, channel: Channel, event: Json, scope: str | None = None) -> Json | None:
         if not channel.bot_is_member or (scope and scope not in self._settings.scopes):
             return None
+        name = f"message.{channel.family}" if event["type"] == "message" else event["type"]
+        if name not in self._settings.subscriptions:
+            return None
+        place = {} if name == "channel_id_changed" else {"channel": channel.id}
         home_team = self._settings.team_id
         sender_team = event.get("user_team", home_team)
         installation = {
@@ -102,10 +121,10 @@ class Events:
             "context_team_id": home_team,
             "api_app_id": self._settings.app_id,
             "event_id": f"Ev{secrets.token_hex(6).upper()}",
-            "event_time": int(time.time()),
+            "event_time": int(time.time() + self._settings.clock_offset),
             "is_ext_shared_channel": sender_team != home_team,
             "authorizations": [installation],
-            "event": deepcopy(event) | {"channel": channel.id},
+            "event": deepcopy(event) | place,
         }
         self._delivery.send_event(payload)
         return payload

@@ -6,7 +6,7 @@ from decimal import Decimal
 from sayso_handlers.standins.values import Json
 
 from .element_schema import MAX_TYPED_TEXT, NUMBER
-from .forms import FIELDS
+from .input_state import FIELDS
 
 
 def complaints(view: Json, state: Json) -> dict[str, str]:

@@ -6,28 +6,14 @@ from dataclasses import dataclass, field
 from sayso_handlers.standins.values import Json
 
 from .element_schema import real_day
+from .input_state import FIELDS, LIST_FIELDS, state_of
 from .reading import controls, options_of
 from .workspace import SlackWorkspace
 
 Plain = str | list[str] | None
 FormValues = Mapping[str, Plain]
 
-# For each control that holds a value: where it is reported, and where its first one is given.
-FIELDS = {
-    "plain_text_input": ("value", "initial_value"),
-    "number_input": ("value", "initial_value"),
-    "datepicker": ("selected_date", "initial_date"),
-    "radio_buttons": ("selected_option", "initial_option"),
-    "static_select": ("selected_option", "initial_option"),
-    "external_select": ("selected_option", "initial_option"),
-    "checkboxes": ("selected_options", "initial_options"),
-    "multi_static_select": ("selected_options", "initial_options"),
-    "users_select": ("selected_user", "initial_user"),
-    "multi_users_select": ("selected_users", "initial_users"),
-    "conversations_select": ("selected_conversation", "initial_conversation"),
-}
-LIST_FIELDS = ("selected_options", "selected_users")
-CONVERSATION_KINDS = {"channel": "public", "group": "private", "im": "im"}
+CONVERSATION_KINDS = {"channel": "public", "group": "private", "im": "im", "mpim": "mpim"}
 
 
 @dataclass
@@ -40,13 +26,12 @@ class FormFiller:
 
     def state(self, surface: Json, values: FormValues) -> Json:
         """Slack's `state.values`. In a block with several inputs, a value goes to the first."""
-        state: Json = {}
+        state = state_of(surface, self.workspace.views.held.get(surface.get("id", ""), {}))
         unused = dict(values)
         for block in surface.get("blocks") or []:
             for control in (control for control in controls(block) if control["type"] in FIELDS):
-                id = block["block_id"]
-                held = self.entered(control, unused.pop(id)) if id in unused else _initial(control)
-                state.setdefault(id, {})[control["action_id"]] = held
+                if (id := block["block_id"]) in unused:
+                    state[id][control["action_id"]] = self.entered(control, unused.pop(id))
         if unused:
             raise LookupError(f"There are inputs in the blocks {[*state]}, not in {[*unused]}")
         return state
@@ -97,8 +82,3 @@ class FormFiller:
         if kinds.get(id) not in control.get("filter", {}).get("include", kinds.values()):
             raise LookupError(f"The select does not offer {id!r}")
         return id
-
-
-def _initial(control: Json) -> Json:
-    name, source = FIELDS[control["type"]]
-    return {"type": control["type"], name: control.get(source, [] if name in LIST_FIELDS else None)}

@@ -10,10 +10,12 @@ from .blocks import check_shape
 from .delivery import EventSender
 from .element_schema import Menu
 from .form_checks import complaints
-from .forms import FIELDS, FormFiller, FormValues, Plain
+from .forms import FormFiller, FormValues, Plain
+from .input_state import FIELDS
 from .reading import dispatches, find_control, options_of
 from .responses import Occasion, Responses
 from .settings import AppSettings
+from .stored_blocks import as_stored
 from .wire import Malformed, Refusal, Violation
 from .workspace import Channel, SlackWorkspace
 
@@ -60,6 +62,7 @@ class Interactions:
         payload["actions"] = [entered | ids | {"action_ts": self._workspace.next_ts()}]
         if "view" in payload:
             payload["view"] = surface | {"state": {"values": state}}
+            self._views.hold(surface["id"], state)
         else:
             occasion = Occasion(user, self._workspace.channels[surface["channel"]], surface["ts"])
             payload["state"] = {"values": state}
@@ -91,6 +94,7 @@ class Interactions:
         state = self._forms[user].state(view, values)
         if errors := complaints(view, state):
             return errors
+        self._views.hold(view["id"], state)
         payload = self._payload("view_submission", user) | {
             "trigger_id": self._views.triggers.issue(user),
             "view": view | {"state": {"values": state}},
@@ -198,5 +202,6 @@ class Interactions:
             container["thread_ts"] = surface["thread_ts"]
         fields = {"container": container, "channel": {"id": channel.id, "name": channel.name}}
         if not is_ephemeral:
-            fields["message"] = {key: value for key, value in surface.items() if key != "channel"}
+            stored = as_stored(surface)
+            fields["message"] = {key: value for key, value in stored.items() if key != "channel"}
         return fields

@@ -13,12 +13,15 @@ CODE_SPAN_OR_ENTITY = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)|(?P<entit
 def expanded_block_count(markdown: str) -> int:
     """Each heading, rule and table becomes a block, as does each stretch between them."""
     count, in_stretch = 0, False
-    for node in _parse(markdown).children:
-        stands_alone = node.type in ("heading", "hr", "table")
-        if stands_alone or not in_stretch:
+    for node in parse_markdown(markdown).children:
+        if stands_alone(node) or not in_stretch:
             count += 1
-        in_stretch = not stands_alone
+        in_stretch = not stands_alone(node)
     return count
+
+
+def stands_alone(node: SyntaxTreeNode) -> bool:
+    return node.type in ("heading", "hr", "table")
 
 
 def tables(markdown: str) -> list[list[list[str]]]:
@@ -29,7 +32,7 @@ def tables(markdown: str) -> list[list[list[str]]]:
             for row in table.walk()
             if row.type == "tr"
         ]
-        for table in _parse(markdown).walk()
+        for table in parse_markdown(markdown).walk()
         if table.type == "table"
     ]
 
@@ -52,5 +55,5 @@ def _decode(match: re.Match[str]) -> str:
     return html.unescape(match[0]) if match["entity"] else match[0]
 
 
-def _parse(markdown: str) -> SyntaxTreeNode:
+def parse_markdown(markdown: str) -> SyntaxTreeNode:
     return SyntaxTreeNode(PARSER.parse(markdown))

@@ -1,9 +1,12 @@
 """The server as tests and the playground use it: set up, act, look, break."""
 
+import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import cycle
 from types import MappingProxyType
 from typing import Self, TypeVar
 
@@ -11,11 +14,13 @@ from aiohttp import web
 
 from sayso_handlers.standins.values import Json
 
+from . import attachments
 from .changes import ChangeFeed
 from .delivery import EventSender
 from .events import TWINS, Events
-from .faults import Fault, PlannedFault
+from .faults import Fault, HttpStatus, PlannedFault
 from .forms import FormValues, Plain
+from .input_state import FIELDS, state_of
 from .interactions import Interactions
 from .methods import METHODS
 from .reading import buttons, clickables
@@ -24,9 +29,11 @@ from .settings import AppSettings
 from .sockets import Sockets
 from .transfers import TRANSFERS, Transfers
 from .web_api import WebApi
-from .workspace import Channel, SlackWorkspace
+from .workspace import SLACK_ITSELF, Channel, Restriction, SlackWorkspace
 
 T = TypeVar("T")
+
+CHANNEL_LABEL = re.compile(r"(<#\w+)\|[^<>]*>")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,6 +61,8 @@ class SlackServer(AppSettings):
         self.calls = self._api.calls
         self.violations = self._api.violations
         self.ephemerals = self._workspace.ephemerals
+        # Those that Slack took and never showed, since their thread had no replies.
+        self.unseen_ephemerals = self._workspace.unseen_ephemerals
         self.statuses = self._workspace.statuses
         self.pings = self._workspace.pings
 
@@ -82,6 +91,16 @@ class SlackServer(AppSettings):
         await self._delivery.close()
 
     # Setting up
+
+    def install(self, manifest: Json, *, without: Iterable[str] = ()) -> None:
+        """Grant what an app's manifest asks for, but for the scopes and events in `without`."""
+        features, withheld = manifest["features"], set(without)
+        events = manifest["settings"]["event_subscriptions"]["bot_events"]
+        self.scopes = set(manifest["oauth_config"]["scopes"]["bot"]) - withheld
+        self.subscriptions = set(events) - withheld
+        self.commands = {each["command"] for each in features.get("slash_commands", [])}
+        self.is_agent = "agent_view" in features
+        self.socket_mode = manifest["settings"]["socket_mode_enabled"]
 
     def add_user(
         self,
@@ -122,8 +141,13 @@ class SlackServer(AppSettings):
         channel = Channel(id, name, "group" if private else "channel", bot_is_member)
         channel.members = None if members is None else tuple(members)
         if existing := self._workspace.channels.get(id):
-            channel.messages = existing.messages
+            channel.messages, channel.deleted = existing.messages, existing.deleted
         self._workspace.channels[id] = channel
+        self._changes.announce()
+
+    def add_group_dm(self, id: str, members: Iterable[str]) -> None:
+        """A DM of several people and the bot. Its id starts with C or G, as a channel's does."""
+        self._workspace.channels[id] = Channel(id, f"mpdm-{id}", "mpim", members=tuple(members))
         self._changes.announce()
 
     def add_app(self, id: str, name: str) -> None:
@@ -142,6 +166,48 @@ class SlackServer(AppSettings):
         """The id of this person's DM with the bot."""
         return self._workspace.dm(user).id
 
+    def seed_thread(self, channel: str, users: Sequence[str], texts: Iterable[str]) -> str:
+        """Store a root and its replies at once, by `users` in turn, with no events."""
+        place, root = self._workspace.channels[channel], ""
+        for user, text in zip(cycle(users), texts):
+            ts, team = self._workspace.next_ts(), self.users[user]["team_id"]
+            place.add({"type": "message", "text": text, "user": user, "team": team, "ts": ts}, root)
+            root = root or ts
+        self._changes.announce()
+        return root
+
+    # Administering
+
+    def deactivate(self, user: str) -> None:
+        """They stay in their user groups, so only `users.info` tells."""
+        self._workspace.users[user]["deleted"] = True
+        self._changes.announce()
+
+    def set_group_members(self, group: str, members: Iterable[str]) -> None:
+        self.add_group(group, self.groups[group]["handle"], members)
+
+    def restrict(self, channel: str, restriction: Restriction | None) -> None:
+        """Make a channel refuse the bot's posts, or its replies. People can still be made to say
+        things there, as admins can. None lifts it."""
+        self._workspace.channels[channel].restriction = restriction
+        self._changes.announce()
+
+    def lock_thread(self, channel: str, ts: str) -> None:
+        """Make one thread refuse the bot's replies."""
+        self._workspace.channels[channel].locked.add(ts)
+
+    async def share_channel(self, channel: str) -> str:
+        """Share a private G… channel with another organisation, and return its new C… id.
+
+        The app is sent `channel_id_changed`, and the old id is not found any more.
+        """
+        if not channel.startswith("G") or self.channels[channel].type != "group":
+            raise ValueError("Only a private channel whose id starts with G gets a new one")
+        shared = self._workspace.change_id(channel, f"C{channel[1:]}")
+        self._events.id_changed(shared, channel)
+        self._changes.announce()
+        return shared.id
+
     # Acting
 
     async def say(
@@ -154,7 +220,13 @@ class SlackServer(AppSettings):
         events: Sequence[str] = TWINS,
         **extra: object,
     ) -> str:
-        """Post wire markup as a person, and send those of `events` that apply, in order."""
+        """Post wire markup as a person, and send those of `events` that apply, in order.
+
+        A channel's mention loses its label, as in Slack.
+        """
+        if self.channels[channel].type == "im":
+            self._admit(user)
+        text = CHANNEL_LABEL.sub(r"\1>", text)
         team = self._workspace.users[user]["team_id"]
         author = {"user": user, "team": team, "client_msg_id": str(uuid.uuid4())}
         if team != self.team_id:
@@ -171,16 +243,90 @@ class SlackServer(AppSettings):
             author = {"bot_id": author["bot_id"], "username": name}
         return self._post(channel, {"text": text, **author, **extra}, thread_ts, TWINS)
 
+    async def say_through_app(
+        self, user: str, channel: str, text: str, *, thread_ts: str | None = None, app: str = "Zap"
+    ) -> str:
+        """Post as a person, with the token that they gave another app. It carries a `bot_id`."""
+        author = self._workspace.authorship(self._workspace.bot_named(app)) | {"user": user}
+        return self._post(channel, {"text": text, **author}, thread_ts, TWINS)
+
+    async def system_notice(self, text: str) -> tuple[str, str]:
+        """A DM to the bot from USLACK, with no `bot_id` or subtype. Returns its channel and ts."""
+        self._workspace.add_user(SLACK_ITSELF, "Slack")
+        dm, notice = self.dm(SLACK_ITSELF), {"text": text, "user": SLACK_ITSELF}
+        return dm, self._post(dm, notice | {"team": self.team_id}, None, TWINS)
+
+    async def paste_table(
+        self,
+        user: str,
+        channel: str,
+        rows: Sequence[Sequence[attachments.Cell]],
+        *,
+        text: str = "",
+        thread_ts: str | None = None,
+    ) -> str:
+        """The table is in an attachment, where an empty cell is null."""
+        table = attachments.pasted_table(rows)
+        return await self.say(user, channel, text, thread_ts=thread_ts, attachments=[table])
+
+    async def forward(
+        self,
+        user: str,
+        channel: str,
+        source: tuple[str, str],
+        *,
+        text: str = "",
+        thread_ts: str | None = None,
+    ) -> str:
+        """Forward the message at `source`, a channel and a ts. Its files are in the attachment."""
+        shared = self._quote(*source) | {"is_share": True}
+        return await self.say(user, channel, text, thread_ts=thread_ts, attachments=[shared])
+
+    def permalink(self, channel: str, ts: str) -> str:
+        return attachments.permalink(channel, ts)
+
+    async def unfurl(self, channel: str, ts: str, preview: tuple[str, str] | Json) -> None:
+        """Add a link's preview to a message, as a `message_changed` that is no edit.
+
+        `preview` is the channel and ts of a linked message, or else the attachment itself.
+        """
+        place = self._workspace.channels[channel]
+        message = place.find(ts)
+        previous = deepcopy(message)
+        attachment = self._quote(*preview) if isinstance(preview, tuple) else preview
+        message.setdefault("attachments", []).append(deepcopy(attachment))
+        self._events.unfurled(place, message, previous)
+        self._changes.announce()
+
+    async def share_canvas(
+        self,
+        user: str,
+        channel: str,
+        title: str,
+        html: str,
+        *,
+        text: str = "",
+        thread_ts: str | None = None,
+    ) -> str:
+        """It downloads as text/html, of another size than Slack says."""
+        data = f'<div class="quip-canvas-content">{html}</div>'.encode()
+        info: Json = attachments.CANVAS | {"size": len(html)}
+        return await self.upload(user, channel, title, data, text=text, thread_ts=thread_ts, **info)
+
     async def edit(self, channel: str, ts: str, text: str) -> None:
         place = self._workspace.channels[channel]
         message = place.find(ts)
         previous = deepcopy(message)
-        message["text"] = text
+        message["text"] = CHANNEL_LABEL.sub(r"\1>", text)
         message["edited"] = {"user": message.get("user"), "ts": self._workspace.next_ts()}
         self._events.changed(place, message, previous)
         self._changes.announce()
 
     async def delete(self, channel: str, ts: str) -> None:
+        """Delete anyone's message, the bot's included. A root with replies leaves a tombstone.
+
+        A later reply to any other lands in the channel, with no error.
+        """
         place = self._workspace.channels[channel]
         message = place.find(ts)
         place.remove(ts)
@@ -258,11 +404,13 @@ class SlackServer(AppSettings):
 
     async def command(self, user: str, channel: str, text: str) -> bool:
         """Type a slash command. Return whether it is the app's and was acked."""
+        self._admit(user)
         acked = await self._interactions.command(user, self._workspace.channels[channel], text)
         self._changes.announce()
         return acked
 
     async def open_home(self, user: str) -> None:
+        self._admit(user)
         self._events.home_opened(user)
         self._changes.announce()
 
@@ -275,20 +423,33 @@ class SlackServer(AppSettings):
     def connections(self) -> int:
         return self._sockets.count
 
+    @property
+    def pongs(self) -> int:
+        """How many pings have been answered."""
+        return self._sockets.pongs
+
     def messages(self, channel: str) -> list[Json]:
         """Snapshots of everything in a channel, replies included, oldest first."""
         stored = self._workspace.channels[channel].messages.values()
-        return [deepcopy(message) | {"channel": channel} for message in stored]
+        return [_snapshot(message, channel) for message in stored]
 
     def thread(self, channel: str, ts: str) -> list[Json]:
         """Snapshots of the root at `ts` and its replies."""
         stored = self._workspace.channels[channel].messages.values()
         in_thread = (message for message in stored if message.get("thread_ts", message["ts"]) == ts)
-        return [deepcopy(message) | {"channel": channel} for message in in_thread]
+        return [_snapshot(message, channel) for message in in_thread]
 
     def modal(self, user: str) -> Json | None:
         """A snapshot of the modal that this person sees."""
         return deepcopy(self._workspace.views.top(user))
+
+    def form_values(self, user: str) -> Json:
+        """What the inputs of this person's modal hold, by block id, whatever their first values."""
+        views = self._workspace.views
+        view = views.top(user) or {"id": ""}
+        state = state_of(view, views.held.get(view["id"], {}))
+        firsts = {id: next(iter(inputs.values())) for id, inputs in state.items()}
+        return {id: held[FIELDS[held["type"]][0]] for id, held in firsts.items()}
 
     def file_data(self, file_id: str) -> tuple[str, str, bytes]:
         """A file's name, media type and content."""
@@ -325,12 +486,42 @@ class SlackServer(AppSettings):
     def clear_faults(self) -> None:
         self._api.faults.clear()
 
+    def begin_outage(self, fault: Fault | None = None) -> None:
+        """Fail every call with the bot token, by default with a 503. Events and clicks still flow.
+
+        For a 429, give `TooManyRequests(seconds)`.
+        """
+        self._api.outage = fault or HttpStatus(503)
+
+    def end_outage(self) -> None:
+        self._api.outage = None
+
+    def holding_events(self) -> AbstractContextManager[Callable[[], None]]:
+        """Hold back the events of what is done inside, so that later ones overtake them.
+
+        with slack.holding_events() as release:
+            await slack.say(...)
+        await slack.say(...)
+        release()  # They come as retries. If this is never called, they are lost.
+        """
+        return self._delivery.holding()
+
     async def drop_sockets(self) -> None:
         """Cut every socket without a closing handshake."""
         self._sockets.drop_all()
 
-    async def request_reconnect(self) -> None:
-        await self._sockets.request_reconnect()
+    async def request_reconnect(self, reason: str = "refresh_requested") -> None:
+        await self._sockets.request_reconnect(reason)
+
+    def _admit(self, user: str) -> None:
+        if self.is_agent and self.users[user]["is_restricted"]:
+            raise LookupError("Slack keeps guests from an app that declares the agent feature")
+
+    def _quote(self, channel: str, ts: str) -> Json:
+        place = self._workspace.channels[channel]
+        message = place.find(ts)
+        author = message.get("username") or self.users[message["user"]]["real_name"]
+        return attachments.quoted_message(place, ts, author)
 
     def _post(
         self, channel: str, fields: Json, thread_ts: str | None, events: Sequence[str]
@@ -341,3 +532,9 @@ class SlackServer(AppSettings):
         self._events.posted(place, message, events)
         self._changes.announce()
         return ts
+
+
+def _snapshot(message: Json, channel: str) -> Json:
+    """Faster than one `deepcopy`, which tells in a thread of thousands."""
+    nested = {key: value for key, value in message.items() if not isinstance(value, str)}
+    return message | (deepcopy(nested) if nested else {}) | {"channel": channel}

@@ -27,6 +27,8 @@ class Sockets:
         self._changes = changes
         self._tickets: set[str] = set()
         self._acks: dict[str, asyncio.Future[object]] = {}
+        self.pongs = 0
+        self._pongs: set[asyncio.Task[None]] = set()
         self._links: deque[tuple[web.WebSocketResponse, web.Request]] = deque()
 
     @property
@@ -52,6 +54,9 @@ class Sockets:
         try:
             await self._greet(socket)
             self._changes.announce()
+            if reason := self._settings.hang_up_with:
+                await self._write(socket, {"type": "disconnect", "reason": reason})
+                return socket
             async for frame in socket:
                 if self._settings.answer_pings:
                     await self._read(socket, frame)
@@ -61,7 +66,7 @@ class Sockets:
 
     async def deliver(self, envelope: Json) -> object:
         """Send to the next connection in turn. Return the ack's payload, however long it takes."""
-        if not self._links:
+        if not (self._links and self._settings.socket_mode):
             raise ConnectionError("no socket is open")
         self._links.rotate()
         socket, _ = self._links[0]
@@ -75,11 +80,13 @@ class Sockets:
         finally:
             del self._acks[id]
 
-    async def request_reconnect(self) -> None:
+    async def request_reconnect(self, reason: str) -> None:
         for socket, _ in list(self._links):
-            await self._write(socket, {"type": "disconnect", "reason": "refresh_requested"})
+            await self._write(socket, {"type": "disconnect", "reason": reason})
 
     def drop_all(self) -> None:
+        for pong in self._pongs:
+            pong.cancel()
         for socket, request in list(self._links):
             drop_connection(request)
             self._forget(socket)
@@ -92,13 +99,20 @@ class Sockets:
 
     async def _read(self, socket: web.WebSocketResponse, frame: WSMessage) -> None:
         if frame.type is WSMsgType.PING:
-            with suppress(ConnectionError):
-                await socket.pong(frame.data)
+            self._pongs.add(pong := asyncio.create_task(self._pong(socket, frame.data)))
+            pong.add_done_callback(self._pongs.discard)
         elif frame.type is WSMsgType.TEXT:
             # Slack ignores whatever is not the ack of a waiting envelope.
             with suppress(ValueError, TypeError, KeyError, asyncio.InvalidStateError):
                 ack = frame.json()
                 self._acks[ack["envelope_id"]].set_result(ack.get("payload"))
+
+    async def _pong(self, socket: web.WebSocketResponse, data: bytes) -> None:
+        await asyncio.sleep(self._settings.pong_delay)
+        with suppress(ConnectionError):
+            await socket.pong(data)
+            self.pongs += 1
+            self._changes.announce()
 
     async def _write(self, socket: web.WebSocketResponse, frame: Json) -> None:
         if self._settings.answer_pings:

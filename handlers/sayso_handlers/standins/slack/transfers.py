@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from .attachments import CANVAS
 from .faults import DropResponse, Endless, Fault, Redirect, SignInPage
 from .files import Files
 from .settings import AppSettings
@@ -32,6 +33,8 @@ class Transfers:
         if not (file := self.files.stored.get(request.match_info["id"])):
             raise web.HTTPNotFound
         match fault:
+            case None if file.info["mimetype"] == CANVAS["mimetype"]:
+                return web.Response(body=file.data, content_type="text/html", charset="utf-8")
             case None:
                 return web.Response(body=file.data, headers={"content-type": file.info["mimetype"]})
             case Redirect(url):

@@ -8,6 +8,7 @@ from itertools import chain
 from sayso_handlers.standins.values import Json
 
 from .blocks import accept_view
+from .input_state import state_of
 from .settings import AppSettings
 from .triggers import Triggers
 from .wire import Malformed, Refusal
@@ -22,6 +23,8 @@ class Views:
         self._settings = settings
         self._stacks: defaultdict[str, list[Json]] = defaultdict(list)
         self.homes: dict[str, Json] = {}
+        # What each view's inputs hold, by its id.
+        self.held: dict[str, Json] = {}
         self.triggers = Triggers(settings)
 
     def top(self, user: str) -> Json | None:
@@ -52,6 +55,7 @@ class Views:
         view = self._build(sent, current["type"], place)
         if hash and hash != current["hash"]:
             raise Refusal("hash_conflict")
+        self.hold(view["id"], state_of(current, self.held.get(view["id"], {})))
         for stack in self._stacks.values():
             stack[:] = [view if old is current else old for old in stack]
         self.homes |= {user: view for user, old in self.homes.items() if old is current}
@@ -62,6 +66,11 @@ class Views:
             return self.update(self.homes[user], sent, hash)
         self.homes[user] = self._build(sent, "home", _place())
         return self.homes[user]
+
+    def hold(self, id: str, state: Json) -> None:
+        """An input that goes and comes back under the same ids has its old state too."""
+        for block_id, inputs in state.items():
+            self.held.setdefault(id, {}).setdefault(block_id, {}).update(inputs)
 
     def close(self, user: str, id: str) -> None:
         self._stacks[user] = [view for view in self._stacks[user] if view["id"] != id]

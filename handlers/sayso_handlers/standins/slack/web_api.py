@@ -50,6 +50,7 @@ class WebApi:
     calls: list[ApiCall] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)
     faults: list[PlannedFault] = field(default_factory=list)
+    outage: Fault | None = None
     limiter: RateLimiter = field(default_factory=RateLimiter)
 
     async def serve(self, request: web.Request) -> web.Response:
@@ -58,7 +59,8 @@ class WebApi:
         try:
             call.args = await _read_arguments(request)
             method = self._authorise(request, call)
-            fault = self.planned_fault(call) or self._rate_limit(call, method)
+            fault = None if method.app_level else self.outage
+            fault = fault or self.planned_fault(call) or self._rate_limit(call, method)
             if isinstance(fault, Hang) and fault.until:
                 fault.reached.set()
                 await fault.until.wait()
@@ -87,6 +89,8 @@ class WebApi:
             raise Refusal("invalid_auth")
         if token != (self.settings.app_token if method.app_level else self.settings.bot_token):
             raise Refusal("not_allowed_token_type")
+        if self.settings.token_error and not method.app_level:
+            raise Refusal(self.settings.token_error)
         return method
 
     def planned_fault(self, call: ApiCall) -> Fault | None:

@@ -14,9 +14,12 @@ from .settings import AppSettings
 from .views import Views
 from .wire import Refusal
 
-ChannelType = Literal["channel", "group", "im"]
+ChannelType = Literal["channel", "group", "im", "mpim"]
+Restriction = Literal["archived", "read_only", "non_threadable"]
 
-SCOPE_FAMILIES = {"channel": "channels", "group": "groups", "im": "im"}
+SLACK_ITSELF = "USLACK"
+SCOPE_FAMILIES = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
+NOT_REPLIABLE = ("channel_join", "channel_leave")
 THREAD_SUMMARY = ("thread_ts", "reply_count", "reply_users", "latest_reply")
 
 
@@ -32,9 +35,30 @@ class Channel:
     members: tuple[str, ...] | None = None
     # By timestamp, oldest first, replies included.
     messages: dict[str, Json] = field(default_factory=dict)
+    restriction: Restriction | None = None
+    # Timestamps of messages.
+    locked: set[str] = field(default_factory=set)
+    deleted: set[str] = field(default_factory=set)
+
+    @property
+    def family(self) -> str:
+        return SCOPE_FAMILIES[self.type]
 
     def scope(self, access: Literal["read", "history"]) -> str:
-        return f"{SCOPE_FAMILIES[self.type]}:{access}"
+        return f"{self.family}:{access}"
+
+    def admit_post(self, thread_ts: str) -> None:
+        """Refuse what the bot may not post here."""
+        if self.restriction == "archived":
+            raise Refusal("is_archived")
+        if self.restriction == "read_only":
+            raise Refusal("restricted_action_read_only_channel")
+        if thread_ts and self.restriction == "non_threadable":
+            raise Refusal("restricted_action_non_threadable_channel")
+        if thread_ts in self.locked:
+            raise Refusal("restricted_action_thread_locked")
+        if self.messages.get(thread_ts, {}).get("subtype") in NOT_REPLIABLE:
+            raise Refusal("cannot_reply_to_message")
 
     def find(self, ts: str) -> Json:
         if ts not in self.messages:
@@ -54,13 +78,14 @@ class Channel:
         ]
 
     def add(self, message: Json, thread_ts: str | None) -> None:
-        root = self.root_of(thread_ts) if thread_ts else None
+        """A reply to a message that was deleted lands in the channel."""
+        root = self.root_of(thread_ts) if thread_ts and thread_ts not in self.deleted else None
         self.messages[message["ts"]] = message
         if root:
             message["thread_ts"] = root["ts"]
             if "user" in root:
                 message["parent_user_id"] = root["user"]
-            self._summarise_thread(root)
+            _count_reply(root, message)
 
     def remove(self, ts: str) -> None:
         """Delete a message. A root that has replies leaves a tombstone to hold them."""
@@ -75,18 +100,25 @@ class Channel:
             } | {key: message[key] for key in THREAD_SUMMARY}
             return
         del self.messages[ts]
+        self.deleted.add(ts)
         if "thread_ts" in message:
-            self._summarise_thread(self.messages[message["thread_ts"]])
+            self._recount(self.messages[message["thread_ts"]])
 
-    def _summarise_thread(self, root: Json) -> None:
+    def _recount(self, root: Json) -> None:
         for key in THREAD_SUMMARY:
             root.pop(key, None)
-        if replies := self.replies_to(root):
-            authors = (reply.get("user") or reply["bot_id"] for reply in replies)
-            root["thread_ts"] = root["ts"]
-            root["reply_count"] = len(replies)
-            root["reply_users"] = list(dict.fromkeys(authors))
-            root["latest_reply"] = replies[-1]["ts"]
+        for reply in self.replies_to(root):
+            _count_reply(root, reply)
+        if root.get("subtype") == "tombstone" and "reply_count" not in root:
+            self.remove(root["ts"])
+
+
+def _count_reply(root: Json, reply: Json) -> None:
+    authors = [*root.get("reply_users", []), reply.get("user") or reply["bot_id"]]
+    root["thread_ts"] = root["ts"]
+    root["reply_count"] = root.get("reply_count", 0) + 1
+    root["reply_users"] = list(dict.fromkeys(authors))
+    root["latest_reply"] = reply["ts"]
 
 
 class SlackWorkspace:
@@ -98,6 +130,7 @@ class SlackWorkspace:
         self.groups: dict[str, Json] = {}
         self.channels: dict[str, Channel] = {}
         self.ephemerals: list[Json] = []
+        self.unseen_ephemerals: list[Json] = []
         self.statuses: dict[tuple[str, str], str] = {}
         self.pings: list[Ping] = []
         self.views = Views(settings)
@@ -107,7 +140,8 @@ class SlackWorkspace:
         )
 
     def next_ts(self) -> str:
-        self._last_microsecond = max(self._last_microsecond + 1, time.time_ns() // 1000)
+        now = time.time_ns() // 1000 + int(self._settings.clock_offset * 1_000_000)
+        self._last_microsecond = max(self._last_microsecond + 1, now)
         seconds, microseconds = divmod(self._last_microsecond, 1_000_000)
         return f"{seconds}.{microseconds:06}"
 
@@ -162,6 +196,16 @@ class SlackWorkspace:
         id = f"D{self.user(user)['id'][1:]}"
         return self.channels.setdefault(id, Channel(id, "directmessage", "im", user=user))
 
+    def change_id(self, old: str, new: str) -> Channel:
+        channel = self.channels[new] = self.channels.pop(old)
+        channel.id = new
+        for id, file in self.files.stored.items():
+            if file.channel == old:
+                self.files.stored[id] = file._replace(channel=new)
+        for ts in [ts for place, ts in self.statuses if place == old]:
+            self.statuses[new, ts] = self.statuses.pop((old, ts))
+        return channel
+
     def visible_channels(self) -> list[Channel]:
         """A private channel does not exist for a bot that is not in it."""
         return [c for c in self.channels.values() if c.bot_is_member or c.type == "channel"]
@@ -184,13 +228,17 @@ class SlackWorkspace:
         elif channel.members is not None:
             people = [id for id in channel.members if id != self._settings.bot_user_id]
         else:
-            people = [id for id, u in self.users.items() if not (u["deleted"] or u["is_bot"])]
+            active = (id for id, u in self.users.items() if not (u["deleted"] or u["is_bot"]))
+            people = [id for id in active if id != SLACK_ITSELF]
         return [*people, self._settings.bot_user_id] if channel.bot_is_member else people
 
     def add_ephemeral(self, channel: Channel, user: str, content: Json, thread_ts: str) -> str:
         ts = self.next_ts()
         place = {"channel": channel.id, "user": user, "ts": ts, "thread_ts": thread_ts or None}
-        self.ephemerals.append({"text": "", "blocks": [], **content, **place})
+        # Slack says yes either way, but shows one in a thread only if the thread has begun.
+        is_shown = not thread_ts or "reply_count" in channel.messages.get(thread_ts, {})
+        notes = self.ephemerals if is_shown else self.unseen_ephemerals
+        notes.append({"text": "", "blocks": [], **content, **place})
         return ts
 
     def record_pings(self, channel: Channel, message: Json, *, link_names: bool = False) -> None:

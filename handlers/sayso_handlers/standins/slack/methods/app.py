@@ -22,13 +22,18 @@ def identify(call: Invocation) -> Json:
 
 
 def open_connection(call: Invocation) -> Json:
-    return {"url": f"ws://{call.host}/link?ticket={call.sockets.issue_ticket()}"}
+    answer: Json = {"url": f"ws://{call.host}/link?ticket={call.sockets.issue_ticket()}"}
+    if not call.settings.socket_mode:
+        answer["response_metadata"] = {"messages": ["[WARN] Socket Mode is not turned on."]}
+    return answer
 
 
 def set_status(call: Invocation) -> Json:
     if not call.settings.agent_sessions:
         raise Refusal("feature_disabled")
-    channel = call.workspace.joined_channel(required(call.args, "channel_id"))
+    channel = call.workspace.visible_channel(required(call.args, "channel_id"))
+    if not (call.settings.is_agent and channel.bot_is_member):
+        raise Refusal("not_authorized")
     root = channel.root_of(required(call.args, "thread_ts"))
     if (status := required(call.args, "status")) not in STATUSES:
         raise Malformed("invalid_arguments", f"status must be one of {STATUSES}")

@@ -7,6 +7,7 @@ from copy import deepcopy
 from sayso_handlers.standins.values import Json
 
 from ..content import accept_content
+from ..stored_blocks import as_stored
 from ..wire import Malformed, Refusal, flag, optional, required
 from ..workspace import Channel
 from .invocation import Invocation
@@ -32,12 +33,13 @@ def post_message(call: Invocation) -> Json:
     if metadata := _metadata(call):
         message["metadata"] = metadata
     thread_ts = optional(call.args, "thread_ts")
+    channel.admit_post(thread_ts)
     if thread_ts and flag(call.args, "reply_broadcast"):
         message["subtype"] = "thread_broadcast"
     channel.add(message, thread_ts)
     _record_pings(call, channel, message)
     call.events.posted(channel, message)
-    return {"channel": channel.id, "ts": message["ts"], "message": message}
+    return {"channel": channel.id, "ts": message["ts"], "message": as_stored(message)}
 
 
 def post_ephemeral(call: Invocation) -> Json:
@@ -49,11 +51,14 @@ def post_ephemeral(call: Invocation) -> Json:
     if len(content.get("text", "")) > MAX_POSTED_TEXT:
         raise Malformed("msg_too_long", f"text is over {MAX_POSTED_TEXT} characters")
     thread_ts = optional(call.args, "thread_ts")
+    channel.admit_post(thread_ts)
     return {"message_ts": call.workspace.add_ephemeral(channel, user, content, thread_ts)}
 
 
 def update(call: Invocation) -> Json:
     channel, message = _own_message(call, "cant_update_message")
+    if channel.restriction == "archived":
+        raise Refusal("is_inactive")
     content = accept_content(call.args)
     if len(content.get("text", "")) > MAX_UPDATED_TEXT:
         raise Malformed("msg_too_long", f"text is over {MAX_UPDATED_TEXT} characters")
@@ -72,7 +77,8 @@ def update(call: Invocation) -> Json:
         message.pop("metadata", None)
     _record_pings(call, channel, message)
     call.events.changed(channel, message, previous)
-    return {"channel": channel.id, "ts": message["ts"], "text": message["text"], "message": message}
+    stored = as_stored(message)
+    return {"channel": channel.id, "ts": stored["ts"], "text": stored["text"], "message": stored}
 
 
 def delete(call: Invocation) -> Json:
@@ -109,7 +115,7 @@ def _metadata(call: Invocation) -> Json | None:
 
 
 def _has_rich_text(message: Json) -> bool:
-    return any(block["type"] == "rich_text" for block in message.get("blocks", []))
+    return any(block["type"] == "rich_text" for block in as_stored(message).get("blocks", []))
 
 
 def _record_pings(call: Invocation, channel: Channel, message: Json) -> None:

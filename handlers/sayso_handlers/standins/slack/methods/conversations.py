@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from sayso_handlers.standins.values import Json
 
+from ..stored_blocks import as_stored
 from ..wire import Malformed, Refusal, flag, optional, required
 from ..workspace import Channel
 from .invocation import Invocation
@@ -55,6 +56,8 @@ def list_all(call: Invocation) -> Json:
         call.require_scope(scope)
         wanted.add(type)
     channels = {c.id: _describe(c) for c in call.workspace.visible_channels() if c.type in wanted}
+    if flag(call.args, "exclude_archived"):
+        channels = {id: channel for id, channel in channels.items() if not channel["is_archived"]}
     page, paging = paginate(call, channels)
     return {"channels": page, "response_metadata": paging["response_metadata"]}
 
@@ -86,11 +89,11 @@ def _describe(channel: Channel) -> Json:
     return {
         "id": channel.id,
         "name": channel.name,
-        "is_channel": True,
+        "is_channel": channel.type != "mpim",
         "is_im": False,
-        "is_mpim": False,
-        "is_private": channel.type == "group",
-        "is_archived": False,
+        "is_mpim": channel.type == "mpim",
+        "is_private": channel.type != "channel",
+        "is_archived": channel.restriction == "archived",
         "is_member": channel.bot_is_member,
     }
 
@@ -114,6 +117,7 @@ def _bound(call: Invocation, name: str) -> Decimal:
 
 
 def _as_returned(call: Invocation, messages: list[Json]) -> list[Json]:
+    messages = [*map(as_stored, messages)]
     if flag(call.args, "include_all_metadata"):
         return messages
     return [{key: value for key, value in m.items() if key != "metadata"} for m in messages]

@@ -40,6 +40,7 @@ def bot_info(call: Invocation) -> Json:
 
 
 def list_groups(call: Invocation) -> Json:
+    _require_groups(call)
     hidden = () if flag(call.args, "include_users") else ("users",)
     return {
         "usergroups": [
@@ -50,6 +51,12 @@ def list_groups(call: Invocation) -> Json:
 
 
 def group_members(call: Invocation) -> Json:
+    _require_groups(call)
     if not (group := call.workspace.groups.get(required(call.args, "usergroup"))):
         raise Refusal("no_such_subteam")
     return {"users": group["users"]}
+
+
+def _require_groups(call: Invocation) -> None:
+    if not call.settings.user_groups:
+        raise Refusal("plan_upgrade_required")

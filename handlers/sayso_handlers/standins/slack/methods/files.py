@@ -69,7 +69,8 @@ def _destination(call: Invocation) -> tuple[Channel | None, str]:
     if id in call.workspace.users:
         raise Malformed("invalid_channel", "a person's id does not stand for their DM here")
     channel = call.workspace.joined_channel(id)
-    if thread_ts and channel.root_of(thread_ts)["ts"] != thread_ts:
+    channel.admit_post(thread_ts)
+    if thread_ts not in ("", *channel.deleted) and channel.root_of(thread_ts)["ts"] != thread_ts:
         raise Malformed("invalid_arguments", "thread_ts must be a root's, never a reply's")
     return channel, thread_ts
 
@@ -79,7 +80,7 @@ def _share(call: Invocation, channel: Channel, thread_ts: str, files: list[Json]
     text = optional(call.args, "initial_comment")
     message = {"type": "message", "subtype": "file_share", "ts": ts, "text": text, "files": files}
     message |= workspace.authorship(workspace.own_bot)
-    channel.add(message, thread_ts if thread_ts in channel.messages else None)
+    channel.add(message, thread_ts)
     visibility = "public" if channel.type == "channel" else "private"
     for file in files:
         file["shares"] = {visibility: {channel.id: [{"ts": ts}]}}

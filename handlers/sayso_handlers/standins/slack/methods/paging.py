@@ -11,6 +11,7 @@ from .invocation import Invocation
 T = TypeVar("T")
 
 DEFAULT_LIMIT = 100
+MAX_LIMIT = 999
 CURSOR_PREFIX = "next:"
 
 
@@ -32,7 +33,7 @@ def paginate(
 
 def _limit(call: Invocation) -> int:
     limit = str(call.args.get("limit", DEFAULT_LIMIT))
-    if not limit.isdecimal():
+    if not limit.isdecimal() or int(limit) > MAX_LIMIT:
         raise Malformed("invalid_limit")
     return int(limit) or DEFAULT_LIMIT
 

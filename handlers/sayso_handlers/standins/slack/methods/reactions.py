@@ -30,6 +30,8 @@ def remove(call: Invocation) -> Json:
 
 def _target(call: Invocation) -> tuple[Json, str]:
     channel = call.workspace.joined_channel(required(call.args, "channel"))
+    if channel.restriction == "archived":
+        raise Refusal("is_archived")
     name = required(call.args, "name")
     if not re.fullmatch(r"[a-z0-9_+'-]+(::skin-tone-[2-6])?", name):
         raise Malformed("invalid_name", f"{name!r} is not an emoji name")
