@@ -9,6 +9,7 @@ from yarl import URL
 from sayso.domain.directory import LookupFailed
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.file_hosts import is_slacks, may_get_token, transfer_options
+from sayso_tools.builtin.data.canvases import is_canvas
 from sayso_tools.contract import MAX_FILE_BYTES
 
 _PATIENCE = 30
@@ -19,9 +20,9 @@ _MAX_REDIRECTS = 5
 _TOO_LARGE = f"It is over the limit of {MAX_FILE_BYTES // 10**6} MB."
 _GONE = "It has been deleted, or is not shared with me."
 _NO_ACCESS = "Slack does not let me open it."
-_SIGN_IN = (
-    "Slack sent its sign-in page in place of the file. "
-    "An admin should check that the app has the files:read scope, and reinstall it."
+_WEB_PAGE = (
+    "Slack sent a web page, such as its sign-in page, in place of the file. "
+    "Please paste its text or upload a copy."
 )
 _REFUSALS = {
     "file_not_found": _GONE,
@@ -95,7 +96,7 @@ async def _read(response: aiohttp.ClientResponse, size: int | None) -> bytes:
         data += chunk
         if max(len(data), response.content_length or 0) > MAX_FILE_BYTES:
             raise LookupFailed(_TOO_LARGE)
-    # The size tells Slack's own page from a page that someone uploaded.
-    if response.content_type == "text/html" and len(data) != size:
-        raise LookupFailed(_SIGN_IN)
+    # The size tells Slack's own page from one that someone uploaded. A canvas has no true size.
+    if response.content_type == "text/html" and len(data) != size and not is_canvas(data):
+        raise LookupFailed(_WEB_PAGE)
     return bytes(data)

@@ -6,7 +6,7 @@ tools, sql, pages, charts                  `query`, `read_result` and `chart`
 child, worker, wire                        the child process
 reading                                    tells what a file is, and picks its reader
 delimited, workbooks, padding, documents   readers of CSV, spreadsheets and JSON
-images, pdfs, texts                        readers of the rest
+images, pdfs, canvases, texts              readers of the rest
 grids, totals                              finds the table among the rows
 columns, column_types, numbers, dates      gives each column a type
 tables, keywords, stored                   the stored form

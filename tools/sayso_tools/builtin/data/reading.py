@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePath
 
+from sayso_tools.builtin.data.canvases import is_canvas, read_canvas
 from sayso_tools.builtin.data.delimited import read_delimited
 from sayso_tools.builtin.data.documents import read_json
 from sayso_tools.builtin.data.stored import Clean
@@ -39,6 +40,8 @@ def read_file(name: str, data: bytes, clean: Clean) -> list[Dataset | Media]:
         from sayso_tools.builtin.data.workbooks import read_workbook
 
         return [*read_workbook(data, clean)]
+    if is_canvas(data):
+        return [read_canvas(data, clean)]
     extension = PurePath(name).suffix.lower()
     return [read_text(clean(_decode(data, extension)), extension, clean=clean)]
 

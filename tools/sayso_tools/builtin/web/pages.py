@@ -8,6 +8,7 @@ from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
 _UNREAD = "script, style, template, svg, iframe, nav, title, [hidden]"
+_NO_TEXT = "[The page has no text. It may need JavaScript.]"
 
 
 def declared_charset(html: bytes) -> str | None:
@@ -22,13 +23,16 @@ def readable(html: str, url: str) -> str:
     for link in page.select("a[href]"):
         with suppress(ValueError):
             link["href"] = urljoin(url, str(link["href"]))
+    return f"{title}\n\n{markdown_of(page)}".strip() or _NO_TEXT
+
+
+def markdown_of(page: BeautifulSoup) -> str:
     for image in page.select("img"):  # Its source may be a megabyte of base64.
         image.replace_with(str(image.get("alt") or ""))
     converter = MarkdownConverter(
         heading_style="ATX", escape_underscores=False, escape_asterisks=False
     )
     try:
-        text = converter.convert_soup(page)
+        return converter.convert_soup(page).strip()
     except (RecursionError, ValueError):
-        text = page.get_text("\n", strip=True)
-    return f"{title}\n\n{text.strip()}".strip() or "[The page has no text. It may need JavaScript.]"
+        return page.get_text("\n", strip=True)
