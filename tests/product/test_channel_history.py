@@ -40,7 +40,7 @@ async def test_the_channel_is_read_with_names_and_nothing_can_forge_a_label(team
     assert [label.split('"')[1] for label in labels] == [ana, "Pager [x] (app)", "you", ana, ana]
     assert labels[0].endswith(f"ts {root.ts}, replies: 1]")
     assert "1,000 more characters not shown" in labels[3]
-    assert "> @Ben Okafor a < b" in top.text
+    assert f"> @Ben Okafor ({BEN}) a < b" in top.text
     assert "> key [redacted]" in top.text
     assert not any(words in top.text for words in ("elsewhere", "too old", "in the thread"))
     assert replies.text.endswith("> in the thread")

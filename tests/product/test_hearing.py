@@ -105,7 +105,7 @@ async def test_first_mention_reads_the_whole_thread(team):
     assert sorted(order, key=said.index) == order
     assert '["alerts"' in said
     assert f'["Ben Okafor" ({BEN}), overheard' in said
-    assert "@Ben Okafor said this (https://example.com/a?b=1&c=2) in #dev" in said
+    assert f"@Ben Okafor ({BEN}) said this (https://example.com/a?b=1&c=2) in #dev ({DEV})" in said
 
     await team.slack.say(ANA, OPS, "thanks all", thread_ts=ts)  # She is not alone here.
     await team.idle()
@@ -160,7 +160,7 @@ async def test_edits_and_deletions_start_nothing(team):
     thread = await team.ask()
     ts = await thread.reply(f"<@{BEN}> fyi")
     await team.idle()
-    await team.slack.edit(OPS, quiet.ts, f"{team.at_bot} hello")
+    await team.slack.edit(OPS, quiet.ts, "hello again")
     await team.slack.edit(OPS, thread.ts, f"{team.at_bot} something else")
     await team.slack.delete(OPS, ts)
     await team.idle()

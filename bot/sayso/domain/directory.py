@@ -1,6 +1,6 @@
 """What the agent may ask of the chat service."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -33,8 +33,16 @@ class Person:
     is_bot: bool = False
 
 
+@dataclass(frozen=True)
+class ThreadHistory:
+    messages: Sequence[Message] = ()
+    """Oldest first."""
+    bot: str = ""
+    """The `user` of those that are the bot's own posts."""
+
+
 class Directory(Protocol):
-    """Each async method but `readable` raises LookupFailed when it cannot find out."""
+    """Each async method but the two `readable` raises LookupFailed when it cannot find out."""
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         """Unless `fresh`, the answer may be five minutes old."""
@@ -50,8 +58,8 @@ class Directory(Protocol):
 
     async def workspace_admins(self) -> Collection[str]: ...
 
-    async def history(self, channel: str, root: str) -> list[Message]:
-        """Everything that others wrote in a thread, oldest first."""
+    async def history(self, channel: str, root: str) -> ThreadHistory:
+        """Everything that was written in a thread."""
 
     async def said_since(self, channel: str, roots: Collection[str], ts: str) -> list[Message]:
         """What others have written after `ts` in those threads, or in a DM at the top level."""
@@ -64,6 +72,9 @@ class Directory(Protocol):
 
     async def readable(self, text: str) -> str:
         """A message's text as a person would read it."""
+
+    async def readable_all(self, texts: Sequence[str]) -> list[str]:
+        """However many there are, it looks up only so many names, those of the last texts first."""
 
 
 async def groups_of(

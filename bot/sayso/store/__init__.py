@@ -2,6 +2,7 @@
 
 thread                        one thread's records, under its lock. Start here.
 inbox, outbox                 its inputs and its notices
+overheard                     its earlier messages, stored in bulk
 queries                       the queries of every pass, built once
 routing                       which thread an input belongs to
 admin, schedules, knowledge   what admins set, schedules and facts

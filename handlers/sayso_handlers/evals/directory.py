@@ -1,9 +1,9 @@
 """The people and groups of a scenario, in place of Slack's."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from sayso.domain.directory import LookupFailed, Person
+from sayso.domain.directory import LookupFailed, Person, ThreadHistory
 from sayso.domain.ids import is_group
 from sayso.domain.inputs import Message
 from sayso_handlers.evals.scenario import Scenario
@@ -49,8 +49,8 @@ class ScenarioDirectory:
     async def workspace_admins(self) -> Collection[str]:
         return []
 
-    async def history(self, channel: str, root: str) -> list[Message]:
-        return []
+    async def history(self, channel: str, root: str) -> ThreadHistory:
+        return ThreadHistory()
 
     async def said_since(self, channel: str, roots: Collection[str], ts: str) -> list[Message]:
         raise LookupFailed("A scenario has no history.")
@@ -63,3 +63,6 @@ class ScenarioDirectory:
 
     async def readable(self, text: str) -> str:
         return text
+
+    async def readable_all(self, texts: Sequence[str]) -> list[str]:
+        return [*texts]

@@ -20,8 +20,8 @@ from sayso_tools.contract import ToolError
 
 log = structlog.get_logger()
 
-_MAX_FILES = 20
-_TOO_MANY = f"I read at most {_MAX_FILES} files at a time, the latest first."
+MAX_FILES = 20
+_TOO_MANY = f"I read at most {MAX_FILES} files at a time, the latest first."
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class ReadUploads:
 
 
 def next_uploads(thread: ThreadState) -> ReadUploads | None:
-    room = _MAX_FILES
+    room = MAX_FILES
     items = thread.inbox.items(InboxState.HEARD, InboxState.OVERHEARD)
     for item in sorted(items, key=lambda item: item.sent_at, reverse=True):
         files = [*message.files] if isinstance(message := item.input, Message) else []

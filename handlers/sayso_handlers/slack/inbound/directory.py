@@ -2,23 +2,32 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Collection, Iterable, MutableMapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, MutableMapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
-from sayso.domain.directory import CannotTellYet, ChannelNotFound, LookupFailed, Person
-from sayso.domain.ids import is_dm
+from sayso.domain.directory import (
+    CannotTellYet,
+    ChannelNotFound,
+    LookupFailed,
+    Person,
+    ThreadHistory,
+)
+from sayso.domain.ids import is_dm, is_group, is_person
 from sayso.domain.inputs import Message
 from sayso.redaction import Redactor
 from sayso_handlers.slack.client.api import Rejected, SlackApi, SlackFailure
 from sayso_handlers.slack.client.downloads import download
 from sayso_handlers.slack.client.installation import Identity
-from sayso_handlers.slack.inbound.events import app_name, from_history, is_ours, is_written
-from sayso_handlers.slack.text.message_text import mentioned_ids, message_text, readable
+from sayso_handlers.slack.inbound.events import SLACK_ITSELF, app_name, is_ours, is_written, read
+from sayso_handlers.slack.text.markup import named_ids, readable
+from sayso_handlers.slack.text.message_text import message_text
 from sayso_tools.contract import ChannelMessage
+
+T = TypeVar("T")
 
 _PATIENCE = 5  # Someone is waiting, perhaps to stop a run.
 _HISTORY_PATIENCE = 90
@@ -37,6 +46,8 @@ class SlackDirectory:
         self._people: MutableMapping[str, Person] = TTLCache(_MAX_CACHED, _FRESH_FOR)
         self._people_lock = threading.Lock()  # Transactions' threads read that cache too.
         self._rosters: MutableMapping[str, list[str]] = TTLCache(_MAX_CACHED, _ROSTER_FRESH_FOR)
+        self._channel_names: MutableMapping[str, str] = TTLCache(_MAX_CACHED, _FRESH_FOR)
+        self._handles: MutableMapping[None, dict[str, str]] = TTLCache(1, _ROSTER_FRESH_FOR)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         with self._people_lock:
@@ -85,8 +96,27 @@ class SlackDirectory:
             people = self._rosters[key] = await fetch()
         return people
 
-    async def history(self, channel: str, root: str) -> list[Message]:
-        return await self._read("conversations_replies", channel, ts=root)
+    async def true_author(self, message: Message) -> Message:
+        """What an app posts with a person's token is theirs, if it is meant for the bot.
+
+        Only `users.info` tells it from the app's own post. Raises CannotTellYet.
+        """
+        theirs = message.model_copy(update={"app": None}) if message.app else message
+        is_meant = message.mentions_bot or message.in_dm or theirs.command
+        if not (message.app and is_meant and is_person(message.user)) or message.is_trigger:
+            return message
+        if message.user in (self._me.user_id, *SLACK_ITSELF):
+            return message
+        try:
+            return message if (await self.person(message.user)).is_bot else theirs
+        except CannotTellYet:
+            raise
+        except LookupFailed:
+            return message
+
+    async def history(self, channel: str, root: str) -> ThreadHistory:
+        messages = await self._read("conversations_replies", channel, ts=root)
+        return ThreadHistory(messages, self._me.user_id)
 
     async def said_since(self, channel: str, roots: Collection[str], ts: str) -> list[Message]:
         said = []
@@ -97,45 +127,79 @@ class SlackDirectory:
         if is_dm(channel):
             said += await self._read("conversations_history", channel, oldest=ts)
         # Slack adds the root, however old.
-        later = {message.ts: message for message in said if float(message.ts) > float(ts)}
+        others = (message for message in said if message.user != self._me.user_id)
+        later = {message.ts: message for message in others if float(message.ts) > float(ts)}
         return [later[each] for each in sorted(later, key=float)]
 
     async def recent(self, channel: str, limit: int, root: str | None) -> list[ChannelMessage]:
+        def with_text(message: dict[str, Any]) -> tuple[dict[str, Any], str]:
+            return message, message_text(message)
+
         if root:
-            found = (await self._fetch("conversations_replies", channel, ts=root))[-limit:]
+            found = await self._fetch("conversations_replies", channel, with_text, ts=root)
         else:
-            found = await self._fetch("conversations_history", channel, most=limit)
-        texts = [message_text(message) for message in found]
-        authors = [each["user"] for each in reversed(found) if not app_name(each)]
-        names = await self._names([*authors, *sorted(mentioned_ids(" ".join(texts)))], _MAX_AUTHORS)
+            found = await self._fetch("conversations_history", channel, with_text, most=limit)
+        found = found[-limit:]
+        authors = [each["user"] for each, _ in reversed(found) if not app_name(each)]
+        mentioned = [each for _, text in reversed(found) for each in named_ids(text)]
+        names = await self._names([*authors, *mentioned], _MAX_AUTHORS)
         return [
             ChannelMessage(
                 ts=message["ts"],
                 at=datetime.fromtimestamp(float(message["ts"]), UTC),
                 author=self._author(message, names),
-                # Again, since markup can hide a secret that the readable text spells out.
-                text=self._redactor.text(readable(text, names)),
+                text=self._spell_out(text, names),
                 replies=message.get("reply_count", 0),
             )
-            for message, text in zip(found, texts, strict=True)
+            for message, text in found
         ]
 
     async def download(self, file_id: str) -> bytes:
         return await download(self._api, file_id)
 
     async def readable(self, text: str) -> str:
-        return readable(text, await self._names(sorted(mentioned_ids(text)), _MAX_NAMES))
+        return self._spell_out(text, await self._names(named_ids(text), _MAX_NAMES))
 
-    async def _names(self, users: Iterable[str], most: int) -> dict[str, str]:
-        names = {self._me.user_id: "you"}
+    async def readable_all(self, texts: Sequence[str]) -> list[str]:
+        names = await self._names(named_ids(" ".join(reversed(texts))), _MAX_NAMES)
+        return await asyncio.to_thread(lambda: [self._spell_out(text, names) for text in texts])
 
-        async def learn(user: str) -> None:
+    def _spell_out(self, text: str, names: dict[str, str]) -> str:
+        # Redacted again, since markup can hide a secret that the readable text spells out.
+        return self._redactor.text(readable(text, names, self._me.user_id))
+
+    async def _names(self, ids: Iterable[str], most: int) -> dict[str, str]:
+        """Of people, groups and channels. Any that cannot be found out is left out."""
+        others = [key for key in dict.fromkeys(ids) if key != self._me.user_id]
+        names = {key: person.name for key in others if (person := self.person_to_hand(key))}
+
+        async def learn(key: str) -> None:
             with suppress(LookupFailed):
-                names[user] = (await self.person(user)).name
+                if is_group(key):
+                    names.update(await self._group_handles())
+                elif is_person(key):
+                    names[key] = (await self.person(key)).name
+                else:
+                    names[key] = await self._channel_name(key)
 
-        others = [user for user in dict.fromkeys(users) if user not in names]
-        await asyncio.gather(*map(learn, others[:most]))
+        wanted = [key for key in others if key not in names]
+        a_group = [*filter(is_group, wanted)][:1]  # One look-up names them all.
+        await asyncio.gather(*map(learn, a_group + [k for k in wanted if not is_group(k)][:most]))
         return names
+
+    async def _group_handles(self) -> dict[str, str]:
+        if (handles := self._handles.get(None)) is None:
+            groups = (await self._look_up("usergroups_list"))["usergroups"]
+            handles = self._handles[None] = {group["id"]: group["handle"] for group in groups}
+        return handles
+
+    async def _channel_name(self, channel: str) -> str:
+        if (name := self._channel_names.get(channel)) is None:
+            found = (await self._look_up("conversations_info", channel=channel))["channel"]
+            # Slack hides a private one's name from outsiders, who may read the card or the answer.
+            name = "private channel" if found.get("is_private") else found.get("name", "")
+            self._channel_names[channel] = name
+        return name
 
     def _author(self, message: dict[str, Any], names: dict[str, str]) -> str:
         if is_ours(message, self._me):
@@ -146,25 +210,27 @@ class SlackDirectory:
         return f"{names[user]} ({user})" if user in names else str(user)
 
     async def _read(self, method: str, channel: str, **arguments: Any) -> list[Message]:
-        found = await self._fetch(method, channel, **arguments)
-        messages = (from_history(channel, message, self._me) for message in found)
-        return [message for message in messages if message]
+        found = await self._fetch(
+            method, channel, lambda message: read(channel, message, self._me), **arguments
+        )
+        return [await self.true_author(message) if message.app else message for message in found]
 
     async def _fetch(
         self,
         method: str,
         channel: str,
+        convert: Callable[[dict[str, Any]], T],
         most: int | None = None,
         may_be_gone: bool = False,
         **arguments: Any,
-    ) -> list[dict[str, Any]]:
-        """What people and apps wrote, redacted and oldest first."""
+    ) -> list[T]:
+        """What was written, redacted and oldest first. Others get their turn between pages."""
         pages = self._api.pages(method, "messages", _HISTORY_PATIENCE, channel=channel, **arguments)
         found = {}  # By ts, since every page of replies starts with the root again.
         try:
             async for message in pages:
                 if is_written(message):
-                    found[message["ts"]] = self._redactor.value(message)
+                    found[message["ts"]] = convert(self._redactor.value(message))
                 if len(found) == most:
                     break
         except SlackFailure as failure:
@@ -191,7 +257,7 @@ class SlackDirectory:
             is_guest=me.is_guest(user),
             is_admin=me.is_ours(user) and bool(user.get("is_admin") or user.get("is_owner")),
             is_active=not user.get("deleted"),
-            is_bot=bool(user.get("is_bot")) or user["id"] == "USLACKBOT",
+            is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
         )
 
 

@@ -2,5 +2,5 @@
 
 escaping                                     keeps text from pinging or forging
 markdown, markdown_blocks, markdown_inline   splits and escapes an answer
-message_text                                 reads an incoming message
+message_text, block_text, markup             reads an incoming message
 """

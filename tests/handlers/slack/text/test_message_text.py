@@ -1,16 +1,17 @@
 import html
+from itertools import count
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_handlers.slack.text.message_text import (
+from sayso_handlers.slack.text.markup import (
     mentioned_ids,
-    message_text,
     opens_with_mention,
     readable,
     without_mention,
 )
+from sayso_handlers.slack.text.message_text import files_in, message_text
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
@@ -63,7 +64,7 @@ def test_an_apps_blocks_are_read_without_repeating_its_text():
         {"type": "table", "rows": [cells]},
     ]
     assert message_text({"bot_id": "B1", "text": "*Disk full*", "blocks": blocks}) == (
-        "*Disk full*\n*Host* <db>\neu\nprod\nsince 09:00\n**act**\ndb | 97%"
+        "*Disk full*\n*Host* <db>\neu\nprod\nsince 09:00\n**act**\n| db | 97% |"
     )
 
 
@@ -108,6 +109,87 @@ def test_a_shared_message_is_read_with_its_author(content):
     assert message_text({"text": "why?", "attachments": [shared]}) == (
         "why?\n[shared message from Ben]\nit broke"
     )
+
+
+def test_every_cell_of_a_table_keeps_its_column():
+    rows = [
+        [None, {"type": "raw_text", "text": "a|b\nc"}, {"type": "raw_number", "value": 0}],
+        [rich_text({"type": "link", "url": "https://x", "text": "y"}), None, rich_text()],
+    ]
+    table = {"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": rows}]}
+    assert message_text({"attachments": [table]}) == "|  | a\\|b c | 0 |\n| <https://x|y> |  |  |"
+
+
+def test_a_shared_message_keeps_what_its_text_leaves_out():
+    alert = {"blocks": [section("on db-1")], "attachments": [{"title": "97%"}]}
+    alert["files"] = [{"id": "F1", "name": "df.txt"}]
+    shared = {"is_share": True, "text": "Disk full", "message_blocks": [{"message": alert}]}
+    message = {"attachments": [shared | {"from_url": "https://x/p1", "ts": "1.0", "id": 1}]}
+    assert message_text(message) == (
+        "[shared message, https://x/p1]\nDisk full\non db-1\n97%\n[file: df.txt]"
+    )
+    assert [file["id"] for file in files_in(message)] == ["F1"]
+
+
+def test_buttons_and_pictures_give_what_people_see_of_them():
+    label = {"type": "plain_text", "text": "Logs"}
+    button = {"type": "button", "text": label, "url": "https://x", "value": "v", "action_id": "a"}
+    blocks = [
+        section("Failed") | {"accessory": button | {"confirm": {"text": mrkdwn("Sure?")}}},
+        {"type": "image", "alt_text": "CPU", "image_url": "https://y", "block_id": "b"},
+        {"type": "call", "call_id": "R1"},
+    ]
+    assert message_text({"blocks": blocks}) == (
+        "Failed\n[button: Logs https://x]\n[image: CPU https://y]\n[call]"
+    )
+
+
+@st.composite
+def strange_messages(draw):
+    """Blocks of kinds and with fields that Slack has yet to invent, and the words within them."""
+    planted, numbers = [], count()
+    new_names = st.from_regex(r"new[a-z]{1,4}", fullmatch=True)
+    known_kinds = ["section", "context", "actions", "card", "rich_text_quote", "rich_text_list"]
+    known_keys = ["text", "title", "body", "elements", "rows", "accessory", "value"]
+
+    def plant(form):
+        planted.append(form.format(next(numbers)))
+        return planted[-1]
+
+    def value(depth):
+        match draw(st.integers(0, 5 if depth else 3)):
+            case 0:
+                return [plant("word{}x")]
+            case 1:
+                return mrkdwn(plant("word{}x"))
+            case 2:
+                return {"type": draw(new_names), draw(new_names): plant("https://x.io/{}?a&b")}
+            case 3:
+                link = {"text": plant("word{}x"), "url": plant("https://x.io/{}?a&b")}
+                return {"type": draw(new_names | st.just("link")), **link}
+            case 4:
+                return [value(depth - 1), None, value(depth - 1)]
+        return element(depth - 1, new_names | st.sampled_from(known_kinds))
+
+    def element(depth, kinds):
+        keys = draw(st.lists(new_names | st.sampled_from(known_keys), max_size=3, unique=True))
+        return {"type": draw(kinds), **{key: value(depth) for key in keys}}
+
+    def blocks():
+        return [element(3, new_names), rich_text(element(2, new_names))]
+
+    shared = {"is_share": True, "text": "hi", "message_blocks": [{"message": {"blocks": blocks()}}]}
+    attachments = [{"text": "hi", "blocks": blocks(), draw(new_names): value(2)}, shared]
+    author = draw(st.sampled_from([{}, {"bot_id": "B1"}]))
+    return {"text": "hello", "blocks": blocks(), "attachments": attachments, **author}, planted
+
+
+@quick
+@given(strange_messages())
+def test_whatever_is_unknown_gives_its_text_and_links(case):
+    message, planted = case
+    shown = readable(message_text(message), {})
+    assert [each for each in planted if each not in shown] == []
 
 
 KEYS = ["type", "text", "blocks", "elements", "fields", "rows", "attachments", "files", "style"]
@@ -155,9 +237,9 @@ def test_a_mention_is_dropped_only_at_either_end(wire, expected):
 @pytest.mark.parametrize(
     ("wire", "expected"),
     [
-        ("<@U1> <@U2>", "@Ana @U2"),
-        ("<#C1|> <#C2|ops> <#C3>", "#general #ops #C3"),
-        ("<!here|here> <!subteam^S1|@oncall> <!subteam^S2>", "@here @oncall @S2"),
+        ("<@U1> <@U2>", "@Ana (U1) @U2"),
+        ("<#C1|> <#C2|ops> <#C3>", "#general (C1) #ops (C2) #C3"),
+        ("<!here|here> <!subteam^S1|@oncall> <!subteam^S2>", "@here @oncall (S1) @S2"),
         ("<!date^1^{date}|1 May>", "1 May"),
         ("<https://x.io?a&amp;b|the docs>", "the docs (https://x.io?a&b)"),
         ("<https://x.io> <https://x.io|https://x.io>", "https://x.io https://x.io"),
