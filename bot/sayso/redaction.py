@@ -5,24 +5,25 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 from sayso_tools.contract import REDACTED
 
 _SHORTEST_SECRET_LINE = 16
+_LETTER_ESCAPES = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 
 
 class Redactor:
     def __init__(self, secret_values: Iterable[str]) -> None:
         secrets = [_storable(secret) for secret in secret_values if secret.strip()]
         self._forms = {form for secret in secrets for form in _forms_of(secret)}
+        self._escapable = [_Escapable(form) for form in self._forms if not _is_plain(form)]
         self._has_numeric_secret = any(secret.isdigit() for secret in secrets)
 
     def text(self, text: str) -> str:
         text = _storable(text)
-        if not any(map(text.__contains__, self._forms)):
-            return text
         # A marker and its neighbours could spell another secret, so go on until nothing changes.
         while (redacted := self._redact(text)) != text:
             text = redacted
@@ -65,11 +66,13 @@ class Redactor:
         return cleaned
 
     def _redact(self, text: str) -> str:
-        present = [form for form in self._forms if form in text]
-        if not present:
+        found = [span for form in self._forms if form in text for span in _spans(form, text)]
+        if "\\" in text:
+            found += [span for form in self._escapable for span in form.spans(text)]
+        if not found:
             return text
         # Markers count as matches too, so that a secret found inside one leaves it as it is.
-        spans = sorted(span for form in (*present, REDACTED) for span in _spans(form, text))
+        spans = sorted([*found, *_spans(REDACTED, text)])
         pieces: list[str] = []
         covered = 0
         for start, end in spans:
@@ -77,6 +80,50 @@ class Redactor:
                 pieces += (text[covered:start], REDACTED)
             covered = max(covered, end)
         return "".join(pieces) + text[covered:]
+
+
+class _Escapable:
+    """A text under any number of rounds of backslash escapes, as JSON or `repr` writes them.
+
+    Encoders differ in what they escape, but each further round only adds backslashes.
+    """
+
+    def __init__(self, form: str) -> None:
+        self._form = form
+        self._landmark = max(re.findall("[A-Za-z0-9]*", form), key=len)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        match = self._landmark in text and self._pattern.search(text)
+        while match:
+            yield match.span()
+            match = self._pattern.search(text, match.start() + 1)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        # No run of backslashes is entered halfway or given back, so a long one takes linear time.
+        parts = [] if _is_plain(self._form[0]) else [r"(?<!\\)"]
+        for backslashes, character in re.findall(r"(?s)(?=.)(\\*)([^\\]?)", self._form):
+            if backslashes:
+                parts.append(r"\\++")
+            if _is_plain(character):
+                parts.append(character)
+            elif character:
+                escaped = "|".join(_escapes_of(character))
+                parts.append(rf"\\*+(?:{re.escape(character)}|(?<=\\)(?i:{escaped}))")
+        return re.compile("".join(parts))
+
+
+def _is_plain(text: str) -> bool:
+    return text.isascii() and text.isalnum()
+
+
+def _escapes_of(character: str) -> Iterator[str]:
+    """Patterns for what may follow the backslash."""
+    units, octets = character.encode("utf-16-be").hex(" ", 2), character.encode().hex(" ")
+    yield r"\\++".join(f"u{unit}" for unit in units.split())
+    yield r"\\++".join(f"x{octet}" for octet in octets.split())
+    yield f"x{ord(character):02x}|U{ord(character):08x}"
+    yield from _LETTER_ESCAPES.get(character, ())
 
 
 def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
@@ -87,18 +134,16 @@ def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _forms_of(secret: str) -> set[str]:
-    in_json = {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
-    in_urls = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
+    in_urls = {
+        form
+        for text in (secret, json.dumps(secret)[1:-1])
+        for form in (quote(text), quote(text, safe=""), quote_plus(text))
+    }
     # Diffs and search results show a key of several lines one line at a time.
     lines = {line.strip() for line in secret.splitlines()}
     return {
         secret,
         html.escape(secret, quote=False),
-        repr(secret)[1:-1],
-        repr(f'{secret}"')[1:-2],  # Beside a double quote, repr escapes single ones.
-        repr(secret.encode())[2:-1],
-        *in_json,
-        *(form.replace("/", r"\/") for form in in_json),
         *in_urls,
         *(re.sub("%..", lambda escape: escape[0].lower(), form) for form in in_urls),
         *(line for line in lines if len(line) >= _SHORTEST_SECRET_LINE),

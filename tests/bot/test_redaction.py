@@ -1,4 +1,5 @@
 import json
+import re
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -81,6 +82,52 @@ def test_no_secret_survives_and_a_second_pass_changes_nothing(data, secrets):
     cleaned = redactor.text("".join(data.draw(st.lists(pieces))))
     assert not any(secret in cleaned for secret in secrets)
     assert redactor.text(cleaned) == cleaned
+
+
+def escaping(characters, case):
+    """Go writes <, > and & as code points. .NET and Gson add more, such as + and =."""
+
+    def encode(text):
+        def point(match):
+            return f"\\u{ord(match[0]):04{case}}"
+
+        return re.sub(f"[{characters}]", point, json.dumps(text))
+
+    return encode
+
+
+ENCODERS = [
+    json.dumps,
+    lambda text: json.dumps(text, ensure_ascii=False),
+    lambda text: json.dumps(text).replace("/", r"\/"),
+    escaping("<>&", "x"),
+    escaping("<>&+='", "X"),
+    repr,
+    ascii,
+    lambda text: repr(text.encode()),
+]
+
+
+@seeded
+@given(
+    st.text("an0u/+=<&'\"\\\n\t\x1bö€😀", min_size=1, max_size=8),
+    st.text("an0u/+=<&'\"\\\n\t\x1bö€😀", max_size=8),
+    st.lists(st.sampled_from(ENCODERS), min_size=1, max_size=7),
+)
+def test_no_depth_of_escaping_hides_a_secret(head, tail, encoders):
+    secret = f"{head}KEY{tail}"
+    text = f"before {secret} after"
+    for encode in encoders:
+        text = encode(text)
+    redactor = Redactor([secret])
+    cleaned = redactor.text(text)
+    assert "before [redacted] after" in cleaned
+    assert redactor.text(cleaned) == cleaned
+
+
+def test_a_flood_of_backslashes_is_passed_over():
+    text = "\\" * 2_000_000 + "KEY"
+    assert Redactor(['"KEY\\\\"', "\\KEY/"]).text(text) == text
 
 
 any_text = st.text(st.sampled_from("a\0é\ud800\udfff😀"))
