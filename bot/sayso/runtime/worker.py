@@ -5,12 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 import structlog
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from sayso.store.engine.database import Database, Signal, StoreError, Transaction
 from sayso.store.lanes.capacity import Capacity
@@ -58,8 +57,7 @@ class Worker:
             on_vacancy=partial(asyncio.get_running_loop().call_soon_threadsafe, look_again),
         )
         self._claiming = False
-        self._timers = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        self._wake_at: datetime | None = None
+        self._alarm: asyncio.TimerHandle | None = None
         self._has_ended = False
         self.has_started = False
 
@@ -70,18 +68,15 @@ class Worker:
         # On SQLite this is the only server, so any lease belongs to one that died.
         await database.transact_until_up(self._leases.hand_back, everyones=not database.is_postgres)
         database.run_woken_lanes, self._claiming = self._run_woken_lanes, True
-        beat = self._beat.total_seconds()
-        self._timers.add_job(self._signal, "interval", args=list(Signal), seconds=beat)
-        self._timers.start()
         try:
             await asyncio.gather(
+                self._keep_beat(),
                 self._on(Signal.DUE, self._claim),
                 self._on(Signal.REVOKED, self._renew),
                 database.listen(),
             )
         finally:
             self._claiming, self._has_ended = False, True
-            self._timers.shutdown(wait=False)
             for task in self._tasks.values():
                 task.cancel()
             await asyncio.gather(*self._tasks.values(), return_exceptions=True)
@@ -96,9 +91,15 @@ class Worker:
                 while self._capacity.any_taken:  # Its task may still be waiting for a commit.
                     await asyncio.sleep(_DRAIN_POLL)
 
-    async def _signal(self, *signals: Signal) -> None:
-        for signal in signals:
-            self._signalled[signal].set()
+    async def _keep_beat(self) -> None:
+        """This and the alarm go by the event loop's clock, which is monotonic."""
+        while True:
+            await asyncio.sleep(self._beat.total_seconds())
+            self._signal_all()
+
+    def _signal_all(self) -> None:
+        for signalled in self._signalled.values():
+            signalled.set()
 
     async def _on(self, signal: Signal, respond: Callable[[], Awaitable[None]]) -> None:
         is_failing = False
@@ -111,7 +112,7 @@ class Worker:
                     log.error("database unavailable", error=str(error))
                 is_failing = True
                 await asyncio.sleep(_OUTAGE_RETRY)
-                await self._signal(*Signal)
+                self._signal_all()
             else:
                 is_failing = False
 
@@ -148,8 +149,6 @@ class Worker:
     async def _claim(self) -> None:
         if not self._claiming:
             return
-        if self._wake_at and self._wake_at <= datetime.now(UTC):
-            self._wake_at = None  # This is the look that it was for.
         leases, until_due = await self._database.transact(
             self._leases.claim, self._capacity, set(self._tasks)
         )
@@ -161,13 +160,17 @@ class Worker:
             self._look_again_in(until_due)
 
     def _look_again_in(self, delay: timedelta) -> None:
-        at = datetime.now(UTC) + max(delay, _SHORTEST_SLEEP)
-        # The next beat or an earlier wake-up will look again, and setting a timer is not cheap.
-        if self._claiming and delay <= self._beat and not (self._wake_at and self._wake_at <= at):
-            self._wake_at = at
-            self._timers.add_job(
-                self._signal, "date", [Signal.DUE], run_date=at, id="due", replace_existing=True
-            )
+        loop = asyncio.get_running_loop()
+        at = loop.time() + max(delay, _SHORTEST_SLEEP).total_seconds()
+        if self._alarm:
+            if self._alarm.when() <= at:
+                return  # The look that it brings sets the next.
+            self._alarm.cancel()
+        self._alarm = loop.call_at(at, self._ring)
+
+    def _ring(self) -> None:
+        self._alarm = None
+        self._signalled[Signal.DUE].set()
 
     async def _renew(self) -> None:
         if self._tasks:

@@ -5,4 +5,5 @@ transaction           loads each row once, and saves what was changed on it
 query                 a query that is built once
 shapes, statements    the compiled statements behind those two. Private to this folder.
 pool, engines, disk   the threads, the connections, and noticing a full disk
+clock                 the time for SQLite, which never goes back
 """

@@ -19,6 +19,7 @@ from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import DBAPIError
 
 from sayso.store.engine import disk, engines
+from sayso.store.engine.clock import SteadyClock
 from sayso.store.engine.pool import Callback, Pool
 from sayso.store.engine.transaction import NOTIFY_CHANNEL, Signal, Transaction
 
@@ -54,6 +55,7 @@ class Database:
         """Set by the worker. Should it fail, the operation is run again without it."""
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
+        self._clock = SteadyClock()
         self._has_failed = False
         self._in_flight = 0
         self._waiting_since = 0.0
@@ -161,13 +163,13 @@ class Database:
             connection = self._connections[thread]
             try:
                 if not connection.invalidated:
-                    return Transaction(connection)
+                    return Transaction(connection, self._clock)
             except self._driver.Error:
                 if not self.is_postgres:
                     raise
             self._disconnect(thread)
         self._connections[thread] = self.engine.connect()
-        return Transaction(self._connections[thread])
+        return Transaction(self._connections[thread], self._clock)
 
     def _disconnect(self, thread: int) -> None:
         self._connections.pop(thread).invalidate()

@@ -15,6 +15,7 @@ from sqlalchemy import Select as AnySelect
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
+from sayso.store.engine.clock import SteadyClock
 from sayso.store.engine.query import Query
 from sayso.store.engine.shapes import shape_of
 from sayso.store.engine.statements import Statement, Values
@@ -56,7 +57,7 @@ class _Loaded(NamedTuple):
 
 
 class Transaction:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, clock: SteadyClock) -> None:
         self._connection = connection
         self._dialect = connection.dialect
         self._driver = cast(Any, connection.connection.driver_connection)
@@ -75,7 +76,7 @@ class Transaction:
             self.now: datetime = self._driver.execute("SELECT now()").fetchone()[0].astimezone(UTC)
         else:  # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
             self._driver.execute("BEGIN IMMEDIATE")
-            self.now = datetime.now(UTC)
+            self.now = clock.now()
 
     def lock(self, name: str) -> None:
         """Queue behind any other transaction that holds this name, as all do on SQLite."""
