@@ -4,6 +4,7 @@ init, doctor, tools, playground, eval   setting up and trying out
 run, db, purge                          serving, and caring for the database
 runs, audit, usage                      reading the record
 common, text, moments                   what the commands share
+leaving                                 ending the process on time
 """
 
 from typing import Annotated
@@ -12,6 +13,7 @@ import typer
 
 from sayso_handlers.cli import audit, db, doctor, init, playground, purge, run, runs, tools, usage
 from sayso_handlers.cli.eval import evaluate
+from sayso_handlers.cli.leaving import leave_soon
 
 app = typer.Typer(
     help="A Slack agent that acts on your team's say-so.",
@@ -53,4 +55,11 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="sayso")
+    code = 1
+    try:
+        app(prog_name="sayso")
+    except SystemExit as ending:
+        code = ending.code if isinstance(ending.code, int) else int(bool(ending.code))
+        raise
+    finally:
+        leave_soon(code)

@@ -3,13 +3,14 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar, get_args
 
 import docstring_parser
 
-from sayso_tools.contract import Arguments, Output, Preview, Risk, Tool, ToolContext
+from sayso_tools.contract import Arguments, Output, Preview, Risk, Tool, ToolContext, ToolError
 from sayso_tools.python.parameters import Parameters
-from sayso_tools.support.calling import as_text, call, call_with_any_of
+from sayso_tools.support.calling import as_text, briefly, call, call_with_any_of, in_own_thread
 from sayso_tools.support.durations import parse_duration
 from sayso_tools.support.fingerprints import code_of, digest
 
@@ -93,8 +94,12 @@ def make_tool(
     timeout: float | str | None = None,
     preview: Callable[..., Preview | Awaitable[Preview]] | None = None,
     built_in: bool = False,
+    pins_code: bool = True,
 ) -> Tool:
-    """Build a tool. `preview` takes the same parameters as `function`."""
+    """Build a tool. `preview` takes the same parameters as `function`.
+
+    With `pins_code`, a change to the function's code ends its open cards.
+    """
     name = getattr(function, "__name__", repr(function))
     try:
         _check(function, name, risk, idempotent)
@@ -104,28 +109,35 @@ def make_tool(
     except ValueError as error:
         raise ToolDefinitionError(f"Tool {name}: {error}") from None
 
-    async def invoke(target: Callable[..., Any], arguments: Arguments, ctx: ToolContext) -> Any:
-        bound = parameters.bind(arguments, ctx)
-        return await call(target, *bound.args, **bound.kwargs)
+    def validate(arguments: Arguments) -> Arguments:
+        return briefly(partial(parameters.validate, arguments), ToolError)
 
-    async def run(arguments: Arguments, ctx: ToolContext) -> str | Output:
-        result = await invoke(function, arguments, ctx)
-        return result if isinstance(result, Output) else as_text(result)
+    async def invoke(target: Callable[..., Any], arguments: Arguments, ctx: ToolContext) -> Any:
+        bind = partial(parameters.bind, arguments, ctx)  # It runs the validators again.
+        bound = bind() if built_in else await in_own_thread(bind)
+        work = partial(target, *bound.args, **bound.kwargs)
+        if built_in and inspect.iscoroutinefunction(target):  # Its host is on this loop.
+            return _presentable(await work())
+        return await call(work, _presentable)
 
     # Built-in code changes with every release, and open cards should outlive an upgrade.
-    code = None if built_in else code_of(function)
+    code = code_of(function) if pins_code and not built_in else None
     return Tool(
         name=name,
         description=description,
         schema=parameters.schema,
         risk=risk,
         fingerprint=digest(name, description, parameters.schema, risk, idempotent, code),
-        validate=parameters.validate,
-        run=run,
-        preview=(lambda arguments, ctx: invoke(preview, arguments, ctx)) if preview else None,
+        validate=parameters.validate if built_in else validate,
+        run=partial(invoke, function),
+        preview=partial(invoke, preview) if preview else None,
         idempotent=idempotent,
         timeout=seconds,
     )
+
+
+def _presentable(result: object) -> str | Output | Preview:
+    return result if isinstance(result, Output | Preview) else as_text(result)
 
 
 def _check(function: Callable[..., Any], name: str, risk: object, idempotent: object) -> None:

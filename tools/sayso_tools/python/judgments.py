@@ -10,6 +10,8 @@ from pydantic_core import to_json
 
 from sayso_tools.contract import JudgmentRequest, ToolContext, host_of
 from sayso_tools.python.decorator import ToolDefinitionError
+from sayso_tools.support.calling import briefly
+from sayso_tools.support.side_loop import at_home
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,15 +42,19 @@ class Judgment(Generic[P, T]):
             raise TypeError(
                 f"Pass the tool's ctx first. In a skill, use ctx.judge(KEY, {self.name}, …)."
             )
-        return self.read(await host_of(ctx).judge(self.request(*args, **kwargs)))
+        request = self.request(*args, **kwargs)
+        return self.read(await at_home(lambda: host_of(ctx).judge(request)))
 
     def request(self, *args: P.args, **kwargs: P.kwargs) -> JudgmentRequest:
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         facts = to_json(bound.arguments).decode()
         return JudgmentRequest(
-            self.name, self._question, facts, self._schema, self._model, self.read
+            self.name, self._question, facts, self._schema, self._model, self._check
         )
+
+    def _check(self, text: str) -> None:
+        briefly(partial(self.read, text), ValueError)
 
     def read(self, text: str) -> T:
         parsed: Any = self._answer.model_validate_json(text)

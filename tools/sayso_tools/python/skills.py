@@ -8,6 +8,7 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NoReturn, ParamSpec, TypeVar, get_type_hints, overload
 
 from pydantic import TypeAdapter
@@ -25,7 +26,9 @@ from sayso_tools.contract import (
 )
 from sayso_tools.python.decorator import ToolDefinitionError, make_tool, marked, tool_of
 from sayso_tools.python.judgments import Judgment
+from sayso_tools.support.calling import call
 from sayso_tools.support.fingerprints import digest
+from sayso_tools.support.side_loop import at_home
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
@@ -118,7 +121,8 @@ class SkillContext(ToolContext):
         request = judgment.request(*args, **kwargs)
         fingerprint = digest(request.name, request.facts)
         if (step := await self._replay.take(key, fingerprint)) is None:
-            self._replay.judgments.append(asyncio.create_task(self._ask(key, fingerprint, request)))
+            asking = at_home(partial(self._ask, key, fingerprint, request))
+            self._replay.judgments.append(asyncio.create_task(asking))
             step = await asyncio.shield(self._replay.judgments[-1])
         if step.outcome != "succeeded":
             raise StepFailed(step)
@@ -161,10 +165,14 @@ def _make(function: F, timeout: float | str) -> F:
     if not inspect.iscoroutinefunction(function):
         raise ToolDefinitionError(f"Skill {function.__name__}: write it as `async def`")
     # Its steps are checked one by one, so a change to its code need not end a paused call.
-    plain = make_tool(function, risk="read", timeout=timeout, built_in=True)
+    plain = make_tool(function, risk="read", timeout=timeout, pins_code=False)
 
     async def run(arguments: Arguments, ctx: ToolContext) -> str | Output:
         replay = _Replay(await host_of(ctx).steps())
+        result: str | Output = await call(partial(play, arguments, ctx, replay))
+        return result
+
+    async def play(arguments: Arguments, ctx: ToolContext, replay: _Replay) -> str | Output:
         try:
             result = await plain.run(arguments, SkillContext(**vars(ctx), _replay=replay))
             replay.check_all_passed()

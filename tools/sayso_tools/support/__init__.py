@@ -1,6 +1,7 @@
 """Small pieces that several sources of tools share.
 
 calling, tether             other people's code, and child processes, kept in bounds
+side_loop, threads          where that code runs
 fingerprints                whether a tool is still the one that was approved
 config, durations, timing   values as people write them
 encodings, spreadsheets     text in files and in cells

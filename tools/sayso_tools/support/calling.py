@@ -2,25 +2,53 @@
 
 import asyncio
 import contextlib
-import contextvars
 import inspect
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from concurrent import futures
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
+from sayso_tools.support.side_loop import aside, mark_home
+from sayso_tools.support.threads import start_thread
+
 T = TypeVar("T")
 
+_MOST_ITEMS = 5_000_000
+_LONGEST_CHECK = 2.0  # Its caller may be a transaction, and Slack waits three seconds for an ack.
 
-async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Run a plain or async function. Whatever it raises arrives as an ordinary Exception."""
+
+async def call(work: Callable[[], Any], convert: Callable[[Any], Any] = lambda it: it) -> Any:
+    """Run a plain or async function. Whatever it raises arrives as an ordinary Exception.
+
+    A lazy result runs its author's code too, so it is read and converted under the same guard.
+    """
+
+    def finish(result: Any) -> Any:
+        if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
+            return result
+        if isinstance(result, Iterator):
+            result = _not_endless([*islice(result, _MOST_ITEMS + 1)])
+        return convert(result)
+
+    mark_home()
     try:
-        if inspect.iscoroutinefunction(function):
-            return await function(*args, **kwargs)
-        result = await in_own_thread(lambda: function(*args, **kwargs))
-        # A plain decorator around an async function hands back its coroutine.
-        return await result if inspect.isawaitable(result) else result
+        if inspect.iscoroutinefunction(work):
+            result = await aside(work)
+        else:
+            # On one thread, since a cursor may work on no other.
+            result = await in_own_thread(lambda: finish(work()))
+            if not (inspect.isawaitable(result) or isinstance(result, AsyncIterator)):
+                return result
+        if inspect.isawaitable(result):  # A plain decorator hands back an async function's work.
+            result = await aside(lambda: result)
+        if isinstance(result, AsyncIterator):
+            result = await aside(partial(_items_of, result))
+        return (
+            finish(result) if type(result) is str else await in_own_thread(lambda: finish(result))
+        )
     except (Exception, GeneratorExit):
         raise
     except BaseException as error:
@@ -33,30 +61,30 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 async def call_with_any_of(function: Callable[..., Any], offered: Mapping[str, Any]) -> Any:
     """Pass a function just the arguments that it names."""
     wanted = inspect.signature(function).parameters
-    return await call(function, **{name: offered[name] for name in wanted if name in offered})
+    return await call(partial(function, **{n: offered[n] for n in wanted if n in offered}))
 
 
 async def in_own_thread(work: Callable[[], T]) -> T:
-    """Run on a new daemon thread: work that hangs neither fills a pool nor delays exit."""
-    loop = asyncio.get_running_loop()
-    finished = asyncio.Event()
-    results: list[T] = []
-    errors: list[BaseException] = []
-
-    def run() -> None:
+    def attempt() -> tuple[T] | BaseException:  # An asyncio future cannot carry every exception.
         try:
-            results.append(work())
+            return (work(),)
         except BaseException as error:
-            errors.append(error)
-        with contextlib.suppress(RuntimeError):  # The loop may have closed meanwhile.
-            loop.call_soon_threadsafe(finished.set)
+            return error
 
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(run,), name="sayso-tool", daemon=True).start()
-    await finished.wait()
-    if errors:
-        raise _ordinary(errors[0])
-    return results[0]
+    outcome = await asyncio.wrap_future(start_thread(attempt))
+    if isinstance(outcome, BaseException):
+        raise _ordinary(outcome)
+    return outcome[0]
+
+
+def briefly(check: Callable[[], T], too_slow: Callable[[str], Exception]) -> T:
+    """Run validators for a caller that cannot await, and so is held up for as long as they take."""
+    outcome = start_thread(check)
+    if futures.wait([outcome], _LONGEST_CHECK).not_done:
+        raise too_slow(f"Its validators did not finish within {_LONGEST_CHECK:g} seconds.")
+    if error := outcome.exception():
+        raise _ordinary(error)
+    return outcome.result()
 
 
 def as_text(result: object) -> str:
@@ -69,6 +97,26 @@ def as_text(result: object) -> str:
         with contextlib.suppress(BaseException):
             return render(result)
     return f"(a {type(result).__name__} that cannot be shown as text)"
+
+
+def message_of(error: BaseException) -> str:
+    with contextlib.suppress(BaseException):
+        return str(error)
+    return ""
+
+
+async def _items_of(source: AsyncIterator[T]) -> list[T]:
+    items: list[T] = []
+    async for item in source:
+        items.append(item)
+        _not_endless(items)
+    return items
+
+
+def _not_endless(items: list[T]) -> list[T]:
+    if len(items) > _MOST_ITEMS:
+        raise ValueError(f"The result has more than {_MOST_ITEMS:,} items.")
+    return items
 
 
 def _as_json(result: object) -> str:

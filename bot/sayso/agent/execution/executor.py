@@ -28,7 +28,7 @@ from sayso_tools.contract import (
     ToolError,
 )
 from sayso_tools.python import decorator
-from sayso_tools.support import calling
+from sayso_tools.support import calling, side_loop
 
 log = structlog.get_logger()
 
@@ -158,7 +158,8 @@ async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
         raise
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)
-        raise NoResult(f"It raised {type(error).__name__}.\n{error}".strip()) from error
+        said = calling.message_of(error)
+        raise NoResult(f"It raised {type(error).__name__}.\n{said}".strip()) from error
 
 
 def _traceback(error: BaseException) -> str:
@@ -170,4 +171,4 @@ def _traceback(error: BaseException) -> str:
 
 
 def _is_ours(module: str) -> bool:
-    return module in (__name__, decorator.__name__, calling.__name__)
+    return module in (__name__, decorator.__name__, calling.__name__, side_loop.__name__)
