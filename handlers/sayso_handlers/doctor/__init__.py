@@ -1,7 +1,8 @@
 """Examining a set-up: what works, what is risky, and what the policy comes to.
 
 examine                               every check, in order. Start here.
-slack_app, people, sources            checks of the app, the people named and the tools
+slack_app, transport                  checks of the app, and of how its events arrive
+people, sources                       checks of the people named, and of the tools
 policy, quorums, timers, unattended   checks of policy that is valid, but unwise
 grants, places, roles                 what the config comes to, and where
 findings, connection                  a line of the report, and a link to Slack

@@ -12,8 +12,8 @@ from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
 from sayso_handlers.doctor.quorums import check_quorums
 from sayso_handlers.doctor.roles import roles_of
-from sayso_handlers.slack.client.api import SlackApi, SlackFailure
-from sayso_handlers.slack.client.installation import Identity
+from sayso_handlers.slack.client.api import NOT_IN_PLAN, SlackApi, SlackFailure
+from sayso_handlers.slack.client.installation import NO_GROUPS, Identity
 
 _UNKNOWN = ("user_not_found", "users_not_found", "no_such_subteam")
 _REPLACE = "Correct it in the config, or remove it."
@@ -117,6 +117,8 @@ class _Roster:
             except SlackFailure as failure:
                 if failure.code in _UNKNOWN:
                     raise _Unusable(f"is unknown to Slack. {_REPLACE}") from None
+                if failure.code in NOT_IN_PLAN:
+                    raise _Unusable(f"is a group. {NO_GROUPS}") from None
                 advice = "Check the scopes, and try again."
                 raise _Unusable(f"could not be looked up ({failure.code}). {advice}") from None
             self._answers[question] = answer[field]

@@ -9,21 +9,27 @@ from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.people import check_people
 from sayso_handlers.doctor.places import Place, id_of
-from sayso_handlers.slack.client.api import BAD_TOKEN, SlackApi, SlackFailure
+from sayso_handlers.doctor.transport import check_transport
+from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import (
     NO_BOT_TOKEN,
-    NO_TRANSPORT,
     advice_on_scopes,
+    allows_guests,
     authenticate,
     needed_scopes,
 )
-from sayso_handlers.slack.client.manifest import SCOPES
+from sayso_handlers.slack.client.manifest import AGENT_SCOPE, SCOPES
+
+_NO_GUESTS = (
+    "The config has `allow_guests`, but Slack keeps guests from an app with its agent feature. "
+    "Replace the app's manifest with what `sayso manifest --no-agent` prints, and reinstall it."
+)
 
 
 async def check_slack(definition: Definition, places: Sequence[Place]) -> AsyncIterator[Finding]:
     settings = definition.settings
     async with connect(settings) as api:
-        yield await _check_transport(api, settings)
+        yield await check_transport(api, settings)
         try:
             if not settings.env.slack_bot_token:
                 raise ConfigError(NO_BOT_TOKEN)
@@ -41,36 +47,23 @@ async def check_slack(definition: Definition, places: Sequence[Place]) -> AsyncI
             yield finding
 
 
-async def _check_transport(api: SlackApi, settings: Settings) -> Finding:
-    if not (token := settings.env.slack_app_token):
-        if not settings.env.slack_signing_secret:
-            return Finding("fail", "transport", NO_TRANSPORT)
-        return Finding("ok", "transport", "HTTP. Only a request from Slack can prove the secret")
-    try:
-        await api.look_up("apps_connections_open", PATIENCE, app_token=token)
-    except SlackFailure as failure:
-        problem = f"Cannot reach Slack ({failure.code}) to try SLACK_APP_TOKEN. Check the network."
-        if failure.code in BAD_TOKEN | {"missing_scope"}:
-            problem = (
-                f"Slack rejected SLACK_APP_TOKEN ({failure.code}). Make an xapp- token with "
-                "connections:write on the app's Basic Information page."
-            )
-        return Finding("fail", "transport", problem)
-    return Finding("ok", "transport", "Socket Mode")
-
-
 def _check_scopes(settings: Settings, granted: set[str] | None) -> Iterator[Finding]:
     if granted is None:
         yield Finding("skip", "scopes", "Slack did not say which are granted.")
         return
-    needed, missing = needed_scopes(settings), SCOPES.keys() - granted
+    wanted = set(SCOPES)
+    if allows_guests(settings):
+        wanted.remove(AGENT_SCOPE)
+        if AGENT_SCOPE in granted:
+            yield Finding("warn", "guests", _NO_GUESTS)
+    needed, missing = needed_scopes(settings), wanted - granted
     if missing & needed:
         yield Finding("fail", "scopes", advice_on_scopes(missing & needed))
     if missing - needed:
         advice = advice_on_scopes(missing - needed)
         yield Finding("warn", "scopes", f"{advice} Sayso starts without that.")
     if not missing:
-        yield Finding("ok", "scopes", f"All {len(SCOPES)} are granted")
+        yield Finding("ok", "scopes", f"All {len(wanted)} are granted")
 
 
 async def _check_channels(api: SlackApi, settings: Settings) -> AsyncIterator[Finding]:

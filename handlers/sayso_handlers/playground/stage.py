@@ -13,6 +13,8 @@ from urllib.parse import quote
 
 from sayso.facade.conversations import RunReport, open_front_door
 from sayso.settings import AgentTable, ConfigError, Environment, Settings, load_settings
+from sayso_handlers.slack.client.installation import allows_guests
+from sayso_handlers.slack.client.manifest import build_manifest
 from sayso_handlers.standins.slack import SlackServer
 from sayso_handlers.standins.slack.changes import ChangeFeed
 
@@ -152,6 +154,7 @@ class Stage:
         if direct != "*":
             environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
         settings = load_settings(self.config, environ)
+        self.slack.install(build_manifest(agent=not allows_guests(settings)))
         self._cast.add_those_named_in(settings)
         provider = settings.provider
         is_elsewhere = provider.name != "anthropic" or provider.url

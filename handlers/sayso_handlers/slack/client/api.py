@@ -3,26 +3,32 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
 import aiohttp
+import structlog
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from sayso.facade import monitoring
 
+log = structlog.get_logger()
+
 BAD_TOKEN = frozenset(
     {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
     | {"not_allowed_token_type"}
 )
+NOT_IN_PLAN = frozenset({"plan_upgrade_required", "paid_teams_only"})
 _PASSING = frozenset(
     {"fatal_error", "internal_error", "service_unavailable", "request_timeout"}
     | {"team_added_to_org", "org_login_required", "update_failed", "external_channel_migrating"}
 )
 _LOOKUP_RETRY_DELAYS = (0.2, 1)
+_TOKEN_CHECK = 60
 _PAGE = 200
 _PAGES = {"conversations_list": 999}  # Slack allows few of these calls in a minute.
 
@@ -57,6 +63,15 @@ class SlackApi:
         if proxy_bypass(urlsplit(self.client.base_url).netloc):
             self.client.proxy = None  # The SDK reads HTTPS_PROXY, but not NO_PROXY.
         self._blocked_until: dict[tuple[str, str | None], float] = {}
+        self.is_authorised = False
+        """Whether Slack took the bot token when it last said either."""
+
+    async def watch_token(self) -> None:
+        """Until cancelled. An app that was removed gets no events, and so makes no other calls."""
+        while True:
+            await asyncio.sleep(_TOKEN_CHECK)
+            with suppress(SlackFailure):
+                await self.call("auth_test")
 
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
         """One attempt. `method` is the SDK's name for it, such as `chat_update`."""
@@ -70,9 +85,14 @@ class SlackApi:
             failure = _classify(error)
             if isinstance(failure, RateLimited):
                 self._blocked_until[budget] = time.monotonic() + failure.seconds
+            if failure.code in BAD_TOKEN and "app_token" not in arguments:
+                if self.is_authorised:
+                    log.error("not ready", error=advice_on_token(failure.code))
+                self.is_authorised = False
             raise failure from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unavailable(type(error).__name__) from None
+        self.is_authorised |= "app_token" not in arguments
         return response
 
     async def look_up(self, method: str, patience: float, **arguments: Any) -> AsyncSlackResponse:
@@ -97,6 +117,13 @@ class SlackApi:
                 yield item
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return
+
+
+def advice_on_token(code: str) -> str:
+    return (
+        f"Slack rejected SLACK_BOT_TOKEN ({code}). Copy the xoxb- token from the app's "
+        "OAuth & Permissions page, after reinstalling the app if it was removed."
+    )
 
 
 def rate_limited(headers: Mapping[str, str]) -> RateLimited:

@@ -5,11 +5,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from sayso.settings import ConfigError, Mode, Settings
-from sayso_handlers.slack.client.api import BAD_TOKEN, SlackApi, SlackFailure
+from sayso_handlers.slack.client.api import BAD_TOKEN, SlackApi, SlackFailure, advice_on_token
 from sayso_handlers.slack.client.manifest import CORE_SCOPES, SCOPES
 
 NO_BOT_TOKEN = "SLACK_BOT_TOKEN is not set. Put it in the environment or .env."
 NO_TRANSPORT = "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET to take HTTP requests."
+NO_GROUPS = "This workspace's Slack plan has no user groups. Name the people one by one."
+_ROTATING = (
+    "SLACK_BOT_TOKEN is a rotating xoxe. token, which lasts 12 hours, and Sayso does not renew it. "
+    "Create the app from `sayso manifest`, leave token rotation off, and use its xoxb- token."
+)
+_SOCKET_MODE_OFF = (
+    "Socket Mode is off for the app, so Slack would send it nothing. "
+    "Turn it on under Socket Mode in the app's settings."
+)
+
+
+class SocketModeOff(Exception):
+    """Slack still answers `ok`, and only warns of it. The message is fit to show."""
 
 
 @dataclass(frozen=True)
@@ -51,14 +64,13 @@ async def identify(api: SlackApi, settings: Settings) -> Identity:
 
 async def authenticate(api: SlackApi) -> tuple[Identity, set[str] | None]:
     """Who the bot is, and its scopes if Slack tells them."""
+    if (api.client.token or "").startswith("xoxe."):
+        raise ConfigError(_ROTATING)
     try:
         me = await api.look_up("auth_test", 10)
     except SlackFailure as failure:
         if failure.code in BAD_TOKEN:
-            raise ConfigError(
-                f"Slack rejected SLACK_BOT_TOKEN ({failure.code}). "
-                "Copy the xoxb- token from the app's OAuth & Permissions page."
-            ) from None
+            raise ConfigError(advice_on_token(failure.code)) from None
         raise ConfigError(
             f"Cannot reach Slack at {api.client.base_url}: {failure.code}. "
             "Check the network, and SLACK_API_URL if set."
@@ -68,6 +80,36 @@ async def authenticate(api: SlackApi) -> tuple[Identity, set[str] | None]:
     header = me.headers.get("x-oauth-scopes")
     granted = None if header is None else {scope.strip() for scope in header.split(",")}
     return Identity(me["user_id"], me["bot_id"], me["team_id"], me.get("enterprise_id")), granted
+
+
+async def socket_address(api: SlackApi, app_token: str, patience: float) -> str:
+    """Where to open one link. Raises ConfigError if Slack rejects the token, or SocketModeOff."""
+    try:
+        ticket = await api.look_up("apps_connections_open", patience, app_token=app_token)
+    except SlackFailure as failure:
+        if failure.code in BAD_TOKEN | {"missing_scope"}:
+            raise ConfigError(
+                f"Slack rejected SLACK_APP_TOKEN ({failure.code}). Make an xapp- token with "
+                "connections:write on the app's Basic Information page."
+            ) from None
+        raise
+    warnings = (ticket.get("response_metadata") or {}).get("messages") or ()
+    if any("socket mode is not turned on" in warning.lower() for warning in warnings):
+        raise SocketModeOff(_SOCKET_MODE_OFF)
+    return str(ticket["url"])
+
+
+def advice_on_sharing(others: int) -> str:
+    return (
+        f"The Slack app has other Socket Mode links open ({others}), and each event goes to only "
+        "one. Unless they are replicas on this database, or were cut off just now, stop the other "
+        "Sayso or give it an app of its own."
+    )
+
+
+def allows_guests(settings: Settings) -> bool:
+    scopes = (settings.defaults, settings.dms, *settings.channels.values())
+    return any(scope.allow_guests for scope in scopes)
 
 
 def needed_scopes(settings: Settings) -> set[str]:

@@ -1,8 +1,10 @@
 """Turning the config's channel names, emails and group handles into ids, once at start."""
 
+from sayso.domain.ids import is_group
 from sayso.settings import ConfigError, Settings
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso_handlers.slack.client.api import NOT_IN_PLAN, SlackApi, SlackFailure
+from sayso_handlers.slack.client.installation import NO_GROUPS
 
 _PATIENCE = 120
 
@@ -23,10 +25,7 @@ async def resolve_names(api: SlackApi, settings: Settings) -> Settings:
 
 
 async def _member_ids(api: SlackApi, settings: Settings) -> dict[str, str]:
-    ids: dict[str, str] = {}
-    if any(member.startswith("@") for member in settings.members):
-        listed = await api.look_up("usergroups_list", _PATIENCE)
-        ids = {f"@{group['handle'].lower()}": group["id"] for group in listed["usergroups"]}
+    ids = await _group_ids(api, settings)
     handles = list(ids)
     for member, key in settings.member_keys().items():
         if member.startswith("@"):
@@ -43,3 +42,20 @@ async def _member_ids(api: SlackApi, settings: Settings) -> dict[str, str]:
                 raise settings.error(key, problem) from None
             ids[member] = found["user"]["id"]
     return ids
+
+
+async def _group_ids(api: SlackApi, settings: Settings) -> dict[str, str]:
+    """By handle. Groups that are named by id need this only to show that the plan has groups."""
+    keys = settings.member_keys()
+    has_handles = any(member.startswith("@") for member in keys)
+    if not (groups := [member for member in keys if member.startswith("@") or is_group(member)]):
+        return {}
+    try:
+        listed = await api.look_up("usergroups_list", _PATIENCE if has_handles else 0)
+    except SlackFailure as failure:
+        if failure.code in NOT_IN_PLAN:
+            raise settings.error(keys[groups[0]], f"{groups[0]} is a group. {NO_GROUPS}") from None
+        if has_handles:
+            raise
+        return {}
+    return {f"@{group['handle'].lower()}": group["id"] for group in listed["usergroups"]}
