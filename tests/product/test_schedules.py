@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sayso_handlers.slack.client.manifest import build_manifest
 from sayso_handlers.standins.model import ApiError, call
-from sayso_handlers.standins.slack import Error, buttons, text_of
+from sayso_handlers.standins.slack import Error, HttpStatus, buttons, text_of
 from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, Thread, done
 
@@ -150,6 +151,53 @@ async def test_a_departed_creator_pauses_it(team):
     await make_due(team)
     await told(team, ADMIN, "can no longer use me")
     assert openings(team) == [] and count(team, "schedule_paused") == 1
+
+
+@pytest.mark.parametrize("lacking", [[], ["mpim:read"]])
+async def test_a_schedule_in_a_group_dm_fires_even_without_the_scope_for_its_members(team, lacking):
+    team.slack.install(build_manifest(), without=lacking)
+    team.slack.add_group_dm("C0TRIO", [ANA, BEN])
+    team.model.script(HOURLY, done("Scheduled."), done("Checked."))
+    thread = await team.ask(channel="C0TRIO")
+    await thread.click(await thread.card(), "Approve")
+    await thread.says("Scheduled.")
+    await make_due(team)
+    await team.slack.until(lambda: "Checked." in text_of(team.slack.messages("C0TRIO")[-1]))
+
+
+async def test_an_occurrence_waits_while_its_creator_cannot_be_looked_up(team):
+    await create(team)
+    team.slack.fail(
+        "users.info", HttpStatus(503), times=None, when=lambda args: args["user"] == ANA
+    )
+    await make_due(team)
+    await eventually(lambda: "could not look up a schedule's creator" in team.log)
+    team.slack.clear_faults()
+    await team.slack.until(lambda: openings(team), timeout=60)
+    assert count(team, "schedule_skipped") == count(team, "schedule_paused") == 0
+
+
+@pytest.mark.parametrize(("error", "grace"), [("fatal_error", "1s"), ("access_denied", "1h")])
+async def test_creators_are_told_of_an_occurrence_that_could_not_be_checked(office, error, grace):
+    office.configure(f'[limits]\nschedule_grace = "{grace}"\n')
+    await office.start()
+    await create(office)
+    office.slack.fail("conversations.members", Error(error), times=None)
+    await make_due(office)
+    assert error in text_of(await told(office, ANA, "I couldn't check"))
+    assert openings(office) == [] and count(office, "schedule_paused") == 0
+
+
+async def test_an_admins_cancellation_waits_out_a_failed_look_up(team):
+    await create(team)
+    ((name,),) = team.query("SELECT substr(id, 1, 8) FROM schedules")
+
+    def cancel(_):
+        team.slack.fail("users.info", HttpStatus(503), times=3)
+        return call("cancel_schedule", id=name)
+
+    team.model.script(cancel, done())
+    await (await team.ask(user=ADMIN)).card()
 
 
 async def test_an_archived_channel_pauses_it(team):

@@ -15,7 +15,13 @@ from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.run import alerts, lifecycle
 from sayso.authority.people import refusal
 from sayso.authority.signing import Signature
-from sayso.domain.directory import ChannelNotFound, Directory, LookupFailed, groups_of
+from sayso.domain.directory import (
+    CannotTellYet,
+    ChannelNotFound,
+    Directory,
+    LookupFailed,
+    groups_of,
+)
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_dm
 from sayso.domain.inputs import Firing
@@ -31,6 +37,7 @@ log = structlog.get_logger()
 
 _MAX_FAILURES = 3
 _RETRY = timedelta(seconds=30)
+_LOOK_AGAIN = timedelta(seconds=5)
 _NO_FAILURE = (StopReason.DONE, StopReason.STOPPED, StopReason.ESCALATED)
 
 
@@ -41,12 +48,12 @@ class Scheduler:
 
     async def run(self, lease: Lease, creators: list[str] | None) -> None:
         creators = creators or await lease.transact(creators_of)
-        departed: list[str] | None
+        departed: list[str] | LookupFailed
         try:
             departed = [user for user in creators if await self._has_left(lease.channel, user)]
         except LookupFailed as error:
             log.warning("could not look up a schedule's creator", error=str(error))
-            departed = None
+            departed = error
         await lease.transact(tick, timedelta(seconds=self.settings.limits.schedule_grace), departed)
 
     async def _has_left(self, channel: str, user: str) -> bool:
@@ -65,33 +72,44 @@ class Scheduler:
             return user not in await directory.members_of(channel, fresh=True)
         except ChannelNotFound:
             return False  # It is the bot that has left. The post will fail, and say so.
+        except LookupFailed as error:
+            if "missing_scope" in str(error):  # Only a group DM's is optional. It counts as a DM.
+                return False
+            raise
 
 
 def creators_of(thread: ThreadState) -> list[str]:
     return thread.get(Schedule, thread.id).creators
 
 
-def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | None) -> None:
-    """`departed` is None if the creators could not be looked up."""
+def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | LookupFailed) -> None:
+    """If Slack cannot tell yet who has `departed`, the occurrence waits for as long as `grace`."""
     schedule, now = thread.get(Schedule, thread.id), thread.now
     if schedule.next_at is None or schedule.next_at > now:
         thread.release(until=schedule.next_at)
         return
     due = max(schedule.timing.latest(by=now) or schedule.next_at, schedule.next_at)
     is_late = now - due > grace
-    if not is_late and (departed is None or thread.is_paused):
-        thread.release(until=now + _RETRY)
+    if not is_late and (thread.is_paused or isinstance(departed, CannotTellYet)):
+        thread.release(until=now + (_RETRY if thread.is_paused else _LOOK_AGAIN))
         return
     if due > schedule.next_at:
         _skip(thread, f"It was missed from {clock(schedule.next_at)} until before {clock(due)}.")
     is_busy = _is_busy(thread, schedule)
-    if departed:
+    if departed and not isinstance(departed, LookupFailed):
         pause(thread, schedule, "{people} can no longer use me there.", departed)
         return
     if schedule.failures >= _MAX_FAILURES:
         pause(thread, schedule, f"Its last {_MAX_FAILURES} runs did not finish.")
         return
-    if is_late:
+    if isinstance(departed, LookupFailed):
+        why = f"I couldn't check that its creators may still use me there ({departed})."
+        schedule.failures += not isinstance(departed, CannotTellYet)
+        _skip(thread, why)
+        _alert_creators(
+            thread, schedule, f"I did not run a scheduled request in {{channel}}. {why}"
+        )
+    elif is_late:
         _skip(thread, f"It was missed at {clock(due)}.")
         if schedule.at:
             _alert_creators(

@@ -1,10 +1,15 @@
 """What the schedule tools may do, and for whom."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from typing import TypeVar
 
 from sayso.agent.services import Services
-from sayso.domain.directory import LookupFailed, is_admin
+from sayso.domain.directory import CannotTellYet, LookupFailed, is_admin
 from sayso.store import schedules
 from sayso.store.lanes.leases import Lease
 from sayso.store.schedules import ScheduleLine
@@ -12,6 +17,11 @@ from sayso.store.tables import Call, Origin
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import ToolContext, ToolError
 from sayso_tools.support.timing import Timing, check_zone
+
+T = TypeVar("T")
+
+_PAUSES = (1, 2, 4, 8)  # With the look-ups between them, inside a tool's usual timeout.
+_UNWELL = "Slack is not answering. Nothing was changed, so it can be tried again later."
 
 
 @dataclass(frozen=True)
@@ -23,10 +33,11 @@ class ScheduleHost:
     async def requesters_zone(self) -> str:
         if not self.context.requester:
             return "UTC"
+        look_up = partial(self.services.directory.person, self.context.requester)
         try:
-            return check_zone(
-                (await self.services.directory.person(self.context.requester)).timezone
-            )
+            return check_zone((await _patiently(look_up)).timezone)
+        except CannotTellYet:
+            raise ToolError(f"I could not look up the requester's time zone. {_UNWELL}") from None
         except (LookupFailed, ValueError):
             raise ToolError("The requester's time zone is not known. Give one.") from None
 
@@ -78,12 +89,13 @@ class ScheduleHost:
         others = [user for user in call.requesters if user not in found.creators]
         admins, directory = self.services.definition.settings.admins, self.services.directory
         try:
-            if not call.requesters or not all(
-                [await is_admin(directory, admins, u) for u in others]
-            ):
-                raise ToolError("Only its creators and admins may cancel it.")
+            rights = [await _patiently(partial(is_admin, directory, admins, u)) for u in others]
+        except CannotTellYet:
+            raise ToolError(f"I could not check who is an admin. {_UNWELL}") from None
         except LookupFailed:
             raise ToolError("I could not check who is an admin.") from None
+        if not call.requesters or not all(rights):
+            raise ToolError("Only its creators and admins may cancel it.")
         if for_real:
             by = call.requesters[0]
             await self.lease.transact(lambda thread: schedules.end(thread.tx, found.id, by))
@@ -91,6 +103,14 @@ class ScheduleHost:
 
     async def _in_channel(self) -> list[ScheduleLine]:
         return await self.lease.transact(lambda thread: schedules.live(thread.tx, thread.channel))
+
+
+async def _patiently(look_up: Callable[[], Awaitable[T]]) -> T:
+    for pause in _PAUSES:
+        with suppress(CannotTellYet):
+            return await look_up()
+        await asyncio.sleep(pause)
+    return await look_up()
 
 
 def _described(line: ScheduleLine) -> str:
