@@ -37,7 +37,13 @@ async def home_comes_to_say(team, user, words):
     await team.slack.until(lambda: words in text_of(team.slack.homes[user]))
 
 
+def pause_to_read(team):
+    """A click that follows a redraw at once is taken for half of a double click."""
+    team.slack.clock_offset += 2
+
+
 async def press(team, user, label):
+    pause_to_read(team)
     assert await team.slack.click(user, team.slack.modal(user), label)
 
 
@@ -304,6 +310,7 @@ async def test_many_cards_and_grants_fit_in_home(team):
     assert buttons(home).count("Revoke") == 10
     assert await team.slack.click(ADMIN, home, "Next")
     await home_comes_to_say(team, ADMIN, "job_10")
+    pause_to_read(team)
     assert await team.slack.click(ADMIN, team.slack.homes[ADMIN], "Revoke")
     await home_comes_to_say(team, ADMIN, "job_00")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from sayso.agent.definition.definition import Definition
-from sayso.domain.directory import Directory, LookupFailed, groups_of, is_admin
+from sayso.domain.directory import Directory, LookupFailed, Person, groups_of, is_admin
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.notices import Announcement
@@ -37,15 +37,23 @@ __all__ = [
     "Overview",
     "Refused",
     "RunLine",
+    "UnfitApprover",
 ]
 
 _LOOKUP_SECONDS = 1.5  # Slack waits three seconds for the whole answer.
+_VETTING_SECONDS = 1
 _INTAKE_SECONDS = 30
 _INTAKE_POLL = 0.2
 
 
 class Refused(Exception):
     """Nothing was changed. The message is plain text, fit to show."""
+
+
+class UnfitApprover(Refused):
+    def __init__(self, member: str, why: str) -> None:
+        super().__init__(why)
+        self.member = member
 
 
 class Administration:
@@ -62,11 +70,11 @@ class Administration:
 
     # Rights
 
-    async def seems_admin(self, user: str) -> bool:
-        """Good enough to choose what to draw. It may be a little out of date."""
+    async def seems_admin(self, user: str) -> bool | None:
+        """Good enough to choose what to draw, if a little out of date. None if it cannot tell."""
         with suppress(LookupFailed, TimeoutError):
             return await self._is_admin(user, fresh=False)
-        return False
+        return None
 
     async def require_admin(
         self, user: str, attempt: str, channel: str | None, tool: str | None = None
@@ -106,14 +114,21 @@ class Administration:
     async def activity(self, channel: str) -> Activity:
         return await self._transact(overview.activity, channel)
 
-    async def overview(self, user: str, *, all_grants: bool, grants_page: int) -> Overview:
+    async def overview(
+        self, user: str, *, all_grants: bool, grants_page: int
+    ) -> tuple[Overview, bool]:
+        """And whether it is whole. It lacks the cards of a group that could not be looked up."""
         groups: set[str] = set()
+        is_whole = True
         for group in await self._transact(overview.awaited_groups):
-            with suppress(LookupFailed):  # That group's cards are still in their threads.
+            try:
                 groups |= await groups_of(self._directory, user, [group])
-        return await self._transact(
+            except LookupFailed:
+                is_whole = False
+        found = await self._transact(
             overview.overview, user, groups, all_grants=all_grants, grants_page=grants_page
         )
+        return found, is_whole
 
     async def taken_in(self, user: str) -> None:
         """Wait until this person's clicks have been read, which another replica may be doing."""
@@ -158,8 +173,13 @@ class Administration:
         self, user: str, channel: str, approvers: Sequence[str], quorum: int | None, version: int
     ) -> bool:
         await self.require_admin(user, "change the approvers", channel)
-        members = tuple(dict.fromkeys(approvers))
-        apply = _setting(approvers=members or None, quorum=quorum)
+        # The form opens on the config's values. Saved as they are, they stay the config's.
+        config = self.definition.settings.channel(channel)
+        members = () if set(approvers) == set(config.approvers) else tuple(dict.fromkeys(approvers))
+        await self._vet(members, config)
+        apply = _setting(
+            approvers=members or None, quorum=None if quorum == config.quorum else quorum
+        )
         channel_settings = self.definition.settings.channel(channel, apply(Changes()))
         if (most := _most_signers(channel_settings)) and channel_settings.quorum > most:
             raise Refused(
@@ -171,6 +191,30 @@ class Administration:
         return await self._transact(
             admin.change, SettingsEdit(channel, apply, announcement, version)
         )
+
+    async def _vet(self, members: Sequence[str], config: ChannelSettings) -> None:
+        """Refuse an approver who could not decide on a card."""
+        vetting = asyncio.gather(*(self._objection_to(member, config) for member in members))
+        try:
+            # Shielded, so that a long list is still looked up, and is there for the next try.
+            objections = await asyncio.wait_for(asyncio.shield(vetting), _VETTING_SECONDS)
+        except (LookupFailed, TimeoutError):
+            raise UnfitApprover(
+                members[0], "I couldn't check that they can all approve. Try again."
+            ) from None
+        for member, objection in zip(members, objections, strict=True):
+            if objection:
+                raise UnfitApprover(member, objection)
+
+    async def _objection_to(self, member: str, config: ChannelSettings) -> str | None:
+        if not is_group(member):
+            person = await self._directory.person(member)
+            obstacle = _obstacle(person, config)
+            return obstacle and f"{person.name} is {obstacle}, and cannot approve here."
+        for user in await self._directory.people_in(member):
+            if not _obstacle(await self._directory.person(user), config):
+                return None
+        return "Each group needs a member who can approve here, and one of these has none."
 
     async def set_instructions(
         self, user: str, channel: str, instructions: str | None, version: int
@@ -203,6 +247,16 @@ class Administration:
             text = f"revoked the standing approval of `{grant.tool}` that {{people}} had here."
             announcement = Announcement(by=user, text=text, people=[grant.holder])
         await self._transact(admin.revoke, grant_id, user, announcement)
+
+
+def _obstacle(person: Person, config: ChannelSettings) -> str | None:
+    if not person.is_active:
+        return "deactivated"
+    if person.is_bot:
+        return "a bot"
+    if person.is_guest and not config.allow_guests:
+        return "a guest, or from another organisation"
+    return None
 
 
 def _setting(**values: object) -> Callable[[Changes], Changes]:

@@ -5,7 +5,7 @@ commands                           `/sayso`
 settings, settings_views, groups   a channel's settings
 memory, memory_views               its facts
 schedules, usage                   its schedules and its spending
-pieces, wording                    what those share
+pieces, wording, double_clicks     what those share
 """
 
 from slack_bolt.async_app import AsyncApp
@@ -19,6 +19,7 @@ from sayso.facade.schedules import Schedules
 from sayso.facade.usage import UsageReports
 from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.commands import Commands
+from sayso_handlers.slack.home.double_clicks import ignore_double_clicks
 from sayso_handlers.slack.home.memory import MemoryModal
 from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.settings import SettingsModal
@@ -31,6 +32,7 @@ class Home:
         self, api: SlackApi, definition: Definition, door: FrontDoor, directory: Directory
     ) -> None:
         admin = Administration(definition, door, directory)
+        self._api = api
         self._tab = Tab(api, admin)
         self._settings = SettingsModal(api, admin)
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
@@ -40,6 +42,7 @@ class Home:
 
     def register(self, app: AsyncApp) -> None:
         """Call this before adding any listener that takes everything."""
+        ignore_double_clicks(app, self._api)
         modals = (self._settings, self._memory, self._schedules, self._usage)
         for part in (self._tab, *modals, self._commands):
             part.register(app)

@@ -10,6 +10,7 @@ from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
+    caveat,
     paused,
     why_not,
 )
@@ -84,8 +85,10 @@ class Commands:
     async def _tools(self, user: str, channel: str, query: str) -> list[Block]:
         changes = (await self._admin.stored(channel)).changes
         is_admin = await self._admin.seems_admin(user)
-        tools = wording.tool_list(self._definition, channel, changes, query, is_admin=is_admin)
-        return [section("*My tools here*"), *tools]
+        tools = wording.tool_list(
+            self._definition, channel, changes, query, is_admin=bool(is_admin)
+        )
+        return [section("*My tools here*"), *caveat(is_admin), *tools]
 
     async def _config(self, user: str, channel: str) -> list[Block]:
         await self._admin.require_admin(user, "see the settings", channel)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso_handlers.slack.client.api import NOT_IN_PLAN, SlackApi, SlackFailure
+from sayso_handlers.slack.client.installation import NO_GROUPS
 from sayso_handlers.slack.text.escaping import shorten
 
 _SECONDS = 0.8  # A part of the three that Slack waits for an ack.
@@ -41,6 +42,8 @@ async def _handles(api: SlackApi) -> dict[str, str]:
     try:
         async with asyncio.timeout(_SECONDS):
             listed = await api.call("usergroups_list")
-    except (SlackFailure, TimeoutError):
+    except (SlackFailure, TimeoutError) as failure:
+        if isinstance(failure, SlackFailure) and failure.code in NOT_IN_PLAN:
+            raise UnknownGroup(NO_GROUPS) from None
         raise UnknownGroup("I couldn't look the groups up. Try again.") from None
     return {group["id"]: f"@{group['handle']}" for group in listed["usergroups"]}

@@ -1,5 +1,6 @@
 """How the memory modal looks: one channel's facts, and the form that edits one."""
 
+from sayso.domain.ids import is_dm
 from sayso.facade.memory import MAX_FACT_CHARACTERS, FactLine, Page
 from sayso_handlers.slack.home.pieces import (
     Position,
@@ -39,7 +40,8 @@ def listing(at: MemoryPosition, page: Page[FactLine] | None, problem: str = "") 
     blocks = [
         *warning(problem),
         section("Choose a channel that you are in, to see what I remember there."),
-        actions(choices) | {"block_id": "channel"},
+        # Under the same id, the picker would go on showing a channel above the DM's facts.
+        actions(choices) | {"block_id": "dm" if is_dm(at.channel) else "channel"},
         search_box("Find a fact", at),
     ]
     if page:

@@ -8,11 +8,13 @@ from sayso.domain.ids import is_dm
 from sayso.facade.admin import KillSwitch, Refused
 from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.client.api import SlackApi
+from sayso_handlers.slack.home.double_clicks import stamped
 from sayso_handlers.slack.views.blocks import Block, actions, button, mention, plain, section, when
-from sayso_handlers.slack.views.controls import labelled, modal, text_box
+from sayso_handlers.slack.views.controls import about, labelled, modal, text_box
 
 DIVIDER: Block = {"type": "divider"}
 NO_DATABASE = "I can't reach my database at the moment. Try again soon."
+UNSURE_OF_ADMIN = "I couldn't check whether you are an admin, so this may not be all. Try again."
 MAX_QUERY = 100
 
 
@@ -22,6 +24,11 @@ class Position(BaseModel, frozen=True):
     channel: str = ""
     query: str = ""
     page: int = 0
+
+    @property
+    def subject(self) -> str:
+        """What the inputs that are drawn here are about, with its version."""
+        return ":".join(map(str, self.model_dump(exclude={"query", "page"}).values()))
 
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
@@ -68,13 +75,13 @@ def step(
 ) -> Block:
     """One step of a modal that keeps its position."""
     state = {"callback_id": callback_id, "private_metadata": at.model_dump_json()}
-    return modal(title, blocks, submit) | state
+    return modal(title, about(at.subject, blocks), submit) | state
 
 
 async def show(api: SlackApi, click: dict[str, Any], view: Block) -> None:
     """In place of the modal that was clicked in, or else as a new one."""
     if (click.get("view") or {}).get("type") == "modal":
-        await api.call("views_update", view_id=click["view"]["id"], view=view)
+        await api.call("views_update", view_id=click["view"]["id"], view=stamped(view))
     else:
         await api.call("views_open", trigger_id=click["trigger_id"], view=view)
 
@@ -85,6 +92,11 @@ def why_not(error: Refused | StoreError) -> str:
 
 def warning(markup: str) -> list[Block]:
     return [section(f":warning: {markup}")] if markup else []
+
+
+def caveat(is_admin: bool | None) -> list[Block]:
+    """For what shows an admin more."""
+    return warning(UNSURE_OF_ADMIN if is_admin is None else "")
 
 
 def paused(pause: KillSwitch) -> str:

@@ -12,6 +12,7 @@ from sayso.facade.schedules import VERBS, Page, ScheduleLine, Schedules
 from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.pieces import (
     NO_DATABASE,
+    caveat,
     confirmed,
     pager,
     show,
@@ -82,8 +83,8 @@ class ScheduleList:
             title, page = "Schedules here", await self._schedules.of_channel(channel, number)
         else:
             title = "Everyone's schedules" if is_admin else "Your schedules"
-            page = await self._schedules.of_person(user, number, is_admin=is_admin)
-        blocks = warning(problem) + ([] if page.lines else [section(_NONE)])
+            page = await self._schedules.of_person(user, number, is_admin=bool(is_admin))
+        blocks = warning(problem) + caveat(is_admin) + ([] if page.lines else [section(_NONE)])
         for line in page.lines:
             blocks.append(section(_describe(line)))
             if is_admin or user in line.creators:

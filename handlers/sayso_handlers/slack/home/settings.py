@@ -6,7 +6,7 @@ from typing import Any
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from sayso.domain.ids import is_group
-from sayso.facade.admin import Administration, ChannelOverrides, Conflict, Refused
+from sayso.facade.admin import Administration, ChannelOverrides, Conflict, Refused, UnfitApprover
 from sayso.facade.conversations import StoreError
 from sayso.settings import Mode
 from sayso_handlers.slack.client.api import SlackApi
@@ -21,6 +21,8 @@ from sayso_handlers.slack.views.blocks import Block, mention
 from sayso_handlers.slack.views.controls import Entries, entries
 
 _LOOKING = "see the settings"
+_NO_ADMIN = f"Only an admin can {_LOOKING}."
+_UNSURE = "I couldn't check that you are an admin. Try again."
 _ERROR_BLOCKS = {"": "search", "mode": "mode", "approvers": "quorum", "instructions": "text"}
 
 
@@ -60,8 +62,8 @@ class SettingsModal:
     async def _draw(self, user: str, at: SettingsPosition) -> Block:
         try:
             # Paging would use up the few fresh lookups of a group that Slack allows in a minute.
-            if not await self._admin.seems_admin(user):
-                return settings_views.refusal("I couldn't confirm that you are an admin.")
+            if not (is_admin := await self._admin.seems_admin(user)):
+                return settings_views.refusal(_UNSURE if is_admin is None else _NO_ADMIN)
             if not at.channel:
                 return settings_views.chooser()
             stored = await self._admin.stored(at.channel)
@@ -78,11 +80,12 @@ class SettingsModal:
         if at.form == "mode":
             return {"mode": changes.tools.get(at.tool, RESET)}
         if at.form == "approvers":
-            members = changes.approvers or ()
+            present = self._admin.definition.settings.channel(at.channel, changes)
+            members = present.approvers
             return {
                 "people": [member for member in members if not is_group(member)],
                 "groups": await groups.as_text(self._api, list(filter(is_group, members))),
-                "quorum": str(changes.quorum or ""),
+                "quorum": str(present.quorum),
             }
         text = changes.instructions
         if text is None:
@@ -99,6 +102,9 @@ class SettingsModal:
             following = await self._take(body["user"]["id"], at, values)
         except groups.UnknownGroup as unknown:
             await ack(response_action="errors", errors={"groups": str(unknown)})
+        except UnfitApprover as unfit:
+            block = "groups" if is_group(unfit.member) else "people"
+            await ack(response_action="errors", errors={block: str(unfit)})
         except (Refused, StoreError) as error:
             await ack(response_action="errors", errors={_ERROR_BLOCKS[at.form]: why_not(error)})
         else:

@@ -11,7 +11,9 @@ from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.home import tab_view, wording
+from sayso_handlers.slack.home.double_clicks import stamped
 from sayso_handlers.slack.home.pieces import (
+    UNSURE_OF_ADMIN,
     show,
     why_not,
 )
@@ -60,9 +62,11 @@ class Tab:
 
     async def _publish(self, user: str, page: int, problem: str) -> None:
         is_admin = await self._admin.seems_admin(user)
-        overview = await self._admin.overview(user, all_grants=is_admin, grants_page=page)
-        view = tab_view.home(overview, is_admin=is_admin, problem=problem)
-        await self._api.look_up("views_publish", _PATIENCE, user_id=user, view=view)
+        if is_admin is None:
+            problem, is_admin = f"{problem} {UNSURE_OF_ADMIN}".strip(), False
+        overview, is_whole = await self._admin.overview(user, all_grants=is_admin, grants_page=page)
+        view = tab_view.home(overview, is_admin=is_admin, is_whole=is_whole, problem=problem)
+        await self._api.look_up("views_publish", _PATIENCE, user_id=user, view=stamped(view))
 
     async def _opened(self, event: dict[str, Any]) -> None:
         if event.get("tab") == "home":

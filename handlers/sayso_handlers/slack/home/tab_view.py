@@ -32,12 +32,13 @@ _CARD_BLOCKS = 55
 _CARD_BYTES = 120_000
 
 
-def home(overview: Overview, *, is_admin: bool, problem: str) -> Block:
+def home(overview: Overview, *, is_admin: bool, is_whole: bool, problem: str) -> Block:
+    """Unless it `is_whole`, cards that wait for a group may be missing."""
     blocks = [
         *warning(problem),
         *([section(paused(overview.pause))] if overview.pause else []),
         header("Waiting for you"),
-        *_cards(overview),
+        *_cards(overview, is_whole),
         *_lasting(),
         *(_administration() if is_admin else []),
         header("Your runs"),
@@ -52,16 +53,22 @@ def home(overview: Overview, *, is_admin: bool, problem: str) -> Block:
     return {"type": "home", "blocks": blocks, "private_metadata": str(overview.grants.page)}
 
 
-def _cards(overview: Overview) -> Iterator[Block]:
+def _cards(overview: Overview, is_whole: bool) -> Iterator[Block]:
     shown: list[Block] = []
     for card in overview.cards:
         drawn = _in_full(card)
         if not drawn or not _fits(shown + drawn):
             drawn = [_pointer(card)]
         shown += drawn
-    yield from shown or [context("Nothing needs your decision.")]
-    if more := overview.cards_total - len(overview.cards):
+    yield from shown
+    if not is_whole:
+        yield context(
+            "I couldn't check your groups, so cards may be missing here. Look again soon."
+        )
+    elif more := overview.cards_total - len(overview.cards):
         yield context(f"And {more} more, which show here as you decide these.")
+    elif not shown:
+        yield context("Nothing needs your decision.")
 
 
 def _fits(blocks: list[Block]) -> bool:

@@ -12,6 +12,7 @@ from sayso.facade.usage import Account, AccountLine, BudgetStanding, UsageLine, 
 from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.home.pieces import (
     NO_DATABASE,
+    caveat,
     show,
     warning,
 )
@@ -34,8 +35,8 @@ class UsageReport:
 
     async def blocks(self, user: str, channel: str | None) -> list[Block]:
         is_admin = await self._admin.seems_admin(user)
-        accounts = await self._usage.accounts(user, channel, is_admin=is_admin)
-        blocks = [section("*Usage this month*, in UTC")]
+        accounts = await self._usage.accounts(user, channel, is_admin=bool(is_admin))
+        blocks = [section("*Usage this month*, in UTC"), *caveat(is_admin)]
         for account in accounts:
             blocks += map(section, chunks(_account(account), 2_900))
         if any(account.is_cut for account in accounts):

@@ -7,6 +7,7 @@ from sayso_handlers.slack.views.blocks import Block, plain
 
 MAX_TYPED = 3_000
 MAX_OPTIONS = 100
+_INPUT = "value"
 
 Entries = dict[str, Any]
 """By block id: a list of people, whether a box is ticked, or else text, which may be empty."""
@@ -32,7 +33,7 @@ def labelled(
         "type": "input",
         "block_id": block_id,
         "label": _caption(label, 200),
-        "element": control | {"action_id": "value"},
+        "element": control | {"action_id": _INPUT},
         "optional": optional,
     } | ({"hint": _caption(hint, 600)} if hint else {})
 
@@ -71,10 +72,24 @@ def people(initial: list[str]) -> Block:
     return {"type": "multi_users_select"} | _unless_empty(initial_users=initial)
 
 
+def about(subject: str, blocks: list[Block]) -> list[Block]:
+    """Name the subject in each input's id. In one modal, Slack keeps an input's state for as long
+    as its ids stay the same, and would carry it over from one subject to the next."""
+    own_id = {"action_id": f"{_INPUT}:{subject}"}
+    return [
+        block | {"element": block["element"] | own_id} if block["type"] == "input" else block
+        for block in blocks
+    ]
+
+
 def entries(view: dict[str, Any]) -> Entries:
     """Of the inputs. Slack also reports the view's other controls."""
-    blocks = view["state"]["values"].items()
-    return {block_id: _entry(held["value"]) for block_id, held in blocks if "value" in held}
+    return {
+        block_id: _entry(held)
+        for block_id, controls in view["state"]["values"].items()
+        for action_id, held in controls.items()
+        if action_id.partition(":")[0] == _INPUT
+    }
 
 
 def _entry(state: dict[str, Any]) -> object:
