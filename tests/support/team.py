@@ -208,8 +208,13 @@ class Team:
         await eventually(lambda: len(self.effects(tool)) >= times)
 
     async def hint(self, user, words):
+        """A private note to someone, which in their DM is an ordinary post."""
+
         def find():
-            mine = (note for note in self.slack.ephemerals if note["user"] == user)
+            mine = [note for note in self.slack.ephemerals if note["user"] == user]
+            for dm in (each for each in self.slack.channels.values() if each.user == user):
+                posts = (m for m in dm.messages.values() if m.get("bot_id") == self.slack.bot_id)
+                mine += ({"thread_ts": None, **post, "channel": dm.id} for post in posts)
             return next((note for note in mine if words in note["text"]), None)
 
         return await self.slack.until(find)

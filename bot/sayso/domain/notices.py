@@ -53,6 +53,23 @@ class FormField(BaseModel, frozen=True):
     ] = []
 
 
+class Detour(BaseModel, frozen=True):
+    """Where a notice was meant to go, and the code for why it could not."""
+
+    channel: str
+    thread_ts: str | None
+    why: str
+
+
+class Forwardable(BaseModel, frozen=True):
+    """A notice that goes to the people concerned by DM, if it cannot be posted in its place."""
+
+    run_id: str | None = None
+    """Whose people those are. Unless it is given, the outbox takes the live run."""
+    detour: Detour | None = None
+    """Set on the copies that go by DM."""
+
+
 class Question(BaseModel, frozen=True):
     kind: Literal["question"] = "question"
     wait_id: str
@@ -218,19 +235,19 @@ class HandOver(BaseModel, frozen=True):
     state: WorkingState
 
 
-class Remark(BaseModel, frozen=True):
+class Remark(Forwardable, frozen=True):
     kind: Literal["finding"] = "finding"
     markdown: str
 
 
-class SharedFile(BaseModel, frozen=True):
+class SharedFile(Forwardable, frozen=True):
     kind: Literal["shared_file"] = "shared_file"
     blob: str
     name: str
     title: str
 
 
-class FileProblem(BaseModel, frozen=True):
+class FileProblem(Forwardable, frozen=True):
     """Why a file could not be read or posted. The name and the reason are plain text."""
 
     kind: Literal["file_problem"] = "file_problem"
@@ -239,13 +256,13 @@ class FileProblem(BaseModel, frozen=True):
     attempt: Literal["read", "post"] = "read"
 
 
-class UnknownOutcome(BaseModel, frozen=True):
+class UnknownOutcome(Forwardable, frozen=True):
     kind: Literal["unknown_outcome"] = "unknown_outcome"
     line: str
     why: str
 
 
-class LateResult(BaseModel, frozen=True):
+class LateResult(Forwardable, frozen=True):
     kind: Literal["late_result"] = "late_result"
     line: str
     succeeded: bool
@@ -262,7 +279,7 @@ class ReceiptItem(BaseModel, frozen=True):
     asked_by: list[str] = []
 
 
-class Summary(BaseModel, frozen=True):
+class Summary(Forwardable, frozen=True):
     kind: Literal["summary"] = "summary"
     stop_reason: StopReason
     markdown: str
@@ -278,8 +295,8 @@ class Summary(BaseModel, frozen=True):
     standing: Standing = Standing()
 
 
-class Hint(BaseModel, frozen=True):
-    """A private note. `{people}` in the text stands for `people`."""
+class Hint(Forwardable, frozen=True):
+    """A private note, which in a DM is a post. `{people}` in the text stands for `people`."""
 
     kind: Literal["hint"] = "hint"
     to: str

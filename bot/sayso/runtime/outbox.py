@@ -1,29 +1,36 @@
 """One lane of one thread's outbox, as a courier sees it."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from sayso.domain.events import EventKind
-from sayso.domain.inputs import Firing, Undelivered
+from pydantic import ValidationError
+
+from sayso.domain.directory import CannotTellYet
+from sayso.domain.ids import is_person
+from sayso.domain.inputs import Firing, Message
 from sayso.domain.notices import (
     NOTICE,
-    FileProblem,
+    Detour,
+    Forwardable,
     Hint,
     Notice,
     Opening,
     Seen,
     SharedFile,
 )
+from sayso.runtime import undelivered
 from sayso.store import blobs
 from sayso.store.lanes.leases import Change, Lease, StepReport
+from sayso.store.outbox import messages_in
 from sayso.store.routing import take_root
-from sayso.store.tables import LaneKind, OutboxItem, Wait
+from sayso.store.tables import LaneKind, OutboxItem, Root
 from sayso.store.thread import ThreadState
 
 _EXTRAS_AT_ONCE = 5
+_LOOK_UP_AGAIN = 10
 
 
 @dataclass(frozen=True)
@@ -36,19 +43,37 @@ class Delivery:
     notice: Notice
     version: int
     is_new_post: bool
+    is_copy: bool
+    """It goes to a person, away from its thread."""
+    is_orphaned: bool
+    """Its root is deleted, so nothing may be sent under it."""
     parts: tuple[str, ...]
-    """The ts of each message posted for it so far."""
+    """What has been posted of it so far."""
     in_doubt: bool
     """Whether the next part may have been posted without our learning of it."""
     recheck: bool
     failures: int
 
+    @property
+    def messages(self) -> list[str]:
+        return messages_in(self.parts)
+
+    @property
+    def detour(self) -> Detour | None:
+        return self.notice.detour if isinstance(self.notice, Forwardable) else None
+
 
 class DeliveryQueue:
     """What a courier reports is saved when it asks for the next delivery, and none is in hand."""
 
-    def __init__(self, lease: Lease, deliveries: Iterable[Delivery] | None) -> None:
+    def __init__(
+        self,
+        lease: Lease,
+        deliveries: Iterable[Delivery] | None,
+        overseers: undelivered.Overseers | None = None,
+    ) -> None:
         self._lease = lease
+        self._overseers = overseers
         self._deliveries = deque(deliveries or ())
         self._reports: list[StepReport] = []
 
@@ -64,14 +89,14 @@ class DeliveryQueue:
     async def content(self, file: SharedFile) -> bytes:
         return await blobs.load(self._lease.database, file.blob)
 
-    async def posted(self, delivery: Delivery, ts: str) -> None:
+    def posted(self, delivery: Delivery, ts: str) -> None:
         """One part is in Slack, and more follow."""
 
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
-            item.parts, item.failures = [*item.parts, ts], 0
+            item.parts, item.in_doubt, item.failures = [*item.parts, ts], False, 0
 
-        await self._lease.commit_once(_report(delivery, note), then=lambda _: None)
+        self._reports.append(_report(delivery, note))
 
     def delivered(self, delivery: Delivery, last_ts: str | None = None) -> None:
         def note(thread: ThreadState) -> None:
@@ -100,45 +125,87 @@ class DeliveryQueue:
 
         self._reports.append(_report(delivery, note))
 
-    def abandon(self, delivery: Delivery, why: str) -> None:
+    def post_again(self, delivery: Delivery, kept: int) -> None:
+        """Its message is gone. It is posted afresh, from the part with that index."""
+
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
-            if delivery.is_new_post:
-                item.lane, item.error = None, why
-                thread.log_event(EventKind.UNDELIVERED, notice=delivery.notice.kind, why=why)
-                wait = thread.tx.get(Wait, item.key)  # A wait's notices have its id as their key.
-                if wait and wait.call_id and thread.outbox.is_undeliverable(item.key):
-                    report = Undelivered(wait_id=item.key, why=why)
-                    thread.inbox.receive(f"undelivered:{delivery.mark}", report)
-                elif isinstance(delivery.notice, Opening):
-                    firing = Firing(schedule_id=delivery.notice.schedule_id, root=None, why_not=why)
-                    thread.inbox.receive(f"firing:{thread.id}", firing)
-                elif isinstance(delivery.notice, SharedFile):
-                    because = f"Slack refused to post it ({why})."
-                    problem = FileProblem(name=delivery.notice.name, why=because, attempt="post")
-                    thread.outbox.send(problem, item.thread_ts)
-            elif item.version == delivery.version:
-                item.lane = None
+            item.parts, item.failures, item.recheck = item.parts[:kept], 0, False
+            item.lane, item.not_before = LaneKind.POSTS, thread.now
+            thread.wake(LaneKind.POSTS)
 
         self._reports.append(_report(delivery, note))
 
+    def root_is_deleted(self, delivery: Delivery) -> None:
+        """Slack's event for that may be late, or may never come."""
+
+        def note(thread: ThreadState) -> None:
+            root = _root(thread, thread.get(OutboxItem, delivery.id))
+            if root and root.thread_id == thread.id and not root.is_deleted:
+                root.is_deleted = True
+                gone = Message(channel=root.channel, ts=root.ts, user="", text="")
+                deletion = gone.changed("deleted", at=f"{thread.now.timestamp():.6f}")
+                thread.inbox.receive(deletion.key, deletion)
+
+        self._reports.append(StepReport(note))
+
+    def drop(self, delivery: Delivery) -> None:
+        """Do without an edit, a reaction, a status or a note whose moment has passed."""
+
+        def note(thread: ThreadState) -> None:
+            item = thread.get(OutboxItem, delivery.id)
+            if item.version == delivery.version:
+                item.lane, item.failures = None, 0
+
+        self._reports.append(_report(delivery, note))
+
+    async def abandon(self, delivery: Delivery, why: str, *, is_local: bool) -> None:
+        """It cannot go where it was meant to. `is_local`: the same might well go elsewhere."""
+        notice = delivery.notice
+        if not delivery.is_new_post and (delivery.parts or not isinstance(notice, Hint)):
+            return self.drop(delivery)
+        people: Sequence[str] | None = None
+        if undelivered.goes_by_dm(notice, is_local=is_local) and not delivery.is_copy:
+            people = await self._lease.transact(undelivered.concerned, notice)
+            if people == [] and self._overseers:
+                try:
+                    people = await self._overseers.of(self._lease)
+                except CannotTellYet:
+                    return self.postpone(delivery, _LOOK_UP_AGAIN)
+
+        def note(thread: ThreadState) -> None:
+            undelivered.give_up(thread, thread.get(OutboxItem, delivery.id), why, people)
+
+        return self._reports.append(_report(delivery, note))
+
 
 def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None:
-    """One post, since posts keep their order, or a few of anything else."""
-    is_post, items = lane is LaneKind.POSTS, thread.outbox.unsent(lane)
-    items = items[:1] if is_post else sorted(items, key=lambda item: item.not_before)
-    due = [item for item in items[:_EXTRAS_AT_ONCE] if item.not_before <= thread.now]
-    if not due:
-        thread.release(until=items[0].not_before if items else None)
-        return None
-    deliveries = [_delivery(item, is_post) for item in due]
-    for item in due:
-        item.in_doubt = is_post  # Committed before the post, so that a crash leaves the doubt.
+    """One post, since the posts to each place keep their order, or a few of anything else."""
+    is_post, deliveries = lane is LaneKind.POSTS, list[Delivery]()
+    while not deliveries:
+        items = thread.outbox.unsent(lane)
+        if is_post:
+            firsts = {item.channel: item for item in reversed(items)}
+            items = [item for item in items if firsts[item.channel] is item]
+        else:
+            items = sorted(items, key=lambda item: item.not_before)
+        due = [item for item in items if item.not_before <= thread.now]
+        if not due:
+            thread.release(until=min((item.not_before for item in items), default=None))
+            return None
+        for item in due[: 1 if is_post else _EXTRAS_AT_ONCE]:
+            try:
+                deliveries.append(_delivery(thread, item, is_post))
+            except ValidationError:
+                undelivered.set_aside_unreadable(thread, item)
+            else:
+                item.in_doubt = is_post  # Committed before the post, so a crash leaves the doubt.
     return deliveries
 
 
-def _delivery(item: OutboxItem, is_post: bool) -> Delivery:
+def _delivery(thread: ThreadState, item: OutboxItem, is_post: bool) -> Delivery:
     assert item.id is not None
+    root = _root(thread, item)
     return Delivery(
         id=item.id,
         mark=f"{item.thread_id}-{item.id}",
@@ -147,11 +214,17 @@ def _delivery(item: OutboxItem, is_post: bool) -> Delivery:
         notice=NOTICE.validate_python(item.notice),
         version=item.version,
         is_new_post=is_post,
+        is_copy=is_person(item.channel),
+        is_orphaned=bool(root and root.is_deleted),
         parts=tuple(item.parts),
         in_doubt=item.in_doubt,
         recheck=item.recheck,
         failures=item.failures,
     )
+
+
+def _root(thread: ThreadState, item: OutboxItem) -> Root | None:
+    return thread.tx.get(Root, (item.channel, item.thread_ts)) if item.thread_ts else None
 
 
 def _report(delivery: Delivery, note: Change) -> StepReport:
@@ -163,6 +236,6 @@ def _report(delivery: Delivery, note: Change) -> StepReport:
         if item.lane is not LaneKind.POSTS and item.error is None:
             thread.outbox.queue_edit(item)
 
-    return StepReport(
-        note, None if isinstance(delivery.notice, Hint | Seen | SharedFile) else overtaken
-    )
+    is_whisper = isinstance(delivery.notice, Hint) and not delivery.is_new_post
+    has_no_message = is_whisper or isinstance(delivery.notice, Seen | SharedFile)
+    return StepReport(note, None if has_no_message else overtaken)

@@ -1,17 +1,25 @@
 """One thread's notices. Each is stored with the change that caused it, and posted afterwards."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from sayso.domain.notices import NOTICE, Notice, Post, Progress
+from sayso.domain.ids import is_dm, is_person
+from sayso.domain.notices import NOTICE, Forwardable, Hint, Notice, Post
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import LaneKind, OutboxItem, Thread, new_id
 
 _PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
+
+
+def messages_in(parts: Sequence[str]) -> list[str]:
+    """A part is a message's ts, or else a word for what became of an attached file."""
+    return [part for part in parts if part[0].isdecimal()]
 
 
 class Outbox:
@@ -33,11 +41,15 @@ class Outbox:
         It goes to the thread's channel, or to `channel`, where a person's id stands for their DM.
         """
         channel = channel or self._thread.channel
+        if isinstance(notice, Forwardable) and not (notice.run_id or isinstance(notice, Hint)):
+            for run in self._tx.fetch(queries.LIVE_RUN, thread_id=self._thread.id):
+                notice = notice.model_copy(update={"run_id": run.id})
         copies = [copy for copy in self._copies(key) if copy.channel == channel] if key else []
         for copy in copies:
             self._replace(copy, notice.model_dump(mode="json"))
         if not copies:
-            lane = LaneKind.POSTS if isinstance(notice, Post) else LaneKind.EXTRAS
+            is_dm_note = isinstance(notice, Hint) and (is_dm(channel) or is_person(channel))
+            lane = LaneKind.POSTS if isinstance(notice, Post) or is_dm_note else LaneKind.EXTRAS
             item = OutboxItem(
                 thread_id=self._thread.id,
                 key=key or new_id(),
@@ -51,7 +63,11 @@ class Outbox:
             self._wake(lane)
 
     def notice(self, key: str) -> Notice | None:
-        return next((NOTICE.validate_python(copy.notice) for copy in self._copies(key)), None)
+        # A copy that could not be posted is no longer kept up to date.
+        for copy in sorted(self._copies(key), key=lambda copy: copy.error is not None):
+            with suppress(ValidationError):
+                return NOTICE.validate_python(copy.notice)
+        return None
 
     def places(self, key: str) -> list[tuple[str, str | None]]:
         """The channel and thread of each copy of a notice."""
@@ -76,7 +92,7 @@ class Outbox:
 
     def posted_at(self, key: str) -> str | None:
         """The ts of the first message of a notice, once that is known."""
-        return next((copy.parts[0] for copy in self._copies(key) if copy.parts), None)
+        return next((ts for copy in self._copies(key) for ts in messages_in(copy.parts)), None)
 
     def unsent(self, lane: LaneKind) -> Sequence[OutboxItem]:
         return self._tx.fetch(queries.UNSENT, thread_id=self._thread.id, lane=lane)
@@ -86,8 +102,7 @@ class Outbox:
 
     def queue_edit(self, item: OutboxItem) -> None:
         """What Slack shows of a notice is out of date."""
-        notice = NOTICE.validate_python(item.notice)
-        if not isinstance(notice, Progress) or notice.stop_reason:
+        if item.notice.get("kind") != "progress" or item.notice.get("stop_reason"):
             item.not_before = self._tx.now
         elif item.lane is not LaneKind.EXTRAS:
             item.not_before = self._tx.now + _PROGRESS_SETTLES

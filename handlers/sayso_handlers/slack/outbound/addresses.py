@@ -1,10 +1,9 @@
 """Reaching one person, wherever they can be reached."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 
-from sayso.domain.ids import is_person
+from sayso.domain.ids import is_dm, is_person
 from sayso_handlers.slack.client.api import Rejected, SlackApi
-from sayso_handlers.slack.views.blocks import Block, section
 
 
 class Addresses:
@@ -20,20 +19,13 @@ class Addresses:
             self._dms[address] = opened["channel"]["id"]
         return self._dms.get(address, address)
 
-    async def whisper(
-        self,
-        address: str,
-        thread_ts: str | None,
-        user: str,
-        markup: str,
-        more: Sequence[Block] = (),
-    ) -> None:
-        """Show a note to one person, in their DM if they are not where it was meant for."""
-        where = {"channel": await self.channel(address), "thread_ts": thread_ts, "user": user}
-        blocks = [section(markup), *more] if more else None
-        try:
-            await self._api.call("chat_postEphemeral", text=markup, blocks=blocks, **where)
-        except Rejected as failure:
-            if failure.code != "user_not_in_channel" or address == user:
-                raise
-            await self.whisper(user, None, user, markup, more)
+    async def whisper(self, address: str, thread_ts: str | None, user: str, markup: str) -> None:
+        """Answer a click of which nothing is on record: where it was made, or else by DM."""
+        channel = await self.channel(address)
+        if not is_dm(channel):
+            with suppress(Rejected):
+                where = {"channel": channel, "thread_ts": thread_ts, "user": user}
+                await self._api.call("chat_postEphemeral", text=markup, **where)
+                return
+            channel, thread_ts = await self.channel(user), None
+        await self._api.call("chat_postMessage", channel=channel, thread_ts=thread_ts, text=markup)

@@ -1,13 +1,14 @@
 """Carrying the outbox to Slack: posts in order and once, and everything else around them."""
 
 import time
+from collections.abc import Awaitable
 from dataclasses import replace
 
 import structlog
+from cachetools import TTLCache
 
 from sayso.domain import notices
-from sayso.domain.ids import is_person
-from sayso.domain.transitions import RunStatus
+from sayso.domain.transitions import RunStatus, WaitState
 from sayso.runtime.outbox import Delivery, DeliveryQueue
 from sayso_handlers.slack.client.api import (
     RateLimited,
@@ -17,63 +18,24 @@ from sayso_handlers.slack.client.api import (
     Unavailable,
 )
 from sayso_handlers.slack.client.installation import Identity
-from sayso_handlers.slack.outbound import uploads
 from sayso_handlers.slack.outbound.addresses import Addresses
-from sayso_handlers.slack.outbound.duplicates import Posted
+from sayso_handlers.slack.outbound.duplicates import Posted, is_slack_up, root_of
+from sayso_handlers.slack.outbound.layout import NoticePart, next_part, parts_of
+from sayso_handlers.slack.outbound.posting import PATIENCE, Poster
 from sayso_handlers.slack.text.escaping import defuse, shorten
-from sayso_handlers.slack.views import cards, nudges, questions, summaries, working_state
-from sayso_handlers.slack.views.blocks import SlackMessage, naming
+from sayso_handlers.slack.views.blocks import SlackMessage
+from sayso_handlers.slack.views.mishaps import CLOSED, KEPT_FAILING, ROOT_DELETED
 
 log = structlog.get_logger()
 
-_EVENT_TYPE = "sayso_message"
 _MAX_BACKOFF = 60
-_BEST_EFFORT_RETRIES = 3
-_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
+_RETRIES = {"seen": 3, "hint": 21}  # The pauses between a note's add up to 16 minutes.
 _NO_SESSIONS = ("feature_disabled", "missing_scope", "unknown_method", "not_allowed")
 _SESSION_STATUS = {
     RunStatus.WORKING: "processing",
     RunStatus.WAITING: "suspended",
     RunStatus.FINISHED: "active",
 }
-
-
-def render(notice: notices.Post, *, is_copy: bool = False) -> list[SlackMessage]:
-    match notice:
-        case notices.ApprovalRequest():
-            return cards.approval(notice, is_copy=is_copy)
-        case notices.CardGroup():
-            return cards.group(notice)
-        case notices.Nudge():
-            return nudges.nudge(notice)
-        case notices.MovedOn():
-            return nudges.moved_on(notice)
-        case notices.Announcement():
-            return nudges.announcement(notice)
-        case notices.Alert():
-            return nudges.alert(notice)
-        case notices.Opening():
-            return nudges.opening(notice)
-        case notices.Question():
-            return questions.question(notice)
-        case notices.Summary():
-            return summaries.summary(notice)
-        case notices.Trace():
-            return working_state.trace(notice)
-        case notices.HandOver():
-            return working_state.hand_over(notice)
-        case notices.Remark():
-            return summaries.markdown(notice.markdown)
-        case notices.Progress():
-            return summaries.progress(notice)
-        case notices.LateResult():
-            return summaries.late_result(notice)
-        case notices.UnknownOutcome():
-            return summaries.unknown_outcome(notice)
-        case notices.FileProblem():
-            return uploads.problem(notice)
-        case notices.SharedFile():
-            return []  # Slack draws the message that holds a file.
 
 
 class ProgressPace:
@@ -107,9 +69,12 @@ class Courier:
     def __init__(self, api: SlackApi, me: Identity, addresses: Addresses) -> None:
         self._api = api
         self._posted = Posted(api, me)
+        self._poster = Poster(api, self._posted)
         self._addresses = addresses
         self._pace = ProgressPace()
         self._has_sessions = True
+        self._without_status = TTLCache[str, bool](maxsize=1_000, ttl=600)
+        self._drawn = TTLCache[object, list[NoticePart]](maxsize=16, ttl=600)
 
     async def deliver(self, outbox: DeliveryQueue) -> None:
         while delivery := await outbox.next():
@@ -120,18 +85,20 @@ class Courier:
 
     async def _deliver(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
         try:
-            last_ts = await self._send(outbox, delivery)
+            delivery = replace(delivery, channel=await self._addresses.channel(delivery.channel))
+            await self._send_unless_orphaned(outbox, delivery)
         except RateLimited as limit:
             outbox.postpone(delivery, limit.seconds)
         except SlackFailure as failure:
-            log.warning("delivery failed", notice=delivery.notice.kind, error=failure.code)
+            why = failure.code
+            log.warning("delivery failed", notice=delivery.notice.kind, error=why)
             if isinstance(failure, Unavailable) and _worth_retrying(delivery):
                 backoff = min(2 ** min(delivery.failures, 6), _MAX_BACKOFF)
                 outbox.postpone(delivery, backoff, failed=True)
+            elif isinstance(failure, Unavailable):
+                outbox.drop(delivery)
             else:
-                outbox.abandon(delivery, failure.code)
-        else:
-            outbox.delivered(delivery, last_ts)
+                await outbox.abandon(delivery, why, is_local=why in (*CLOSED, KEPT_FAILING))
 
     def _throttle(self, delivery: Delivery) -> float:
         if delivery.is_new_post or not isinstance(delivery.notice, notices.Progress):
@@ -141,74 +108,103 @@ class Courier:
         self._pace.forget(delivery.id)  # The last edit takes the Stop button away, so it goes now.
         return 0
 
-    async def _send(self, outbox: DeliveryQueue, delivery: Delivery) -> str | None:
-        call, is_copy = self._api.call, is_person(delivery.channel)
-        channel = await self._addresses.channel(delivery.channel)
-        delivery = replace(delivery, channel=channel)
+    async def _send_unless_orphaned(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
+        try:
+            if delivery.is_orphaned:
+                raise Rejected(ROOT_DELETED)
+            await (self._post if delivery.is_new_post else self._send_extra)(outbox, delivery)
+        except Rejected as failure:
+            if failure.code == ROOT_DELETED:
+                outbox.root_is_deleted(delivery)
+                if delivery.in_doubt:
+                    await self._tidy(delivery, self._posted.delete_strays(delivery))
+            raise
+
+    async def _is_hopeless(self, delivery: Delivery) -> bool:
+        """Whether it keeps failing although there is no outage."""
+        return delivery.failures >= PATIENCE and await is_slack_up(self._api)
+
+    async def _post(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
+        key = (delivery.mark, delivery.version, delivery.parts[:1])
+        parts = self._drawn.pop(key, None) or parts_of(delivery)
+        if len(delivery.parts) >= len(parts):
+            return outbox.delivered(delivery)
+        part, is_last = next_part(delivery, parts)
+        ts = await self._poster.post(outbox, delivery, part)
+        if is_last:
+            return outbox.delivered(delivery, ts)
+        if delivery.parts:
+            self._drawn[key] = parts
+        return outbox.posted(delivery, ts)
+
+    async def _send_extra(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
+        try:
+            match notice := delivery.notice:
+                case notices.Seen():
+                    where = {"channel": delivery.channel, "timestamp": notice.ts}
+                    await self._api.call("reactions_add", name="eyes", **where)
+                case notices.Status():
+                    await self._set_status(delivery, notice)
+                case notices.Hint() if not delivery.parts:
+                    await self._whisper(delivery, notice)
+                case _:
+                    await self._edit(delivery)
+        except Rejected as failure:
+            if failure.code in CLOSED:
+                raise
+            await self._replace(outbox, delivery, failure.code)
+        except Unavailable:
+            if not await self._is_hopeless(delivery):
+                raise
+            await self._replace(outbox, delivery, KEPT_FAILING)
+        else:
+            outbox.delivered(delivery)
+
+    async def _edit(self, delivery: Delivery) -> None:
+        if delivery.recheck:
+            await self._posted.delete_twins(delivery)
+        page, _ = next_part(delivery, parts_of(delivery))
+        if isinstance(page, SlackMessage):
+            where = {"channel": delivery.channel, "ts": delivery.parts[-1]}
+            blocks = page.blocks or None
+            await self._api.call(
+                "chat_update", text=page.text, blocks=blocks, parse="none", **where
+            )
+
+    async def _replace(self, outbox: DeliveryQueue, delivery: Delivery, why: str) -> None:
+        """A message that cannot be edited must neither keep dead buttons nor lose live ones."""
         match notice := delivery.notice:
-            case notices.Hint():
-                markup = naming(notice.text, notice.people)
-                more = [*working_state.state_blocks(notice.state)] if notice.state else []
-                await self._addresses.whisper(channel, delivery.thread_ts, notice.to, markup, more)
-            case notices.Seen():
-                await call("reactions_add", channel=channel, timestamp=notice.ts, name="eyes")
-            case notices.Status():
-                await self._set_status(delivery, notice)
-            case notices.SharedFile():
-                await uploads.share(self._api, delivery, notice, await outbox.content(notice))
-            case _ if delivery.is_new_post:
-                return await self._post(outbox, delivery, _pages(notice, is_copy))
-            case _:
-                if delivery.recheck:
-                    await self._posted.delete_twins(delivery)
-                page = _pages(notice, is_copy)[-1]
-                where = {"channel": channel, "ts": delivery.parts[-1]}
-                await call("chat_update", text=page.text, blocks=page.blocks, parse="none", **where)
-        return None
+            case notices.ApprovalRequest() | notices.Question() | notices.Summary(wait_id=str()):
+                is_open = notice.standing.state is WaitState.OPEN
+                if is_open or why != "message_not_found":
+                    # Live buttons come straight after all that they decide.
+                    old = delivery.messages if is_open else delivery.messages[-1:]
+                    await self._tidy(delivery, self._posted.delete(delivery, old))
+                    return outbox.post_again(delivery, kept=0 if is_open else -1)
+            case notices.CardGroup() | notices.Progress(stop_reason=str()):
+                await self._tidy(delivery, self._posted.delete(delivery, delivery.messages))
+        raise Rejected(why)
 
-    async def _post(
-        self, outbox: DeliveryQueue, delivery: Delivery, pages: list[SlackMessage]
-    ) -> str | None:
-        first = len(delivery.parts)
-        for number, page in enumerate(pages[first:], start=first):
-            mark = f"{delivery.mark}-{number}"
-            ts = (
-                await self._posted.find(delivery, mark)
-                if delivery.in_doubt and number == first
-                else None
-            )
-            ts = ts or await self._post_page(delivery, page, mark)
-            if number == len(pages) - 1:
-                return ts
-            await outbox.posted(delivery, ts)
-        return None
+    async def _tidy(self, delivery: Delivery, deleting: Awaitable[None]) -> None:
+        try:
+            await deleting
+        except Unavailable:
+            if not await self._is_hopeless(delivery):
+                raise
 
-    async def _post_page(self, delivery: Delivery, page: SlackMessage, mark: str) -> str:
-        async def post(form: SlackMessage) -> str:
-            posted = await self._api.call(
-                "chat_postMessage",
-                channel=delivery.channel,
-                thread_ts=delivery.thread_ts,
-                text=form.text,
-                blocks=form.blocks or None,
-                metadata={"event_type": _EVENT_TYPE, "event_payload": {"mark": mark}},
-                unfurl_links=False,
-                unfurl_media=False,
-            )
-            return str(posted["ts"])
-
-        is_answer = isinstance(delivery.notice, notices.Summary | notices.Remark)
-        for plainer in summaries.fallbacks(page) if is_answer else []:
-            try:
-                return await post(page)
-            except Rejected as failure:
-                if failure.code not in _BAD_BLOCKS:
-                    raise
-                page = plainer
-        return await post(page)
+    async def _whisper(self, delivery: Delivery, hint: notices.Hint) -> None:
+        # Slack hides a note under a root that has no replies, so that one goes in the channel.
+        root = await root_of(self._api, delivery)
+        thread_ts = delivery.thread_ts if root and root.get("reply_count") else None
+        where = {"channel": delivery.channel, "thread_ts": thread_ts, "user": hint.to}
+        [page] = parts_of(delivery)
+        assert isinstance(page, SlackMessage)
+        await self._api.call(
+            "chat_postEphemeral", text=page.text, blocks=page.blocks or None, **where
+        )
 
     async def _set_status(self, delivery: Delivery, notice: notices.Status) -> None:
-        if not self._has_sessions:
+        if not self._has_sessions or delivery.channel in self._without_status:
             return
         try:
             await self._api.call(
@@ -219,20 +215,16 @@ class Courier:
                 title=defuse(shorten(notice.title, 100)) or None,
             )
         except Rejected as failure:
-            if failure.code not in _NO_SESSIONS:
+            if failure.code == "not_authorized":  # No agent app, or only not in this channel.
+                self._without_status[delivery.channel] = True
+                log.debug("no agent status here", channel=delivery.channel)
+            elif failure.code in _NO_SESSIONS:
+                self._has_sessions = False
+                log.info("this workspace has no agent status", error=failure.code)
+            else:
                 raise
-            self._has_sessions = False
-            log.info("this workspace has no agent status", error=failure.code)
-
-
-def _pages(notice: notices.Post, is_copy: bool) -> list[SlackMessage]:
-    try:
-        return render(notice, is_copy=is_copy)
-    except Exception as error:  # Tried again, it would fail again, and block the thread for good.
-        log.exception("could not draw a notice", notice=notice.kind)
-        raise Rejected("cannot_be_drawn") from error
 
 
 def _worth_retrying(delivery: Delivery) -> bool:
-    best_effort = isinstance(delivery.notice, notices.Hint | notices.Seen)
-    return not best_effort or delivery.failures < _BEST_EFFORT_RETRIES
+    limit = None if delivery.is_new_post else _RETRIES.get(delivery.notice.kind)
+    return limit is None or delivery.failures < limit

@@ -1,13 +1,14 @@
-"""Posting a file in a thread, and saying so when a file could not be read or posted."""
+"""Posting a file in a thread."""
 
 import asyncio
 import io
 from contextlib import suppress
+from typing import Any
 
 import aiohttp
 from yarl import URL
 
-from sayso.domain.notices import FileProblem, SharedFile
+from sayso.domain.notices import SharedFile
 from sayso.runtime.outbox import Delivery
 from sayso_handlers.slack.client.api import (
     Rejected,
@@ -17,28 +18,18 @@ from sayso_handlers.slack.client.api import (
     rate_limited,
 )
 from sayso_handlers.slack.client.file_hosts import is_slacks, transfer_options
+from sayso_handlers.slack.outbound.duplicates import root_of
 from sayso_handlers.slack.text.escaping import defuse, shorten
-from sayso_handlers.slack.views.blocks import (
-    SlackMessage,
-    code,
-    literal,
-    paragraph,
-    preview,
-    rich,
-    section,
-)
+from sayso_handlers.slack.views.blocks import WholeText
+from sayso_handlers.slack.views.mishaps import why_by_dm
 
 _UPLOAD_RETRIES = 3
 _LOOKS = (0, 0.25, 0.5, 1, 2, 4)  # Seconds before each look for the file's message.
 
 
-def problem(notice: FileProblem) -> list[SlackMessage]:
-    lead, why = f"I couldn't {notice.attempt}", shorten(notice.why, 1_000)
-    blocks = [section(f":warning: {lead} {code(notice.name)}."), rich(paragraph(literal(why)))]
-    return [SlackMessage(f"{lead} {preview(f'{notice.name}. {why}')}", blocks)]
-
-
-async def share(api: SlackApi, delivery: Delivery, file: SharedFile, content: bytes) -> None:
+async def share(
+    api: SlackApi, delivery: Delivery, file: SharedFile | WholeText, content: bytes
+) -> None:
     """The steps of the SDK's `files_upload_v2`, which hides how the second of them failed."""
     name = defuse(file.name)
     slot = await api.call("files_getUploadURLExternal", filename=name, length=len(content))
@@ -49,13 +40,22 @@ async def share(api: SlackApi, delivery: Delivery, file: SharedFile, content: by
         if delivery.failures >= _UPLOAD_RETRIES:
             raise Rejected(f"upload failed: {failure.code}") from None
         raise
+    await root_of(api, delivery)  # Under a deleted one, the whole channel would get the file.
     await api.call(
         "files_completeUploadExternal",
         files=[{"id": slot["file_id"], "title": defuse(shorten(file.title, 200)) or name}],
         channel_id=delivery.channel,
         thread_ts=delivery.thread_ts,
+        initial_comment=why_by_dm(delivery.detour) if delivery.detour else None,
     )
-    await _until_shown(api, slot["file_id"])
+    message = await _until_shown(api, slot["file_id"])
+    if message and not message.get("thread_ts"):
+        try:
+            await root_of(api, delivery)
+        except Rejected:  # It was deleted just now.
+            with suppress(SlackFailure):
+                await api.call("chat_delete", channel=delivery.channel, ts=message["ts"])
+            raise
 
 
 async def _upload(api: SlackApi, url: URL, content: bytes) -> None:
@@ -74,10 +74,13 @@ async def _upload(api: SlackApi, url: URL, content: bytes) -> None:
         raise Unavailable(type(error).__name__) from None
 
 
-async def _until_shown(api: SlackApi, file_id: str) -> None:
+async def _until_shown(api: SlackApi, file_id: str) -> dict[str, Any] | None:
     """Slack posts the file in its own time, and the next post should not overtake it."""
     with suppress(SlackFailure):
         for delay in _LOOKS:
             await asyncio.sleep(delay)
-            if (await api.call("files_info", file=file_id))["file"].get("shares"):
-                return
+            shares = (await api.call("files_info", file=file_id))["file"].get("shares") or {}
+            for by_channel in shares.values():
+                for messages in by_channel.values():
+                    return dict(messages[0])
+    return None

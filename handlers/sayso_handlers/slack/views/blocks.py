@@ -3,7 +3,7 @@
 Text that we did not write goes in through `literal`, `plain`, `code` or `mrkdwn`, never raw.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -26,6 +26,15 @@ class SlackMessage:
     text: str
     """What a notification shows."""
     blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class WholeText:
+    """All of a notice that is too long for messages. It is posted before them, as a file."""
+
+    name: str
+    title: str
+    write: Callable[[], str]
 
 
 def plain(text: str) -> Block:

@@ -5,15 +5,17 @@ Only the last message of a notice is ever edited, so all that can change stands 
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from sayso.domain.notices import ApprovalRequest, CardGroup
 from sayso.domain.transitions import WaitState
-from sayso_handlers.slack.text.escaping import chunks, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.text.escaping import chunks, clip, mrkdwn, reveal, shorten, width
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
     SlackMessage,
+    WholeText,
     actions,
     code,
     context,
@@ -32,6 +34,9 @@ from sayso_handlers.slack.views.blocks import (
 )
 from sayso_handlers.slack.views.outcome_line import outcome_line
 
+_MOST_MESSAGES = 3
+_SURELY_TOO_LONG = 40_000
+_BEGINNING = 700
 _CHUNK = 2_500
 _INLINE = 80
 _PANELS_SHOWN = 6
@@ -43,20 +48,71 @@ _AMBIGUOUS = re.compile(r'|null|true|false|-?\d+(\.\d+)?|\s+|[ \t].*|.*[ \t]|".*
 
 def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[SlackMessage]:
     """A copy is one that is read away from its thread."""
-    *earlier, last = paginate(_describe(card, is_copy))
+    pages = paginate(_describe(card, is_copy, _in_full))
+    return _messages(
+        card, pages, f" This card is {len(pages)} messages long. Please read them all."
+    )
+
+
+def is_too_long(card: ApprovalRequest) -> bool:
+    """Whether it is posted abridged, after a file that holds all of it."""
+    if sum(len(text) for _, text in _texts(card)) > _SURELY_TOO_LONG:
+        return True  # Drawing megabytes would hold up every other thread.
+    return len(paginate(_describe(card, True, _in_full))) > _MOST_MESSAGES
+
+
+def abridged(card: ApprovalRequest, *, is_copy: bool = False) -> list[SlackMessage]:
+    *earlier, last = paginate(_describe(card, is_copy, _beginning))[: _MOST_MESSAGES - 1]
+    rest = section(":paperclip: *This is only part of it.* All of it is in the file above.")
+    return _messages(card, [*earlier, [*last, rest]], "")
+
+
+def whole_text(card: ApprovalRequest) -> WholeText:
+    title = f"In full: {shorten(reveal(card.line), 150)}"
+    return WholeText(f"request-{card.wait_id}.txt", title, partial(_written_out, card))
+
+
+def _written_out(card: ApprovalRequest) -> str:
+    """`reveal` spells out the bracket that begins a heading, so no text can forge one."""
+    return "".join(
+        f"⟦ {' '.join(reveal(label).split())} ⟧\n{reveal(text)}\n\n" for label, text in _texts(card)
+    )
+
+
+def _texts(card: ApprovalRequest) -> list[tuple[str, str]]:
+    """All that an approver must be able to read in full, under its labels."""
+    texts = [("Action", card.line), ("Tool", card.tool)]
+    texts += [("Answer given to the tool", answer) for answer in card.answers]
+    texts += [("The tool asks you to confirm", card.confirmation), ("Preview", card.diff)]
+    texts += [(f"Argument {name}", _as_text(value)) for name, value in card.arguments.items()]
+    return [(label, text) for label, text in texts if text]
+
+
+def cut_short(card: ApprovalRequest) -> SlackMessage:
+    """Takes the place of the rest of a card that was called off while it was being posted."""
+    blocks = [headline(card), context("I didn't post the rest of this card.")]
+    return _settled(card, blocks)
+
+
+def _settled(card: ApprovalRequest, blocks: list[Block]) -> SlackMessage:
+    state = "Edited" if card.standing.was_edited else card.standing.state.capitalize()
+    blocks = [*blocks, outcome_line(card.standing, card.signers)]
+    return SlackMessage(f"{state}: {preview(reveal(card.line))}", blocks)
+
+
+def _messages(
+    card: ApprovalRequest, body: list[list[Block]], if_several: str
+) -> list[SlackMessage]:
+    *earlier, last = body
     total, action = len(earlier) + 1, preview(reveal(card.line))
     pages = [
         SlackMessage(f"{action} (part {number} of {total})", blocks)
         for number, blocks in enumerate(earlier, start=1)
     ]
     if card.standing.state is not WaitState.OPEN:
-        state = "Edited" if card.standing.was_edited else card.standing.state.capitalize()
-        return [
-            *pages,
-            SlackMessage(f"{state}: {action}", [*last, outcome_line(card.standing, card.signers)]),
-        ]
+        return [*pages, _settled(card, last)]
     approvers = mention(*card.approvers) or "Approvers"
-    extent = f" This card is {total} messages long. Please read them all." if earlier else ""
+    extent = if_several if earlier else ""
     signed = f":white_check_mark: Signed by {mention(*card.signers)}"
     foot = [
         section(f"{approvers}, do you approve?{extent}{_whom_it_takes(card)}"),
@@ -84,7 +140,9 @@ def headline(card: ApprovalRequest) -> Block:
     return rich(paragraph(literal(shorten(reveal(card.line), 300), bold=True)))
 
 
-def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
+def _describe(
+    card: ApprovalRequest, is_copy: bool, show: Callable[..., Iterator[Block]]
+) -> Iterator[Block]:
     yield headline(card)
     risk = "*cannot be undone*" if card.risk == "destructive" else f"a {card.risk}"
     yield context(f"{code(card.tool)} · {risk} · {mrkdwn(shorten(card.purpose, 200))}")
@@ -111,22 +169,23 @@ def _describe(card: ApprovalRequest, is_copy: bool) -> Iterator[Block]:
             paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
         )
     for answer in card.answers:
-        yield from _in_full("Answer given to the tool", reveal(answer))
+        yield from show("Answer given to the tool", answer)
     if card.confirmation:
-        yield from _in_full("The tool asks you to confirm", reveal(card.confirmation))
+        yield from show("The tool asks you to confirm", card.confirmation)
     if _DIFF.search(card.diff):
-        yield from _in_full("Changes", reveal(card.diff), language="diff")
+        yield from show("Changes", card.diff, language="diff")
     elif card.diff:
-        yield from _in_full("Preview", reveal(card.diff))
+        yield from show("Preview", card.diff)
     for name, value in card.arguments.items():
-        label, shown = shorten(reveal(name), 100), reveal(_as_text(value))
+        label, text = shorten(reveal(name), 100), _as_text(value)
+        shown = reveal(text[: _INLINE + 1])
         lead = literal(f"{label}: ", bold=True)
         if value is None:  # Never in code, so no text can pass for it.
             yield rich(paragraph(lead, literal("no value", italic=True)))
         elif width(shown) <= _INLINE and "\n" not in shown:
             yield rich(paragraph(lead, literal(shown, code=True)))
         else:
-            yield from _in_full(label, shown)
+            yield from show(label, text)
 
 
 def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
@@ -155,9 +214,16 @@ def _excerpt(text: str) -> Block:
 
 
 def _in_full(label: str, text: str, language: str | None = None) -> Iterator[Block]:
-    for number, chunk in enumerate(chunks(text, _CHUNK)):
+    for number, chunk in enumerate(chunks(reveal(text), _CHUNK)):
         heading = f"{label}, continued" if number else label
         yield rich(paragraph(literal(heading, bold=True)), preformatted(chunk, language))
+
+
+def _beginning(label: str, text: str, language: str | None = None) -> Iterator[Block]:
+    start = reveal(text[: _BEGINNING + 1])
+    if width(start) > _BEGINNING:
+        label, start = f"{label}, the first of {len(text):,} characters", clip(start, _BEGINNING)
+    yield rich(paragraph(literal(label, bold=True)), preformatted(start, language))
 
 
 def _as_text(value: object) -> str:

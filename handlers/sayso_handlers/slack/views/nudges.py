@@ -1,7 +1,7 @@
 """How reminders and announcements look."""
 
 from sayso.domain.ids import is_dm
-from sayso.domain.notices import Alert, Announcement, MovedOn, Nudge, Opening
+from sayso.domain.notices import Alert, Announcement, Hint, MovedOn, Nudge, Opening
 from sayso_handlers.slack.text.escaping import mrkdwn, reveal, shorten
 from sayso_handlers.slack.views.blocks import (
     SlackMessage,
@@ -14,7 +14,7 @@ from sayso_handlers.slack.views.blocks import (
     preview,
     section,
 )
-from sayso_handlers.slack.views.working_state import quoted_block
+from sayso_handlers.slack.views.working_state import quoted_block, state_blocks
 
 _NUDGES = {
     "reminder": (":bell:", "this is still waiting for your decision"),
@@ -52,6 +52,12 @@ def moved_on(notice: MovedOn) -> list[SlackMessage]:
     newer = link(notice.channel, notice.thread_ts, "your latest message")
     markup = f":arrow_right: This goes on under {newer}."
     return [SlackMessage("This goes on under your latest message.", [context(markup)])]
+
+
+def hint(notice: Hint) -> list[SlackMessage]:
+    markup = naming(notice.text, notice.people)
+    blocks = [section(markup), *state_blocks(notice.state)] if notice.state else []
+    return [SlackMessage(markup, blocks)]
 
 
 def announcement(notice: Announcement) -> list[SlackMessage]:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sayso.domain.money import dollars
-from sayso.domain.notices import LateResult, Progress, ReceiptItem, Summary, UnknownOutcome
+from sayso.domain.notices import LateResult, Progress, ReceiptItem, Remark, Summary, UnknownOutcome
 from sayso.domain.transitions import CallState, StopReason, WaitState
-from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
+from sayso_handlers.slack.text.escaping import chunks, mrkdwn, reveal, shorten
 from sayso_handlers.slack.text.markdown import split_markdown
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
     SlackMessage,
+    WholeText,
     actions,
     addressed,
     code,
@@ -63,15 +64,40 @@ def fallbacks(page: SlackMessage) -> list[SlackMessage]:
     ]
 
 
-def summary(ended: Summary) -> list[SlackMessage]:
-    pages = markdown(ended.markdown)
+def abridged(answer: Summary | Remark, *, has_file: bool) -> list[SlackMessage]:
+    """The beginning of an answer that would take too many messages."""
+    first, *more = (
+        summary(answer, 1) if isinstance(answer, Summary) else markdown(answer.markdown)[:1]
+    )
+    rest = (
+        ":paperclip: *This is only the beginning.* All of it is in the file above."
+        if has_file
+        else ":warning: *This is only the beginning.* Slack refused the file that held all of it."
+    )
+    return [SlackMessage(first.text, [context(rest), *first.blocks]), *more]
+
+
+def whole_text(answer: Summary | Remark) -> WholeText:
+    def write() -> str:
+        receipt = answer.receipt if isinstance(answer, Summary) else []
+        lines = [f"- {item.outcome}: {' '.join(reveal(item.line).split())}" for item in receipt]
+        return "\n".join(
+            [answer.markdown, *(["", "## What was done", ""] if lines else []), *lines]
+        )
+
+    return WholeText("answer.md", "The whole answer", write)
+
+
+def summary(ended: Summary, most: int | None = None) -> list[SlackMessage]:
+    """With `most`, only so many pieces of its text, and of its receipt."""
+    pages = markdown(ended.markdown)[:most]
     cost = (
         [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
     )
     is_bare = not ended.receipt and ended.stop_reason is not StopReason.DONE
     done = ["No actions were taken."] if is_bare else _receipt(ended.receipt, ended.starter)
     lines = "\n".join([*done, *cost])
-    receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)]
+    receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)[:most]]
     if ended.stop_reason is StopReason.DONE:
         if pages and len(receipt) <= 1:
             return [*pages[:-1], SlackMessage(pages[-1].text, pages[-1].blocks + receipt)]

@@ -24,6 +24,8 @@ from sayso_handlers.slack.views.blocks import (
     section,
 )
 
+_TRACE_LINES = 80
+
 
 def checklist(plan: Sequence[str], steps_done: int) -> list[Block]:
     """Not rich text, which Slack would never let an edit take away again."""
@@ -67,12 +69,14 @@ def hand_over(copy: HandOver) -> list[SlackMessage]:
 
 
 def trace(notice: Trace) -> list[SlackMessage]:
-    blocks = []
-    for start in range(0, len(notice.lines), 8):
+    blocks, lines = [], notice.lines[:_TRACE_LINES]
+    for start in range(0, len(lines), 8):
         rows = [
             f"{line.seconds:5.1f}s {line.label:<8} {shorten(reveal(line.text), 430)}".rstrip()
             + (" ({:,} tokens in, {:,} out)".format(*line.tokens) if line.tokens else "")
-            for line in notice.lines[start : start + 8]
+            for line in lines[start : start + 8]
         ]
         blocks.append(rich(preformatted("\n".join(rows))))
+    if more := len(notice.lines) - len(lines):
+        blocks.append(context(f"And {counted(more, 'more step')}, which `sayso runs` shows."))
     return [SlackMessage("Debug trace", page) for page in paginate(blocks)]
