@@ -17,7 +17,10 @@ def call_tool(
     arguments: Mapping[str, Any] | None = None,
     *,
     requester: str = "U0TESTER",
+    requesters: Sequence[str] | None = None,
+    approvers: Sequence[str] = (),
     channel: str = "C0TESTS",
+    thread: str = "1700000000.000100",
     workspace: Path | str | None = None,
     idempotency_key: str | None = None,
     answers: Sequence[str] = (),
@@ -36,7 +39,10 @@ def call_tool(
     checked = tool.validate(json.loads(json.dumps(dict(arguments or {}))))
     context = ToolContext(
         requester=requester,
+        requesters=tuple(filter(None, [requester]) if requesters is None else requesters),
+        approvers=tuple(approvers),
         channel=channel,
+        thread=thread,
         idempotency_key=idempotency_key or uuid4().hex,
         workspace=None if workspace is None else Path(workspace).resolve(),
         answers=(answers,) if isinstance(answers, str) else tuple(answers),
@@ -52,6 +58,6 @@ def call_tool(
     except RuntimeError:
         pass
     else:
-        with ThreadPoolExecutor(1) as thread:  # An async test's own loop is busy with this call.
-            return thread.submit(asyncio.run, run()).result()
+        with ThreadPoolExecutor(1) as pool:  # An async test's own loop is busy with this call.
+            return pool.submit(asyncio.run, run()).result()
     return asyncio.run(run())

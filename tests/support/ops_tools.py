@@ -100,4 +100,4 @@ async def restart(ctx: ToolContext) -> str:
 
 
 def manager(requester: str) -> str:
-    return {"U0ANA": "U0DEE"}[requester]
+    return {"U0ANA": "U0DEE", "U0CY": "U0ELI"}[requester]

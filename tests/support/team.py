@@ -1,5 +1,6 @@
 """A team with Sayso installed: the two local servers, a config folder and a `sayso run` process."""
 
+import asyncio
 import json
 import os
 import re
@@ -40,6 +41,18 @@ def done(summary="All done."):
 
 def think(thought="This is the next step."):
     return call("think", thought=thought)
+
+
+class Slow:
+    """A step of the model's script that is held back until `go` is called."""
+
+    def __init__(self, step):
+        self._step, self._released = step, asyncio.Event()
+        self.go = self._released.set
+
+    async def __call__(self, request):
+        await self._released.wait()
+        return self._step
 
 
 def data_in(result):
@@ -153,6 +166,13 @@ class Team:
             self.execute("UPDATE lanes SET due_at = now() WHERE owner IS NOT NULL")
         await self.start()
 
+    async def start_with(self, config, *steps):
+        """Start under this config, with a model that takes these steps and then always finishes."""
+        self.configure(config)
+        self.model.script(*steps)
+        self.model.respond = lambda request: done()
+        await self.start()
+
     async def is_ready(self):
         async with self.http.get(f"{self.url}/readyz") as response:
             return response.status == 200
@@ -261,6 +281,11 @@ class Thread:
 
     async def click(self, message, label, *, user=ANA):
         assert await self.slack.click(user, message, label)
+
+    async def edit(self, card, values, *, user=ANA):
+        await self.click(card, "Edit", user=user)
+        await self.slack.until(lambda: self.slack.modal(user))
+        assert await self.slack.submit(user, values) == {}
 
     @property
     def posts(self):

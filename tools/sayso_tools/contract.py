@@ -213,6 +213,12 @@ class ToolContext:
     """The Slack id of the channel or DM."""
     idempotency_key: str
     """The same for every attempt at this call, and different for every other call."""
+    requesters: tuple[str, ...] = ()
+    """Everyone who had a hand in asking for this call, the starter first."""
+    approvers: tuple[str, ...] = ()
+    """Those whose approval, or standing grant, lets it run. Empty if it needed none."""
+    thread: str = ""
+    """The `ts` of the Slack thread that replies go to."""
     workspace: Path | None = None
     """The folder that this channel's file tools are confined to."""
     answers: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 loop              works out the next step from the record, and takes it. Start here.
 steps             the steps that carry a plan out: asking for approval, running tools
 batch, policies   which of a reply's calls may run, and what decides before the model does
+outages           waiting out Slack's bad spells, and catching up afterwards
 pauses            the wait that follows when a tool pauses
 checks            checking a plan before any of it runs
 turn              asking the model

@@ -5,9 +5,21 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from sayso.agent.approval.call_terms import FactsByQuery, fact_query_for, signatures, terms_of
-from sayso.agent.approval.lookups import FactQuery
-from sayso.agent.approval.requests import follows_failure, is_addressed, recheck_card, revise
+from sayso.agent.approval.call_terms import (
+    FactsByQuery,
+    fact_query_for,
+    facts_for,
+    signatures,
+    terms_of,
+)
+from sayso.agent.approval.lookups import FactQuery, Facts
+from sayso.agent.approval.requests import (
+    drop_lapsed_signatures,
+    follows_failure,
+    is_addressed,
+    recheck_card,
+    revise,
+)
 from sayso.agent.checks.evaluators import FORBIDDEN, is_forbidden
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
@@ -15,8 +27,10 @@ from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.execution.results import store_dataset
 from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
+from sayso.agent.run.asks import askers, asks_behind
+from sayso.agent.run.edits import account_of_edits
 from sayso.agent.run.perform import perform
-from sayso.agent.run.settle import account_of_steps, lost_result, settle
+from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
@@ -36,6 +50,8 @@ _HELD = (
     "again unchanged, and its card and any approval stand. Any other action, or `done`, "
     "withdraws it."
 )
+_KEEPS_THE_EDIT = " Proposing either keeps the edit. To undo it, a person has to edit the card."
+_OVERTAKEN = "A new message came first."
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,11 @@ class LookUp:
     """The terms of some calls depend on facts that are not to hand."""
 
     queries: list[FactQuery]
+
+
+@dataclass(frozen=True)
+class CatchUpFirst:
+    """A call is about to start, and a stop or a correction may have been missed."""
 
 
 @dataclass(frozen=True)
@@ -98,13 +119,19 @@ class Batch:
         if not self._thread.inbox.has(InboxState.HEARD):
             return
         for call in self.pending:
+            if self._is_retrying(call):
+                continue
             if self._can_be_held(call):
                 call.state, call.result = move(call.state, CallState.HELD), _HELD
+                if edits := account_of_edits(self._thread, call):
+                    call.result += edits + _KEEPS_THE_EDIT
                 call.result += account_of_steps(self._thread, call)
             elif call.state is CallState.PENDING:
-                settle(self._thread, call, CallState.SKIPPED, "A new message came first.")
+                settle(self._thread, call, CallState.SKIPPED, _OVERTAKEN)
 
-    def advance(self, known: FactsByQuery) -> LookUp | RequestApproval | Execute | None:
+    def advance(
+        self, known: FactsByQuery, *, is_behind: bool = False
+    ) -> LookUp | RequestApproval | CatchUpFirst | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
         while self.pending:
             call = self.pending[0]
@@ -118,6 +145,8 @@ class Batch:
             if wait := waiting_for(self._thread, call):
                 lifecycle.pause(self._thread, wait)
                 return None
+            if is_behind:
+                return CatchUpFirst()
             reads = takewhile(self._runs_beside_others, self.pending)
             return self._start(list(reads) or [call])
         return None
@@ -134,6 +163,13 @@ class Batch:
             take_step(thread, call, outcome)
         else:
             take_pause(thread, self._definition, call, outcome)
+
+    def _is_retrying(self, call: Call) -> bool:
+        """Whether it is a write that was cut off, whose outcome only its retry can make known."""
+        calls = [call, *self._thread.steps(call)]
+        return any(
+            each.is_write and each.tries and each.state is CallState.PENDING for each in calls
+        )
 
     def _can_be_held(self, call: Call) -> bool:
         """Whether it has a card or steps to keep, and needs nothing but to be proposed again."""
@@ -166,20 +202,30 @@ class Batch:
             lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
             return None
         queries = [fact_query_for(thread, settings, call) for call in actions]
-        queries = [query for query in queries if query.needs_look_up]
-        if any(query not in known for query in queries):
-            return LookUp(queries)
-        needs = [(call, self._authorise(call, known)) for call in actions]
-        if unasked := [(self._job(call), terms) for call, terms in needs if terms]:
-            return RequestApproval(unasked, settings.channel(thread.channel, thread.changes))
+        facts = [each for query in queries if (each := facts_for(query, known))]
+        if len(facts) < len(queries):
+            return LookUp([query for query in queries if query.needs_look_up])
+        needs = [
+            (call, self._authorise(call, its)) for call, its in zip(actions, facts, strict=True)
+        ]
+        unasked = [(call, terms) for call, terms in needs if terms]
+        if unasked and thread.inbox.has(InboxState.HEARD):  # A retry that can no longer just run.
+            for call, _ in unasked:
+                if call.state is CallState.PENDING:
+                    settle(thread, call, CallState.SKIPPED, _OVERTAKEN)
+        elif unasked:
+            jobs = [(self._job(call), terms) for call, terms in unasked]
+            return RequestApproval(jobs, settings.channel(thread.channel, thread.changes))
         return None
 
-    def _authorise(self, call: Call, known: FactsByQuery) -> Terms | None:
+    def _authorise(self, call: Call, facts: Facts) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if a card has to go out."""
         if call.state is not CallState.PENDING:
             return None
         thread, fingerprint = self._thread, self._thread.revision(call).fingerprint
-        terms, card = terms_of(thread, self._definition, call, known), thread.card_of(call)
+        terms, card = terms_of(thread, self._definition, call, facts), thread.card_of(call)
+        if card and terms.gate is not Gate.REFUSE:
+            drop_lapsed_signatures(thread, card, terms, facts)
         call.granted_by = None
         if terms.gate is Gate.REFUSE:
             if (editor := thread.revision(call).editor) and not card:
@@ -239,6 +285,10 @@ class Batch:
                 arguments=thread.revision(call).arguments,
                 answers=call.answers,
                 requesters=call.requesters,
+                messages=[ask.ts for ask in asks_behind(thread, call) if ask.ts],
+                asked_by=askers(thread, call),
+                acts_for=thread.run.starter,
+                approvers=deciders(thread, call),
                 granted_by=call.granted_by,
             )
         lifecycle.work(thread)
@@ -253,7 +303,10 @@ class Batch:
         assert tool is not None
         context = ToolContext(
             requester=thread.run.starter,
+            requesters=tuple(call.requesters),
+            approvers=tuple(deciders(thread, call)),
             channel=thread.channel,
+            thread=thread.run.thread_ts or "",
             idempotency_key=call.id,
             workspace=settings.channel(thread.channel).workspace,
             answers=tuple(call.answers),

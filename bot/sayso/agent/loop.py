@@ -11,10 +11,10 @@ import structlog
 
 from sayso import telemetry
 from sayso.agent.approval.call_terms import FactsByQuery
-from sayso.agent.batch import Batch, Execute, LookUp, RequestApproval
+from sayso.agent.batch import Batch, CatchUpFirst, Execute, LookUp, RequestApproval
 from sayso.agent.checks.check_plan import check_plan
 from sayso.agent.checks.reviewer import AskReviewer, ask_reviewer
-from sayso.agent.definition.definition import Definition
+from sayso.agent.outages import catch_up, wait_for_answer
 from sayso.agent.policies import POLICIES
 from sayso.agent.run import lifecycle
 from sayso.agent.run.trace import show_trace
@@ -24,6 +24,7 @@ from sayso.agent.steps import execute, request_approval
 from sayso.agent.turn.compaction import Compact
 from sayso.agent.turn.model_turn import AskModel, ask_model, next_turn
 from sayso.agent.turn.uploads import ReadUploads, next_uploads, read_uploads
+from sayso.domain.directory import CannotTellYet
 from sayso.domain.transitions import Phase, StopReason
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Lease, LeaseLost
@@ -34,7 +35,8 @@ log = structlog.get_logger()
 
 _MOMENT = timedelta(seconds=0.2)
 
-Step = ReadUploads | Compact | AskModel | AskReviewer | LookUp | RequestApproval | Execute
+_AsksSlack = LookUp | RequestApproval | CatchUpFirst
+Step = ReadUploads | Compact | AskModel | AskReviewer | _AsksSlack | Execute
 
 
 class Loop:
@@ -55,6 +57,10 @@ class Loop:
                     ahead = await self._take(lease, step)
             except (LeaseLost, StoreError):
                 raise  # Whoever has the lease next goes on from the record.
+            except CannotTellYet as error:
+                log.warning("waiting to look something up", error=str(error))
+                limit = self._services.definition.settings.limits.slack_outage
+                await lease.transact(wait_for_answer, limit)
             except Exception:
                 log.exception("the loop failed")
                 await lease.transact(_give_up)
@@ -73,6 +79,8 @@ class Loop:
                 report = await ask_reviewer(lease, services, step)
             case RequestApproval():
                 report = await request_approval(lease, services, step)
+            case CatchUpFirst():
+                report = await catch_up(lease, services)
             case Execute():
                 report = await execute(lease, services, step)
         return await lease.commit_once(report, then=self.next_step)
@@ -88,8 +96,11 @@ class Loop:
             until = None if thread.will_be_resumed() else thread.now + _MOMENT
         # Unread input could be a stop, so nothing starts until intake has read it.
         elif not thread.inbox.has(InboxState.UNREAD):
-            step = _work_out(thread, self._services.definition.snapshot(), known or {})
-            until = thread.live_run.retry_at if thread.live_run else None
+            step = _work_out(thread, self._services, known or {})
+            if run := thread.live_run:
+                until = run.retry_at
+                if not isinstance(step, _AsksSlack):
+                    run.unsure_since = None
         show_trace(thread)
         if step is None:
             thread.release(until)
@@ -97,8 +108,9 @@ class Loop:
         return thread.run.id, step
 
 
-def _work_out(thread: ThreadState, definition: Definition, known: FactsByQuery) -> Step | None:
+def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> Step | None:
     """None when the run has finished, or has to wait."""
+    definition = services.definition.snapshot()
     while run := thread.live_run:
         batch = Batch(thread, definition)
         batch.recover()
@@ -113,7 +125,8 @@ def _work_out(thread: ThreadState, definition: Definition, known: FactsByQuery) 
             if needed := check_plan(thread, definition):
                 return needed
             continue
-        if step := batch.advance(known):
+        is_behind = thread.row.has_gap or services.gaps.may_have_hit(run)
+        if step := batch.advance(known, is_behind=is_behind):
             return step
         if batch.pending or run.stop_reason:
             break

@@ -1,14 +1,16 @@
 """Who may sign a card, and when it has signatures enough."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+from sayso.domain.ids import is_group
 
 
 @dataclass(frozen=True)
 class Signature:
     user: str
     groups: Collection[str] = ()
-    """Those of the groups that matter that they were in when they clicked."""
+    """Those of the groups that matter that they were in when last looked up."""
 
     def is_among(self, members: Collection[str]) -> bool:
         return any(member in members for member in (self.user, *self.groups))
@@ -42,6 +44,10 @@ class Approvers:
         named = (member for panel in self.panels for member in panel.members)
         return [member for member in dict.fromkeys(named) if member not in self.barred]
 
+    @property
+    def groups(self) -> set[str]:
+        return set(filter(is_group, self.members))
+
     def include(self, signature: Signature) -> bool:
         return any(signature.is_among(panel.members) for panel in self.panels)
 
@@ -51,6 +57,22 @@ class Approvers:
     def are_satisfied_by(self, signatures: Collection[Signature]) -> bool:
         signers = list({each.user: each for each in signatures if self.admit(each)}.values())
         return bool(self.demands) and all(_can_seat(demand, signers) for demand in self.demands)
+
+    def held_up_by(self, able: Collection[Signature]) -> list[str]:
+        """If all who are able could satisfy them but for the bar: whom that keeps out."""
+        if self.are_satisfied_by(able) or not Approvers(self.demands).are_satisfied_by(able):
+            return []
+        return [each.user for each in able if self.include(each) and not self.admit(each)]
+
+    def everyone(self, rosters: Mapping[str, Collection[str]]) -> list[Signature]:
+        """All who are named, by id or through a group. `rosters` has the people in each group."""
+        groups: dict[str, list[str]] = {}
+        for member in dict.fromkeys(m for panel in self.panels for m in panel.members):
+            if not is_group(member):
+                groups.setdefault(member, [])
+            for user in rosters.get(member, ()):
+                groups.setdefault(user, []).append(member)
+        return [Signature(user, theirs) for user, theirs in groups.items()]
 
 
 def _can_seat(demand: Demand, signers: Sequence[Signature]) -> bool:

@@ -45,8 +45,8 @@ class Case:
     starter: str
     requesters: Sequence[Requester]
     earlier_requesters: frozenset[str] = frozenset()
-    named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """What each `approvers_from` returned."""
+    named: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
+    """What each `approvers_from` returned, for each person who asked."""
     must_ask: bool = False
     """The tool or a review wants approval, or an earlier call has an unknown outcome."""
     escalated: bool = False
@@ -210,9 +210,9 @@ def _demands(who: Signing | ChannelSettings, quorum: int, case: Case | None) -> 
     if function := who.approvers_from:
         if case and function not in case.named:
             raise _Refused(f"{function} could not name the approvers.")
-        pool += case.named[function] if case else (function,)
-    elif not pool and quorum <= len(lists):
+        answers = case.named[function] if case else [(function,)]
+        return [*demands, *((Panel(pool + named, quorum),) for named in answers)]
+    if not pool and quorum <= len(lists):
         return demands
-    elif not pool:
-        pool = tuple(member for members in lists for member in members)
+    pool = pool or tuple(member for members in lists for member in members)
     return [*demands, (Panel(pool, quorum),)]

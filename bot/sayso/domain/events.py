@@ -28,6 +28,7 @@ class EventKind(StrEnum):
     # Cards and other waits
     CARD_RAISED = auto()
     SIGNED = auto()
+    SIGNATURE_LAPSED = auto()
     EDITED = auto()
     ESCALATED = auto()
     WAIT_CLOSED = auto()
@@ -38,6 +39,7 @@ class EventKind(StrEnum):
     REFUSED = auto()
     TRIGGER_SKIPPED = auto()
     UNDELIVERED = auto()
+    SET_ASIDE = auto()
 
     # Schedules, facts and budgets
     SCHEDULE_CREATED = auto()

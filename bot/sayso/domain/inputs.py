@@ -156,6 +156,10 @@ class Backfill(BaseModel, frozen=True):
     root: str
     joined_ts: str
 
+    @property
+    def ts(self) -> str:
+        return self.joined_ts
+
 
 class Undelivered(BaseModel, frozen=True):
     """A card or question could not be posted, and never will be."""
@@ -172,6 +176,10 @@ class Firing(BaseModel, frozen=True):
     schedule_id: str
     root: str | None
     why_not: str = ""
+
+    @property
+    def ts(self) -> str | None:
+        return self.root
 
 
 class ForAdmins(BaseModel, frozen=True):

@@ -3,6 +3,7 @@
 reader              reads a thread's inbox in order. Start here.
 messages            who is heard, and what a message or a command does
 clicks, decisions   what a click does: answer, continue, approve, deny or edit
+dead_ends           turns down a click that would leave nobody to approve
 incoming            what both share: the sender, their rights and a private reply
 stop                stops a run, ahead of all that is queued
 history             takes in what a thread held before the bot was asked in

@@ -10,8 +10,9 @@ from sayso.agent.run.waits import close_wait
 from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, Stop
 from sayso.domain.notices import Question
 from sayso.domain.transitions import StopReason, WaitKind, WaitState
+from sayso.intake.dead_ends import approvers_after_answer, cannot_be_spared
 from sayso.intake.decisions import take_decision
-from sayso.intake.incoming import Incoming
+from sayso.intake.incoming import UNCHECKED, Incoming
 from sayso.store.tables import InboxState, Run, Wait
 from sayso.store.tables.rows import assign, values_of
 
@@ -23,7 +24,7 @@ _TOO_LATE = {
     WaitState.EXPIRED: "This has expired, so your click did nothing.",
     WaitState.UNDELIVERED: "This was given up as undelivered, so your click did nothing.",
 }
-_CARRIED_OVER = {"requesters", "plan", "steps_done", "accepted", "gaps", "critique"}
+_CARRIED_OVER = {"requesters", "asks", "plan", "steps_done", "accepted", "gaps", "critique"}
 _OUT_OF_DATE = "That button is out of date, so your click did nothing."
 
 
@@ -62,6 +63,14 @@ def _answer(incoming: Incoming, wait: Wait, picked: list[int], values: dict[str,
         return
     if not may_answer(incoming.thread, wait, incoming.sender.id):
         incoming.refuse("Only {people} can answer this.", *question.people)
+        return
+    after = approvers_after_answer(incoming.thread, incoming.definition, wait, incoming.sender.id)
+    if tool := next((tool for tool in after if cannot_be_spared(incoming, after[tool])), None):
+        incoming.refuse(
+            f"If you answer, you count as asking, and then nobody could approve `{tool}`, which "
+            "needs you. Leave the answer to {people}.",
+            *question.people,
+        )
         return
     lines = [question.options[number] for number in picked]
     lines += [f"{each.name}: {values.get(each.name) or '(left empty)'}" for each in question.fields]
@@ -107,7 +116,8 @@ def _may_spend(incoming: Incoming, ended: Run) -> bool:
         allowed += named or ([] if channel_settings.approvers_from else [ended.starter])
     if not (sender.shown.is_admin or sender.signature.is_among(allowed)):
         who = "an admin or an approver" if is_for_run else "an admin"
-        incoming.refuse(f"Only {who} can allow more spending.")
+        is_sure = sender.rosters is not None
+        incoming.refuse(f"Only {who} can allow more spending." if is_sure else UNCHECKED)
         return False
     allow_again(incoming.thread, ended, incoming.settings, sender.id)
     return True

@@ -38,6 +38,7 @@ def fire_timers(thread: ThreadState) -> datetime | None:
 def _remind(thread: ThreadState, card: Wait) -> None:
     signed = {response.user for response in thread.responses(card)}
     line = thread.get(Call, card.call_id).line
+    thread.outbox.refresh(card.id)
     for channel, thread_ts in thread.outbox.places(card.id):
         people = card.awaiting if channel == thread.channel else [channel]
         if people := [member for member in people if member not in signed]:

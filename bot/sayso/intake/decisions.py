@@ -1,21 +1,30 @@
 """Approving, denying and editing a call."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
-from sayso.agent.approval.call_terms import FactsByQuery, signatures, terms_of
-from sayso.agent.approval.requests import revise, sign
+from sayso.agent.approval.call_terms import (
+    FactsByQuery,
+    fact_query_for,
+    facts_for,
+    signatures,
+    terms_of,
+)
+from sayso.agent.approval.lookups import Facts
+from sayso.agent.approval.requests import drop_lapsed_signatures, revise, sign
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import one_line
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.authority.modes import Gate
-from sayso.authority.terms import Terms
+from sayso.authority.terms import Requester, Terms
 from sayso.domain.arguments import canonical
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Decision, Edit
 from sayso.domain.transitions import CallState, WaitState
+from sayso.intake.dead_ends import cannot_be_spared
 from sayso.intake.incoming import Incoming
 from sayso.store.tables import Call, Grant, InboxState, Wait
 from sayso_tools.contract import ToolError
@@ -26,12 +35,20 @@ _GRANT_LASTS = timedelta(hours=1)
 def take_decision(
     incoming: Incoming, card: Wait, click: Decision | Edit, known: FactsByQuery
 ) -> None:
-    call = incoming.thread.get(Call, card.call_id)
-    terms = terms_of(incoming.thread, incoming.definition, call, known)
+    thread, call = incoming.thread, incoming.thread.get(Call, card.call_id)
+    facts = facts_for(fact_query_for(thread, incoming.settings, call, click.user), known)
+    if facts is None:  # The call changed during the look-up, so that is made again.
+        incoming.item.state = InboxState.UNREAD
+        return
+    terms = terms_of(thread, incoming.definition, call, facts)
     if terms.gate is Gate.REFUSE:  # The loop withdraws the card if that still holds.
         incoming.refuse(f"Your click did nothing. {terms.refusal}")
-    elif isinstance(click, Edit):
-        _edit(incoming, card, call, terms, click)
+        if any(not each.person.is_active for each in facts.requesters or ()):
+            settle(thread, call, CallState.REFUSED, terms.refusal)
+        return
+    drop_lapsed_signatures(thread, card, terms, facts)
+    if isinstance(click, Edit):
+        _edit(incoming, card, call, terms, facts, click)
     elif not _may_decide(incoming, terms):
         return
     elif click.approve:
@@ -46,7 +63,7 @@ def _may_decide(incoming: Incoming, terms: Terms) -> bool:
         return True
     if approvers.include(signature):
         incoming.refuse("You took part in this request, so someone else has to decide on it.")
-    elif incoming.sender.groups is None:
+    elif incoming.sender.rosters is None:
         incoming.refuse("I couldn't check whether you are an approver. Please try again.")
     else:
         incoming.refuse("Only {people} can decide on this.", *approvers.members)
@@ -70,13 +87,12 @@ def _approve(
     ):
         incoming.refuse("You have already approved this. It needs someone else as well.")
         return
-    sign(thread, card, terms, incoming.sender.signature)
+    sign(thread, card, terms, incoming.sender.signature, name(incoming.sender.shown))
     lifecycle.take_input(thread)
     # The model was told that a held call is waiting, so it has to hear of the change.
     if card.state is WaitState.APPROVED and call.state is CallState.HELD:
-        who = name(incoming.sender.shown)
         tool = thread.get(Call, call.parent_id or call.id).tool
-        note = f"[{who} approved the held {tool} call. It runs if you propose it again.]"
+        note = f"[The held {tool} call is approved. It runs if you propose it again.]"
         incoming.pass_on(InboxState.OVERHEARD, note)
 
 
@@ -111,7 +127,9 @@ def _deny(incoming: Incoming, card: Wait, call: Call, reason: str) -> None:
     settle(thread, call, CallState.DENIED, f"{who} pressed Deny.{because}")
 
 
-def _edit(incoming: Incoming, card: Wait, call: Call, terms: Terms, edit: Edit) -> None:
+def _edit(
+    incoming: Incoming, card: Wait, call: Call, terms: Terms, facts: Facts, edit: Edit
+) -> None:
     thread, sender = incoming.thread, incoming.sender
     if sender.id not in call.requesters and not terms.approvers.include(sender.signature):
         incoming.refuse("Only the people who asked for this and its approvers can edit it.")
@@ -131,8 +149,17 @@ def _edit(incoming: Incoming, card: Wait, call: Call, terms: Terms, edit: Edit) 
         else:
             incoming.hint("You changed nothing, so the card stands.")
         return
-    groups = [*(sender.groups or ())]
-    revise(thread, call, "Edited.", arguments=after, editor=sender.id, editor_groups=groups)
+    editor = Requester(sender.shown, frozenset(sender.groups))
+    joined = replace(facts, requesters=[*(facts.requesters or ()), editor])
+    then = terms_of(thread, incoming.definition, call, joined, after)
+    is_newly_barred = then.gate is Gate.ASK and sender.id not in terms.approvers.barred
+    if is_newly_barred and cannot_be_spared(incoming, then.approvers):
+        incoming.refuse(
+            "If you edit this, you count as asking for it, and then nobody could approve it. "
+            "So the card stands. Deny it with a reason, or have whoever asked make the edit."
+        )
+        return
+    revise(thread, call, "Edited.", arguments=after, editor=sender.id, editor_groups=sender.groups)
     call.line = one_line(call.tool, after)
     call.requesters = [*dict.fromkeys([*call.requesters, sender.id])]
     lifecycle.take_input(thread, requester=sender.id)

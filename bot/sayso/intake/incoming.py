@@ -1,7 +1,7 @@
 """What messages and clicks have in common: a person, their standing, and a private reply."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from sayso import telemetry
 from sayso.agent.approval.call_terms import signatures
@@ -9,13 +9,14 @@ from sayso.agent.approval.requests import revise
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.prompt import quote
 from sayso.agent.run import lifecycle
+from sayso.agent.run.asks import add_ask
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.authority.people import may_steer, refusal
 from sayso.authority.signing import Signature
 from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
-from sayso.domain.inputs import AnyClick, Message, WaitClick
+from sayso.domain.inputs import AnyClick, Message, Stop, WaitClick
 from sayso.domain.notices import Hint, WorkingState
 from sayso.domain.transitions import CallState, WaitState
 from sayso.intake.stop import is_meant_for, stop_run
@@ -24,6 +25,7 @@ from sayso.store.tables import Call, InboxItem, InboxState, Run, Wait
 from sayso.store.thread import ThreadState
 
 NOT_YOURS = "Only the people who asked for this, its approvers and admins can do that."
+UNCHECKED = "I couldn't check whether you may do that, so I did nothing. Please try again."
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,18 @@ class Sender:
     id: str
     person: Person | None
     """None if the lookup failed."""
-    groups: Collection[str] | None = ()
-    """Those of the groups that matter here that they are in. None if that lookup failed."""
+    rosters: Mapping[str, Collection[str]] | None = field(default_factory=dict)
+    """The people in each group that matters here. None if that lookup failed."""
+    was_given_up_on: bool = False
+    """Slack stayed unwell for as long as input waits."""
+
+    @property
+    def groups(self) -> list[str]:
+        return [group for group, people in (self.rosters or {}).items() if self.id in people]
 
     @property
     def signature(self) -> Signature:
-        return Signature(self.id, self.groups or ())
+        return Signature(self.id, self.groups)
 
     @property
     def shown(self) -> Person:
@@ -61,7 +69,10 @@ class Incoming:
         self, text: str, *people: str, key: str | None = None, state: WorkingState | None = None
     ) -> None:
         hint = Hint(to=self.sender.id, text=text, people=[*people], state=state)
-        self.thread.outbox.send(hint, self.input.thread_ts, key, channel=self.input.channel)
+        given, under = self.input, self.input.thread_ts
+        if isinstance(given, Message) and given.in_dm:  # There, every reply starts a thread.
+            under = given.root
+        self.thread.outbox.send(hint, under, key, channel=given.channel)
 
     def refuse(self, text: str, *people: str) -> None:
         given = self.input
@@ -85,19 +96,36 @@ class Incoming:
         limited = as_user and channel_settings.users is not None
         if not why and limited and not self.sender.signature.is_among(channel_settings.users or ()):
             why = "You are not among the people who may use me here. An admin can add you."
-            if self.sender.groups is None:
+            if self.sender.rosters is None:
                 why = "I couldn't check whether you may use me here. Please try again."
         if why:
             self.refuse(why)
         return why is None
 
+    @property
+    def oversees(self) -> bool:
+        is_named = self.sender.signature.is_among(overseers(self.thread, self.settings))
+        return is_named or self.sender.shown.is_admin
+
     def may_steer(self, run: Run) -> bool:
         sender = self.sender
-        is_named = sender.signature.is_among(overseers(self.thread, self.settings))
-        allowed = may_steer(sender.id, run.requesters, oversees=sender.shown.is_admin or is_named)
+        allowed = may_steer(sender.id, run.requesters, oversees=self.oversees)
         if not allowed:
-            self.refuse(NOT_YOURS)
+            self.refuse(NOT_YOURS if sender.person and sender.rosters is not None else UNCHECKED)
         return allowed
+
+    def join(self, text: str) -> str:
+        """Count what the sender said toward the live run. Returns any note for the model."""
+        run, user = self.thread.run, self.sender.id
+        is_new = user not in run.requesters
+        lifecycle.take_input(self.thread, requester=user)
+        add_ask(self.thread, user, text, self.input if isinstance(self.input, Message) else None)
+        if not (is_new and run.starter):
+            return ""
+        return (
+            f"\n[Tools still act for {run.starter}, who started this run. "
+            f"For a tool to act for {user}, they must ask in a thread of their own.]"
+        )
 
     def pass_on(self, state: InboxState, line: str) -> None:
         self.item.state, self.item.line = state, line
@@ -107,12 +135,12 @@ class Incoming:
         call = thread.get(Call, question.call_id)
         quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
         close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
-        lifecycle.take_input(thread, requester=user)
+        quoted += self.join(text)
         if not isinstance(self.input, Message):  # A typed answer is on record already.
             thread.log_event(EventKind.HEARD, actor=user, text=text)
             self.item.words = text
         if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
-            call.answers = [*call.answers, text]
+            call.answers, call.asks = [*call.answers, text], len(thread.run.asks)
             call.requesters = [*dict.fromkeys([*call.requesters, user])]
             card = thread.card_of(call)
             signers = {each.user for each in signatures(thread, card)} if card else {user}
@@ -125,11 +153,15 @@ class Incoming:
             self.pass_on(InboxState.HEARD, "")
 
     def stop(self) -> None:
-        run = self.thread.live_run
+        thread, run = self.thread, self.thread.live_run
+        if not (isinstance(self.input, Stop) and self.input.run_id):
+            whose = lifecycle.ANYONE if self.oversees else self.sender.id
+            lifecycle.note_stop(thread, self.item, whose)
         if run is None or not is_meant_for(run, self.item):
             self.hint("That has already finished." if run else "Nothing is running here.")
-        elif self.may_steer(run):
-            stop_run(self.thread, self.item)
+        # To go on past what may be an admin's stop is worse than to stop for a bystander.
+        elif self.sender.was_given_up_on or self.may_steer(run):
+            stop_run(thread, self.item)
 
 
 def overseers(thread: ThreadState, settings: Settings) -> set[str]:

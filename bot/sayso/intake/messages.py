@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sayso.agent.definition.prompt import quote, quoted_lines
 from sayso.agent.run import lifecycle
+from sayso.agent.run.asks import add_ask, asks_in
 from sayso.agent.run.questions import may_answer
 from sayso.agent.run.waits import WORDING, waiting_for
 from sayso.domain.events import EventKind
@@ -12,6 +13,7 @@ from sayso.domain.inputs import Message
 from sayso.domain.notices import Remark, Seen
 from sayso.domain.transitions import RunStatus, WaitKind
 from sayso.intake.incoming import Incoming
+from sayso.intake.stop import stop_for_deletion
 from sayso.store.tables import InboxState, Origin
 from sayso.store.working_state import working_state
 
@@ -23,6 +25,11 @@ _BARE_YES = re.compile(
     rf"(?:{_ASSENT})(?:[\s,.!]+(?:{_ASSENT}|please|thanks)){{0,3}}(?::skin-tone-\d:)?[\s.!]*",
     re.IGNORECASE,
 )
+_CHANGES = {
+    "edited": "edited an earlier message",
+    "deleted": "deleted an earlier message",
+    "unfurled": "an earlier message, now with its previews",
+}
 _HELP = (
     "Mention me or send me a DM to ask for something. In a thread, `!stop` stops the run and "
     "`!status` says where it stands. `!debug on` shows each step. In a DM, `!new` starts afresh."
@@ -38,23 +45,58 @@ def take_message(incoming: Incoming, text: str) -> None:
 
     if message.command == "stop":
         incoming.stop()
-    elif message.is_trigger and _trigger(incoming, message, text):
+    elif (message.is_trigger and _trigger(incoming, message, text)) or (
+        message.change and _take_change(incoming, message, text)
+    ):
         return
     elif not _is_heard(incoming, message):
         incoming.ignore("overheard")
         manner = "overheard from an app" if message.app else "overheard"
-        manner += f", {message.change} an earlier message" if message.change else ""
+        manner += f", {_CHANGES[message.change]}" if message.change else ""
         incoming.pass_on(
             InboxState.OVERHEARD, quote(incoming.sender.shown, manner, incoming.item.sent_at, text)
         )
         if message.is_speech:
             _points_to_button(incoming, text)
+    elif not message.command and lifecycle.is_stopped(thread, incoming.item):
+        incoming.ignore("stopped")
+        incoming.hint("That was stopped before I read it, so I did nothing. Ask again if need be.")
+        manner, at = "overheard, and stopped before you read it", incoming.item.sent_at
+        incoming.pass_on(InboxState.OVERHEARD, quote(incoming.sender.shown, manner, at, text))
     elif _within_rate(incoming) and incoming.admit():
         opens_dm = message.command == "new" and message.in_dm and not message.thread_ts
         if message.command and not (opens_dm and text):
             _obey(incoming, message.command, opens_dm)
         elif not _points_to_button(incoming, text):
             _hear(incoming, message, text)
+
+
+def _take_change(incoming: Incoming, change: Message, text: str) -> bool:
+    """A change to what a run was asked is heard like a new message. False for any other."""
+    thread, run = incoming.thread, incoming.thread.latest_run()
+    asks = asks_in(run) if run else []
+    ask = next((ask for ask in asks if ask.ts == change.changed_ts), None)
+    if run is None or run is not thread.live_run:
+        if ask and change.change == "edited":
+            incoming.hint("I had finished by the time of your edit. Send it anew to ask again.")
+        return False
+    is_request = ask is not None and ask is asks[0] and run.origin is Origin.PERSON
+    is_thread = change.changed_ts == run.thread_ts and not change.leaves_stub
+    if change.change == "deleted" and (is_request or is_thread):
+        stop_for_deletion(thread, incoming.item)
+        return True
+    if ask is None or float(change.ts) < float(ask.version or 0):
+        return False
+    if change.change == "deleted" or _within_rate(incoming):
+        lifecycle.take_input(thread, requester=ask.user)
+        add_ask(thread, ask.user, text, change)
+        thread.log_event(EventKind.HEARD, actor=ask.user, text=text, change=change.change)
+        incoming.item.words = text
+        manner = f"to you, {_CHANGES[change.change or '']}, which no longer stands as it was"
+        shown = ask.text if change.change == "deleted" else text
+        line = quote(incoming.sender.shown, manner, incoming.item.sent_at, shown)
+        incoming.pass_on(InboxState.HEARD, line)
+    return True
 
 
 def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
@@ -127,7 +169,7 @@ def _points_to_button(incoming: Incoming, text: str) -> bool:
 
 def _hear(incoming: Incoming, message: Message, text: str) -> None:
     thread = incoming.thread
-    thread.outbox.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
+    thread.outbox.send(Seen(ts=message.shown_ts), message.root, f"seen:{message.shown_ts}")
     if thread.live_run is None:
         lifecycle.start(thread, message.user, text, message.root, incoming.item.sent_at)
     lifecycle.reply_under(thread, message.root)
@@ -142,10 +184,8 @@ def _hear(incoming: Incoming, message: Message, text: str) -> None:
     if question and not is_early and may_answer(thread, question, message.user):
         incoming.answer(question, text)
     else:
-        lifecycle.take_input(thread, requester=message.user)
-        incoming.pass_on(
-            InboxState.HEARD, quote(incoming.sender.shown, "to you", incoming.item.sent_at, text)
-        )
+        line = quote(incoming.sender.shown, "to you", incoming.item.sent_at, text)
+        incoming.pass_on(InboxState.HEARD, line + incoming.join(text))
 
 
 def _obey(incoming: Incoming, command: str, opens_dm: bool) -> None:

@@ -1,36 +1,45 @@
 """Reading a thread's inbox, in order, beside the loop and never behind it.
 
-What an item needs is looked up outside a transaction, and then it is applied in one.
+What an item needs is looked up outside a transaction, and then it is applied in one. While
+Slack cannot tell, the item stays unread, and so does all that was said after it.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 import structlog
 
 from sayso.agent.approval.call_terms import FactsByQuery, fact_query_for
-from sayso.agent.approval.lookups import FactQuery
-from sayso.agent.run.alerts import send_alert
+from sayso.agent.approval.lookups import FactQuery, Facts
+from sayso.agent.outages import next_try
+from sayso.agent.run.alerts import alert_admins, send_alert
 from sayso.agent.run.settle import abandon_wait
 from sayso.agent.services import Services
-from sayso.domain.directory import LookupFailed, Person, groups_of
+from sayso.domain.directory import CannotTellYet, LookupFailed, Person
+from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.inputs import (
     AnyClick,
     Backfill,
+    Choice,
     Continue,
     Decision,
     Edit,
     Firing,
     ForAdmins,
+    Form,
     Input,
     Message,
     Stop,
     Undelivered,
 )
+from sayso.domain.notices import Alert, Hint
 from sayso.domain.transitions import WaitState
 from sayso.intake.clicks import take_click
+from sayso.intake.dead_ends import approvers_after_answer
 from sayso.intake.deadlines import expire, fire_timers
 from sayso.intake.history import read_history, without_history
 from sayso.intake.incoming import Incoming, Sender, overseers
@@ -43,6 +52,8 @@ from sayso.store.thread import ThreadState
 
 log = structlog.get_logger()
 
+_SORRY = "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
+
 Apply = Callable[[ThreadState, InboxItem], None]
 
 
@@ -53,6 +64,8 @@ class Unread:
     id: int | None
     input: Input
     channel: str
+    may_wait: bool
+    """False once it has waited as long as it may, and for what is only context."""
     members: Collection[str] = ()
     """The sender's groups matter only among these."""
     query: FactQuery | None = None
@@ -90,38 +103,54 @@ class Intake:
                 unread = await lease.transact(self._take, item_id, await self._look_up(unread))
             except (LeaseLost, StoreError):
                 raise
+            except CannotTellYet as error:
+                log.warning("waiting to look something up", error=str(error))
+                await lease.transact(_wait, item_id)
+                return
             except Exception:  # One bad item must not block those behind it.
                 log.exception("could not take in an input", item=item_id)
                 unread = await lease.transact(self._take, item_id, self._apologise)
 
     def _next_unread(self, thread: ThreadState) -> Unread | None:
-        # What came in time is read before any timer that has fallen due since.
-        next_timer = None if thread.inbox.has(InboxState.UNREAD) else fire_timers(thread)
-        for row in thread.inbox.items(InboxState.UNREAD, limit=1):
-            return self._prepare(thread, row)
+        while rows := thread.inbox.items(InboxState.UNREAD, limit=1):
+            try:
+                return self._prepare(thread, rows[0])
+            except (ValueError, LookupError):
+                log.exception("set aside an input that cannot be read", item=rows[0].id)
+                _set_aside(thread, rows[0])
+        # What came in time has been read before any timer that has fallen due since.
+        next_timer = fire_timers(thread)
         if thread.live_run:
             thread.wake(LaneKind.LOOP)
         thread.release(until=next_timer)
         return None
 
     def _prepare(self, thread: ThreadState, row: InboxItem) -> Unread:
-        item = row.input
-        assert item is not None  # Only an input is ever unread.
+        if (item := row.input) is None:
+            raise ValueError("It is empty.")
         members = set(self._settings.channel(thread.channel).users or ())
         query = None
         if isinstance(item, Decision | Edit):
             card = thread.get(Wait, item.wait_id)
             if card.state is WaitState.OPEN and card.call_id:
-                query = fact_query_for(thread, self._settings, thread.get(Call, card.call_id))
+                call = thread.get(Call, card.call_id)
+                query = fact_query_for(thread, self._settings, call, item.user)
             members = set(query.approver_groups) if query else set()
+        elif isinstance(item, Choice | Form):
+            if (wait := thread.get(Wait, item.wait_id)).state is WaitState.OPEN and wait.call_id:
+                after = approvers_after_answer(thread, self._definition, wait, item.user)
+                members.update(*(approvers.groups for approvers in after.values()))
         elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
             members |= overseers(thread, self._settings)
-        return Unread(row.id, item, thread.channel, members, query)
+        waited = (thread.now - _stored_at(row)).total_seconds()
+        is_context = isinstance(item, Message) and not item.is_speech
+        may_wait = waited < self._settings.limits.slack_outage and not is_context
+        return Unread(row.id, item, thread.channel, may_wait, members, query)
 
     def _take(self, thread: ThreadState, item_id: int | None, apply: Apply) -> Unread | None:
         row = thread.get(InboxItem, item_id)
         row.state = InboxState.CLOSED
-        expire(thread, by=row.sent_at)
+        expire(thread, by=min(row.sent_at, _stored_at(row)))
         apply(thread, row)
         return self._next_unread(thread)
 
@@ -135,16 +164,16 @@ class Intake:
             admins = await self._fact_finder.admins()
             return lambda thread, _: send_alert(thread.tx, item.alert, admins)
         if isinstance(item, Backfill):
-            try:
+            with _unless_given_up(unread):
                 return await read_history(self._services, channel, item)
-            except LookupFailed as error:
-                log.warning("could not read the thread", error=str(error))
-                return without_history
+            return without_history
         known, members = {}, set(unread.members)
         if unread.query and unread.query.needs_look_up:
-            facts = known[unread.query] = await self._fact_finder.facts(unread.query)
-            members.update(*facts.named.values())
-        sender = await self._sender(item, members)
+            known[unread.query] = Facts(None)
+            with _unless_given_up(unread):
+                known[unread.query] = await self._fact_finder.facts(unread.query)
+            members |= known[unread.query].named_groups
+        sender = await self._sender(unread, item, members)
         if not isinstance(item, Message):
             return self._clicked(item, sender, known)
         text = await self._directory.readable(item.after_command if item.command else item.text)
@@ -157,35 +186,58 @@ class Intake:
         )
 
     def _incoming(self, thread: ThreadState, row: InboxItem, sender: Sender) -> Incoming:
-        item = row.input  # Read again, since a stop may have overtaken it during the look-up.
+        item = row.input
         assert isinstance(item, Message | AnyClick)
         return Incoming(thread, self._definition.snapshot(), row, item, sender)
 
-    async def _sender(self, item: Message | AnyClick, members: Collection[str]) -> Sender:
-        if isinstance(item, Message) and item.app is not None:
-            return Sender(item.user, Person(item.user, item.app))
-        try:
+    async def _sender(
+        self, unread: Unread, item: Message | AnyClick, members: Collection[str]
+    ) -> Sender:
+        if isinstance(item, Message) and (item.app is not None or not item.user):
+            return Sender(item.user, Person(item.user, item.app or "someone"))
+        person, fresh = None, not isinstance(item, Message)
+        with _unless_given_up(unread):
             person = await self._directory.person(item.user)
-        except LookupFailed as error:
-            log.warning("could not look up a person", user=item.user, error=str(error))
-            return Sender(item.user, None)
-        try:
-            fresh = not isinstance(item, Message)
-            return Sender(
-                item.user, person, await groups_of(self._directory, item.user, members, fresh=fresh)
-            )
-        except LookupFailed as error:
-            log.warning("could not look up a group", error=str(error))
-            return Sender(item.user, person, groups=None)
+            groups = filter(is_group, members)
+            rosters = {each: await self._directory.people_in(each, fresh=fresh) for each in groups}
+            return Sender(item.user, person, rosters)
+        return Sender(item.user, person, None, was_given_up_on=not unread.may_wait)
 
     def _apologise(self, thread: ThreadState, row: InboxItem) -> None:
         item = row.input
         if isinstance(item, Message) and (item.app or item.is_past):
             return
         if isinstance(item, Message | AnyClick):
-            self._incoming(thread, row, Sender(item.user, None)).hint(
-                "Something went wrong inside Sayso, and I couldn't take that in. Please try again."
-            )
+            self._incoming(thread, row, Sender(item.user, None)).hint(_SORRY)
+
+
+@contextmanager
+def _unless_given_up(unread: Unread) -> Iterator[None]:
+    """Go on without an answer, unless one may yet come and the item can wait for it."""
+    try:
+        yield
+    except LookupFailed as error:
+        if isinstance(error, CannotTellYet) and unread.may_wait:
+            raise
+        log.warning("could not look something up", error=str(error))
+
+
+def _stored_at(row: InboxItem) -> datetime:
+    return row.stored_at or row.sent_at
+
+
+def _wait(thread: ThreadState, item_id: int | None) -> None:
+    thread.release(until=next_try(thread, _stored_at(thread.get(InboxItem, item_id))))
+
+
+def _set_aside(thread: ThreadState, row: InboxItem) -> None:
+    row.state = InboxState.CLOSED
+    thread.log_event(EventKind.SET_ASIDE, actor=row.user, input=row.key)
+    under = run.thread_ts if (run := thread.latest_run()) else None
+    if row.user:
+        thread.outbox.send(Hint(to=row.user, text=_SORRY, people=[]), under)
+    text = "I set aside a message or click in {channel} that I couldn't read. The log says why."
+    alert_admins(thread.tx, Alert(text=text, channel=thread.channel, thread_ts=under))
 
 
 def _undelivered(report: Undelivered, thread: ThreadState, _: InboxItem) -> None:

@@ -2,7 +2,7 @@
 
 from sayso.agent.run import lifecycle
 from sayso.authority.people import may_steer
-from sayso.domain.inputs import Message, Stop
+from sayso.domain.inputs import Stop
 from sayso.domain.transitions import StopReason
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Run
 from sayso.store.thread import ThreadState
@@ -15,22 +15,25 @@ def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
         return
     if may_steer(request.user, run.requesters, oversees=False):
         stop_run(thread, request)
-        for item in thread.inbox.items(
-            InboxState.UNREAD
-        ):  # What it overtook is stopped with the run.
-            if isinstance(message := item.input, Message) and item.sent_at < request.sent_at:
-                item.replace_input(message.model_copy(update={"is_past": True}))
 
 
 def is_meant_for(run: Run, request: InboxItem) -> bool:
     """A stop can arrive late, or come from an old button."""
-    if isinstance(click := request.input, Stop):
-        return click.run_id in (None, run.id)
+    if isinstance(click := request.input, Stop) and click.run_id:
+        return click.run_id == run.id
     return request.sent_at >= run.asked_at
 
 
 def stop_run(thread: ThreadState, request: InboxItem) -> None:
     thread.revoke(LaneKind.LOOP)
+    lifecycle.note_stop(thread, request, lifecycle.ANYONE)
     lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
     request.state = InboxState.OVERHEARD
     request.line = f"[{request.user} stopped the run. Drop what was asked before this.]"
+
+
+def stop_for_deletion(thread: ThreadState, deletion: InboxItem) -> None:
+    thread.revoke(LaneKind.LOOP)
+    lifecycle.finish(thread, StopReason.STOPPED, detail="The request was deleted, so I stopped.")
+    deletion.state = InboxState.OVERHEARD
+    deletion.line = "[The request was deleted, which stopped the run. Drop what it asked for.]"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from sqlmodel import col, func, select
 
-from sayso.domain.inputs import Click, Input, Message
+from sayso.domain.inputs import Backfill, Click, Firing, Input, Message
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Thread
@@ -20,25 +20,24 @@ class Inbox:
 
     def receive(self, key: str, item: Input) -> InboxItem | None:
         """Store an input, unless a copy of it was stored before."""
-        if self._has_key(key):
+        if self.has_key(key):
             return None
         self._wake(LaneKind.INTAKE)
-        sent_at = self._tx.now
-        if isinstance(item, Message):
-            sent_at = datetime.fromtimestamp(float(item.ts), UTC)
+        ts = item.ts if isinstance(item, Message | Click | Backfill | Firing) else None
         return self._tx.add(
             InboxItem(
                 thread_id=self._thread.id,
                 key=key,
                 user=item.user if isinstance(item, Message | Click) else None,
                 payload=item.model_dump(mode="json"),
-                sent_at=sent_at,
+                sent_at=datetime.fromtimestamp(float(ts), UTC) if ts else self._tx.now,
+                stored_at=self._tx.now,
             )
         )
 
     def note(self, key: str, line: str) -> bool:
         """Leave a line for the model's next turn. False if one was left under that key before."""
-        if self._has_key(key):
+        if self.has_key(key):
             return False
         note = InboxItem(
             thread_id=self._thread.id,
@@ -52,13 +51,14 @@ class Inbox:
         self._tx.add(note)
         return True
 
-    def _has_key(self, key: str) -> bool:
+    def has_key(self, key: str) -> bool:
         return bool(self._tx.fetch(queries.INPUT_WITH_KEY, key=key))
 
     def has(self, *states: InboxState) -> bool:
         return bool(self.items(*states, limit=1))
 
     def items(self, *states: InboxState, limit: int | None = None) -> Sequence[InboxItem]:
+        """In Slack's order, whatever order they came in."""
         return self._tx.fetch(queries.inbox(states, limit), thread_id=self._thread.id)
 
     def times_heard(self, user: str, since: datetime, *, in_channel: bool = False) -> int:

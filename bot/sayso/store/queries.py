@@ -68,7 +68,7 @@ KEYS = Query(
 @cache
 def inbox(states: tuple[InboxState, ...], limit: int | None) -> Query[InboxItem]:
     in_state = or_(*(col(InboxItem.state) == state for state in states))
-    items = select(InboxItem).where(in_state).order_by(col(InboxItem.id))
+    items = select(InboxItem).where(in_state).order_by(col(InboxItem.sent_at), col(InboxItem.id))
     return Query(items.limit(limit), "thread_id")
 
 

@@ -26,8 +26,7 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
         tx.lock(message.channel)  # Another event may be opening this very thread.
         root = tx.get(Root, place)
     if root is not None:
-        thread = ThreadState(tx, root.thread_id)
-        return thread, thread.inbox.receive(message.key, message)
+        return _file_under(ThreadState(tx, root.thread_id), root, message)
     if message.opens_thread:
         return _open_root(tx, message)
     if message.thread_ts:
@@ -52,18 +51,33 @@ def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> File
     return thread, thread.inbox.receive(key, click)
 
 
+def _file_under(thread: ThreadState, root: Root, message: Message) -> Filed:
+    item = thread.inbox.receive(message.key, message)
+    original = f"{message.channel}:{message.changed_ts}"
+    if _is_late(thread, item) or (item and message.change and not thread.inbox.has_key(original)):
+        thread.row.has_gap = True
+    if message.change == "deleted" and message.changed_ts == root.ts and not message.leaves_stub:
+        root.is_deleted = True
+    return thread, item
+
+
 def _open_root(tx: Transaction, message: Message) -> Filed:
     thread = _ongoing_dm(tx, message) or open_thread(tx, message.channel)
     thread.row.active_at = tx.now
     thread.add(Root(channel=message.channel, ts=message.root, thread_id=thread.id))
     item = thread.inbox.receive(message.key, message)
     # Replies can overtake their root, and a root that comes late may have lost some on the way.
-    is_late = item and tx.now - item.sent_at > _LATE
-    if message.thread_ts or is_late or tx.get(Stray, (message.channel, message.root)):
+    if _is_late(thread, item) or tx.get(Stray, (message.channel, message.root)):
+        thread.row.has_gap = True
+    if message.thread_ts or thread.row.has_gap:
         thread.inbox.receive(
             f"backfill:{message.key}", Backfill(root=message.root, joined_ts=message.ts)
         )
     return thread, item
+
+
+def _is_late(thread: ThreadState, item: InboxItem | None) -> bool:
+    return item is not None and thread.now - item.sent_at > _LATE
 
 
 def _ongoing_dm(tx: Transaction, message: Message) -> ThreadState | None:

@@ -78,7 +78,7 @@ class Bench:
     def advance(self):
         """As the loop does, it raises any cards that are needed and goes on."""
         while isinstance(step := self.batch.advance({}), RequestApproval):
-            audience = Audience(can_approve=True, by_dm=[])
+            audience = Audience(can_approve=True, by_dm=[], held_up_by=[])
             drafts = [CardDraft(job, terms, None, audience) for job, terms in step.calls]
             raise_cards(self.thread, step.channel_settings, drafts)
         return step

@@ -139,7 +139,7 @@ SIGNERS = {
     "in either order": (BOTH, {}, "DEE CY", "CY ANA"),
     "lists and a quorum": (BOTH + "quorum = 3", {}, "BEN CY DEE", "ANA BEN CY"),
     "lists and approvers": (BOTH + "approvers = 'U0ANA'", {}, "ANA BEN CY", "BEN CY DEE"),
-    "a function's people": (MANAGER, {"named": {"hr.py:manager": ("U0CY",)}}, "CY", "ANA BEN"),
+    "a function's people": (MANAGER, {"named": {"hr.py:manager": [("U0CY",)]}}, "CY", "ANA BEN"),
     "a rule's approvers": (LEADS + rules("approvers = 'U0CY'"), {}, "CY", "BEN DEE"),
     "a rule's quorum": (LEADS + rules(f"{BIG}, quorum = 2"), {"amount": 501}, "BEN DEE", "BEN"),
     "a rule's self-approval": (LEADS + rules(NOT_SELF[:-1]), {"by": "BEN"}, "DEE", "BEN"),
@@ -180,7 +180,7 @@ def test_whose_signatures_suffice(config, facts, enough, short):
 
 def test_a_function_that_fails_or_names_nobody_leaves_nobody_to_approve():
     assert terms(written(ASKS + MANAGER)).gate is REFUSE
-    approvers = terms(written(ASKS + MANAGER), named={"hr.py:manager": ()}).approvers
+    approvers = terms(written(ASKS + MANAGER), named={"hr.py:manager": [()]}).approvers
     assert not approvers.are_satisfied_by(signed(GROUPS))
 
 

@@ -1,9 +1,11 @@
 """A call's terms and signatures, from the record and the settings as they are now."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.definition.definition import Definition
+from sayso.agent.run.asks import askers, asks_in
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Case, Requester, Terms, ceilings_for, rules_for
@@ -13,11 +15,18 @@ from sayso.domain.transitions import CallState, WaitState
 from sayso.settings import Mode, Settings
 from sayso.store.tables import Call, Origin, Wait
 from sayso.store.thread import ThreadState
+from sayso_tools.contract import Arguments
 
 FactsByQuery = Mapping[FactQuery, Facts]
 
 
-def fact_query_for(thread: ThreadState, settings: Settings, call: Call) -> FactQuery:
+_STILL_THERE = 300  # For how many seconds someone who has just asked is taken to be.
+
+
+def fact_query_for(
+    thread: ThreadState, settings: Settings, call: Call, clicker: str | None = None
+) -> FactQuery:
+    """`clicker` is the person who is deciding on its card, if anyone is."""
     channel_settings = settings.channel(thread.channel, thread.changes)
     rules = [rule for _, rule in rules_for(channel_settings, call.tool)]
     approvers, functions = (
@@ -32,37 +41,66 @@ def fact_query_for(thread: ThreadState, settings: Settings, call: Call) -> FactQ
         *(channel_settings.users or ()),
         *(member for rule in rules for member in rule.users or ()),
     ]
-    return FactQuery(
+    card = thread.card_of(call)
+    signers = tuple(each.user for each in signatures(thread, card)) if card else ()
+    query = FactQuery(
         call_id=call.id,
         revision=call.revision,
         channel=thread.channel,
         tool=call.tool,
-        starter=thread.run.starter,
+        askers=tuple(dict.fromkeys([thread.run.starter, *askers(thread, call)])),
         requesters=tuple(call.requesters),
+        signers=signers,
         user_groups=_groups(users),
         approver_groups=_groups(approvers),
         functions=frozenset(filter(None, functions)),
         has_conditions=any(rule.when for rule in rules),
-        is_scheduled=thread.run.origin is Origin.SCHEDULE,
+        may_have_left=frozenset(),
         arguments=thread.revision(call).arguments,
     )
+    # They were looked up for the click that this very transaction is taking in.
+    is_just_signed = card and any(each.at == thread.now for each in thread.responses(card))
+    if is_just_signed and not query.needs_look_up:
+        return query
+    people = {*signers, *call.requesters} - {clicker or ""}
+    if clicker or signers or _is_long_since_asked(thread, call):
+        return replace(query, may_have_left=frozenset(people))
+    return query
+
+
+def _is_long_since_asked(thread: ThreadState, call: Call) -> bool:
+    run = thread.run
+    # A run that was continued is older than its row.
+    first = min([run.asked_at.timestamp(), *(float(ask.ts) for ask in asks_in(run, 1) if ask.ts)])
+    is_old = thread.now.timestamp() - first > _STILL_THERE
+    return run.origin is Origin.SCHEDULE or (call.is_write and (is_old or len(call.requesters) > 1))
 
 
 def _groups(members: Iterable[str]) -> frozenset[str]:
     return frozenset(filter(is_group, members))
 
 
-def terms_of(thread: ThreadState, definition: Definition, call: Call, known: FactsByQuery) -> Terms:
-    query = fact_query_for(thread, definition.settings, call)
-    facts: Facts | None = known.get(query)
-    if not query.needs_look_up:
-        facts = Facts([Requester(Person(user, user)) for user in call.requesters], {})
-    if facts is None or facts.requesters is None:
+def facts_for(query: FactQuery, known: FactsByQuery) -> Facts | None:
+    """None if they have yet to be looked up."""
+    if query.needs_look_up:
+        return known.get(query)
+    return Facts([Requester(Person(user, user)) for user in query.requesters])
+
+
+def terms_of(
+    thread: ThreadState,
+    definition: Definition,
+    call: Call,
+    facts: Facts,
+    arguments: Arguments | None = None,
+) -> Terms:
+    """With `arguments`, the terms that it would have after an edit."""
+    if facts.requesters is None:
         return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="A requester could not be looked up.")
     case = Case(
         channel=thread.channel,
-        arguments=query.arguments,
-        starter=query.starter,
+        arguments=thread.revision(call).arguments if arguments is None else arguments,
+        starter=thread.run.starter,
         requesters=facts.requesters,
         earlier_requesters=frozenset(thread.earlier_requesters()),
         named=facts.named,

@@ -2,16 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import structlog
 
-from sayso.authority.signing import Approvers, Signature
+from sayso.authority.people import refusal
+from sayso.authority.signing import Approvers, Panel, Signature
 from sayso.authority.terms import Requester
-from sayso.domain.directory import Directory, LookupFailed, groups_of
+from sayso.domain.directory import CannotTellYet, Directory, LookupFailed, Person, groups_of
 from sayso.domain.ids import is_dm, is_group
 from sayso.settings import Settings
 from sayso.settings.toolbox import load_approver_functions
@@ -26,33 +27,41 @@ _MAX_COPIES = 25
 
 @dataclass(frozen=True)
 class FactQuery:
-    """Facts answer one inquiry. When the call or the settings change, so does the inquiry."""
+    """Facts answer one query. When the call or the settings change, so does the query."""
 
     call_id: str
     revision: int
     channel: str
     tool: str
-    starter: str
+    askers: tuple[str, ...]
+    """Whom each `approvers_from` is called for."""
     requesters: tuple[str, ...]
+    signers: tuple[str, ...]
     user_groups: frozenset[str]
     approver_groups: frozenset[str]
     functions: frozenset[str]
     has_conditions: bool
-    is_scheduled: bool
-    """Its requesters were not there to ask, so they may have left since."""
+    may_have_left: frozenset[str]
+    """Those of its requesters and signers who are to be looked up afresh."""
     arguments: Arguments = field(compare=False)
 
     @property
     def needs_look_up(self) -> bool:
         named = self.user_groups | self.approver_groups | self.functions
-        return bool(named) or self.has_conditions or self.is_scheduled
+        return bool(named | self.may_have_left) or self.has_conditions
 
 
 @dataclass(frozen=True)
 class Facts:
     requesters: list[Requester] | None
     """None if one of them could not be looked up."""
-    named: dict[str, tuple[str, ...]]
+    named: dict[str, list[tuple[str, ...]]] = field(default_factory=dict)
+    signers: dict[str, Signature | None] = field(default_factory=dict)
+    """Those who were looked up afresh. None for anyone who may no longer decide anything."""
+
+    @property
+    def named_groups(self) -> set[str]:
+        return {m for lists in self.named.values() for each in lists for m in each if is_group(m)}
 
 
 @dataclass(frozen=True)
@@ -60,61 +69,86 @@ class Audience:
     can_approve: bool
     """False only if it is certain that nobody could."""
     by_dm: list[str]
+    held_up_by: list[str]
+    """If nobody could: those who could have, had they not taken part in asking."""
+
+
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """Go on without what Slack will never tell."""
+    try:
+        yield
+    except CannotTellYet:
+        raise
+    except LookupFailed as error:
+        log.warning("a look-up was refused", error=str(error))
 
 
 class FactFinder:
+    """Each look-up raises CannotTellYet if it fails for a passing reason."""
+
     def __init__(self, settings: Settings, directory: Directory) -> None:
         self._settings = settings
         self._directory = directory
         self._functions = load_approver_functions(settings)
 
     async def facts(self, query: FactQuery) -> Facts:
-        named = {}
+        facts = Facts(None)
         for function in query.functions:
             try:
-                named[function] = await self._name_approvers(function, query)
+                lists = [await self._name_approvers(function, query, u) for u in query.askers]
+            except (TimeoutError, ConnectionError) as error:
+                raise CannotTellYet(f"{function}: {type(error).__name__}") from None
             except Exception:  # Left out, it refuses any call whose terms need it.
                 log.exception("could not name the approvers", function=function)
-        try:
-            return Facts([await self._requester(u, query) for u in query.requesters], named)
-        except LookupFailed as error:
-            log.warning("could not look up a requester", error=str(error))
-            return Facts(None, named)
+            else:
+                facts.named[function] = lists
+        for user in query.may_have_left.intersection(query.signers):
+            facts.signers[user] = None
+            with unless_refused():
+                groups = query.approver_groups | facts.named_groups
+                facts.signers[user] = await self._signer(user, groups, query.channel)
+        with unless_refused():
+            return replace(
+                facts, requesters=[await self._requester(u, query) for u in query.requesters]
+            )
+        return facts
 
     async def audience(self, approvers: Approvers, channel: str, starter: str) -> Audience:
         """Whether a card could ever be approved, and who needs a copy of it."""
-        can_approve = True
+        can_approve, held_up_by = True, []
         people = [member for member in approvers.members if not is_group(member)]
-        with suppress(LookupFailed):
-            able = await self._able(approvers.members, channel)
-            can_approve = approvers.are_satisfied_by(able)
+        with unless_refused():
+            able = await self._able(approvers, channel)
+            can_approve, held_up_by = approvers.are_satisfied_by(able), approvers.held_up_by(able)
             people = [signature.user for signature in able if approvers.admit(signature)]
-        return Audience(can_approve, await self._out_of_sight(people, channel, starter))
+        return Audience(can_approve, await self._out_of_sight(people, channel, starter), held_up_by)
 
     async def admins(self) -> list[str]:
         """Those of the config, or if it names none, the workspace's."""
         named = self._settings.admins
         people = [member for member in named if not is_group(member)]
-        try:
+        with unless_refused():
             if named:
-                people = [signature.user for signature in await self._able(named, "")]
-            return (people or [*await self._directory.workspace_admins()])[:_MAX_COPIES]
-        except LookupFailed as error:
-            log.warning("could not look up the admins", error=str(error))
-            return people
+                people = [each.user for each in await self._able(Approvers(((Panel(named),),)), "")]
+            people = people or [*await self._directory.workspace_admins()]
+        return people[:_MAX_COPIES]
 
-    async def _able(self, members: Collection[str], channel: str) -> list[Signature]:
-        groups: dict[str, list[str]] = {}
-        allow_guests = self._settings.channel(channel).allow_guests
-        for member in members:
-            if is_group(member):
-                for user in await self._directory.people_in(member):
-                    groups.setdefault(user, []).append(member)
-            else:
-                person = await self._directory.person(member)
-                if person.is_active and (allow_guests or not person.is_guest):
-                    groups.setdefault(member, [])
-        return [Signature(user, theirs) for user, theirs in groups.items()]
+    async def _able(self, approvers: Approvers, channel: str) -> list[Signature]:
+        rosters = {group: await self._directory.people_in(group) for group in approvers.groups}
+        return [
+            each
+            for each in approvers.everyone(rosters)
+            if each.groups or self._may_decide(await self._directory.person(each.user), channel)
+        ]
+
+    def _may_decide(self, person: Person, channel: str) -> bool:
+        return not refusal(person, allow_guests=self._settings.channel(channel).allow_guests)
+
+    async def _signer(self, user: str, groups: Collection[str], channel: str) -> Signature | None:
+        if not self._may_decide(await self._directory.person(user, fresh=True), channel):
+            return None
+        return Signature(user, await groups_of(self._directory, user, groups, fresh=True))
 
     async def _out_of_sight(self, people: list[str], channel: str, starter: str) -> list[str]:
         present: Collection[str] = [starter]
@@ -127,15 +161,15 @@ class FactFinder:
         return [user for user in people if user not in present][:_MAX_COPIES]
 
     async def _requester(self, user: str, query: FactQuery) -> Requester:
-        person = await self._directory.person(user, fresh=query.is_scheduled)
+        person = await self._directory.person(user, fresh=user in query.may_have_left)
         groups = await groups_of(self._directory, user, query.user_groups)
         with suppress(LookupFailed):  # These only decide whether a grant can apply.
             groups |= await groups_of(self._directory, user, query.approver_groups)
         return Requester(person, groups)
 
-    async def _name_approvers(self, function: str, query: FactQuery) -> tuple[str, ...]:
+    async def _name_approvers(self, function: str, query: FactQuery, asker: str) -> tuple[str, ...]:
         offered = {
-            "requester": query.starter,
+            "requester": asker,
             "channel": query.channel,
             "tool": query.tool,
             "arguments": deepcopy(query.arguments),

@@ -6,17 +6,19 @@ from datetime import timedelta
 from typing import Any, Literal
 
 from sayso.agent.approval.call_terms import signatures, unknown_attempt
-from sayso.agent.approval.lookups import Audience
+from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.execution.executor import Job, Outcome
+from sayso.agent.run.asks import askers, asks_behind, worth_quoting
+from sayso.agent.run.edits import undone_edit
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
-from sayso.authority.signing import Signature
+from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import Terms
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.settings import ChannelSettings
-from sayso.store.tables import Call, InboxState, LaneKind, Revision, Wait
+from sayso.store.tables import Call, InboxState, LaneKind, Response, Revision, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Preview
 
@@ -51,9 +53,17 @@ def raise_cards(
             why = "An earlier call changes the same file. Propose this again after that one."
             settle(thread, call, CallState.SKIPPED, why)
         elif _is_hopeless(channel_settings, call, draft):
-            nudge = Nudge(why="nobody_can_approve", line=call.line, people=call.requesters)
+            barred = draft.audience.held_up_by
+            nudge = Nudge(
+                why="nobody_can_approve", line=call.line, people=call.requesters, barred=barred
+            )
             thread.outbox.send(nudge, thread.run.thread_ts)
             why = "Nobody could approve it. An admin has to name more approvers."
+            if barred:
+                why = (
+                    f"It needs approval from {', '.join(barred)}, who took part in asking. Someone "
+                    "else can ask in a new thread, or an admin can name more approvers."
+                )
             settle(thread, call, CallState.REFUSED, why)
         else:
             call.line = shown.line or call.line
@@ -64,9 +74,14 @@ def raise_cards(
 
 
 def _is_hopeless(channel_settings: ChannelSettings, call: Call, draft: CardDraft) -> bool:
-    to_come = set(channel_settings.escalate_to) - draft.terms.approvers.barred
-    may_escalate = bool(channel_settings.escalate_after and to_come) and not call.escalated
-    return not (draft.audience.can_approve or may_escalate)
+    can_escalate = may_escalate(channel_settings, draft.terms.approvers) and not call.escalated
+    return not (draft.audience.can_approve or can_escalate)
+
+
+def may_escalate(channel_settings: ChannelSettings, approvers: Approvers) -> bool:
+    """Whether more approvers are added once a card has waited long enough."""
+    to_come = set(channel_settings.escalate_to) - approvers.barred
+    return bool(channel_settings.escalate_after and to_come)
 
 
 def is_addressed(card: Wait, terms: Terms) -> bool:
@@ -87,7 +102,9 @@ def _readdress(
     told = {member for members, _ in card.addressed for member in members}
     card.addressed, where = _panels(draft.terms), thread.run.thread_ts
     if _is_hopeless(channel_settings, call, draft):
-        thread.outbox.send(Nudge(why="stuck", line=call.line, people=call.requesters), where)
+        barred = draft.audience.held_up_by
+        stuck = Nudge(why="stuck", line=call.line, people=call.requesters, barred=barred)
+        thread.outbox.send(stuck, where)
     elif added := [member for member in draft.terms.approvers.members if member not in told]:
         is_late = call.escalated and set(added) <= set(channel_settings.escalate_to)
         why: Literal["escalation", "reminder"] = "escalation" if is_late else "reminder"
@@ -126,6 +143,8 @@ def _raise(
         card.escalate_at = thread.now + timedelta(seconds=channel_settings.escalate_after)
         thread.wake(LaneKind.INTAKE, card.escalate_at)
     assert card.due_at is not None
+    asks = asks_behind(thread, call)
+    quoted = worth_quoting(asks)
     notice = ApprovalRequest(
         wait_id=card.id,
         revision=call.revision,
@@ -139,6 +158,9 @@ def _raise(
         request=run.request,
         requester=run.starter,
         origin=run.origin,
+        asks=quoted,
+        asks_left_out=len(asks) - len(quoted),
+        undone_edit=undone_edit(thread, call),
         channel=thread.channel,
         editor=revision.editor,
         confirmation=revision.confirmation,
@@ -148,12 +170,19 @@ def _raise(
         due_at=card.due_at,
         **_standing(thread, card, draft.terms),
     )
-    thread.log_event(EventKind.CARD_RAISED, call=call, line=call.line, revision=call.revision)
+    thread.log_event(
+        EventKind.CARD_RAISED,
+        call=call,
+        line=call.line,
+        revision=call.revision,
+        asked_by=askers(thread, call),
+        acts_for=run.starter,
+    )
     thread.outbox.send(notice, run.thread_ts, card.id)
     editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
     # Submitting an edit is no approval of a card whose warning the editor may not have seen.
     if editor and draft.terms.approvers.admit(editor) and not earlier:
-        sign(thread, card, draft.terms, editor)
+        sign(thread, card, draft.terms, editor, editor.user)
     for user in draft.audience.by_dm if card.state is WaitState.OPEN else []:
         _send_copy(thread, card, user)
     return card
@@ -164,11 +193,32 @@ def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
         thread.outbox.send(notice, None, card.id, channel=user)
 
 
-def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature) -> None:
+def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature, name: str) -> None:
+    """`name` is the signer's, as the model is to read it."""
     thread.respond(card, signature.user, WaitState.APPROVED, signature.groups)
     call = thread.get(Call, card.call_id)
     thread.log_event(EventKind.SIGNED, call=call, actor=signature.user, revision=card.revision)
     recheck_card(thread, card, terms)
+    did = "approved" if card.state is WaitState.APPROVED else "signed the card of"
+    thread.inbox.note(f"signed:{new_id()}", f"[{name} {did} your {call.tool} call.]")
+
+
+def drop_lapsed_signatures(thread: ThreadState, card: Wait, terms: Terms, facts: Facts) -> None:
+    """A signature counts only while its signer may still decide."""
+    call = thread.get(Call, card.call_id)
+    for then in signatures(thread, card):
+        response = thread.get(Response, (card.id, then.user))
+        now = facts.signers.get(then.user, then)
+        if now and terms.approvers.admit(now):
+            response.groups = sorted(now.groups)
+            continue
+        response.choice = WaitState.WITHDRAWN
+        thread.log_event(
+            EventKind.SIGNATURE_LAPSED, call=call, actor=then.user, revision=card.revision
+        )
+        thread.outbox.amend(card.id, signers=[each.user for each in signatures(thread, card)])
+        note = f"[{then.user} is no longer an approver of {call.tool}, so does not count.]"
+        thread.inbox.note(f"lapsed:{new_id()}", note)
 
 
 def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:

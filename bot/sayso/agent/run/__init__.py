@@ -2,6 +2,7 @@
 
 lifecycle           starts, pauses and finishes a run
 proposals, skills   makes calls of what the model, a policy or a skill proposes
+asks, edits         who asked for a call, and what people have changed in it
 perform             carries out the loop's own tools
 settle              gives a call its outcome
 waits, questions    opens and closes waits, and says what a call is waiting for

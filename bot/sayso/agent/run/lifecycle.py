@@ -10,7 +10,7 @@ from sayso.agent.run.waits import WORDING, close_wait, open_wait
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_dm, is_group
 from sayso.domain.inputs import Message
-from sayso.domain.notices import Alert, HandOver, Progress, ReceiptItem, Status, Summary
+from sayso.domain.notices import Alert, HandOver, MovedOn, Progress, ReceiptItem, Status, Summary
 from sayso.domain.transitions import (
     UNSETTLED,
     CallState,
@@ -22,10 +22,11 @@ from sayso.domain.transitions import (
     move,
 )
 from sayso.settings import ChannelSettings
-from sayso.store.tables import InboxState, LaneKind, Origin, Run, Wait
+from sayso.store.tables import InboxItem, InboxState, LaneKind, Origin, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
+ANYONE = "*"
 _MAY_CONTINUE = (
     StopReason.TURN_CAP,
     StopReason.NO_PROGRESS,
@@ -76,6 +77,9 @@ def take_input(thread: ThreadState, *, requester: str | None = None) -> None:
 def reply_under(thread: ThreadState, thread_ts: str) -> None:
     """In a DM, the conversation follows the person's latest message."""
     if thread.run.thread_ts != thread_ts:
+        thread.outbox.send(
+            MovedOn(channel=thread.channel, thread_ts=thread_ts), thread.run.thread_ts
+        )
         _show_status(thread, RunStatus.FINISHED)
         thread.run.thread_ts = thread_ts
         _show_status(thread, thread.run.status)
@@ -188,16 +192,27 @@ def finish(
 
 
 def _hand_on_messages(thread: ThreadState, ended: Run) -> None:
-    """A later message that the model never got to starts a run of its own, except after a stop."""
+    """A later message that the model never got to starts a run of its own, unless it is stopped."""
     for item in thread.inbox.items(InboxState.HEARD):
         message = item.input
-        is_later = item.sent_at > ended.asked_at and ended.stop_reason is not StopReason.STOPPED
+        is_later = item.sent_at > ended.asked_at and not is_stopped(thread, item)
         if isinstance(message, Message) and item.line and is_later:
             item.state, item.heard_at = InboxState.UNREAD, None
             item.replace_input(message.model_copy(update={"mentions_bot": True}))
             thread.wake(LaneKind.INTAKE)
         else:
             item.state = InboxState.OVERHEARD
+
+
+def note_stop(thread: ThreadState, stop: InboxItem, whose: str) -> None:
+    """It covers what that person, or ANYONE, said before it, even if that has yet to arrive."""
+    stops = thread.row.stops
+    thread.row.stops = {**stops, whose: max(stops.get(whose, 0), stop.sent_at.timestamp())}
+
+
+def is_stopped(thread: ThreadState, item: InboxItem) -> bool:
+    stops = (thread.row.stops.get(whose or "", 0) for whose in (ANYONE, item.user))
+    return item.sent_at.timestamp() < max(stops)
 
 
 def _receipt(thread: ThreadState) -> list[ReceiptItem]:
@@ -210,6 +225,7 @@ def _receipt(thread: ThreadState) -> list[ReceiptItem]:
             decided_by=event.data["decided_by"],
             by_grant=event.data["by_grant"],
             edited_by=event.data["edited_by"],
+            asked_by=event.data.get("asked_by", []),
         )
         for event in thread.events(EventKind.CALL_SETTLED)
     ]

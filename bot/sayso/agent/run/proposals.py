@@ -9,9 +9,11 @@ import structlog
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
+from sayso.agent.run.edits import revisions_of
 from sayso.agent.run.settle import settle
 from sayso.domain.arguments import canonical
 from sayso.domain.messages import ContentBlock, Reply
+from sayso.domain.notices import Nudge
 from sayso.domain.transitions import CallState, Phase, move
 from sayso.store.tables import Call, Revision
 from sayso.store.tables.rows import assign
@@ -106,20 +108,40 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
     run = thread.run
     run.phase, run.opinion = move(run.phase, Phase.CHECKING), None
     held = [call for call in thread.calls([CallState.HELD]) if call.parent_id is None]
+    repeated = []
     for position, proposal in enumerate(proposals):
         same = next((call for call in held if _is_same(thread, call, proposal)), None)
         if same is None:
             _add_call(thread, proposal, position)
             continue
         held.remove(same)
+        repeated += [same, *thread.steps(same)]
         same.tool_use_id, same.turn = proposal.tool_use_id, run.turns
         for call in (same, *thread.steps(same)):
             if call.state is CallState.HELD:
                 call.state = move(call.state, CallState.PENDING)
                 call.position, call.reported = position, False
+    _point_to_cards(thread, repeated)
     if any(proposal.risk for proposal in proposals):
         for call in held:
             settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
+
+
+def _point_to_cards(thread: ThreadState, repeated: Sequence[Call]) -> None:
+    """The model has answered a message by asking for the same again, which shows nothing new."""
+    cards = [wait for call in repeated for wait in thread.open_waits(call)]
+    for card in cards:
+        thread.outbox.refresh(card.id)
+    if cards:
+        here, places = thread.run.thread_ts, dict(thread.outbox.places(cards[0].id))
+        there = places.get(thread.channel)
+        nudge = Nudge(
+            why="still_open",
+            line=thread.get(Call, cards[0].call_id).line,
+            people=[],
+            card_in=(thread.channel, there) if there and there != here else None,
+        )
+        thread.outbox.send(nudge, here)
 
 
 def store_call(
@@ -162,11 +184,12 @@ def propose_again(thread: ThreadState) -> None:
 
 
 def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
-    stored = thread.revision(call)
+    """To repeat a call as it was before an edit is not to undo that edit."""
+    versions = [canonical(revision.arguments) for revision in revisions_of(thread, call)]
     return (
         not proposal.problem
-        and (call.tool, stored.fingerprint) == (proposal.tool, proposal.fingerprint)
-        and canonical(stored.arguments) == canonical(proposal.arguments)
+        and (call.tool, thread.revision(call).fingerprint) == (proposal.tool, proposal.fingerprint)
+        and canonical(proposal.arguments) in versions
     )
 
 
@@ -186,6 +209,7 @@ def _add_call(thread: ThreadState, proposal: Proposal, position: int) -> Call:
             reason=proposal.reason,
             problem=proposal.problem,
             requesters=thread.run.requesters,
+            asks=len(thread.run.asks),
         )
     )
     thread.add(

@@ -1,13 +1,13 @@
 """Settling a call: its result for the model, its card, and its entry in the record."""
 
-import json
-
 from sayso.agent.definition.prompt import quoted_lines
+from sayso.agent.run.asks import askers
+from sayso.agent.run.edits import account_of_edits, last_editor
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.events import EventKind
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
-from sayso.store.tables import Call, Revision, Run, Wait
+from sayso.store.tables import Call, Run, Wait
 from sayso.store.thread import ThreadState
 
 _FOR_THE_MODEL = {
@@ -46,21 +46,22 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
         outcome = CallState.WITHDRAWN
     withdraw_waits(thread, call, text)
     call.state = move(call.state, outcome)
-    editor, edits = _edits(thread, call)
     call.result = _FOR_THE_MODEL[outcome].format(text)
     for step in thread.steps(call):
         if step.state in UNSETTLED:
             ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
             settle(thread, step, ending, "Its skill has ended.")
     if call.parent_id is None:  # A step's result is for its skill's code.
-        call.result += edits + account_of_steps(thread, call)
+        call.result += account_of_edits(thread, call) + account_of_steps(thread, call)
     if call.is_action:
         thread.log_event(
             EventKind.CALL_SETTLED,
             call=call,
-            decided_by=_deciders(thread, card) if card else [*filter(None, [call.granted_by])],
+            decided_by=deciders(thread, call),
             by_grant=call.granted_by is not None,
-            edited_by=editor,
+            edited_by=last_editor(thread, call),
+            asked_by=askers(thread, call),
+            acts_for=thread.run.starter,
             tool=call.tool,
             line=call.line,
             risk="skill" if call.is_skill else call.risk,
@@ -81,7 +82,7 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
     if skill.state is CallState.SUCCEEDED:
         heading = "Of its steps, these did not go as planned:"
         steps = [step for step in steps if step.state is not skill.state or step.revision > 1]
-    lines = [f"- {step.line}: {step.state}{_edits(thread, step)[1]}" for step in steps]
+    lines = [f"- {step.line}: {step.state}{account_of_edits(thread, step)}" for step in steps]
     return "\n".join(["", heading, *lines]) if lines else ""
 
 
@@ -106,19 +107,10 @@ def abandon_wait(thread: ThreadState, wait: Wait, state: WaitState, why: str) ->
         settle(thread, call, CallState(state), why)
 
 
-def _edits(thread: ThreadState, call: Call) -> tuple[str | None, str]:
-    """Who last edited a call, and what the model is to know of it."""
-    numbers = range(1, call.revision + 1) if call.revision > 1 else []
-    revisions = [thread.get(Revision, (call.id, number)) for number in numbers]
-    editor = next((each.editor for each in reversed(revisions) if each.editor), None)
-    if editor is None:
-        return None, ""
-    first, last = (json.dumps(revisions[n].arguments, ensure_ascii=False) for n in (0, -1))
-    return editor, f"\n[{editor} edited this call. You proposed {first}. It became {last}.]"
-
-
-def _deciders(thread: ThreadState, card: Wait) -> list[str]:
-    """Who denied it, or else all who signed, if that was enough."""
+def deciders(thread: ThreadState, call: Call) -> list[str]:
+    """Who denied it. Or else all who signed, if that was enough, or whose grant covered it."""
+    if (card := thread.card_of(call)) is None:
+        return [*filter(None, [call.granted_by])]
     decision = WaitState.DENIED if card.state is WaitState.DENIED else WaitState.APPROVED
     responses = thread.responses(card) if card.decided_by else []
     return [response.user for response in responses if response.choice is decision]

@@ -56,6 +56,7 @@ def _add(thread: ThreadState, skill: Call, step: NextStep) -> Call:
         digest=step.digest,
         turn=len(thread.steps(skill)),
         requesters=skill.requesters,
+        asks=skill.asks,
         reason=f"Step {step.key} of {skill.tool}. {skill.reason}".strip(),
     )
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from sayso.domain.events import EventKind
-from sayso.domain.notices import Standing
+from sayso.domain.notices import CardGroup, Standing
 from sayso.domain.transitions import Transition, WaitKind, WaitState, move
 from sayso.store.tables import Call, LaneKind, Wait
 from sayso.store.thread import ThreadState
@@ -87,6 +87,16 @@ def close_wait(
         state=state, by=wait.decided_by, at=thread.now, note=note, was_edited=was_edited
     )
     thread.outbox.amend(wait.id, standing=standing)
-    if wait.kind is WaitKind.APPROVAL and not thread.open_wait(WaitKind.APPROVAL):
-        for key in thread.outbox.keys(CARD_GROUP):
+    if wait.kind is WaitKind.APPROVAL:
+        _update_card_groups(thread, wait)
+
+
+def _update_card_groups(thread: ThreadState, closed: Wait) -> None:
+    for key in thread.outbox.keys(CARD_GROUP):
+        group = thread.outbox.notice(key)
+        if not isinstance(group, CardGroup) or closed.id not in dict(group.cards):
+            continue
+        if not any(wait.id in dict(group.cards) for wait in thread.open_waits()):
             thread.outbox.amend(key, is_open=False)
+        elif closed.state is WaitState.WITHDRAWN:
+            thread.outbox.amend(key, has_changed=True)

@@ -1,0 +1,51 @@
+"""Who asked for a call, and in what words."""
+
+from sayso.domain.events import EventKind
+from sayso.domain.inputs import Message
+from sayso.domain.notices import Ask
+from sayso.store.tables import Call, Run
+from sayso.store.thread import ThreadState
+
+_KEPT = 700  # A little more than a card quotes, so that it shows where it has cut.
+_QUOTED = 5
+
+
+def add_ask(thread: ThreadState, user: str, text: str, message: Message | None = None) -> None:
+    """Every call that the live run proposes from now on follows from this too."""
+    ask = Ask(user=user, text=text[:_KEPT])
+    if message:
+        if not text and message.change != "deleted":
+            text = ", ".join(file.name for file in message.files) or "(no text)"
+        version = message.ts if message.changed_ts else message.edited_ts or message.ts
+        ask = Ask(
+            user=user, text=text[:_KEPT], ts=message.shown_ts, root=message.root, version=version
+        )
+    thread.run.asks = [*thread.run.asks, ask.model_dump()]
+
+
+def asks_in(run: Run, count: int | None = None) -> list[Ask]:
+    """The first `count`, or all. Each message is there once, as it was last edited."""
+    asks = map(Ask.model_validate, run.asks[:count])
+    latest = {ask.ts or number: ask for number, ask in enumerate(asks)}
+    return [ask for ask in latest.values() if ask.text]
+
+
+def asks_behind(thread: ThreadState, call: Call) -> list[Ask]:
+    return asks_in(thread.get(Run, call.run_id), call.asks)
+
+
+def worth_quoting(asks: list[Ask]) -> list[Ask]:
+    """The first, the latest few, and each person's latest."""
+    last_words = {ask.user: number for number, ask in enumerate(asks)}
+    kept = {0, *last_words.values(), *range(len(asks))[-_QUOTED:]}
+    return [ask for number, ask in enumerate(asks) if number in kept]
+
+
+def askers(thread: ThreadState, call: Call) -> list[str]:
+    """Its requesters, but for any who did no more than edit a card."""
+    run = thread.get(Run, call.run_id)
+    authors = {run.starter, *(ask["user"] for ask in run.asks[: call.asks])}
+    if authors.issuperset(call.requesters):
+        return [*call.requesters]
+    editors = {event.actor for event in thread.events(EventKind.EDITED)}
+    return [user for user in call.requesters if user in authors or user not in editors]

@@ -1,0 +1,39 @@
+"""What people's edits have made of a call."""
+
+import json
+
+from sayso.domain.events import EventKind
+from sayso.store.tables import Call, Revision
+from sayso.store.thread import ThreadState
+
+_LOOK_BACK = 20
+
+
+def revisions_of(thread: ThreadState, call: Call) -> list[Revision]:
+    return [thread.get(Revision, (call.id, number)) for number in range(1, call.revision + 1)]
+
+
+def last_editor(thread: ThreadState, call: Call) -> str | None:
+    return next((each.editor for each in revisions_of(thread, call)[::-1] if each.editor), None)
+
+
+def account_of_edits(thread: ThreadState, call: Call) -> str:
+    """For the model, which knows only what it proposed."""
+    if (editor := last_editor(thread, call)) is None:
+        return ""
+    revisions = revisions_of(thread, call)
+    first, last = (json.dumps(revisions[n].arguments, ensure_ascii=False) for n in (0, -1))
+    return f"\n[{editor} edited this call. You proposed {first}. It became {last}.]"
+
+
+def undone_edit(thread: ThreadState, call: Call) -> tuple[str, list[str]] | None:
+    """Who had changed which arguments of this tool in the thread, if the call changes them back."""
+    if last_editor(thread, call):
+        return None
+    arguments = thread.revision(call).arguments
+    for edit in reversed(thread.past_events(EventKind.EDITED, _LOOK_BACK)):
+        before, after = edit.data["before"], edit.data["after"]
+        back = [key for key, old in before.items() if after.get(key) != old == arguments.get(key)]
+        if back and edit.actor and edit.tool == call.tool:
+            return edit.actor, back
+    return None
