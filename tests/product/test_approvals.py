@@ -83,11 +83,15 @@ async def test_a_long_argument_is_shown_to_its_end(team, size):
     shown = [
         part["elements"][0]["text"]
         for post in thread.posts
-        for block in post["blocks"]
+        for block in post.get("blocks", [])
         for part in block.get("elements", [])
         if part["type"] == "rich_text_preformatted"
     ]
-    assert "".join(shown) == name
+    files = [file["id"] for post in thread.posts for file in post.get("files", [])]
+    if size < 10_000:
+        assert ("".join(shown), files) == (name, [])
+    else:
+        assert [name in team.slack.file_data(file)[2].decode() for file in files] == [True]
     await thread.click(card, "Approve")
     await thread.says("All done.")
     assert "Approved" in await thread.settled(card)
@@ -241,7 +245,7 @@ async def test_a_free_write_and_a_gated_one(team):
     await thread.says("All done.")
     assert [effect["tool"] for effect in team.effects()] == ["note", "deploy"]
     request = team.model.requests[1]
-    assert len(request.messages[-1]["content"]) == 2
+    assert request.new_text.endswith(f'UTC]\n\n["Ana Silva" ({ANA}) approved your deploy call.]')
     assert [*map(data_in, request.results)] == ["noted hi", "deployed api to production"]
 
 
@@ -295,12 +299,12 @@ async def test_a_button_from_another_database_gets_an_answer(team):
     assert team.effects() == []
 
 
-async def test_a_failed_lookup_refuses_a_click(team):
+async def test_a_lookup_that_slack_will_never_answer_refuses_a_click(team):
     team.model.script(call("deploy", service="api"))
     thread = await team.ask()
     card = await thread.card()
     await team.restart()  # Forgets who Ana is.
-    team.slack.fail("users.info", Error("internal_error"), times=None)
+    team.slack.fail("users.info", Error("user_not_visible"), times=None)
     await thread.click(card, "Approve")
     await team.hint(ANA, "couldn't look up")
     assert team.effects() == []

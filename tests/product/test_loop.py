@@ -237,12 +237,13 @@ async def test_a_stop_overtakes_messages_that_are_stuck_in_the_queue(team):
     team.hold("note")
     thread = await team.ask()
     await team.started("note")
-    team.slack.fail("users.info", Hang(), times=None)
+    team.slack.fail("users.info", slow := Hang(until=asyncio.Event()), times=None)
     await thread.reply("hm", user=BEN)
     await thread.mention("and another thing")
     await thread.reply("!stop")
     await team.slack.acked()
     assert team.query("SELECT stop_reason FROM runs") == [("stopped",)]
+    slow.until.set()
     await team.idle()
     assert len(team.model.requests) == 1
 

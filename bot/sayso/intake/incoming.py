@@ -115,7 +115,7 @@ class Incoming:
         return allowed
 
     def join(self, text: str) -> str:
-        """Count what the sender said toward the live run. Returns any note for the model."""
+        """Count what the sender said toward the live run. Returns any note to put before it."""
         run, user = self.thread.run, self.sender.id
         is_new = user not in run.requesters
         lifecycle.take_input(self.thread, requester=user)
@@ -123,8 +123,8 @@ class Incoming:
         if not (is_new and run.starter):
             return ""
         return (
-            f"\n[Tools still act for {run.starter}, who started this run. "
-            f"For a tool to act for {user}, they must ask in a thread of their own.]"
+            f"[Tools still act for {run.starter}, who started this run. "
+            f"For a tool to act for {user}, they must ask in a thread of their own.]\n"
         )
 
     def pass_on(self, state: InboxState, line: str) -> None:
@@ -135,7 +135,7 @@ class Incoming:
         call = thread.get(Call, question.call_id)
         quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
         close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
-        quoted += self.join(text)
+        quoted = self.join(text) + quoted
         if not isinstance(self.input, Message):  # A typed answer is on record already.
             thread.log_event(EventKind.HEARD, actor=user, text=text)
             self.item.words = text

@@ -61,8 +61,9 @@ def raise_cards(
             why = "Nobody could approve it. An admin has to name more approvers."
             if barred:
                 why = (
-                    f"It needs approval from {', '.join(barred)}, who took part in asking. Someone "
-                    "else can ask in a new thread, or an admin can name more approvers."
+                    f"Nobody could approve it. It needs {', '.join(barred)}, who took part in "
+                    "asking. Someone else can ask in a new thread, or an admin can name more "
+                    "approvers."
                 )
             settle(thread, call, CallState.REFUSED, why)
         else:
