@@ -200,6 +200,17 @@ async def test_an_admins_cancellation_waits_out_a_failed_look_up(team):
     await (await team.ask(user=ADMIN)).card()
 
 
+async def test_a_stop_covers_a_firing_by_slacks_clock(team):
+    team.slack.clock_offset = -3600
+    await create(team)
+    team.model.script(call("deploy", service="api"))
+    thread = await fire(team)
+    card = await thread.card()
+    await thread.reply("!stop")
+    await thread.says("Stopped")
+    await thread.settled(card)
+
+
 async def test_an_archived_channel_pauses_it(team):
     await create(team)
     await team.idle()

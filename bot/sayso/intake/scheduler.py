@@ -164,7 +164,7 @@ def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
             pause(own, schedule, why, in_channel=False)
         return
     schedule.last_thread_id, starter = thread.id, next(iter(schedule.creators), "")
-    lifecycle.start(thread, starter, schedule.prompt, firing.root, thread.now, Origin.SCHEDULE)
+    lifecycle.start(thread, starter, schedule.prompt, firing.root, item.sent_at, Origin.SCHEDULE)
     thread.run.requesters = schedule.creators
     thread.log_event(EventKind.HEARD, actor=starter or None, text=schedule.prompt)
     behind = ", ".join(schedule.creators) or "the admins"
