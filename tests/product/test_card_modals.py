@@ -140,6 +140,8 @@ async def test_a_value_too_long_to_show_can_be_replaced(office, edit):
 
 async def test_mistakes_are_shown_under_their_inputs_and_nothing_runs(office, edit):
     await edit("[limits]\nargument_bytes = 1000\nargument_depth = 4\n")
+    # Slack keeps what was typed, so each try puts back what the last one changed.
+    at_first = {"label": "tea", "boxes": "2", "address": '{"city": "Kyoto"}'}
     for entered, place, words in [
         ({}, "label", "Nothing has changed"),
         ({"label": "mate", "boxes": "11"}, "boxes", "less than or equal to 10"),
@@ -149,7 +151,7 @@ async def test_mistakes_are_shown_under_their_inputs_and_nothing_runs(office, ed
         ({"address": '{"a": [[[1]]]}'}, "address", "more than 4 levels"),
         ({"papers": "x" * 1_000}, "papers", "1,000 bytes"),
     ]:
-        errors = await office.slack.submit(ANA, entered)
+        errors = await office.slack.submit(ANA, at_first | entered)
         assert list(errors) == [place]
         assert words in errors[place]
     await office.idle()
