@@ -60,7 +60,7 @@ async def serve(
         agent = Agent(definition, door, model, directory, Courier(api, me, addresses).deliver)
         catch_up = CatchUp(door, directory, agent.note_gap)
         home = Home(api, definition, door, directory)
-        app = Listeners(door, api, me, addresses, definition).app(home)
+        app = Listeners(door, api, me, addresses, definition, directory).app(home)
         services = [agent.run, catch_up.run, Audit(door).run]
         socket, routes = None, []
         if env.slack_app_token:

@@ -4,6 +4,7 @@ import pytest
 
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import Error, text_of
+from tests.support.process import eventually
 from tests.support.team import ANA, BEN, CY, DEV, OPS, Thread, done
 
 
@@ -108,6 +109,25 @@ async def test_a_mention_that_an_edit_adds_is_answered_once(team, is_reply):
     await thread.says("All done.")
     said = await all_it_saw(team)
     assert (said.count("why?"), said.count("code 137"), len(thread.posts)) == (1, 1, 1)
+
+
+async def test_what_an_app_sends_as_a_person_is_theirs_to_ask_and_to_stop(team):
+    team.model.script(call("deploy", service="api"))
+    await team.slack.app_say("Zap", OPS, f"{team.at_bot} the app's own wish")
+    thread = Thread(team, OPS, await team.slack.say_through_app(ANA, OPS, f"{team.at_bot} ship it"))
+    await thread.card()
+    await team.slack.say_through_app(ANA, OPS, "!stop", thread_ts=thread.ts)
+    await thread.says("Stopped")
+    assert [run["requesters"] for run in await team.runs()] == [[ANA]]
+
+
+async def test_what_an_app_sends_as_a_person_outlasts_a_failed_look_up(team):
+    team.slack.retry_delays = (0, 5, 10)
+    team.slack.fail("users.info", Error("service_unavailable"), times=None)
+    thread = Thread(team, OPS, await team.slack.say_through_app(ANA, OPS, f"{team.at_bot} hello"))
+    await eventually(lambda: "is not acknowledged" in team.log)
+    team.slack.clear_faults()
+    await thread.says("All done.", timeout=60)
 
 
 # Earlier messages

@@ -14,12 +14,14 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso.agent.definition.definition import Definition
+from sayso.domain.directory import CannotTellYet
 from sayso.domain.inputs import AnyClick, Click, Form, Stop
 from sayso.facade import monitoring
 from sayso.facade.conversations import FrontDoor, StoreError
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.home import Home
+from sayso_handlers.slack.inbound.directory import SlackDirectory
 from sayso_handlers.slack.inbound.events import from_event, why_ignored
 from sayso_handlers.slack.inbound.modals import CALLBACK_ID, NO_RECORD, ClickRefused, Modals
 from sayso_handlers.slack.outbound.addresses import Addresses
@@ -41,10 +43,12 @@ class Listeners:
         me: Identity,
         addresses: Addresses,
         definition: Definition,
+        directory: SlackDirectory,
     ) -> None:
         self._door = door
         self._api = api
         self._me = me
+        self._directory = directory
         self._settings = definition.settings
         self._modals = Modals(door, definition)
         self._addresses = addresses
@@ -107,6 +111,8 @@ class Listeners:
         is_new_post = message and not (message.thread_ts or message.change)
         if message and is_new_post and self._settings.trigger(message.channel, message.app_ids):
             message = message.model_copy(update={"is_trigger": True})
+        elif message and message.app:  # If Slack cannot tell yet, it gets no ack and sends again.
+            message = await self._directory.true_author(message)
         if message is None or not await self._door.hear(message):
             reason = "not_addressed" if message else why_ignored(event, self._me)
             monitoring.ignored(reason, channel=event["channel"], ts=event.get("ts"))
@@ -165,7 +171,8 @@ class Listeners:
 
 async def _not_acked(error: Exception) -> None:
     # In an outage, every event would bring the same traceback.
-    why = {"error": str(error)} if isinstance(error, StoreError) else {"exc_info": error}
+    is_outage = isinstance(error, StoreError | CannotTellYet)
+    why = {"error": str(error)} if is_outage else {"exc_info": error}
     log.error("an event failed before the inbox, and is not acknowledged", **why)
 
 
