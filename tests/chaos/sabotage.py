@@ -57,7 +57,7 @@ def no_fencing_check():
 
 
 def no_post_check():
-    async def find(*_):
+    async def find(*_, **__):
         return None
 
     _replace(Posted, "find", find)

@@ -92,12 +92,9 @@ def give_up(thread: ThreadState, item: OutboxItem, why: str, people: Sequence[st
             thread.outbox.send(problem, item.thread_ts, channel=item.channel)
     elif not _is_no_news(thread, item, notice):
         detour = Detour(channel=item.channel, thread_ts=item.thread_ts, why=why)
-        for (
-            user
-        ) in people:  # Under the same key, so each gets it once, and its button is kept true.
-            thread.outbox.send(
-                notice.model_copy(update={"detour": detour}), None, item.key, channel=user
-            )
+        copy = notice.model_copy(update={"detour": detour})
+        for user in people:  # Under the same key, each gets it once, and its button is kept true.
+            thread.outbox.send(copy, None, item.key, channel=user)
         if not people:
             text = f"I couldn't post in {{channel}} ({why}). `sayso runs` has what I had to say."
             _alert(thread, item, text)
