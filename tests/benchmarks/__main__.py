@@ -5,12 +5,13 @@ import asyncio
 
 from tests.benchmarks.costs import imports, profile, prompt, slack_calls
 from tests.benchmarks.latency import acks, reactions
+from tests.benchmarks.long_threads import first_mention
 from tests.benchmarks.replicas import replicas
 from tests.benchmarks.scale import history, postgres_plans, waiting
 from tests.benchmarks.side_by_side import side_by_side
 
 _SPEED = (side_by_side, profile, imports, prompt, slack_calls, reactions, acks)
-_SCALE = (history, waiting, postgres_plans, replicas)
+_SCALE = (history, first_mention, waiting, postgres_plans, replicas)
 PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE)}
 
 

@@ -129,6 +129,10 @@ class Thread:
         card = await self._post(lambda post: "Approve" in buttons(post))
         return (min(self._signs) - asked) * 1000, card
 
+    async def remark(self):
+        words = f"<@{PEOPLE[0]}> have you seen this?"
+        await self._slack.say(self._person, self._channel, words, thread_ts=self._root)
+
     async def _post(self, is_it):
         while True:
             at, call = await asyncio.wait_for(self._office.calls_in(self._root).get(), 120)
