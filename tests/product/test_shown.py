@@ -5,7 +5,7 @@ import pytest
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import Error, text_of
 from tests.support.process import eventually
-from tests.support.team import ANA, BEN, CY, DEV, OPS, Thread, done
+from tests.support.team import ANA, BEN, CY, DEV, OPS, Slow, Thread, done
 
 
 @pytest.fixture(autouse=True)
@@ -47,11 +47,24 @@ async def test_the_thread_is_told_of_a_forwarded_file_that_cannot_be_read(team):
     assert "job.log" in text_of(await Thread(team, OPS, ts).says("not shared with me"))
 
 
-async def test_a_preview_that_comes_late_reaches_the_model_with_its_file(team):
+async def test_a_preview_that_comes_while_the_model_works_is_read_before_the_answer(team):
+    team.model.script(blind := Slow(done("I see only a link.")))
+    source = await team.slack.say(BEN, DEV, "it broke")
+    thread = await team.ask(f"see <{team.slack.permalink(DEV, source)}>")
+    await team.asked_model(1)
+    await team.slack.unfurl(OPS, thread.ts, (DEV, source))
+    await team.slack.acked()
+    blind.go()
+    await thread.says("All done.")
+    assert "it broke" in team.model.requests[1].new_text
+
+
+async def test_a_preview_that_comes_after_the_answer_is_owned_up_to_and_read_next(team):
     source = await team.slack.upload(BEN, DEV, "job.log", b"exit code 137\n", text="it broke")
     thread = await team.ask(f"see <{team.slack.permalink(DEV, source)}>")
     await thread.says("All done.")
     await team.slack.unfurl(OPS, thread.ts, (DEV, source))
+    await team.hint(ANA, "before Slack showed the preview")
     await team.idle()
     assert len(team.model.requests) == 1
     await thread.mention("well?")

@@ -30,6 +30,7 @@ _CHANGES = {
     "deleted": "deleted an earlier message",
     "unfurled": "an earlier message, now with its previews",
 }
+_LATE_PREVIEW = "I had finished before Slack showed the preview. Ask again and I will read it."
 _HELP = (
     "Mention me or send me a DM to ask for something. In a thread, `!stop` stops the run and "
     "`!status` says where it stands. `!debug on` shows each step. In a DM, `!new` starts afresh."
@@ -79,6 +80,8 @@ def _take_change(incoming: Incoming, change: Message, text: str) -> bool:
     if run is None or run is not thread.live_run:
         if ask and change.change == "edited":
             incoming.hint("I had finished by the time of your edit. Send it anew to ask again.")
+        elif ask and change.change == "unfurled":
+            incoming.hint(_LATE_PREVIEW, key=f"unfurled:{ask.ts}")
         return False
     is_request = ask is not None and ask is asks[0] and run.origin is Origin.PERSON
     is_thread = change.changed_ts == run.thread_ts and not change.leaves_stub
