@@ -61,7 +61,7 @@ async def serve(
         catch_up = CatchUp(door, directory, agent.note_gap)
         home = Home(api, definition, door, directory)
         app = Listeners(door, api, me, addresses, definition, directory).app(home)
-        services = [agent.run, catch_up.run, Audit(door).run]
+        services = [agent.run, catch_up.run, Audit(door).run, api.watch_token]
         socket, routes = None, []
         if env.slack_app_token:
             socket = SocketSupervisor(app, api, session, env.slack_app_token, catch_up.request)
@@ -72,7 +72,7 @@ async def serve(
             catch_up.request()
 
         def is_ready() -> bool:
-            return agent.is_ready and (socket is None or socket.is_connected)
+            return agent.is_ready and api.is_authorised and (socket is None or socket.is_connected)
 
         routes += server.health_routes(is_ready)
         metrics = metrics_route(door, is_ready)

@@ -82,14 +82,17 @@ async def test_a_link_with_slow_pongs_is_kept(team):
     assert await team.is_ready()
 
 
-async def test_a_token_that_is_revoked_under_way_is_named_and_ends_readiness(team):
-    team.slack.token_error = "token_revoked"
-    await team.ask()
-    await eventually(team.is_unready)
-    assert team.log.count("Slack rejected SLACK_BOT_TOKEN (token_revoked)") == 1
-    team.slack.token_error = None
-    await team.ask(user=BEN)
-    await eventually(team.is_ready)
+@pytest.mark.parametrize("transport", ["socket", "http"])
+async def test_a_token_that_is_revoked_under_way_is_named_and_ends_readiness(office, transport):
+    office.transport = transport
+    await office.start()
+    office.slack.token_error = "token_revoked"
+    await office.ask()
+    await eventually(office.is_unready)
+    assert office.log.count("Slack rejected SLACK_BOT_TOKEN (token_revoked)") == 1
+    office.slack.token_error = None
+    await office.ask(user=BEN)
+    await eventually(office.is_ready)
 
 
 async def test_a_rotating_token_is_refused(office):

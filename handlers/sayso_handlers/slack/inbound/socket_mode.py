@@ -30,9 +30,7 @@ log = structlog.get_logger()
 Socket = aiohttp.ClientWebSocketResponse
 
 _PING_EVERY = 5
-_SILENCE = (
-    20  # Pongs can take many seconds, so a link is dead only after this long without a frame.
-)
+_SILENCE = 20  # Pongs can take many seconds. A link is dead after this long without a frame.
 _STEADY = 5  # A link that ends sooner counts as a failure, unless it brought something.
 _ROUTINE = ("refresh_requested", "warning")
 _MAX_BACKOFF = 15
@@ -60,8 +58,7 @@ class SocketSupervisor:
 
     @property
     def is_connected(self) -> bool:
-        """Whether events come in, and can be answered."""
-        return bool(self._live) and self._api.is_authorised
+        return bool(self._live)
 
     async def check_token(self) -> None:
         with suppress(SlackFailure, SocketModeOff):  # Anything but a bad token may pass.
@@ -70,7 +67,6 @@ class SocketSupervisor:
     async def run(self) -> None:
         """Keep a link open until cancelled. Raises ConfigError if Slack rejects the token."""
         failures = 0
-        self._spawn(self._api.watch_token())
         try:
             while True:
                 delay = min(2**failures / 4, _MAX_BACKOFF) * random.uniform(0.5, 1)
