@@ -86,6 +86,6 @@ async def test_the_composer_completes_mentions_and_escapes_as_slack_does(shop, s
 
     [message] = await shop.slack.until(lambda: shop.slack.messages(CHANNEL))
     assert message["text"] == (
-        "<@U0BEN> &amp; &lt;@U0CY&gt; a@Cy `@Cy` <!subteam^S0LEADS|@leads> <#C0SHOP|shop>\n"
+        "<@U0BEN> &amp; &lt;@U0CY&gt; a@Cy `@Cy` <!subteam^S0LEADS|@leads> <#C0SHOP>\n"
         "<https://a.example/?a&amp;b>."
     )

@@ -214,7 +214,7 @@ async def test_a_stop_covers_a_firing_by_slacks_clock(team):
 async def test_an_archived_channel_pauses_it(team):
     await create(team)
     await team.idle()
-    team.slack.fail("chat.postMessage", Error("is_archived"))
+    team.slack.restrict(OPS, "archived")
     await make_due(team)
     await told(team, ANA, "is_archived")
     assert count(team, "schedule_paused") == 1

@@ -304,4 +304,5 @@ async def test_runs_that_nobody_starts_need_named_approvers_and_real_people(offi
         warnings,
         "A0PAGER starts, nobody can approve deploy, note.",
         "schedules.bare, nobody can approve deploy.",
+        "--no-agent",
     )
