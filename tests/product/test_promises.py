@@ -150,7 +150,7 @@ class Promises(RuleBasedStateMachine):
     def go_on_through_an_outage(self, place, fault, users, deeds):
         self.mention(place, ANA, "deploy", wait=True)
         self.kill_and_restart()  # So that nobody is cached.
-        slack, failures = self.team.slack, self.team.log.count("waiting to look")
+        slack, before = self.team.slack, len(self.team.slack.calls)
         slack.begin_outage(fault)
         for user, card in product(users, self.threads[place].offering("Approve")):
             self.press(card, "Approve", user)
@@ -158,7 +158,7 @@ class Promises(RuleBasedStateMachine):
             self.act(place, *deed)
         self.all_has_arrived()
         self.say(self.threads[1 - place], DEE, "nothing")
-        self.run(eventually(lambda: self.team.log.count("waiting to look") > failures))
+        self.run(slack.until(lambda: "users.info" in [c.method for c in slack.calls[before:]]))
         slack.end_outage()
         self.let_it_work()
 
