@@ -141,6 +141,10 @@ class Promises(RuleBasedStateMachine):
         self.all_has_arrived()
         self.approve(place, users)
 
+    @rule(place=places, user=st.sampled_from([ANA, ADMIN]), wish=st.sampled_from(["note", "both"]))
+    def stop_ahead_of_the_request(self, place, user, wish):
+        self.overtake_an_event(place, ("mention", ANA, wish), ("stop", user, wish), [ANA, CY, ELI])
+
     @rule(
         place=places,
         fault=st.sampled_from([HttpStatus(503), TooManyRequests(6)]),
@@ -360,7 +364,7 @@ def test_one_fixed_walk_breaks_no_promise():
         walk.start("socket", "ask", "note")
         walk.approve_a_new_card(0, [ANA, BEN, CY])
         walk.edit_a_card(0, [BEN], ANA, True, [CY, ELI])
-        walk.overtake_an_event(1, ("mention", ANA, "note"), ("stop", ADMIN, "nothing"), [ANA])
+        walk.stop_ahead_of_the_request(1, ADMIN, "note")
         walk.break_the_next_post(1, "nothing", DropResponse())
         walk.redeliver(0)
         walk.kill_during_a_write(0, "deploy")

@@ -114,18 +114,17 @@ class Incoming:
             self.refuse(NOT_YOURS if sender.person and sender.rosters is not None else UNCHECKED)
         return allowed
 
-    def join(self, text: str) -> str:
-        """Count what the sender said toward the live run. Returns any note to put before it."""
-        run, user = self.thread.run, self.sender.id
-        is_new = user not in run.requesters
-        lifecycle.take_input(self.thread, requester=user)
-        add_ask(self.thread, user, text, self.input if isinstance(self.input, Message) else None)
-        if not (is_new and run.starter):
-            return ""
-        return (
-            f"[Tools still act for {run.starter}, who started this run. "
-            f"For a tool to act for {user}, they must ask in a thread of their own.]\n"
-        )
+    def join(self, text: str) -> None:
+        """Count what the sender said toward the live run."""
+        thread, run, user = self.thread, self.thread.run, self.sender.id
+        if run.starter and user not in run.requesters:
+            thread.inbox.note(
+                f"joined:{run.id}:{user}",
+                f"[Tools still act for {run.starter}, who started this run. "
+                f"For a tool to act for {user}, they must ask in a thread of their own.]",
+            )
+        lifecycle.take_input(thread, requester=user)
+        add_ask(thread, user, text, self.input if isinstance(self.input, Message) else None)
 
     def pass_on(self, state: InboxState, line: str) -> None:
         self.item.state, self.item.line = state, line
@@ -135,7 +134,7 @@ class Incoming:
         call = thread.get(Call, question.call_id)
         quoted = quote(self.sender.shown, "to you", self.item.sent_at, text)
         close_wait(thread, question, WaitState.ANSWERED, by=user, note=shown)
-        quoted = self.join(text) + quoted
+        self.join(text)
         if not isinstance(self.input, Message):  # A typed answer is on record already.
             thread.log_event(EventKind.HEARD, actor=user, text=text)
             self.item.words = text

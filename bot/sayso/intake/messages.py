@@ -188,7 +188,8 @@ def _hear(incoming: Incoming, message: Message, text: str) -> None:
         incoming.answer(question, text)
     else:
         line = quote(incoming.sender.shown, "to you", incoming.item.sent_at, text)
-        incoming.pass_on(InboxState.HEARD, incoming.join(text) + line)
+        incoming.join(text)
+        incoming.pass_on(InboxState.HEARD, line)
 
 
 def _obey(incoming: Incoming, command: str, opens_dm: bool) -> None:
