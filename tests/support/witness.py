@@ -13,7 +13,7 @@ FINANCE = "S0FIN"
 CONFIG = f'[channels.{OPS}]\napprovers = ["{FINANCE}"]\nquorum = 2\n'
 """Elsewhere, whoever starts a run approves its calls."""
 
-_WISH = re.compile(r"to you(?!, deleted)[^\n]*\n> [^\n]*?message-(\d+)-x[^\n]*wish=(\w+)")
+_WISH = re.compile(r"to you[^\n]*\n> [^\n]*?message-(\d+)-x[^\n]*wish=(\w+)")
 
 
 @dataclass

@@ -95,8 +95,11 @@ def _take_change(incoming: Incoming, change: Message, text: str) -> bool:
         add_ask(thread, ask.user, text, change)
         thread.log_event(EventKind.HEARD, actor=ask.user, text=text, change=change.change)
         incoming.item.words = text
-        manner = f"to you, {_CHANGES[change.change or '']}, which no longer stands as it was"
-        shown = ask.text if change.change == "deleted" else text
+        manner, shown = "to you, edited an earlier message, which now reads", text
+        if change.change == "deleted":  # Not "to you", which the model is told to act on.
+            manner, shown = "deleted an earlier message, which no longer stands", ask.text
+        elif change.change == "unfurled":
+            manner = f"to you, {_CHANGES['unfurled']}"
         line = quote(incoming.sender.shown, manner, incoming.item.sent_at, shown)
         incoming.pass_on(InboxState.HEARD, line)
     return True
