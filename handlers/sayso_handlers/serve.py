@@ -12,6 +12,7 @@ import structlog
 from sayso.agent.definition.definition import Definition
 from sayso.facade.audit import Audit
 from sayso.facade.conversations import open_front_door
+from sayso.facade.moves import ChannelMoves
 from sayso.model.client import Model
 from sayso.redaction import Redactor
 from sayso.runtime.app import Agent
@@ -19,17 +20,17 @@ from sayso.runtime.mcp_servers import running_servers
 from sayso.settings import Settings
 from sayso_handlers.http import server
 from sayso_handlers.http.metrics import metrics_route
-from sayso_handlers.slack.client.api import SlackApi
 from sayso_handlers.slack.client.installation import check_tokens, identify
 from sayso_handlers.slack.client.names import resolve_names
 from sayso_handlers.slack.home import Home
 from sayso_handlers.slack.inbound.catch_up import CatchUp
-from sayso_handlers.slack.inbound.directory import SlackDirectory
+from sayso_handlers.slack.inbound.following import FollowingApi, FollowingDirectory
 from sayso_handlers.slack.inbound.listeners import Listeners
 from sayso_handlers.slack.inbound.socket_mode import SocketSupervisor
 from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.delivery import Courier
 from sayso_tools.contract import Tool
+from sayso_tools.support.threads import Unpooled
 
 log = structlog.get_logger()
 
@@ -44,23 +45,27 @@ async def serve(
 ) -> None:
     env, redactor = settings.env, Redactor(settings.secret_values)
     token = check_tokens(settings)
+    # An HTTP tool whose host will not resolve must not use up the threads that resolve Slack's.
+    asyncio.get_running_loop().set_default_executor(Unpooled())
     async with AsyncExitStack() as stack:
         model = Model(settings, redactor)
         stack.push_async_callback(model.close)
         door = await stack.enter_async_context(open_front_door(settings, serving=True))
         session = await stack.enter_async_context(aiohttp.ClientSession(timeout=_SLACK_TIMEOUT))
-        api = SlackApi(session, token, env.slack_api_url)
+        await (moves := ChannelMoves(door)).read()
+        api = FollowingApi(session, token, env.slack_api_url, moves)
         me = await identify(api, settings)
         settings = await resolve_names(api, settings)
+        settings = settings.model_copy(update={"new_ids": moves.new_ids})
         await model.check(settings.agent.model)
 
-        directory, addresses = SlackDirectory(api, me, redactor), Addresses(api)
+        directory, addresses = FollowingDirectory(api, me, redactor), Addresses(api)
         definition = Definition(settings, tools)
         await stack.enter_async_context(running_servers(definition, logged=True))
         agent = Agent(definition, door, model, directory, Courier(api, me, addresses).deliver)
         catch_up = CatchUp(door, directory, agent.note_gap)
         home = Home(api, definition, door, directory)
-        app = Listeners(door, api, me, addresses, definition, directory).app(home)
+        app = Listeners(door, api, me, addresses, definition, directory, moves).app(home)
         services = [agent.run, catch_up.run, Audit(door).run, api.watch_token]
         socket, routes = None, []
         if env.slack_app_token:

@@ -79,6 +79,7 @@ class Team:
         self.transport = "socket"
         self.variables = {}
         self.approving_groups = set()  # The only groups that may be pinged.
+        self.has_damaged_rows = False  # Only then may a step raise.
         self.bot = None
         self._processes = []
         self._logs = count(1)
@@ -248,7 +249,8 @@ class Team:
         assert self.slack.violations == []
         assert self.model.rejected == []
         assert not self.model.unscripted
-        assert "a first step failed" not in self.log  # The slower way round would hide it.
+        if not self.has_damaged_rows:
+            assert "a first step failed" not in self.log  # The slower way round would hide it.
         pinged = {ping.target for ping in self.slack.pings if not ping.target.startswith("U")}
         assert pinged <= self.approving_groups
 

@@ -5,5 +5,6 @@ admin, overrides     settings that admins change from Slack, and reading them ba
 memory, schedules    a channel's facts and schedules
 audit, usage         the audit log, and what was spent
 retention, backup    erasing data, and copying it
+moves                follows a channel to its new id
 policy, monitoring   names from lower folders that handlers need
 """

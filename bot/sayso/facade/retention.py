@@ -87,10 +87,16 @@ class Eraser:
                 purging.stale_threads, after, before, files_only=files_only
             )
             for thread_id in stale:
-                erased = await self._transact(
-                    purging.expire_thread, thread_id, before, files_only=files_only
-                )
-                removed += await self._finish(erased)
+                try:
+                    erased = await self._transact(
+                        purging.expire_thread, thread_id, before, files_only=files_only
+                    )
+                except StoreError:
+                    raise
+                except Exception:
+                    log.exception("retention passed over a thread", thread=thread_id)
+                else:
+                    removed += await self._finish(erased)
         return removed
 
     async def _expire_entries(self, before: datetime) -> Counter[str]:

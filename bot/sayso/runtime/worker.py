@@ -11,12 +11,16 @@ from typing import Any, Generic, TypeVar
 
 import structlog
 
+from sayso.agent.run.alerts import alert_admins
+from sayso.domain.ids import is_dm
+from sayso.domain.notices import Alert
 from sayso.store.engine.database import Database, Signal, StoreError, Transaction
 from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.claims import Leases
 from sayso.store.lanes.leases import Lease, LeaseLost
+from sayso.store.lanes.setbacks import Rest, mend_lanes, set_aside
 from sayso.store.tables import Lane, LaneKind, new_id
-from sayso.store.thread import ThreadState
+from sayso.store.thread import ThreadState, open_thread
 
 log = structlog.get_logger()
 
@@ -56,6 +60,7 @@ class Worker:
             {kind: handler.size for kind, handler in handlers.items()},
             on_vacancy=partial(asyncio.get_running_loop().call_soon_threadsafe, look_again),
         )
+        self._failing: set[tuple[str, LaneKind]] = set()
         self._claiming = False
         self._alarm: asyncio.TimerHandle | None = None
         self._has_ended = False
@@ -107,8 +112,13 @@ class Worker:
             self._signalled[signal].clear()
             try:
                 await respond()
-            except StoreError as error:
-                if not is_failing:
+            except Exception as error:
+                if not isinstance(error, StoreError):
+                    if not is_failing:
+                        log.exception("could not read the lanes")
+                    with suppress(StoreError):
+                        await self._database.transact(mend_lanes)
+                elif not is_failing:
                     log.error("database unavailable", error=str(error))
                 is_failing = True
                 await asyncio.sleep(_OUTAGE_RETRY)
@@ -133,6 +143,8 @@ class Worker:
                 continue
             if lane.due_at > tx.now:
                 tx.after_commit.append(partial(self._look_again_in, lane.due_at - tx.now))
+            elif (lane.thread_id, lane.kind) in self._failing:
+                left.add(lane)  # Its step would undo this transaction too.
             elif self._capacity.take(tx, lane.kind, out_of_turn=True):
                 tx.after_commit.append(self._begin(tx, lane))
             else:
@@ -141,7 +153,7 @@ class Worker:
 
     def _begin(self, tx: Transaction, lane: Lane) -> Callable[[], None]:
         lease = self._leases.take(tx, lane)
-        step = self._handlers[lane.kind].first_step(ThreadState(tx, lane.thread_id, lane.kind))
+        step = self._handlers[lane.kind].first_step(lease.thread(tx))
         if step is None:
             return partial(self._capacity.give_back, lane.kind)
         return partial(self._start, lease, step)
@@ -187,17 +199,51 @@ class Worker:
 
     async def _work(self, lease: Lease, step: object) -> None:
         structlog.contextvars.bind_contextvars(thread=lease.thread_id)
+        lane = lease.thread_id, lease.kind
         try:
             await self._handlers[lease.kind].work(lease, step)
         except LeaseLost:
             log.debug("lease lost", lane=str(lease.kind))
-        except StoreError as error:
-            log.warning("work interrupted", lane=str(lease.kind), error=str(error))
-            with suppress(LeaseLost):  # The record says where to go on from.
-                await self._database.transact_until_up(lease.give_back)
-        except Exception:  # The lease runs out, and the lane is claimed again.
-            log.exception("work interrupted", lane=str(lease.kind))
+        except Exception as error:
+            may_be_an_outage = isinstance(error, StoreError) and lane not in self._failing
+            self._failing.add(lane)
+            if may_be_an_outage:
+                log.warning("work interrupted", lane=str(lease.kind), error=str(error))
+                with suppress(LeaseLost):  # The record says where to go on from.
+                    await self._database.transact_until_up(lease.give_back)
+            else:
+                await self._set_aside(lease, error)
+        else:
+            self._failing.discard(lane)
+
+    async def _set_aside(self, lease: Lease, error: Exception) -> None:
+        try:
+            rest = await self._database.transact_until_up(_rest_and_alert, lease)
+        except LeaseLost:
+            log.error("work interrupted", lane=str(lease.kind), exc_info=error)
+            return
+        report = log.error if rest.is_first else log.debug
+        report("work failed, and is set aside", lane=str(lease.kind), exc_info=error)
+        self._look_again_in(rest.delay)
 
     def _ended(self, lease: Lease, _: object) -> None:
         del self._tasks[lease]
         self._capacity.give_back(lease.kind)
+
+
+def _rest_and_alert(tx: Transaction, lease: Lease) -> Rest:
+    if (rest := set_aside(tx, lease)).is_for_admins:
+        text = (
+            "My work on a thread in {channel} keeps failing, so people there may get no answer. "
+            f"I will try again now and then. The log has the reason, under {lease.thread_id}."
+        )
+        alert_admins(tx, Alert(text=text, channel=lease.channel, thread_ts=rest.root))
+    if rest.is_for_thread and rest.root:
+        way_out = "send `!new`" if is_dm(lease.channel) else "try a new thread"
+        text = (
+            "Something is wrong on my side, so I may not answer in this thread. I have told the "
+            f"admins, and will keep trying. If it cannot wait, {way_out}."
+        )
+        spare = open_thread(tx, lease.channel)  # Its own records may be what is damaged.
+        spare.outbox.send(Alert(text=text, channel=lease.channel), rest.root)
+    return rest

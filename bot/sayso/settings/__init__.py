@@ -4,6 +4,7 @@ schema, conduct, prices, provider     every key of sayso.toml
 values, conditions, members           the kinds of value that they take
 load, files, variables, environment   reading them
 model                                 what they come to in one channel
+channel_ids                           the ids that stand for one channel
 toolbox                               loading the tools that they name
 errors, explain                       how a mistake is reported
 """

@@ -1,7 +1,7 @@
 """The loaded settings, and what they come to in one channel."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, cast
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
+from sayso.settings.channel_ids import ids_of
 from sayso.settings.conduct import Conduct, merged
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
@@ -60,6 +61,8 @@ class Settings(ConfigFile):
     env: Environment
     secret_values: tuple[str, ...] = Field(default=(), repr=False)
     dotenv: Mapping[str, str] = Field(default_factory=dict, repr=False)
+    new_ids: Mapping[str, str] = Field(default_factory=dict, repr=False)
+    """Of channels whose id has changed, by the old one. A server keeps it up to date."""
 
     def channel(self, channel_id: str, changes: Changes | None = None) -> ChannelSettings:
         # A copy of these settings gets this cache along with the rest, and must not use it.
@@ -74,14 +77,24 @@ class Settings(ConfigFile):
 
     def kind_of(self, channel_id: str, changes: Changes | None) -> str:
         """The same for all channels, and for all DMs, that have no settings of their own."""
-        if changes or channel_id in self.channels:
+        kind = self.entry_of(channel_id) or ("any DM" if is_dm(channel_id) else "any channel")
+        return f"{kind}, as set in {channel_id}" if changes else kind
+
+    def entry_of(self, channel_id: str) -> str | None:
+        """Its key under [channels], which may be an id that it had, or will have once shared."""
+        if channel_id in self.channels:
             return channel_id
-        return "any DM" if is_dm(channel_id) else "any channel"
+        return next(filter(self.channels.__contains__, ids_of(channel_id, self.new_ids)), None)
+
+    def id_in_rules(self, channel_id: str, rules: Iterable[Rule]) -> str:
+        """Of a channel's ids, the one that these rules' conditions know it by."""
+        words = {word for rule in rules for word in re.findall(r"\w+", rule.when or "")}
+        return next(filter(words.__contains__, ids_of(channel_id, self.new_ids)), channel_id)
 
     def _channel(self, channel_id: str, changes: Changes | None) -> ChannelSettings:
         scopes: dict[str, Scope] = {}
-        if channel_id in self.channels:
-            scopes[key_path("channels", channel_id)] = self.channels[channel_id]
+        if entry := self.entry_of(channel_id):
+            scopes[key_path("channels", entry)] = self.channels[entry]
         if is_dm(channel_id):
             scopes["dms"] = self.dms
         scopes["defaults"] = self.defaults
@@ -118,7 +131,7 @@ class Settings(ConfigFile):
         )
 
     def trigger(self, channel_id: str, app_ids: Collection[str]) -> Trigger | None:
-        triggers = self.channels[channel_id].triggers if channel_id in self.channels else ()
+        triggers = self.channels[entry].triggers if (entry := self.entry_of(channel_id)) else ()
         return next((trigger for trigger in triggers if trigger.app in app_ids), None)
 
     @property

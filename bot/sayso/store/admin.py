@@ -85,7 +85,7 @@ def change(tx: Transaction, edit: SettingsEdit) -> bool:
         tx, EventKind.SETTING_CHANGED, edit.channel, actor, edit.tool, before=before, after=after
     )
     _announce(tx, edit.channel, edit.announcement)
-    _wake_runs(tx, edit.channel)
+    wake_runs(tx, edit.channel)
     return True
 
 
@@ -99,7 +99,7 @@ def set_paused(tx: Transaction, paused: bool, channel: str, announcement: Announ
     log_event(tx, EventKind.PAUSED if paused else EventKind.RESUMED, channel, announcement.by)
     _announce(tx, channel, announcement)
     if not paused:
-        _wake_runs(tx, None)
+        wake_runs(tx, None)
     return True
 
 
@@ -115,7 +115,7 @@ def revoke(tx: Transaction, grant_id: str, actor: str, announcement: Announcemen
         log_event(tx, EventKind.GRANT_REVOKED, grant.channel, actor, grant.tool, **about)
         if announcement:
             _announce(tx, grant.channel, announcement)
-        _wake_runs(tx, grant.channel)
+        wake_runs(tx, grant.channel)
 
 
 def log_event(
@@ -150,10 +150,10 @@ def _announce(tx: Transaction, channel: str, announcement: Announcement) -> None
     open_thread(tx, channel).outbox.send(announcement, None)
 
 
-def _wake_runs(tx: Transaction, channel: str | None) -> None:
+def wake_runs(tx: Transaction, channel: str | None) -> None:
     """A woken loop looks at the terms of its open cards again."""
     threads = select(Thread.id).join(Run).where(col(Run.ended_at).is_(None))
     if channel:
         threads = threads.where(Thread.channel == channel)
-    for thread_id in tx.exec(threads.order_by(col(Thread.id))).all():  # One order, no deadlock.
-        ThreadState(tx, thread_id).wake(LaneKind.LOOP)
+    ids = tx.exec(threads.order_by(col(Thread.id)))  # One order, no deadlock.
+    list(tx.readable(lambda each: ThreadState(tx, each).wake(LaneKind.LOOP), ids))

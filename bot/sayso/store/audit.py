@@ -12,8 +12,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, cast, exists, insert, update
 from sqlmodel import col, select
 
+from sayso.settings.channel_ids import ids_of
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Event, Seal
+from sayso.store.tables import ChannelMove, Event, Seal
 
 AuditEntry = dict[str, Any]
 
@@ -88,9 +89,12 @@ def page_after(
     query = select(Event.id).order_by(col(Event.id)).limit(BATCH)
     ids = tx.exec(query if event_id is None else query.where(col(Event.id) > event_id)).all()
     conditions: list[ColumnElement[bool]] = [col(Event.id).in_(ids)]
-    for name in ("actor", "channel", "tool", "kind"):
+    for name in ("actor", "tool", "kind"):
         if (value := getattr(wanted, name)) is not None:
             conditions.append(getattr(Event, name) == value)
+    if wanted.channel is not None:  # An entry keeps the id that its channel had at the time.
+        new_ids = dict(tx.exec(select(ChannelMove.old_id, ChannelMove.new_id)))
+        conditions.append(col(Event.channel).in_(ids_of(wanted.channel, new_ids)))
     if wanted.since:
         conditions.append(col(Event.at) >= wanted.since)
     if wanted.before:

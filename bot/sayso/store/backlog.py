@@ -1,7 +1,8 @@
 """How much is waiting, and for how long. Each figure is read from a range of one index."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from typing import Any
 
 from sqlmodel import col, func, select
 
@@ -25,12 +26,13 @@ class Backlog:
 
 
 def measure(tx: Transaction) -> Backlog:
-    def queue(size: int, since: datetime | None) -> Queue:
-        return Queue(size, max((tx.now - since).total_seconds(), 0) if since else 0)
+    def queues(query: Any, column: str, kinds: Iterable[str]) -> dict[str, Queue]:
+        def queue(kind: str) -> tuple[str, Queue]:
+            size, since = tx.exec(query.where(column == kind)).one()
+            return kind, Queue(size, max((tx.now - since).total_seconds(), 0) if since else 0)
+
+        return dict(tx.readable(queue, kinds))
 
     due = select(func.count(), func.min(Lane.due_at)).where(col(Lane.due_at) <= tx.now)
     waiting = select(func.count(), func.min(Wait.opened_at)).where(Wait.state == WaitState.OPEN)
-    return Backlog(
-        lanes={kind: queue(*tx.exec(due.where(Lane.kind == kind)).one()) for kind in LaneKind},
-        waits={kind: queue(*tx.exec(waiting.where(Wait.kind == kind)).one()) for kind in WaitKind},
-    )
+    return Backlog(queues(due, Lane.kind, LaneKind), queues(waiting, Wait.kind, WaitKind))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import ColumnElement, Text, cast, exists, or_
@@ -94,8 +95,10 @@ class Activity:
 def awaited_groups(tx: Transaction) -> set[str]:
     """Every group that some card waits for."""
     lists = select(cast(Wait.awaiting, Text)).where(*_IS_OPEN_CARD, _names(Wait.awaiting, "S%"))
-    members = {member for each in tx.exec(lists.distinct()) for member in json.loads(each)}
-    return set(filter(is_group, members))
+    found = tx.readable(
+        lambda each: {*filter(is_group, json.loads(each))}, tx.exec(lists.distinct())
+    )
+    return set().union(*found)
 
 
 def overview(
@@ -108,8 +111,9 @@ def overview(
         ~exists().where(col(Response.wait_id) == Wait.id, col(Response.user) == user),
     )
     waits = tx.exec(theirs.order_by(col(Wait.opened_at)))
+    cards = tx.readable(lambda wait: _card(tx, tx.get_one(Wait, wait), user), waits)
     return Overview(
-        cards=[_card(tx, tx.get_one(Wait, wait), user) for wait in waits[:_CARDS]],
+        cards=[*islice(cards, _CARDS)],
         cards_total=len(waits),
         runs=_runs(tx, user),
         grants=_grants(tx, None if all_grants else user, grants_page),
@@ -119,9 +123,8 @@ def overview(
 
 def activity(tx: Transaction, channel: str) -> Activity:
     in_channel = Thread.channel == channel
-    live = tx.exec(
-        select(Run.status).join(Thread).where(in_channel, col(Run.ended_at).is_(None))
-    ).all()
+    states = select(cast(Run.status, Text)).select_from(Run).join(Thread)
+    live = tx.exec(states.where(in_channel, col(Run.ended_at).is_(None)))
     cards = select(func.count()).select_from(Wait).join(Thread).where(in_channel, *_IS_OPEN_CARD)
     working = live.count(RunStatus.WORKING)
     return Activity(working, len(live) - working, tx.exec(cards).one(), _pause(tx))
@@ -153,22 +156,28 @@ def _card(tx: Transaction, wait: Wait, user: str) -> OpenCard:
 def _runs(tx: Transaction, user: str) -> list[RunLine]:
     """Unfinished ones first, and then the latest."""
     order = (col(Run.ended_at).is_not(None), col(Run.started_at).desc())
-    runs = select(Run, Thread.channel).join(Thread).where(Run.starter == user).order_by(*order)
-    return [
-        RunLine(channel, run.thread_ts, run.request, run.status, run.stop_reason, run.started_at)
-        for run, channel in tx.exec(runs.limit(_RUNS))
-    ]
+    runs = select(Run.id, Thread.channel).join(Thread).where(Run.starter == user).order_by(*order)
+    channels = dict(tx.exec(runs.limit(_RUNS)))
+
+    def line(run_id: str) -> RunLine:
+        run, channel = tx.get_one(Run, run_id), channels[run_id]
+        return RunLine(
+            channel, run.thread_ts, run.request, run.status, run.stop_reason, run.started_at
+        )
+
+    return [*tx.readable(line, channels)]
 
 
 def _grants(tx: Transaction, holder: str | None, page: int) -> Grants:
     unexpired = col(Grant.expires_at).is_(None) | (col(Grant.expires_at) > tx.now)
-    grants = select(Grant).where(col(Grant.revoked_at).is_(None), unexpired)
+    grants = select(Grant.id).where(col(Grant.revoked_at).is_(None), unexpired)
     if holder:
         grants = grants.where(Grant.holder == holder)
     total = tx.exec(select(func.count()).select_from(grants.subquery())).one()
     page = max(0, min(page, (total - 1) // GRANTS_PER_PAGE))
     newest_first = grants.order_by(col(Grant.given_at).desc(), col(Grant.id))
-    rows = tx.exec(newest_first.offset(page * GRANTS_PER_PAGE).limit(GRANTS_PER_PAGE))
+    ids = tx.exec(newest_first.offset(page * GRANTS_PER_PAGE).limit(GRANTS_PER_PAGE))
+    rows = tx.readable(lambda each: tx.get_one(Grant, each), ids)
     lines = [GrantLine(row.id, row.holder, row.channel, row.tool, row.expires_at) for row in rows]
     return Grants(lines, page, total)
 

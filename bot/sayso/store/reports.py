@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -30,19 +31,21 @@ class LiveThread:
 
 def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[RunReport]:
     """Newest first."""
-    runs = (
-        select(Run, Thread.channel).join(Thread).order_by(col(Run.started_at).desc()).limit(limit)
-    )
+    runs = select(Run.id, Thread.channel).join(Thread)
+    runs = runs.order_by(col(Run.started_at).desc()).limit(limit)
     if id_prefix:  # The range lets it use the index, since an id is hexadecimal.
         near = col(Run.id).between(id_prefix.lower(), f"{id_prefix.lower()}g")
         runs = runs.where(near, col(Run.id).startswith(id_prefix, autoescape=True))
     shown = ["thread_ts", "origin", "starter", "requesters", "request", "status", "turns"]
     shown += ["stop_reason", "answer", "started_at", "ended_at"]
-    return [
-        {"id": run.id, "channel": channel, **to_jsonable_python(values_of(run, *shown))}
-        | {"cost_usd": run.cost / 1e6}
-        for run, channel in tx.exec(runs)
-    ]
+    channels = dict(tx.exec(runs))
+
+    def report(run_id: str) -> RunReport:
+        run = tx.get_one(Run, run_id)
+        values = to_jsonable_python(values_of(run, *shown))
+        return {"id": run.id, "channel": channels[run.id], **values, "cost_usd": run.cost / 1e6}
+
+    return [*tx.readable(report, channels)]
 
 
 def run_in(tx: Transaction, channel: str, root_ts: str) -> RunReport | None:
@@ -75,19 +78,17 @@ def trace_run(tx: Transaction, run_id: str) -> RunReport:
 
 def live_threads(tx: Transaction, before: datetime | None, limit: int) -> list[LiveThread]:
     """Threads with an unfinished run, latest first."""
-    threads = (
-        select(Thread, Run)
-        .join(Run)
+    runs = (
+        select(Run.id)
         .where(col(Run.ended_at).is_(None), col(Run.started_at) < (before or tx.now))
         .order_by(col(Run.started_at).desc())
-        .limit(limit)
     )
 
-    def roots(thread: Thread) -> list[str]:
-        query = select(Root.ts).where(Root.thread_id == thread.id).order_by(col(Root.ts).desc())
-        return list(tx.exec(query.limit(_LATEST_ROOTS)))
+    def live(run_id: str) -> LiveThread:
+        run = tx.get_one(Run, run_id)
+        thread = tx.get_one(Thread, run.thread_id)
+        roots = select(Root.ts).where(Root.thread_id == thread.id).order_by(col(Root.ts).desc())
+        latest = tx.exec(roots.limit(_LATEST_ROOTS))
+        return LiveThread(thread.channel, [*latest], run.asked_at, run.started_at)
 
-    return [
-        LiveThread(thread.channel, roots(thread), run.asked_at, run.started_at)
-        for thread, run in tx.exec(threads).all()
-    ]
+    return [*islice(tx.readable(live, tx.exec(runs)), limit)]

@@ -1,18 +1,20 @@
 """Changes to schedules. Each takes the lock of the schedule's own thread, and goes on record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import Text, cast
 from sqlmodel import col, select
 
 from sayso.domain.events import EventKind
 from sayso.settings import Settings
 from sayso.settings.errors import key_path
+from sayso.settings.schema import DeclaredSchedule
 from sayso.store.engine.database import Transaction
 from sayso.store.paging import Page, window
-from sayso.store.tables import LaneKind, Origin, Run, Schedule
+from sayso.store.tables import ChannelMove, LaneKind, Origin, Run, Schedule
 from sayso.store.tables.rows import assign, values_of
 from sayso.store.thread import ThreadState, open_thread
 from sayso_tools.support.timing import Timing
@@ -41,24 +43,29 @@ def line_of(schedule: Schedule) -> ScheduleLine:
 
 def live(tx: Transaction, channel: str | None = None) -> list[ScheduleLine]:
     schedules = (
-        select(Schedule).where(_IS_LIVE).order_by(col(Schedule.created_at), col(Schedule.id))
+        select(Schedule.id).where(_IS_LIVE).order_by(col(Schedule.created_at), col(Schedule.id))
     )
     if channel:
         schedules = schedules.where(Schedule.channel == channel)
-    return [line_of(schedule) for schedule in tx.exec(schedules)]
+    return _lines(tx, tx.exec(schedules))
+
+
+def _lines(tx: Transaction, ids: Iterable[str]) -> list[ScheduleLine]:
+    return [*tx.readable(lambda each: line_of(tx.get_one(Schedule, each)), ids)]
 
 
 def page(
     tx: Transaction, number: int, *, channel: str | None = None, creator: str | None = None
 ) -> Page[ScheduleLine]:
     """The latest first."""
-    query = select(Schedule.id, Schedule.creators).where(_IS_LIVE)
+    query = select(Schedule.id).where(_IS_LIVE)
     if channel:
         query = query.where(Schedule.channel == channel)
-    rows = tx.exec(query.order_by(col(Schedule.created_at).desc(), col(Schedule.id)))
-    ids = [each for each, creators in rows if creator is None or creator in creators]
+    if creator is not None:
+        query = query.where(cast(Schedule.creators, Text).like(f'%"{creator}"%'))
+    ids = tx.exec(query.order_by(col(Schedule.created_at).desc(), col(Schedule.id)))
     number, shown = window(number, len(ids))
-    return Page([line_of(tx.get_one(Schedule, each)) for each in ids[shown]], number, len(ids))
+    return Page(_lines(tx, ids[shown]), number, len(ids))
 
 
 def find(tx: Transaction, name: str, channel: str | None) -> ScheduleLine | None:
@@ -141,23 +148,36 @@ def end(tx: Transaction, schedule_id: str, by: str | None) -> bool:
 def declare(tx: Transaction, settings: Settings) -> None:
     """Make the record agree with the config. One that has not changed keeps its place in time."""
     tx.lock("schedules")
-    stored = select(Schedule).where(col(Schedule.is_declared), _IS_LIVE).order_by(col(Schedule.id))
-    current = {schedule.key: schedule for schedule in tx.exec(stored)}
-    for channel, table in settings.channels.items():
-        for name, wanted in table.schedules.items():
-            key, timing = key_path("channels", channel, name), Timing(wanted.timezone, wanted.cron)
-            if (schedule := current.pop(key, None)) is None:
-                people = wanted.on_behalf_of
-                create(tx, key, channel, wanted.prompt, timing, people, is_declared=True)
-                continue
-            thread, schedule = _locked(tx, schedule.id)
-            schedule.prompt, schedule.creators = wanted.prompt, [*wanted.on_behalf_of]
-            if schedule.timing != timing:
-                assign(schedule, **vars(timing))
-                _arm(thread, schedule)
-    for schedule in current.values():
+    stored = select(Schedule.id, Schedule.key, Schedule.channel).where(
+        col(Schedule.is_declared), _IS_LIVE
+    )
+    missing = {
+        key_path("channels", entry, name): (entry, wanted)
+        for entry, table in settings.channels.items()
+        for name, wanted in table.schedules.items()
+    }
+    kept: dict[str, DeclaredSchedule | None] = {}
+    for schedule_id, key, channel in tx.exec(stored.order_by(col(Schedule.id))):
+        if key not in missing and (entry := settings.entry_of(channel)):  # Its id has changed.
+            key = f"{key_path('channels', entry)}.{key.split('.', 2)[-1]}"
+        kept[schedule_id] = missing.pop(key)[1] if key in missing else None
+    list(tx.readable(lambda each: _update(tx, each, kept[each]), kept))
+    for key, (entry, wanted) in missing.items():
+        channel = move.new_id if (move := tx.get(ChannelMove, entry)) else entry
+        timing = Timing(wanted.timezone, wanted.cron)
+        create(tx, key, channel, wanted.prompt, timing, wanted.on_behalf_of, is_declared=True)
+
+
+def _update(tx: Transaction, schedule_id: str, wanted: DeclaredSchedule | None) -> None:
+    thread, schedule = _locked(tx, schedule_id)
+    if wanted is None:
         end(tx, schedule.id, None)
         schedule.key = schedule.id  # Its name is free again.
+        return
+    schedule.prompt, schedule.creators = wanted.prompt, [*wanted.on_behalf_of]
+    if schedule.timing != (timing := Timing(wanted.timezone, wanted.cron)):
+        assign(schedule, **vars(timing))
+        _arm(thread, schedule)
 
 
 def _locked(tx: Transaction, schedule_id: str) -> tuple[ThreadState, Schedule]:

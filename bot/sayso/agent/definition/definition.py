@@ -8,7 +8,7 @@ from functools import cached_property
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.agent.definition.prompt import render_prefix
 from sayso.authority.modes import Gate, Setting
-from sayso.authority.terms import Case, Terms, terms_for
+from sayso.authority.terms import Case, Terms, rules_for, terms_for
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
@@ -54,7 +54,10 @@ class Definition:
         found = self.tools[tool]
         if case and found.needs_approval and found.needs_approval(deepcopy({**case.arguments})):
             case = replace(case, must_ask=True)
-        return terms_for(self.settings.channel(channel, changes), tool, found.risk, case)
+        channel_settings = self.settings.channel(channel, changes)
+        if case and (rules := [rule for _, rule in rules_for(channel_settings, tool)]):
+            case = replace(case, channel=self.settings.id_in_rules(case.channel, rules))
+        return terms_for(channel_settings, tool, found.risk, case)
 
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
         if name in LOOP_TOOLS:

@@ -6,4 +6,5 @@ query                 a query that is built once
 shapes, statements    the compiled statements behind those two. Private to this folder.
 pool, engines, disk   the threads, the connections, and noticing a full disk
 clock                 the time for SQLite, which never goes back
+known_moves           the channels whose id has changed
 """

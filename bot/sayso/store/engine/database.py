@@ -20,6 +20,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso.store.engine import disk, engines
 from sayso.store.engine.clock import SteadyClock
+from sayso.store.engine.known_moves import KnownMoves
 from sayso.store.engine.pool import Callback, Pool
 from sayso.store.engine.transaction import NOTIFY_CHANNEL, Signal, Transaction
 
@@ -55,6 +56,7 @@ class Database:
         """Set by the worker. Should it fail, the operation is run again without it."""
         self.failed_at = -math.inf
         """When a transaction last failed for want of the database, on the monotonic clock."""
+        self.moves = KnownMoves()
         self._clock = SteadyClock()
         self._has_failed = False
         self._in_flight = 0

@@ -5,13 +5,16 @@ table is queried and at the end. Nothing is kept from one transaction to the nex
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast, overload
 
+import structlog
 from sqlalchemy import Connection, Executable, func
 from sqlalchemy import Select as AnySelect
+from sqlalchemy.exc import DBAPIError
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -23,6 +26,9 @@ from sayso.store.tables import Lane, Thread
 from sayso.store.tables.frozen import frozen
 from sayso.store.tables.rows import Row
 
+log = structlog.get_logger()
+
+K = TypeVar("K")
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
 
@@ -54,6 +60,11 @@ class _Loaded(NamedTuple):
     row: Any
     saved: dict[str, Any]
     """Its values as the database has them."""
+
+
+@lru_cache(maxsize=10_000)
+def _report_once(record: str, error: str) -> None:
+    log.error("passing over a record that cannot be read", record=record, error=error)
 
 
 class Transaction:
@@ -122,6 +133,16 @@ class Transaction:
             (loaded.get(key_in(values)) or self._adopt(query.table, read(values))).row
             for values in found
         ]
+
+    def readable(self, read: Callable[[K], T], keys: Iterable[K]) -> Iterator[T]:
+        """For work across threads, which passes over a record that cannot be read."""
+        for key in keys:
+            try:
+                yield read(key)
+            except (DBAPIError, self._dialect.loaded_dbapi.Error):
+                raise
+            except Exception as error:
+                _report_once(str(key), type(error).__name__)
 
     def add(self, row: R) -> R:
         """Insert it now, which keeps the order that foreign keys need."""

@@ -2,5 +2,6 @@
 
 claims     takes the leases on lanes that are due, and renews them
 leases     runs transactions for as long as a lease stands
+setbacks   sets aside a lane whose work keeps failing
 capacity   how many more lanes this process has room for
 """

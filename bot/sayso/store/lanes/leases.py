@@ -1,7 +1,7 @@
 """Using the lease on a lane."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sayso.store.engine.database import Database, Transaction
@@ -34,7 +34,8 @@ class Lease:
     thread_id: str
     kind: LaneKind
     fence: int
-    channel: str
+    channel: str = field(compare=False)
+    """As it was when the lease was taken. A channel's id can change."""
 
     async def transact(
         self, operation: Callable[Concatenate[ThreadState, P], T], *args: P.args, **kwargs: P.kwargs
@@ -72,8 +73,13 @@ class Lease:
     def give_back(self, tx: Transaction) -> None:
         self._open(tx).release(until=tx.now)
 
-    def _open(self, tx: Transaction) -> ThreadState:
+    def thread(self, tx: Transaction) -> ThreadState:
         thread = ThreadState(tx, self.thread_id, self.kind)
+        self.database.moves.meet(tx, thread.channel)
+        return thread
+
+    def _open(self, tx: Transaction) -> ThreadState:
+        thread = self.thread(tx)
         if thread.lane(self.kind).fence != self.fence:
             raise LeaseLost
         return thread

@@ -2,7 +2,7 @@
 
 threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
-oversight               grants, admins' changes and the audit log
+oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
 lasting, files          schedules, facts and allowances, and stored results
 rows, frozen, columns   what every table is built from
 """
@@ -10,7 +10,15 @@ rows, frozen, columns   what every table is built from
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
 from sayso.store.tables.lasting import Allowance, Fact, Schedule
-from sayso.store.tables.oversight import EVERYWHERE, ChannelChange, Event, Grant, Seal
+from sayso.store.tables.oversight import (
+    EVERYWHERE,
+    ChannelChange,
+    ChannelMove,
+    Event,
+    Grant,
+    Seal,
+    Setback,
+)
 from sayso.store.tables.rows import Row, make_plain
 from sayso.store.tables.runs import Attempt, Call, Origin, Response, Revision, Run, Usage, Wait
 from sayso.store.tables.threads import (
@@ -32,6 +40,7 @@ __all__ = [
     "Attempt",
     "Call",
     "ChannelChange",
+    "ChannelMove",
     "Chunk",
     "Event",
     "Fact",
@@ -49,6 +58,7 @@ __all__ = [
     "Run",
     "Schedule",
     "Seal",
+    "Setback",
     "StoredResult",
     "Stray",
     "Thread",

@@ -41,6 +41,27 @@ class ChannelChange(Row, table=True):
     changed_at: datetime
 
 
+class ChannelMove(Row, table=True):
+    """Slack has given a channel a new id."""
+
+    __tablename__ = "channel_moves"
+    old_id: str = Field(primary_key=True)
+    new_id: str
+
+
+class Setback(Row, table=True):
+    """The latest run of failures in one lane."""
+
+    __tablename__ = "setbacks"
+    thread_id: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    channel: str
+    failures: int = 0
+    at: datetime
+    reported_at: datetime | None = None
+    """When the admins were told."""
+
+
 class Event(Row, table=True):
     """Append-only. Receipts, traces and the audit log are read from here."""
 

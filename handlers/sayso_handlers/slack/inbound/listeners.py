@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +19,7 @@ from sayso.domain.directory import CannotTellYet
 from sayso.domain.inputs import AnyClick, Click, Form, Stop
 from sayso.facade import monitoring
 from sayso.facade.conversations import FrontDoor, StoreError
+from sayso.facade.moves import ChannelMoves
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.home import Home
@@ -44,7 +46,9 @@ class Listeners:
         addresses: Addresses,
         definition: Definition,
         directory: SlackDirectory,
+        moves: ChannelMoves,
     ) -> None:
+        self._moves = moves
         self._door = door
         self._api = api
         self._me = me
@@ -80,6 +84,7 @@ class Listeners:
             ignoring_self_events_enabled=False,  # The listeners do it, and log that they did.
         )
         app.error(_not_acked)
+        app.use(self._meet_channel)
         # Bolt tries listeners in turn, which is not cheap, so the usual ones come first.
         app.event("message")(self._message)
         app.event("app_mention")(self._message)
@@ -103,8 +108,27 @@ class Listeners:
         app.action(re.compile(".*"))(clicked)
         app.view(CALLBACK_ID)(self._submitted)
         app.event("agent_session_stopped")(self._native_stop)
+        app.event("channel_id_changed")(self._id_changed)
         app.event(re.compile(".*"))(self._other)  # Without an ack, Slack would send it again.
         return app
+
+    async def _meet_channel(
+        self, body: dict[str, Any], next_: Callable[[], Awaitable[None]]
+    ) -> None:
+        """Before anything is filed under a channel's id, its records are where that id leads."""
+        event, container = body.get("event") or {}, body.get("container") or body
+        if isinstance(event.get("channel"), str):
+            event["channel"] = await self._moves.meet(event["channel"])
+        elif container.get("channel_id"):
+            with suppress(StoreError):  # Its listener tells the person.
+                container["channel_id"] = await self._moves.meet(container["channel_id"])
+        await next_()
+
+    async def _id_changed(self, event: dict[str, Any]) -> None:
+        old, new = event["old_channel_id"], event["new_channel_id"]
+        if old != new:
+            await self._moves.follow(old, new)
+            log.info("a channel has a new id", old=old, new=new)
 
     async def _message(self, event: dict[str, Any]) -> None:
         message = from_event(event, self._me)
