@@ -81,11 +81,12 @@ async def test_a_write_whose_generator_fails_is_no_success(office):
     assert "Outcome unknown" in result.text and "ZeroDivisionError" in result.text
 
 
-async def test_a_slow_approver_function_refuses_its_call(office):
+async def test_a_slow_approver_function_ends_the_run_and_nothing_runs(office):
     function = 'approvers_from = "unruly_tools.py:slow_approvers"'
-    await start(office, f'[agent]\ntool_timeout = "1s"\n[channels.C0OPS]\n{function}\n')
-    [result] = await results_of(office, call("deploy", service="api"))
-    assert result.is_error
+    limits = '[agent]\ntool_timeout = "1s"\n[limits]\nslack_outage = "1s"\n'
+    await start(office, f"{limits}[channels.C0OPS]\n{function}\n")
+    office.model.script(call("deploy", service="api"))
+    await (await office.ask()).says("I kept trying to check who may do this")
     assert (hung(office) > 0, office.effects()) == (True, [])
 
 
