@@ -116,7 +116,10 @@ class Intake:
             try:
                 return self._prepare(thread, rows[0])
             except (ValueError, LookupError):
-                log.exception("set aside an input that cannot be read", item=rows[0].id)
+                log.exception(
+                    "set aside an input: it, or a row that it names, cannot be read",
+                    item=rows[0].id,
+                )
                 _set_aside(thread, rows[0])
         # What came in time has been read before any timer that has fallen due since.
         next_timer = fire_timers(thread)
