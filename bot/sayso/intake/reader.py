@@ -117,7 +117,7 @@ class Intake:
                 return self._prepare(thread, rows[0])
             except (ValueError, LookupError):
                 log.exception(
-                    "set aside an input: it, or a row that it names, cannot be read",
+                    "set aside an input that could not be prepared",
                     item=rows[0].id,
                 )
                 _set_aside(thread, rows[0])
