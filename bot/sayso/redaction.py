@@ -134,20 +134,24 @@ def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _forms_of(secret: str) -> set[str]:
-    in_urls = {
-        form
-        for text in (secret, json.dumps(secret)[1:-1])
-        for form in (quote(text), quote(text, safe=""), quote_plus(text))
-    }
+    in_json = json.dumps(secret)[1:-1]
+    in_urls = _in_urls(secret, in_json, json.dumps(in_json)[1:-1])
+    in_urls |= _in_urls(*in_urls)  # One URL is often a parameter of another.
     # Diffs and search results show a key of several lines one line at a time.
     lines = {line.strip() for line in secret.splitlines()}
     return {
         secret,
+        html.escape(secret),
         html.escape(secret, quote=False),
+        *(secret.replace(mark, mark * 2) for mark in "'\""),  # As in SQL and CSV.
         *in_urls,
         *(re.sub("%..", lambda escape: escape[0].lower(), form) for form in in_urls),
         *(line for line in lines if len(line) >= _SHORTEST_SECRET_LINE),
     }
+
+
+def _in_urls(*texts: str) -> set[str]:
+    return {form for it in texts for form in (quote(it), quote(it, safe=""), quote_plus(it))}
 
 
 def _storable(text: str) -> str:

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 from urllib.parse import quote, quote_plus
@@ -24,6 +25,11 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3
         quote(SECRET),
         quote(SECRET, safe=""),
         quote_plus(SECRET),
+        quote_plus(quote(SECRET)),
+        quote(json.dumps(json.dumps(SECRET)[1:-1])[1:-1]),
+        html.escape(SECRET),
+        SECRET.replace('"', '""'),
+        SECRET.replace("'", "''"),
     ],
 )
 def test_a_secret_is_removed_however_it_was_escaped(form):
