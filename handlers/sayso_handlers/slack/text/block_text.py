@@ -14,7 +14,7 @@ Fields = Mapping[str, Any]
 
 _UNSEEN = re.compile(
     r"(.+_)?(type|ids?|ts|team|style|color|icon|icon_url|width|align|alignment|html|config)"
-    r"|(thumb|thumbnail)_url|mrkdwn_in|column_settings|grid_lines|language|format|source"
+    r"|(thumb|thumbnail)_url|mrkdwn_in|column_settings|grid_lines|language|format"
     r"|confirm|workflow|filter|agent_prompt|accessibility_label|fallback"
 )
 _MENTIONS = {
@@ -86,9 +86,11 @@ def _parts(element: Fields, *but: str) -> Iterator[str]:
     # The value of a button or an option is for its app.
     hides_value = "action_id" in element or "text" in element
     for key, value in element.items():
-        if key in but or _UNSEEN.fullmatch(key):
+        if key in but or _UNSEEN.fullmatch(key) or (key, value) == ("source", "remote"):
             continue
-        if key == "rows":
+        if key in ("initial_option", "initial_options"):
+            yield f"[chosen: {', '.join(_any_text(value).splitlines())}]"
+        elif key == "rows":
             yield from map(_row, value if isinstance(value, list) else [value])
         elif key == "value" and not isinstance(value, Mapping | list):
             yield "" if hides_value else escape_once(string(element, key))

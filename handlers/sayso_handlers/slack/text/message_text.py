@@ -19,6 +19,7 @@ _PROSE = ("pretext", "title", "title_link", "text", "footer")
 _NESTED = ("blocks", "message_blocks", "attachments", "fields", "files")
 _ORIGIN = ("from_url", "original_url", "app_unfurl_url")
 _BYLINE = ("author_name", "author_subname", "author_link", "channel_name")
+_LINK = re.compile(r"^https?://\S+$", re.MULTILINE)
 
 
 def message_text(message: Fields) -> str:
@@ -75,7 +76,8 @@ def _attachment_text(attachment: Fields) -> str:
     is_shared = attachment.get("is_share") or attachment.get("is_msg_unfurl")
     origin = escape_once(_first(string(attachment, key) for key in _ORIGIN))
     content = _content(attachment, *(_BYLINE if is_shared else ()))
-    content = content or string(attachment, "fallback")
+    if not _LINK.sub("", content).strip():  # The fallback says what a bare picture shows.
+        content = lines(string(attachment, "fallback"), content)
     if is_shared:
         author = escape_once(string(attachment, "author_name"))
         label = f"shared message from {author}" if author else "shared message"

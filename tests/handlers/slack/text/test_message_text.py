@@ -144,6 +144,22 @@ def test_buttons_and_pictures_give_what_people_see_of_them():
     )
 
 
+def test_a_picture_in_an_attachment_keeps_the_words_that_stand_for_it():
+    graph = {"fallback": "CPU at 99%", "image_url": "https://x/cpu.png"}
+    assert message_text({"attachments": [graph]}) == "CPU at 99%\nhttps://x/cpu.png"
+
+
+def test_what_is_ticked_is_told_from_what_is_offered():
+    tests, backup = ({"text": mrkdwn(label), "value": "v"} for label in ("Tests", "Backup"))
+    boxes = {"type": "checkboxes", "options": [tests, backup], "initial_options": [backup]}
+    assert message_text({"blocks": [boxes]}) == "Tests\nBackup\n[chosen: Backup]"
+
+
+def test_a_source_is_read_unless_it_is_slacks_own_switch():
+    blocks = [{"type": "novel", "source": "https://x"}, {"type": "file", "source": "remote"}]
+    assert message_text({"blocks": blocks}) == "https://x\n[file]"
+
+
 @st.composite
 def strange_messages(draw):
     """Blocks of kinds and with fields that Slack has yet to invent, and the words within them."""
