@@ -44,6 +44,15 @@ async def test_tools_that_hang_in_threads_starve_nobody(office):
     assert await office.bot.ended() == 0
 
 
+async def test_a_tool_that_blocks_its_loop_does_not_hold_up_another_threads_write(office):
+    await start(office)
+    office.model.script(call("block_the_loop_for_long"))
+    await office.ask()
+    await eventually(lambda: hung(office))
+    [result] = await results_of(office, call("note", text="x"), channel=DEV)
+    assert (data_in(result), len(office.effects())) == ("noted x", 1)
+
+
 async def test_no_tool_keeps_the_process_from_ending(office):
     await start(office, '[limits]\ndrain = "200ms"\n')
     office.model.script(ScriptedReply(call("hang_in_its_own_pool"), call("ignore_cancellation")))

@@ -93,6 +93,12 @@ async def block_the_loop() -> str:
     hang()
 
 
+@tool(risk="read", timeout="10m")
+async def block_the_loop_for_long() -> str:
+    """Never await."""
+    hang()
+
+
 @tool(risk="read")
 def slow_validator(name: Annotated[str, AfterValidator(hang)]) -> str:
     """Never get past the arguments."""

@@ -1,7 +1,7 @@
 """The event loop for other people's async code, which cannot block or end Sayso's own from there.
 
 They all share one, since a client or a lock that a module keeps is bound to the loop that first
-used it. Another takes its place only while it is blocked by a call that has been given up.
+used it. Another takes its place only while a call blocks it.
 """
 
 import asyncio
@@ -23,6 +23,10 @@ _home: ContextVar[asyncio.AbstractEventLoop] = ContextVar("home")
 _unfinished: set[futures.Future[Any]] = set()
 
 
+class _NotStarted(Exception):
+    pass
+
+
 class _SideLoop:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
@@ -40,12 +44,10 @@ class _SideLoop:
         self._unanswered_since = self._unanswered_since or time.monotonic()
         self.loop.call_soon_threadsafe(setattr, self, "_unanswered_since", None)
 
-    async def answers(self) -> bool:
-        while since := self._unanswered_since:
-            if time.monotonic() - since > _PATIENCE:
-                return False
-            await asyncio.sleep(0.01)
-        return True
+    @property
+    def is_blocked(self) -> bool:
+        since = self._unanswered_since
+        return since is not None and time.monotonic() - since >= _PATIENCE
 
 
 _sides: list[_SideLoop] = []
@@ -55,12 +57,11 @@ async def aside(work: Callable[[], Awaitable[T]]) -> T:
     here = asyncio.get_running_loop()
     if any(side.loop is here for side in _sides):
         return await work()
-    side = await _free_side()
-    try:
-        return await _run_on(side.loop, work)
-    except asyncio.CancelledError:
+    while True:
+        side = _free_side()
         side.knock()
-        raise
+        with contextlib.suppress(_NotStarted):
+            return await _run_on(side.loop, work, _PATIENCE)
 
 
 async def at_home(work: Callable[[], Awaitable[T]]) -> T:
@@ -79,15 +80,17 @@ def let_finish(seconds: float) -> None:
     futures.wait([*_unfinished], seconds)
 
 
-async def _free_side() -> _SideLoop:
+def _free_side() -> _SideLoop:
     for side in _sides:
-        if await side.answers():
+        if not side.is_blocked:
             return side
     _sides.append(side := _SideLoop())
     return side
 
 
-async def _run_on(loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[T]]) -> T:
+async def _run_on(
+    loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[T]], patience: float | None = None
+) -> T:
     """Unlike with `run_coroutine_threadsafe`, work that is cancelled in the queue never starts."""
     ended: futures.Future[asyncio.Future[T]] = futures.Future()
     started: list[asyncio.Future[T]] = []
@@ -103,9 +106,14 @@ async def _run_on(loop: asyncio.AbstractEventLoop, work: Callable[[], Awaitable[
     _unfinished.add(ended)
     ended.add_done_callback(_unfinished.discard)
     loop.call_soon_threadsafe(start)
+    outcome = asyncio.wrap_future(ended)
     try:
-        task = await asyncio.wrap_future(ended)
+        await asyncio.wait([outcome], timeout=patience)
+        if ended.cancel():
+            raise _NotStarted
+        task = await outcome
     except asyncio.CancelledError:
+        outcome.cancel()
         if not ended.cancel():
             loop.call_soon_threadsafe(lambda: started[0].cancel())
         raise
