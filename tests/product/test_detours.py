@@ -155,6 +155,22 @@ async def test_a_stored_notice_that_cannot_be_read_is_set_aside_and_reported(tea
     assert "could not read a stored notice" in team.log
 
 
+async def test_a_long_answer_whose_file_always_fails_still_gives_its_beginning(team):
+    team.slack.fail("files.getUploadURLExternal", Error("internal_error"), times=None)
+    team.model.script(done("\n\n".join(f"| table {n} |\n|---|\n| cell |" for n in range(300))))
+    thread = await team.ask()
+    [post] = await hurry(team, lambda: thread.posts)
+    assert "table 0" in text_of(post) and "Slack refused the file" in text_of(post)
+
+
+async def test_a_file_whose_response_is_lost_is_shared_once(team):
+    team.slack.fail("files.completeUploadExternal", DropResponse())
+    team.model.script(call("post_file", name="a.txt", content="the file"), done())
+    thread = await team.ask()
+    await thread.says("All done.")
+    assert sum("files" in post for post in thread.posts) == 1
+
+
 # A place that takes no posts
 
 
@@ -191,6 +207,14 @@ async def test_what_a_closed_channel_refuses_goes_to_the_requesters(team, restri
         for post in (remark, file, unknown, answer):
             assert f"in <#{OPS}>, because the channel {reason}" in text_of(post)
     assert bot_posts(team, OPS) == []
+
+
+async def test_the_admins_hear_of_an_answer_that_cannot_go_by_dm_either(team):
+    team.slack.restrict(OPS, "read_only")
+    team.slack.fail("conversations.open", Error("user_disabled"), times=None, when=holding(ANA))
+    team.model.script(done())
+    await team.ask()
+    assert f"<#{OPS}>" in text_of(await told(team, "nor by DM", ADMIN))
 
 
 async def test_a_card_in_a_closed_channel_is_called_off_and_the_requester_hears_of_it(team):

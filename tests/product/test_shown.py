@@ -47,6 +47,19 @@ async def test_the_thread_is_told_of_a_forwarded_file_that_cannot_be_read(team):
     assert "job.log" in text_of(await Thread(team, OPS, ts).says("not shared with me"))
 
 
+@pytest.mark.parametrize("does_pass", [True, False])
+async def test_a_file_is_waited_for_while_slack_fails_but_not_for_ever(team, does_pass):
+    team.slack.fail("files.info", Error("service_unavailable"), times=None)
+    ts = await team.slack.upload(ANA, OPS, "job.log", b"code 137\n", text=f"{team.at_bot} why?")
+    await eventually(lambda: calls_of(team, "files.info") > 3)
+    if does_pass:
+        team.slack.clear_faults()
+    else:
+        team.execute("UPDATE inbox SET stored_at = '2000-01-01 00:00:00.000000'")
+    assert ("code 137" in await all_it_saw(team)) == does_pass
+    assert bool(Thread(team, OPS, ts).saying("I couldn't read")) != does_pass
+
+
 async def test_a_preview_that_comes_while_the_model_works_is_read_before_the_answer(team):
     team.model.script(blind := Slow(done("I see only a link.")))
     source = await team.slack.say(BEN, DEV, "it broke")

@@ -23,10 +23,12 @@ from sayso.domain.notices import (
     FileProblem,
     Forwardable,
     Hint,
+    LateResult,
     Notice,
     Opening,
     SharedFile,
     Summary,
+    UnknownOutcome,
 )
 from sayso.domain.transitions import NOT_RUN, StopReason
 from sayso.store.lanes.leases import Lease
@@ -36,6 +38,7 @@ from sayso.store.thread import ThreadState
 log = structlog.get_logger()
 
 _MAX_COPIES = 25
+_ON_RECORD = "`sayso runs` has what I had to say."
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,10 @@ def give_up(thread: ThreadState, item: OutboxItem, why: str, people: Sequence[st
         firing = Firing(schedule_id=notice.schedule_id, root=None, why_not=why)
         thread.inbox.receive(f"firing:{thread.id}", firing)
     elif people is None:
-        if isinstance(notice, SharedFile):
+        if isinstance(notice, Summary | UnknownOutcome | LateResult) and notice.detour:
+            text = f"I couldn't post in {{channel}} ({notice.detour.why}), nor by DM ({why})."
+            _alert(thread, f"{text} {_ON_RECORD}", notice.detour.thread_ts)
+        elif isinstance(notice, SharedFile):
             problem = FileProblem(
                 name=notice.name,
                 why=f"Slack refused to post it ({why}).",
@@ -96,15 +102,14 @@ def give_up(thread: ThreadState, item: OutboxItem, why: str, people: Sequence[st
         for user in people:  # Under the same key, each gets it once, and its button is kept true.
             thread.outbox.send(copy, None, item.key, channel=user)
         if not people:
-            text = f"I couldn't post in {{channel}} ({why}). `sayso runs` has what I had to say."
-            _alert(thread, item, text)
+            _alert(thread, f"I couldn't post in {{channel}} ({why}). {_ON_RECORD}", item.thread_ts)
 
 
 def set_aside_unreadable(thread: ThreadState, item: OutboxItem) -> None:
     log.error("could not read a stored notice, and set it aside", thread=thread.id, item=item.id)
     _close(thread, item, "unreadable")
     text = "I couldn't read a message that I had stored for {channel}, so I set it aside."
-    _alert(thread, item, f"{text} It is row {item.id} of the outbox.")
+    _alert(thread, f"{text} It is row {item.id} of the outbox.", item.thread_ts)
 
 
 def _close(thread: ThreadState, item: OutboxItem, why: str) -> None:
@@ -134,5 +139,5 @@ def _is_no_news(thread: ThreadState, item: OutboxItem, notice: Notice) -> bool:
     )
 
 
-def _alert(thread: ThreadState, item: OutboxItem, text: str) -> None:
-    alert_admins(thread.tx, Alert(text=text, channel=thread.channel, thread_ts=item.thread_ts))
+def _alert(thread: ThreadState, text: str, thread_ts: str | None) -> None:
+    alert_admins(thread.tx, Alert(text=text, channel=thread.channel, thread_ts=thread_ts))

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass
+from datetime import timedelta
 
 import structlog
 
 from sayso.agent.definition.prompt import quoted_lines
 from sayso.agent.execution.results import ResultSaver, SavedResult, store_dataset
 from sayso.agent.services import Services
-from sayso.domain.directory import LookupFailed
+from sayso.domain.directory import CannotTellYet, LookupFailed
 from sayso.domain.inputs import Message, Upload
 from sayso.domain.messages import ContentBlock, text_block
 from sayso.domain.notices import FileProblem
@@ -21,6 +22,7 @@ from sayso_tools.contract import ToolError
 log = structlog.get_logger()
 
 MAX_FILES = 20
+_PATIENCE = timedelta(minutes=2)
 _TOO_MANY = f"I read at most {MAX_FILES} files at a time, the latest first."
 
 
@@ -32,6 +34,8 @@ class ReadUploads:
     files: list[Upload]
     room: int
     """How many of them may be."""
+    may_wait: bool
+    """For Slack to answer again. Once that is over, the run goes on without the file."""
 
 
 def next_uploads(thread: ThreadState) -> ReadUploads | None:
@@ -40,7 +44,8 @@ def next_uploads(thread: ThreadState) -> ReadUploads | None:
     for item in sorted(items, key=lambda item: item.sent_at, reverse=True):
         files = [*message.files] if isinstance(message := item.input, Message) else []
         if files and item.attached is None:
-            return ReadUploads(item.id, files, max(room, 0))
+            may_wait = thread.now - (item.stored_at or item.sent_at) < _PATIENCE
+            return ReadUploads(item.id, files, max(room, 0), may_wait)
         room -= len(files)
     return None
 
@@ -52,6 +57,8 @@ async def read_uploads(lease: Lease, services: Services, step: ReadUploads) -> S
         try:
             parts = await read_upload(file.name, await directory.download(file.id), redactor.text)
         except (LookupFailed, ToolError) as error:
+            if isinstance(error, CannotTellYet) and step.may_wait:
+                raise
             log.info("could not read a file", file=file.id, detail=str(error))
             return redactor.text(str(error))
         return await ResultSaver(lease, redactor).parts(parts)

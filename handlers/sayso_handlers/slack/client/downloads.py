@@ -6,8 +6,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from sayso.domain.directory import LookupFailed
-from sayso_handlers.slack.client.api import SlackApi, SlackFailure
+from sayso.domain.directory import CannotTellYet, LookupFailed
+from sayso_handlers.slack.client.api import Rejected, SlackApi, SlackFailure
 from sayso_handlers.slack.client.file_hosts import is_slacks, may_get_token, transfer_options
 from sayso_tools.builtin.data.canvases import is_canvas
 from sayso_tools.contract import MAX_FILE_BYTES
@@ -56,7 +56,8 @@ async def _describe(api: SlackApi, file_id: str) -> dict[str, Any]:
         return dict((await api.look_up("files_info", _PATIENCE, file=file_id))["file"])
     except SlackFailure as failure:
         otherwise = f"Slack would not give it to me ({failure.code})."
-        raise LookupFailed(_REFUSALS.get(failure.code, otherwise)) from None
+        kind = LookupFailed if isinstance(failure, Rejected) else CannotTellYet
+        raise kind(_REFUSALS.get(failure.code, otherwise)) from None
 
 
 def _address(file: dict[str, Any]) -> str:

@@ -19,9 +19,9 @@ from sayso_handlers.slack.client.api import (
 )
 from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.outbound.addresses import Addresses
-from sayso_handlers.slack.outbound.duplicates import Posted, is_slack_up, root_of
+from sayso_handlers.slack.outbound.duplicates import Posted, root_of
 from sayso_handlers.slack.outbound.layout import NoticePart, next_part, parts_of
-from sayso_handlers.slack.outbound.posting import PATIENCE, Poster
+from sayso_handlers.slack.outbound.posting import Poster, is_hopeless
 from sayso_handlers.slack.text.escaping import defuse, shorten
 from sayso_handlers.slack.views.blocks import SlackMessage
 from sayso_handlers.slack.views.mishaps import CLOSED, KEPT_FAILING, ROOT_DELETED
@@ -120,10 +120,6 @@ class Courier:
                     await self._tidy(delivery, self._posted.delete_strays(delivery))
             raise
 
-    async def _is_hopeless(self, delivery: Delivery) -> bool:
-        """Whether it keeps failing although there is no outage."""
-        return delivery.failures >= PATIENCE and await is_slack_up(self._api)
-
     async def _post(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
         key = (delivery.mark, delivery.version, delivery.parts[:1])
         parts = self._drawn.pop(key, None) or parts_of(delivery)
@@ -154,7 +150,7 @@ class Courier:
                 raise
             await self._replace(outbox, delivery, failure.code)
         except Unavailable:
-            if not await self._is_hopeless(delivery):
+            if not await is_hopeless(self._api, delivery):
                 raise
             await self._replace(outbox, delivery, KEPT_FAILING)
         else:
@@ -189,7 +185,7 @@ class Courier:
         try:
             await deleting
         except Unavailable:
-            if not await self._is_hopeless(delivery):
+            if not await is_hopeless(self._api, delivery):
                 raise
 
     async def _whisper(self, delivery: Delivery, hint: notices.Hint) -> None:

@@ -6,17 +6,22 @@ from sayso.domain import notices
 from sayso.runtime.outbox import Delivery, DeliveryQueue
 from sayso_handlers.slack.client.api import Rejected, SlackApi, SlackFailure, Unavailable
 from sayso_handlers.slack.outbound import uploads
-from sayso_handlers.slack.outbound.duplicates import Posted, aside_mark, part_mark
+from sayso_handlers.slack.outbound.duplicates import Posted, aside_mark, is_slack_up, part_mark
 from sayso_handlers.slack.outbound.layout import ATTACHED, NOT_ATTACHED, NoticePart
 from sayso_handlers.slack.views import mishaps, summaries
 from sayso_handlers.slack.views.blocks import SlackMessage, WholeText
 
-PATIENCE = 5
+_PATIENCE = 5
 """After so many failures, which take half a minute, the fault may lie with this one delivery."""
 
 _EVENT_TYPE = "sayso_message"
 _POST_GAP = 1  # Slack takes about one post a second in a channel.
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long")
+
+
+async def is_hopeless(api: SlackApi, delivery: Delivery) -> bool:
+    """Whether it keeps failing although there is no outage."""
+    return delivery.failures >= _PATIENCE and await is_slack_up(api)
 
 
 class Poster:
@@ -31,7 +36,7 @@ class Poster:
         try:
             return await self._part(outbox, delivery, part)
         except Unavailable:
-            if delivery.failures < PATIENCE:
+            if delivery.failures < _PATIENCE:
                 raise
         return await self._last_try(outbox, delivery, part)
 
@@ -64,6 +69,10 @@ class Poster:
             except Rejected as failure:
                 if not is_answer or failure.code in mishaps.CLOSED:
                     raise  # Nobody is offered a decision on part of a card.
+                return NOT_ATTACHED
+            except Unavailable:
+                if not (is_answer and await is_hopeless(self._api, delivery)):
+                    raise
                 return NOT_ATTACHED
             return ATTACHED
         for plainer in summaries.fallbacks(part) if is_answer else []:

@@ -41,14 +41,19 @@ async def share(
             raise Rejected(f"upload failed: {failure.code}") from None
         raise
     await root_of(api, delivery)  # Under a deleted one, the whole channel would get the file.
-    await api.call(
-        "files_completeUploadExternal",
-        files=[{"id": slot["file_id"], "title": defuse(shorten(file.title, 200)) or name}],
-        channel_id=delivery.channel,
-        thread_ts=delivery.thread_ts,
-        initial_comment=why_by_dm(delivery.detour) if delivery.detour else None,
-    )
-    message = await _until_shown(api, slot["file_id"])
+    try:
+        await api.call(
+            "files_completeUploadExternal",
+            files=[{"id": slot["file_id"], "title": defuse(shorten(file.title, 200)) or name}],
+            channel_id=delivery.channel,
+            thread_ts=delivery.thread_ts,
+            initial_comment=why_by_dm(delivery.detour) if delivery.detour else None,
+        )
+    except Unavailable:  # It may be only the response that was lost.
+        if not (message := await _until_shown(api, slot["file_id"])):
+            raise
+    else:
+        message = await _until_shown(api, slot["file_id"])
     if message and not message.get("thread_ts"):
         try:
             await root_of(api, delivery)
