@@ -265,3 +265,70 @@ async def test_in_a_dm_each_reply_is_where_the_person_is_looking(office):
     await first.click(card, "Approve")
     await later.says("All done.")
     assert "*Approved*" in await first.settled(card)
+
+
+async def test_an_edit_outlasts_an_expiry_and_a_remark(office):
+    refund = call("refund", amount=50)
+    await office.start_with(TWO, refund, refund)
+    thread = await office.ask("refund $50")
+    await thread.edit(first := await thread.card(), {"amount": "5"})
+    await thread.settled(first)
+    await thread.card()
+    await office.expire_waits()
+    await thread.click(await thread.offers("Ask again"), "Ask again")
+    await thread.click(card := await thread.card(), "Approve", user=BEN)
+    await thread.reply("thanks Ben")
+    await thread.says("still open")
+    await thread.click(card, "Approve", user=CY)
+    await thread.says("All done.")
+    assert [effect["amount"] for effect in office.effects()] == [5]
+    assert f"{ANA} edited this call" in office.model.requests[-1].text
+
+
+async def test_an_edit_is_no_signature_on_a_card_that_is_asked_again(office):
+    config = f'[channels.C0OPS]\napprovers = ["{BEN}", "{CY}"]\nquorum = 2\n'
+    await office.start_with(config, call("refund", amount=50))
+    thread = await office.ask("refund $50")
+    await thread.edit(first := await thread.card(), {"amount": "5"}, user=BEN)
+    await thread.settled(first)
+    await thread.card()
+    await office.expire_waits()
+    await thread.click(await thread.offers("Ask again"), "Ask again")
+    await thread.click(await thread.card(), "Approve", user=CY)
+    await office.idle()
+    assert office.effects() == [] and thread.offering("Approve")
+
+
+async def test_an_editor_is_still_no_asker_once_the_run_is_continued(office):
+    config = '[channels.C0OPS]\napprovers_from = "ops_tools.py:manager"\n'
+    await office.start_with(config, call("refund", amount=50), call("deploy", service="api"))
+    thread = await office.ask("refund $50")
+    await thread.edit(await thread.card(), {"amount": "5"}, user=DEE)
+    await office.started("refund")
+    await office.expire_waits()
+    await thread.click(await thread.offers("Ask again"), "Ask again")
+    await thread.click(await thread.card(), "Approve", user=DEE)
+    await office.started("deploy")
+
+
+async def test_a_requester_is_told_once_that_a_crowd_makes_their_words_go_unheard(office):
+    await office.start_with(TWO, call("deploy", service="api"))
+    thread = await office.ask()
+    await thread.card()
+    await thread.reply("looking", user=BEN)
+    await thread.reply("never mind")
+    await office.hint(ANA, "The card is still open")
+    await thread.reply("I mean it")
+    await office.idle()
+    assert len(office.slack.ephemerals) == 1
+
+
+async def test_nor_does_a_read_run_for_a_deactivated_requester(office):
+    question = call("ask_user", question="Which?", options=["A", "B"])
+    await office.start_with("", question, call("read_item", name="x"))
+    thread = await office.ask()
+    asked = await thread.offers("A")
+    office.slack.deactivate(ANA)
+    await thread.click(asked, "A", user=BEN)
+    await thread.says("All done.")
+    assert office.effects() == []

@@ -125,3 +125,14 @@ async def test_an_input_that_cannot_be_read_is_set_aside_and_reported(office):
     await office.hint(ANA, "couldn't take that in")
     (alert,) = await office.slack.until(lambda: office.slack.messages(office.slack.dm(ADMIN)))
     assert "I set aside a message or click" in alert["text"]
+
+
+async def test_a_form_that_cannot_open_in_an_outage_is_explained_afterwards(office):
+    await office.start_with("", call("deploy", service="api"))
+    thread = await office.ask()
+    card = await thread.card()
+    await office.idle()
+    office.slack.begin_outage()
+    await thread.click(card, "Edit")
+    office.slack.end_outage()
+    await office.hint(ANA, "Please click again")

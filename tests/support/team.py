@@ -167,6 +167,12 @@ class Team:
             self.execute("UPDATE lanes SET due_at = now() WHERE owner IS NOT NULL")
         await self.start()
 
+    async def expire_waits(self):
+        await self.idle()
+        self.execute("UPDATE waits SET due_at = '2020-01-01 00:00:00' WHERE state = 'open'")
+        self.execute("UPDATE lanes SET due_at = '2020-01-01 00:00:00' WHERE kind = 'intake'")
+        await self.restart()
+
     async def start_with(self, config, *steps):
         """Start under this config, with a model that takes these steps and then always finishes."""
         self.configure(config)

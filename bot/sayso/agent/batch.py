@@ -27,7 +27,7 @@ from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.execution.results import store_dataset
 from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
-from sayso.agent.run.asks import askers, asks_behind
+from sayso.agent.run.asks import askers, asks_behind, has_changed_asks
 from sayso.agent.run.edits import account_of_edits
 from sayso.agent.run.perform import perform
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
@@ -236,6 +236,10 @@ class Batch:
             settle(thread, call, CallState.REFUSED, terms.refusal)
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
             settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
+        elif card and not call.tries and has_changed_asks(thread, call):
+            call.asks, confirmation = len(thread.run.asks), thread.revision(call).confirmation
+            revise(thread, call, "A message that it quotes has changed.", confirmation=confirmation)
+            return terms
         elif card and card.state is WaitState.OPEN:
             recheck_card(thread, card, terms)
             if card.state is WaitState.OPEN and not is_addressed(card, terms):

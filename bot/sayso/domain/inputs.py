@@ -85,8 +85,9 @@ class Message(BaseModel, frozen=True):
 
     @property
     def command(self) -> str | None:
-        match = _COMMAND.match(self.text) if self.is_speech else None
-        return match[1].lower() if match else None
+        command = match[1].lower() if (match := _COMMAND.match(self.text)) else None
+        is_mended_stop = (command, self.change, self.app) == ("stop", "edited", None)
+        return command if self.is_speech or (is_mended_stop and not self.is_past) else None
 
     @property
     def after_command(self) -> str:

@@ -91,7 +91,7 @@ class Ask(BaseModel, frozen=True):
     """Of its message, unless it was a click. A later ask with the same one takes its place."""
     root: str | None = None
     version: str | None = None
-    """The time of the message, or of its latest edit."""
+    """The time of the message or click, or of the message's latest edit."""
 
 
 class ApprovalRequest(BaseModel, frozen=True):

@@ -10,8 +10,8 @@ from datetime import datetime
 
 from sayso import telemetry
 from sayso.domain.events import EventKind
-from sayso.domain.inputs import AnyClick, Message, Stop
-from sayso.domain.notices import Notice
+from sayso.domain.inputs import AnyClick, Click, Message, Stop
+from sayso.domain.notices import Hint, Notice
 from sayso.intake.stop import stop_on_arrival
 from sayso.redaction import Redactor
 from sayso.settings import Settings
@@ -57,6 +57,10 @@ class FrontDoor:
         """Put on record a click that a handler has turned down."""
         await self.database.transact(_note_refusal, wait_id, user, why)
 
+    async def hint(self, wait_id: str, click: Click, text: str) -> None:
+        """Answer a click on a wait's message in private, as soon as Slack allows."""
+        await self.database.transact(_hint, wait_id, click, text)
+
     async def live_threads(self, before: datetime | None, limit: int) -> list[LiveThread]:
         return await self.database.transact(reports.live_threads, before, limit)
 
@@ -93,6 +97,11 @@ def _note_refusal(tx: Transaction, wait_id: str, user: str, why: str) -> None:
     ThreadState(tx, wait.thread_id).log_event(
         EventKind.REFUSED, call=call, actor=user, input="modal", why=why
     )
+
+
+def _hint(tx: Transaction, wait_id: str, click: Click, text: str) -> None:
+    outbox = ThreadState(tx, tx.get_one(Wait, wait_id).thread_id).outbox
+    outbox.send(Hint(to=click.user, text=text, people=[]), click.thread_ts, channel=click.channel)
 
 
 def _arrived(filed: routing.Filed | None, *, is_stop: bool) -> bool:

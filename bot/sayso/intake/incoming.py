@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from sayso import telemetry
 from sayso.agent.approval.call_terms import signatures
@@ -26,6 +27,10 @@ from sayso.store.thread import ThreadState
 
 NOT_YOURS = "Only the people who asked for this, its approvers and admins can do that."
 UNCHECKED = "I couldn't check whether you may do that, so I did nothing. Please try again."
+
+_STOP_IT_THERE = (
+    " To call off a card above, press *Deny*, or send `!stop` in the card's own thread."
+)
 
 
 @dataclass(frozen=True)
@@ -102,10 +107,33 @@ class Incoming:
             self.refuse(why)
         return why is None
 
+    def is_within_rate(self) -> bool:
+        thread, limit = self.thread, self.settings.limits.messages_per_minute
+        if (
+            thread.inbox.times_heard(self.sender.id, since=thread.now - timedelta(minutes=1))
+            < limit
+        ):
+            self.item.heard_at = thread.now
+            return True
+        self.ignore("too_many_messages")
+        self.hint(
+            f"That is more than {limit} messages in a minute, so I am leaving the rest unread. "
+            "Wait a little, then send what you need again.",
+            key=f"rate:{self.sender.id}:{thread.now:%Y%m%d%H%M}",  # One note for a whole flood.
+        )
+        return False
+
     @property
     def oversees(self) -> bool:
         is_named = self.sender.signature.is_among(overseers(self.thread, self.settings))
         return is_named or self.sender.shown.is_admin
+
+    @property
+    def is_under_a_copy(self) -> bool:
+        """Whether it replies, in a DM, to a post from another thread, such as a card."""
+        given = self.input
+        is_dm_reply = isinstance(given, Message) and given.in_dm and given.thread_ts
+        return bool(is_dm_reply) and self.thread.latest_run() is None
 
     def may_steer(self, run: Run) -> bool:
         sender = self.sender
@@ -124,7 +152,7 @@ class Incoming:
                 f"For a tool to act for {user}, they must ask in a thread of their own.]",
             )
         lifecycle.take_input(thread, requester=user)
-        add_ask(thread, user, text, self.input if isinstance(self.input, Message) else None)
+        add_ask(thread, user, text, self.item)
 
     def pass_on(self, state: InboxState, line: str) -> None:
         self.item.state, self.item.line = state, line
@@ -157,7 +185,10 @@ class Incoming:
             whose = lifecycle.ANYONE if self.oversees else self.sender.id
             lifecycle.note_stop(thread, self.item, whose)
         if run is None or not is_meant_for(run, self.item):
-            self.hint("That has already finished." if run else "Nothing is running here.")
+            elsewhere = _STOP_IT_THERE if self.is_under_a_copy else ""
+            self.hint(
+                "That has already finished." if run else f"Nothing is running here.{elsewhere}"
+            )
         # To go on past what may be an admin's stop is worse than to stop for a bystander.
         elif self.sender.was_given_up_on or self.may_steer(run):
             stop_run(thread, self.item)

@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from sayso.agent.definition.prompt import quote, quoted_lines
 from sayso.agent.run import lifecycle
-from sayso.agent.run.asks import add_ask, asks_in
+from sayso.agent.run.asks import asks_in, said_at
 from sayso.agent.run.questions import may_answer
 from sayso.agent.run.waits import WORDING, waiting_for
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Message
 from sayso.domain.notices import Remark, Seen
 from sayso.domain.transitions import RunStatus, WaitKind
+from sayso.intake.changes import CHANGES, ask_behind, take_change
 from sayso.intake.incoming import Incoming
-from sayso.intake.stop import stop_for_deletion
 from sayso.store.tables import InboxState, Origin
 from sayso.store.working_state import working_state
 
@@ -25,12 +25,10 @@ _BARE_YES = re.compile(
     rf"(?:{_ASSENT})(?:[\s,.!]+(?:{_ASSENT}|please|thanks)){{0,3}}(?::skin-tone-\d:)?[\s.!]*",
     re.IGNORECASE,
 )
-_CHANGES = {
-    "edited": "edited an earlier message",
-    "deleted": "deleted an earlier message",
-    "unfurled": "an earlier message, now with its previews",
-}
-_LATE_PREVIEW = "I had finished before Slack showed the preview. Ask again and I will read it."
+_STILL_OPEN = (
+    "The card is still open. With others in this thread, I act only on messages that mention me. "
+    "`!stop` calls it off."
+)
 _HELP = (
     "Mention me or send me a DM to ask for something. In a thread, `!stop` stops the run and "
     "`!status` says where it stands. `!debug on` shows each step. In a DM, `!new` starts afresh."
@@ -44,65 +42,35 @@ def take_message(incoming: Incoming, text: str) -> None:
     if message.app is None and message.change is None and message.user not in thread.row.people:
         thread.row.people = [*thread.row.people, message.user]
 
+    if message.is_speech and message.changed_ts and ask_behind(thread, message):
+        message = message.model_copy(update={"change": "edited"})  # Its mention is no news.
+
     if message.command == "stop":
         incoming.stop()
     elif (message.is_trigger and _trigger(incoming, message, text)) or (
-        message.change and _take_change(incoming, message, text)
+        message.change and take_change(incoming, message, text)
     ):
         return
     elif not _is_heard(incoming, message):
         incoming.ignore("overheard")
         manner = "overheard from an app" if message.app else "overheard"
-        manner += f", {_CHANGES[message.change]}" if message.change else ""
+        manner += f", {CHANGES[message.change]}" if message.change else ""
         incoming.pass_on(
             InboxState.OVERHEARD, quote(incoming.sender.shown, manner, incoming.item.sent_at, text)
         )
-        if message.is_speech:
-            _points_to_button(incoming, text)
+        if message.is_speech and not _points_to_button(incoming, text):
+            _point_to_open_card(incoming, message)
     elif not message.command and lifecycle.is_stopped(thread, incoming.item):
         incoming.ignore("stopped")
         incoming.hint("That was stopped before I read it, so I did nothing. Ask again if need be.")
         manner, at = "overheard, and stopped before you read it", incoming.item.sent_at
         incoming.pass_on(InboxState.OVERHEARD, quote(incoming.sender.shown, manner, at, text))
-    elif _within_rate(incoming) and incoming.admit():
+    elif incoming.is_within_rate() and incoming.admit():
         opens_dm = message.command == "new" and message.in_dm and not message.thread_ts
         if message.command and not (opens_dm and text):
             _obey(incoming, message.command, opens_dm)
         elif not _points_to_button(incoming, text):
             _hear(incoming, message, text)
-
-
-def _take_change(incoming: Incoming, change: Message, text: str) -> bool:
-    """A change to what a run was asked is heard like a new message. False for any other."""
-    thread, run = incoming.thread, incoming.thread.latest_run()
-    asks = asks_in(run) if run else []
-    ask = next((ask for ask in asks if ask.ts == change.changed_ts), None)
-    if run is None or run is not thread.live_run:
-        if ask and change.change == "edited":
-            incoming.hint("I had finished by the time of your edit. Send it anew to ask again.")
-        elif ask and change.change == "unfurled":
-            incoming.hint(_LATE_PREVIEW, key=f"unfurled:{ask.ts}")
-        return False
-    is_request = ask is not None and ask is asks[0] and run.origin is Origin.PERSON
-    is_thread = change.changed_ts == run.thread_ts and not change.leaves_stub
-    if change.change == "deleted" and (is_request or is_thread):
-        stop_for_deletion(thread, incoming.item)
-        return True
-    if ask is None or float(change.ts) < float(ask.version or 0):
-        return False
-    if change.change == "deleted" or _within_rate(incoming):
-        lifecycle.take_input(thread, requester=ask.user)
-        add_ask(thread, ask.user, text, change)
-        thread.log_event(EventKind.HEARD, actor=ask.user, text=text, change=change.change)
-        incoming.item.words = text
-        manner, shown = "to you, edited an earlier message, which now reads", text
-        if change.change == "deleted":  # Not "to you", which the model is told to act on.
-            manner, shown = "deleted an earlier message, which no longer stands", ask.text
-        elif change.change == "unfurled":
-            manner = f"to you, {_CHANGES['unfurled']}"
-        line = quote(incoming.sender.shown, manner, incoming.item.sent_at, shown)
-        incoming.pass_on(InboxState.HEARD, line)
-    return True
 
 
 def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
@@ -143,34 +111,24 @@ def _is_heard(incoming: Incoming, message: Message) -> bool:
     return bool(thread.open_wait(WaitKind.QUESTION)) and message.user in thread.run.requesters
 
 
-def _within_rate(incoming: Incoming) -> bool:
-    thread, limit = incoming.thread, incoming.settings.limits.messages_per_minute
-    if (
-        thread.inbox.times_heard(incoming.sender.id, since=thread.now - timedelta(minutes=1))
-        < limit
-    ):
-        incoming.item.heard_at = thread.now
-        return True
-    incoming.ignore("too_many_messages")
-    incoming.hint(
-        f"That is more than {limit} messages in a minute, so I am leaving the rest unread. "
-        "Wait a little, then send what you need again.",
-        key=f"rate:{incoming.sender.id}:{thread.now:%Y%m%d%H%M}",  # One note for a whole flood.
-    )
-    return False
-
-
 def _points_to_button(incoming: Incoming, text: str) -> bool:
     thread = incoming.thread
     if not _BARE_YES.fullmatch(text) or thread.open_wait(WaitKind.QUESTION):
         return False
-    if not thread.open_wait(WaitKind.APPROVAL):
+    if not (thread.open_wait(WaitKind.APPROVAL) or incoming.is_under_a_copy):
         return False
     incoming.ignore("typed_approval")
     incoming.hint(
         "Typed words don't approve anything. An approver has to press *Approve* on the card."
     )
     return True
+
+
+def _point_to_open_card(incoming: Incoming, message: Message) -> None:
+    """Once others have joined in, a requester cannot tell that their "never mind" went unheard."""
+    thread, card = incoming.thread, incoming.thread.open_wait(WaitKind.APPROVAL)
+    if card and message.user in thread.run.requesters and not message.addresses_other:
+        incoming.hint(_STILL_OPEN, key=f"open:{card.id}:{message.user}")
 
 
 def _hear(incoming: Incoming, message: Message, text: str) -> None:
@@ -190,7 +148,9 @@ def _hear(incoming: Incoming, message: Message, text: str) -> None:
     if question and not is_early and may_answer(thread, question, message.user):
         incoming.answer(question, text)
     else:
-        line = quote(incoming.sender.shown, "to you", incoming.item.sent_at, text)
+        is_overtaken = any(said_at(ask) > float(message.ts) for ask in asks_in(thread.run))
+        manner = "to you, sent before the latest message" if is_overtaken else "to you"
+        line = quote(incoming.sender.shown, manner, incoming.item.sent_at, text)
         incoming.join(text)
         incoming.pass_on(InboxState.HEARD, line)
 

@@ -1,11 +1,18 @@
 """Stopping a run, ahead of everything that is queued or under way."""
 
 from sayso.agent.run import lifecycle
+from sayso.agent.run.asks import asks_in, first_asked_at, said_at
 from sayso.authority.people import may_steer
-from sayso.domain.inputs import Stop
+from sayso.domain.inputs import Message, Stop
+from sayso.domain.notices import Hint
 from sayso.domain.transitions import StopReason
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Run
 from sayso.store.thread import ThreadState
+
+_CAUGHT_BY_IT = (
+    "A stop from before your last message reached me late, and stopped that too. "
+    "Ask again if need be."
+)
 
 
 def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
@@ -21,19 +28,32 @@ def is_meant_for(run: Run, request: InboxItem) -> bool:
     """A stop can arrive late, or come from an old button."""
     if isinstance(click := request.input, Stop) and click.run_id:
         return click.run_id == run.id
-    return request.sent_at >= run.asked_at
+    return request.sent_at.timestamp() >= first_asked_at(run)
 
 
 def stop_run(thread: ThreadState, request: InboxItem) -> None:
     thread.revoke(LaneKind.LOOP)
     lifecycle.note_stop(thread, request, lifecycle.ANYONE)
+    _tell_those_looking_elsewhere(thread, request)
     lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
     request.state = InboxState.OVERHEARD
     request.line = f"[{request.user} stopped the run. Drop what was asked before this.]"
 
 
-def stop_for_deletion(thread: ThreadState, deletion: InboxItem) -> None:
+def stop_for_change(thread: ThreadState, change: InboxItem, what_happened: str) -> None:
     thread.revoke(LaneKind.LOOP)
-    lifecycle.finish(thread, StopReason.STOPPED, detail="The request was deleted, so I stopped.")
-    deletion.state = InboxState.OVERHEARD
-    deletion.line = "[The request was deleted, which stopped the run. Drop what it asked for.]"
+    lifecycle.finish(thread, StopReason.STOPPED, detail=f"{what_happened}, so I stopped.")
+    change.state = InboxState.OVERHEARD
+    change.line = f"[{what_happened}, which stopped the run. Drop what it asked for.]"
+
+
+def _tell_those_looking_elsewhere(thread: ThreadState, request: InboxItem) -> None:
+    stop, under = request.input, thread.run.thread_ts
+    if isinstance(stop, Message) and stop.root != under:  # At the top of a DM.
+        thread.outbox.send(Hint(to=stop.user, text="Stopped.", people=[]), stop.root)
+    # A message that the model has yet to read starts a run of its own.
+    unread = {item.sent_at.timestamp() for item in thread.inbox.items(InboxState.HEARD)}
+    for ask in asks_in(thread.run):
+        if said_at(ask) > request.sent_at.timestamp() and said_at(ask) not in unread:
+            hint = Hint(to=ask.user, text=_CAUGHT_BY_IT, people=[])
+            thread.outbox.send(hint, ask.root or under, f"late:{request.id}:{ask.user}")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.definition.definition import Definition
-from sayso.agent.run.asks import askers, asks_in
+from sayso.agent.run.asks import askers, first_asked_at
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Case, Requester, Terms, ceilings_for, rules_for
@@ -70,10 +70,8 @@ def fact_query_for(
 
 def _is_long_since_asked(thread: ThreadState, call: Call) -> bool:
     run = thread.run
-    # A run that was continued is older than its row.
-    first = min([run.asked_at.timestamp(), *(float(ask.ts) for ask in asks_in(run, 1) if ask.ts)])
-    is_old = thread.now.timestamp() - first > _STILL_THERE
-    return run.origin is Origin.SCHEDULE or (call.is_write and (is_old or len(call.requesters) > 1))
+    is_old = thread.now.timestamp() - first_asked_at(run) > _STILL_THERE
+    return run.origin is Origin.SCHEDULE or is_old or len(call.requesters) > 1
 
 
 def _groups(members: Iterable[str]) -> frozenset[str]:

@@ -9,7 +9,7 @@ from sayso.agent.approval.call_terms import signatures, unknown_attempt
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
-from sayso.agent.run.edits import undone_edit
+from sayso.agent.run.edits import last_editor, undone_edit
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
 from sayso.authority.signing import Approvers, Signature
@@ -163,7 +163,7 @@ def _raise(
         asks_left_out=len(asks) - len(quoted),
         undone_edit=undone_edit(thread, call),
         channel=thread.channel,
-        editor=revision.editor,
+        editor=last_editor(thread, call),
         confirmation=revision.confirmation,
         doubt=call.doubt,
         answers=call.answers,

@@ -17,6 +17,23 @@ def last_editor(thread: ThreadState, call: Call) -> str | None:
     return next((each.editor for each in revisions_of(thread, call)[::-1] if each.editor), None)
 
 
+def carry_over_edits(thread: ThreadState, call: Call, again: Call) -> None:
+    """To a fresh copy of it. The last revision has no editor, so the edit is no signature."""
+    edits = [(each.arguments, each.editor) for each in revisions_of(thread, call) if each.editor]
+    fingerprint = thread.revision(again).fingerprint
+    for arguments, editor in [*edits, (edits[-1][0], None)] if edits else []:
+        again.revision += 1
+        thread.add(
+            Revision(
+                call_id=again.id,
+                number=again.revision,
+                arguments=arguments,
+                fingerprint=fingerprint,
+                editor=editor,
+            )
+        )
+
+
 def account_of_edits(thread: ThreadState, call: Call) -> str:
     """For the model, which knows only what it proposed."""
     if (editor := last_editor(thread, call)) is None:

@@ -9,7 +9,8 @@ import structlog
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
-from sayso.agent.run.edits import revisions_of
+from sayso.agent.run.asks import has_changed_asks
+from sayso.agent.run.edits import carry_over_edits, revisions_of
 from sayso.agent.run.settle import settle
 from sayso.domain.arguments import canonical
 from sayso.domain.messages import ContentBlock, Reply
@@ -129,7 +130,8 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
 
 def _point_to_cards(thread: ThreadState, repeated: Sequence[Call]) -> None:
     """The model has answered a message by asking for the same again, which shows nothing new."""
-    cards = [wait for call in repeated for wait in thread.open_waits(call)]
+    standing = [call for call in repeated if not has_changed_asks(thread, call)]
+    cards = [wait for call in standing for wait in thread.open_waits(call)]
     for card in cards:
         thread.outbox.refresh(card.id)
     if cards:
@@ -169,14 +171,15 @@ def propose_again(thread: ThreadState) -> None:
             call.reported, last = True, thread.revision(call)
             proposal = Proposal(
                 call.tool,
-                last.arguments,
+                thread.get(Revision, (call.id, 1)).arguments,
                 call.risk,
                 last.fingerprint,
                 call.is_skill,
                 call.tool_use_id,
                 call.reason,
             )
-            again = store_call(thread, proposal, call.position, doubt=call.doubt)
+            again = store_call(thread, proposal, call.position, doubt=call.doubt, line=call.line)
+            carry_over_edits(thread, call, again)
             for step in thread.steps(call):
                 step.reported = True
                 if step.state not in cut_short:  # These must not repeat.

@@ -110,6 +110,8 @@ class SlackDirectory:
         try:
             return message if (await self.person(message.user)).is_bot else theirs
         except CannotTellYet:
+            if theirs.command == "stop":  # Stored, it holds the run. Intake checks who sent it.
+                return theirs
             raise
         except LookupFailed:
             return message

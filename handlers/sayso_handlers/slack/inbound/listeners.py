@@ -156,7 +156,7 @@ class Listeners:
             await self._api.call("views_open", trigger_id=trigger_id, view=view)
         except SlackFailure as failure:
             log.warning("could not open a modal", modal=opener.modal, error=failure.code)
-            raise ClickRefused(_NOT_OPENED) from None
+            await self._door.hint(opener.wait_id, clicker, _NOT_OPENED)
 
     async def _submitted(self, ack: AsyncAck, body: dict[str, Any], view: dict[str, Any]) -> None:
         try:
