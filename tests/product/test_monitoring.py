@@ -185,7 +185,7 @@ async def test_a_queue_shows_and_what_was_undone_does_not(office):
         " BEGIN SELECT RAISE(ABORT, 'no'); END"
     )
     release()
-    await eventually(lambda: logged(office, "work interrupted"))
+    await eventually(lambda: logged(office, "work failed, and is set aside"))
     assert (await scrape(office))["sayso_runs_finished_total done"] == 0
     assert not logged(office, "run finished")
 

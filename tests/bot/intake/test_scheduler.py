@@ -11,7 +11,7 @@ from sqlmodel import select
 
 from sayso.intake.scheduler import tick
 from sayso.store import schedules
-from sayso.store.engine import transaction
+from sayso.store.engine.clock import SteadyClock
 from sayso.store.engine.database import Database
 from sayso.store.lanes.capacity import Capacity
 from sayso.store.lanes.claims import Leases
@@ -33,14 +33,7 @@ class Clockwork:
 
     def __init__(self, database, monkeypatch):
         self.database, self.now = database, None
-        clockwork = self
-
-        class Clock(datetime):
-            @classmethod
-            def now(cls, tz=None):
-                return clockwork.now
-
-        monkeypatch.setattr(transaction, "datetime", Clock)
+        monkeypatch.setattr(SteadyClock, "now", lambda _: self.now)
 
     async def create(self, now, **timing):
         self.now = now
