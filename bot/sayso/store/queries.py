@@ -21,6 +21,7 @@ from sayso.store.tables import (
 )
 
 LIVE_RUN = Query(select(Run).where(col(Run.ended_at).is_(None)), "thread_id")
+LATEST_RUN = Query(select(Run).order_by(col(Run.started_at).desc()).limit(1), "thread_id")
 PAST_REQUESTERS = Query(select(Run.requesters).where(col(Run.ended_at).is_not(None)), "thread_id")
 BATCH = Query(select(Call).where(~col(Call.reported)).order_by(col(Call.position)), "thread_id")
 LATEST_CALLS = Query(
@@ -58,6 +59,16 @@ LAST_APPENDED_AT = Query(
     select(TranscriptMessage.at).order_by(col(TranscriptMessage.id).desc()).limit(1), "thread_id"
 )
 EVENTS = Query(select(Event).order_by(col(Event.id)), "run_id", "kind")
+EVENTS_AFTER = Query(
+    select(Event).where(col(Event.id) > bindparam("after")).order_by(col(Event.id)), "run_id"
+)
+PAST_EVENTS = Query(
+    select(Event)
+    .where(col(Event.run_id).in_(select(Run.id).where(Run.thread_id == bindparam("thread"))))
+    .order_by(col(Event.id).desc())
+    .limit(bindparam("limit")),
+    "kind",
+)
 COPIES = Query(select(OutboxItem), "thread_id", "key")
 UNSENT = Query(select(OutboxItem).order_by(col(OutboxItem.id)), "thread_id", "lane")
 KEYS = Query(

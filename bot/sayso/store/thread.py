@@ -114,8 +114,7 @@ class ThreadState:
         return self.live_run
 
     def latest_run(self) -> Run | None:
-        runs = select(Run).where(Run.thread_id == self.id).order_by(col(Run.started_at).desc())
-        return self.tx.exec(runs.limit(1)).first()
+        return next(iter(self.tx.fetch(queries.LATEST_RUN, thread_id=self.id)), None)
 
     def earlier_requesters(self) -> set[str]:
         return set().union(*self.tx.fetch(queries.PAST_REQUESTERS, thread_id=self.id))
@@ -223,14 +222,11 @@ class ThreadState:
         return self.tx.fetch(queries.EVENTS, run_id=self.run.id, kind=kind)
 
     def events_after(self, event_id: int) -> Sequence[Event]:
-        events = select(Event).where(Event.run_id == self.run.id, col(Event.id) > event_id)
-        return self.tx.exec(events.order_by(col(Event.id))).all()
+        return self.tx.fetch(queries.EVENTS_AFTER, run_id=self.run.id, after=event_id)
 
     def past_events(self, kind: EventKind, limit: int) -> list[Event]:
         """The latest of any of the thread's runs, oldest first."""
-        runs = select(Run.id).where(Run.thread_id == self.id)
-        events = select(Event).where(col(Event.run_id).in_(runs), Event.kind == kind)
-        return [*self.tx.exec(events.order_by(col(Event.id).desc()).limit(limit))][::-1]
+        return [*self.tx.fetch(queries.PAST_EVENTS, thread=self.id, kind=kind, limit=limit)][::-1]
 
 
 def open_thread(tx: Transaction, channel: str) -> ThreadState:

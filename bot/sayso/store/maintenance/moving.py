@@ -10,6 +10,7 @@ from sayso.domain.arguments import as_json
 from sayso.domain.events import EventKind
 from sayso.store.admin import wake_runs
 from sayso.store.engine.database import Transaction
+from sayso.store.engine.query import Query
 from sayso.store.tables import (
     Allowance,
     ChannelChange,
@@ -23,10 +24,13 @@ from sayso.store.tables import (
     Thread,
 )
 
+_RECORDS = [
+    Query(select(table.channel).limit(1), "channel") for table in (Thread, ChannelChange, Fact)
+]
+
 
 def has_records(tx: Transaction, channel: str) -> bool:
-    tables: list[Any] = [Thread, ChannelChange, Fact]
-    return any(tx.exec(select(t.channel).where(t.channel == channel).limit(1)) for t in tables)
+    return any(tx.fetch(query, channel=channel) for query in _RECORDS)
 
 
 def move_channel(tx: Transaction, old: str, new: str) -> None:
