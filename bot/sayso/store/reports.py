@@ -16,6 +16,7 @@ from sayso.store.working_state import working_state
 
 RunReport = dict[str, Any]
 
+_MOST_UNREADABLE = 100  # So many are passed over without cutting a page short.
 _LATEST_ROOTS = 4
 
 
@@ -82,6 +83,7 @@ def live_threads(tx: Transaction, before: datetime | None, limit: int) -> list[L
         select(Run.id)
         .where(col(Run.ended_at).is_(None), col(Run.started_at) < (before or tx.now))
         .order_by(col(Run.started_at).desc())
+        .limit(limit + _MOST_UNREADABLE)
     )
 
     def live(run_id: str) -> LiveThread:
