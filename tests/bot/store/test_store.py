@@ -147,4 +147,5 @@ async def test_no_query_of_a_pass_reads_a_whole_table(database):
             yield query, " ".join(step.detail for step in plan)
 
     for query, plan in await database.transact(lambda tx: [*first_steps(tx)]):
-        assert f"({query.by[0]}=?" in plan and "SCAN" not in plan, plan
+        by = "run_id" if query is queries.PAST_EVENTS else query.by[0]  # That is in a subquery.
+        assert f"({by}=?" in plan and "SCAN" not in plan, plan
