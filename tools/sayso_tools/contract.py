@@ -240,8 +240,6 @@ def host_of(context: ToolContext) -> Host:
 class Preview:
     """What a call would do, for its approval card."""
 
-    line: str
-    """If empty, the card makes one from the arguments."""
     diff: str = ""
     """A diff, or any other text that shows the effect."""
     basis: str = ""
@@ -260,6 +258,10 @@ class Tool:
     """Returns the arguments as they will run, in JSON with defaults filled in, or raises
     ToolError."""
     run: Callable[[Arguments, ToolContext], Awaitable[str | Output]]
+    title: str = ""
+    """What people call it. By default, its name in words."""
+    describe: Callable[[Arguments, ToolContext], Awaitable[str]] | None = None
+    """One call as a short sentence, for cards, reminders and receipts."""
     preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""

@@ -14,6 +14,7 @@ from sayso.agent.approval.call_terms import (
 )
 from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.approval.requests import (
+    approve_by_grant,
     drop_lapsed_signatures,
     follows_failure,
     is_addressed,
@@ -28,6 +29,7 @@ from sayso.agent.execution.results import store_dataset
 from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import askers, asks_behind, has_changed_asks
+from sayso.agent.run.descriptions import people_in
 from sayso.agent.run.edits import account_of_edits
 from sayso.agent.run.perform import perform
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
@@ -52,6 +54,8 @@ _HELD = (
 )
 _KEEPS_THE_EDIT = " Proposing either keeps the edit. To undo it, a person has to edit the card."
 _OVERTAKEN = "A new message came first."
+_REDEFINED = "The tool's definition has changed."
+_UPDATED = "The tool was updated in the meantime. Ask again if you still want this."
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,13 @@ class RequestApproval:
 
     calls: list[tuple[Job, Terms]]
     channel_settings: ChannelSettings
+
+
+@dataclass(frozen=True)
+class Describe:
+    """These calls are about to run without a card, and have yet to be put into words."""
+
+    jobs: list[Job]
 
 
 @dataclass(frozen=True)
@@ -131,7 +142,7 @@ class Batch:
 
     def advance(
         self, known: FactsByQuery, *, is_behind: bool = False
-    ) -> LookUp | RequestApproval | CatchUpFirst | Execute | None:
+    ) -> LookUp | RequestApproval | CatchUpFirst | Describe | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
         while self.pending:
             call = self.pending[0]
@@ -147,8 +158,10 @@ class Batch:
                 return None
             if is_behind:
                 return CatchUpFirst()
-            reads = takewhile(self._runs_beside_others, self.pending)
-            return self._start(list(reads) or [call])
+            starting = [*takewhile(self._runs_beside_others, self.pending)] or [call]
+            if wordless := [*filter(self._awaits_description, starting)]:
+                return Describe([*map(self._job, wordless)])
+            return self._start(starting)
         return None
 
     def record(self, job: Job, outcome: Outcome | Pause | NextStep) -> None:
@@ -158,7 +171,8 @@ class Batch:
                 thread.log_event(
                     EventKind.TOOL_RAISED, call=call, tool=call.tool, traceback=outcome.traceback
                 )
-            settle(thread, call, outcome.state, self._take_in(call, outcome))
+            reason = "The tool broke before it could report back." if outcome.traceback else None
+            settle(thread, call, outcome.state, self._take_in(call, outcome), reason=reason)
         elif isinstance(outcome, NextStep):
             take_step(thread, call, outcome)
         else:
@@ -226,39 +240,50 @@ class Batch:
         terms, card = terms_of(thread, self._definition, call, facts), thread.card_of(call)
         if card and terms.gate is not Gate.REFUSE:
             drop_lapsed_signatures(thread, card, terms, facts)
-        call.granted_by = None
+        has_grant = terms.grantable and terms.gate is Gate.ASK
+        has_grant = has_grant and thread.has_grant(call.requesters[0], call.tool, fingerprint)
+        is_revoked = bool(call.granted_by) and not has_grant
+        if is_revoked or not card:
+            call.granted_by = None
         if terms.gate is Gate.REFUSE:
             if (editor := thread.revision(call).editor) and not card:
                 why = (
                     f"Your edit ended the request, since it is against the policy. {terms.refusal}"
                 )
                 thread.outbox.send(Hint(to=editor, text=why, people=[]), thread.run.thread_ts)
-            settle(thread, call, CallState.REFUSED, terms.refusal)
+            settle(thread, call, CallState.REFUSED, terms.in_full, reason=terms.refusal)
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
-            settle(thread, call, CallState.REFUSED, "The tool's definition has changed.")
+            settle(thread, call, CallState.REFUSED, _REDEFINED, reason=_UPDATED)
         elif card and not call.tries and has_changed_asks(thread, call):
             call.asks, confirmation = len(thread.run.asks), thread.revision(call).confirmation
             revise(thread, call, "A message that it quotes has changed.", confirmation=confirmation)
             return terms
+        elif card and card.state is WaitState.OPEN and has_grant:
+            approve_by_grant(thread, card, call, (facts.requesters or [])[0].signature)
         elif card and card.state is WaitState.OPEN:
             recheck_card(thread, card, terms)
             if card.state is WaitState.OPEN and not is_addressed(card, terms):
                 return terms
         elif card:
-            is_approved = card.state is WaitState.APPROVED
+            is_approved = card.state is WaitState.APPROVED and not is_revoked
             if not (is_approved and terms.approvers.are_satisfied_by(signatures(thread, card))):
                 confirmation = thread.revision(call).confirmation
-                revise(thread, call, "Its approvers have changed.", confirmation=confirmation)
+                why = "Its grant was revoked." if is_revoked else "Its approvers have changed."
+                revise(thread, call, why, confirmation=confirmation)
                 return terms
         elif follows_failure(thread, call):
-            settle(thread, call, CallState.SKIPPED, "An earlier write did not succeed.")
+            settle(thread, call, CallState.SKIPPED, "An earlier change did not succeed.")
         elif terms.gate is Gate.ASK:
-            if not (
-                terms.grantable and thread.has_grant(call.requesters[0], call.tool, fingerprint)
-            ):
+            if not has_grant:
                 return terms
             call.granted_by = call.requesters[0]
         return None
+
+    def _awaits_description(self, call: Call) -> bool:
+        if call.is_described or not call.is_action or call.attempts:
+            return False
+        arguments = self._thread.revision(call).arguments
+        return bool(self._definition.tools[call.tool].describe or people_in(arguments))
 
     def _runs_beside_others(self, call: Call) -> bool:
         return call.risk == "read" and not call.is_skill and not waiting_for(self._thread, call)
@@ -268,6 +293,8 @@ class Batch:
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
             call.attempts += 1
+            if card := thread.card_of(call) if call.is_action else None:
+                thread.outbox.amend(card.id, waits_for=None)
             if call.is_action and call.attempts == 1:
                 thread.run.actions += 1
             thread.add(
@@ -297,8 +324,7 @@ class Batch:
             )
         lifecycle.work(thread)
         # This stays true while the model reads the results, so they cost no further edit.
-        tools = ", ".join(dict.fromkeys(call.tool for call in calls))
-        lifecycle.show_progress(thread, f"Working with {tools}")
+        lifecycle.show_progress(thread, "; ".join(dict.fromkeys(call.line for call in calls)))
         return Execute([self._job(call) for call in calls])
 
     def _job(self, call: Call) -> Job:

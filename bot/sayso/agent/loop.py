@@ -11,7 +11,7 @@ import structlog
 
 from sayso import telemetry
 from sayso.agent.approval.call_terms import FactsByQuery
-from sayso.agent.batch import Batch, CatchUpFirst, Execute, LookUp, RequestApproval
+from sayso.agent.batch import Batch, CatchUpFirst, Describe, Execute, LookUp, RequestApproval
 from sayso.agent.checks.check_plan import check_plan
 from sayso.agent.checks.reviewer import AskReviewer, ask_reviewer
 from sayso.agent.outages import catch_up, wait_for_answer
@@ -20,7 +20,7 @@ from sayso.agent.run import lifecycle
 from sayso.agent.run.trace import show_trace
 from sayso.agent.run.waits import WORDING
 from sayso.agent.services import Services
-from sayso.agent.steps import execute, request_approval
+from sayso.agent.steps import describe, execute, request_approval
 from sayso.agent.turn.compaction import Compact
 from sayso.agent.turn.model_turn import AskModel, ask_model, next_turn
 from sayso.agent.turn.uploads import ReadUploads, next_uploads, read_uploads
@@ -36,7 +36,7 @@ log = structlog.get_logger()
 _MOMENT = timedelta(seconds=0.2)
 
 _AsksSlack = LookUp | RequestApproval | CatchUpFirst
-Step = ReadUploads | Compact | AskModel | AskReviewer | _AsksSlack | Execute
+Step = ReadUploads | Compact | AskModel | AskReviewer | _AsksSlack | Describe | Execute
 
 
 class Loop:
@@ -81,6 +81,8 @@ class Loop:
                 report = await request_approval(lease, services, step)
             case CatchUpFirst():
                 report = await catch_up(lease, services)
+            case Describe():
+                report = await describe(lease, services, step)
             case Execute():
                 report = await execute(lease, services, step)
         return await lease.commit_once(report, then=self.next_step)

@@ -74,7 +74,7 @@ def error_recovery(thread: ThreadState, definition: Definition) -> bool:
     just_failed = [call for call in thread.batch() if _failed(call) and call.run_id == run.id]
     for call in just_failed:
         times = _failures_in_a_row(call, thread.latest_calls(64), since=run.heard_turn)
-        why = f"{call.line} has failed {times} times."
+        why = f"“{call.line}” has failed {times} times."
         if times >= _ESCALATE_AT:
             channel_settings = definition.settings.channel(thread.channel, thread.changes)
             lifecycle.give_up(thread, channel_settings, StopReason.ESCALATED, why)

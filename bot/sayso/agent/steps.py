@@ -1,20 +1,24 @@
-"""The steps that carry a plan out: asking for approval, and running tools."""
+"""The steps that carry a plan out: describing calls, asking for approval, and running tools."""
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from sayso import telemetry
-from sayso.agent.approval.requests import CardDraft, raise_cards
-from sayso.agent.batch import Batch, Execute, RequestApproval
+from sayso.agent.approval.requests import CardDraft, Description, raise_cards
+from sayso.agent.batch import Batch, Describe, Execute, RequestApproval
 from sayso.agent.execution.executor import CallClock, Executor, Job, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
+from sayso.agent.run.descriptions import people_in, plain_line, with_names
 from sayso.agent.run.settle import late_evidence
 from sayso.agent.run.skills import NextStep, next_step
 from sayso.agent.services import Services
+from sayso.domain.directory import LookupFailed
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
+from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsStep, Pause
 
@@ -23,14 +27,37 @@ async def request_approval(lease: Lease, services: Services, step: RequestApprov
     drafts = []
     for job, terms in step.calls:
         clock, asked = CallClock(job.timeout), job.context
-        preview = await Executor(services.redactor).preview(
+        description = await _describe(lease, services, job)
+        preview = description.failure or await Executor(services.redactor).preview(
             _hosted(lease, services, job, clock), clock
         )
         audience = await services.fact_finder.audience(
             terms.approvers, asked.channel, asked.requester
         )
-        drafts.append(CardDraft(job, terms, preview, audience))
+        drafts.append(CardDraft(job, terms, description, preview, audience))
     return StepReport(lambda thread: raise_cards(thread, step.channel_settings, drafts))
+
+
+async def describe(lease: Lease, services: Services, step: Describe) -> StepReport:
+    """A description that fails does not keep a call that needs no card from running."""
+    lines = {job.call_id: (await _describe(lease, services, job)).line for job in step.jobs}
+
+    def record(thread: ThreadState) -> None:
+        for call_id, line in lines.items():
+            assign(thread.get(Call, call_id), line=line, is_described=True)
+
+    return StepReport(record)
+
+
+async def _describe(lease: Lease, services: Services, job: Job) -> Description:
+    clock, names = CallClock(job.timeout), {}
+    for user in people_in(job.arguments):
+        with suppress(LookupFailed):  # Then the id stands for them.
+            names[user] = (await services.directory.person(user)).name
+    own = await Executor(services.redactor).describe(_hosted(lease, services, job, clock), clock)
+    failure, own = (own, "") if isinstance(own, Outcome) else (None, own.strip())
+    line = with_names(own or plain_line(job.tool, job.arguments), names)
+    return Description(line, bool(own), names, failure)
 
 
 async def execute(lease: Lease, services: Services, step: Execute) -> StepReport:

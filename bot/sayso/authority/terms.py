@@ -58,6 +58,9 @@ class Terms:
     gate: Gate
     setting: Setting
     refusal: str = ""
+    """Why it is refused, for anyone to read."""
+    fault: str = ""
+    """What is wrong with the config, if that is why."""
     approvers: Approvers = field(default_factory=Approvers)
     timeout: float = 0
     grantable: bool = False
@@ -65,9 +68,17 @@ class Terms:
     depends_on_call: bool = False
     """Without a Case: a rule's condition could give other terms."""
 
+    @property
+    def in_full(self) -> str:
+        return self.fault or self.refusal
+
 
 class _Refused(Exception):
     pass
+
+
+class _Broken(_Refused):
+    """Its message is for admins and the model."""
 
 
 def terms_for(
@@ -91,6 +102,9 @@ def terms_for(
             return Terms(verdict, setting, refusal="The tool is turned off here.")
         matched = [rule[1] if rule else None for rule in rules]
         approvers = _approvers(channel_settings, matched, list(ceilings.values()), case)
+    except _Broken as broken:
+        why = "The approval settings for this have a fault, which an admin has to fix."
+        return Terms(Gate.REFUSE, base, refusal=why, fault=str(broken))
     except _Refused as refused:
         return Terms(Gate.REFUSE, base, refusal=str(refused))
     grantable = (
@@ -158,7 +172,7 @@ def _applies(key: str, rule: Rule, case: Case, requester: Requester) -> bool:
         variables = {"args": case.arguments, "user": user, "channel": channel}
         return rule.when is None or holds(rule.when, variables)
     except BrokenCondition as error:
-        raise _Refused(f"The rule {key} could not be evaluated: {error}.") from None
+        raise _Broken(f"The rule {key} could not be evaluated: {error}.") from None
 
 
 def _under_rule(base: Setting, match: tuple[str, Rule] | None) -> Setting:
@@ -209,7 +223,7 @@ def _demands(who: Signing | ChannelSettings, quorum: int, case: Case | None) -> 
     demands = [tuple(map(Panel, lists))] if lists else []
     if function := who.approvers_from:
         if case and function not in case.named:
-            raise _Refused(f"{function} could not name the approvers.")
+            raise _Broken(f"{function} could not name the approvers.")
         answers = case.named[function] if case else [(function,)]
         return [*demands, *((Panel(pool + named, quorum),) for named in answers)]
     if not pool and quorum <= len(lists):

@@ -24,6 +24,7 @@ class EventKind(StrEnum):
     RESULT_READ = auto()
     TOOL_RAISED = auto()
     LATE_RESULT = auto()
+    OUTCOME_CHECKED = auto()
 
     # Cards and other waits
     CARD_RAISED = auto()

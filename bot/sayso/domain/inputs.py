@@ -144,6 +144,14 @@ class Continue(Click, frozen=True):
     wait_id: str
 
 
+class OutcomeCheck(Click, frozen=True):
+    """It happened, or It didn't, on a call whose outcome is unknown."""
+
+    kind: Literal["outcome_check"] = "outcome_check"
+    call_id: str
+    happened: bool
+
+
 class Stop(Click, frozen=True):
     kind: Literal["stop"] = "stop"
     run_id: str | None = None
@@ -191,6 +199,6 @@ class ForAdmins(BaseModel, frozen=True):
 
 
 WaitClick = Decision | Edit | Choice | Form | Continue
-AnyClick = WaitClick | Stop
+AnyClick = WaitClick | Stop | OutcomeCheck
 Input = Message | AnyClick | Backfill | Undelivered | Firing | ForAdmins
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

@@ -99,6 +99,18 @@ class ApprovalRequest(BaseModel, frozen=True):
     wait_id: str
     revision: int
     line: str
+    tool_title: str = ""
+    is_self_described: bool = True
+    """Whether `line` is the tool's own sentence, and not its title with the values in brief."""
+    labels: dict[str, str] = {}
+    """By argument."""
+    always_text: list[str] = []
+    """The arguments whose text needs no quotes, even if it looks like a number."""
+    names: dict[str, str] = {}
+    """Of the people whose ids are among the arguments."""
+    before_edit: dict[str, Any] = {}
+    """The old value of each argument that `editor` changed."""
+    why_it_asks: str = ""
     tool: str
     purpose: str
     risk: str
@@ -122,8 +134,15 @@ class ApprovalRequest(BaseModel, frozen=True):
     """Whom it takes: so many different people from each list."""
     are_distinct: bool = True
     """False if one person may count for several lists."""
+    requesters: list[str] | None = None
+    barred: list[str] = []
+    """Those who may not approve, since they took part in asking."""
     signers: list[str] = []
     grantable: bool = False
+    grant: Literal["thread", "hour", "earlier"] | None = None
+    """The grant that was given with its approval, or that an earlier one approved it."""
+    waits_for: Literal["card", "resume"] | None = None
+    """What keeps it from running, now that it is approved."""
     editor: str | None = None
     confirmation: str = ""
     """What the tool itself wants confirmed."""
@@ -134,6 +153,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     due_at: datetime
     unknown_attempt: str | None
     """An earlier call of this tool in the thread that may or may not have taken effect."""
+    repeats: bool = False
+    """That call was found to have, and this one is the same."""
     standing: Standing = Standing()
 
 
@@ -260,6 +281,10 @@ class UnknownOutcome(Forwardable, frozen=True):
     kind: Literal["unknown_outcome"] = "unknown_outcome"
     line: str
     why: str
+    call_id: str | None = None
+    happened: bool | None = None
+    checked_by: str | None = None
+    """Who said so. Nobody, if the tool reported late."""
 
 
 class LateResult(Forwardable, frozen=True):
@@ -277,6 +302,9 @@ class ReceiptItem(BaseModel, frozen=True):
     by_grant: bool = False
     edited_by: str | None = None
     asked_by: list[str] = []
+    reason: str = ""
+    """Why it was refused."""
+    happened: bool | None = None
 
 
 class Summary(Forwardable, frozen=True):

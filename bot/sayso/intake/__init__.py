@@ -4,6 +4,7 @@ reader              reads a thread's inbox in order. Start here.
 messages            who is heard, and what a message or a command does
 changes             what the edit or deletion of a message does
 clicks, decisions   what a click does: answer, continue, approve, deny or edit
+outcome_checks      takes a person's word on an unknown outcome
 dead_ends           turns down a click that would leave nobody to approve
 incoming            what both share: the sender, their rights and a private reply
 stop                stops a run, ahead of all that is queued

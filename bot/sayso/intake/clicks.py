@@ -7,12 +7,13 @@ from sayso.agent.run.proposals import propose_again
 from sayso.agent.run.questions import may_answer
 from sayso.agent.run.spending import allow_again, spent_periods
 from sayso.agent.run.waits import close_wait
-from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, Stop
+from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, OutcomeCheck, Stop
 from sayso.domain.notices import Question
 from sayso.domain.transitions import StopReason, WaitKind, WaitState
 from sayso.intake.dead_ends import approvers_after_answer, cannot_be_spared
 from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import UNCHECKED, Incoming
+from sayso.intake.outcome_checks import take_check
 from sayso.store.tables import InboxState, Run, Wait
 from sayso.store.tables.rows import assign, values_of
 
@@ -22,7 +23,7 @@ _TOO_LATE = {
     WaitState.ANSWERED: "{people} has already answered this.",
     WaitState.WITHDRAWN: "This was withdrawn or edited, so your click did nothing.",
     WaitState.EXPIRED: "This has expired, so your click did nothing.",
-    WaitState.UNDELIVERED: "This was given up as undelivered, so your click did nothing.",
+    WaitState.UNDELIVERED: "I had called this off, since Slack refused it. Please ask again.",
 }
 _CARRIED_OVER = {"requesters", "asks", "plan", "steps_done", "accepted", "gaps", "critique"}
 _OUT_OF_DATE = "That button is out of date, so your click did nothing."
@@ -31,6 +32,9 @@ _OUT_OF_DATE = "That button is out of date, so your click did nothing."
 def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None:
     if isinstance(click, Stop):
         incoming.stop()
+        return
+    if isinstance(click, OutcomeCheck):
+        take_check(incoming, click)
         return
     wait = incoming.thread.get(Wait, click.wait_id)
     if wait.state is not WaitState.OPEN:
@@ -65,10 +69,10 @@ def _answer(incoming: Incoming, wait: Wait, picked: list[int], values: dict[str,
         incoming.refuse("Only {people} can answer this.", *question.people)
         return
     after = approvers_after_answer(incoming.thread, incoming.definition, wait, incoming.sender.id)
-    if tool := next((tool for tool in after if cannot_be_spared(incoming, after[tool])), None):
+    if any(cannot_be_spared(incoming, approvers) for approvers in after.values()):
         incoming.refuse(
-            f"If you answer, you count as asking, and then nobody could approve `{tool}`, which "
-            "needs you. Leave the answer to {people}.",
+            "If you answer, you count as asking, and then nobody could approve what follows, "
+            "which needs you. Leave the answer to {people}.",
             *question.people,
         )
         return

@@ -15,7 +15,7 @@ from sayso.agent.approval.lookups import Facts
 from sayso.agent.approval.requests import drop_lapsed_signatures, revise, sign
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
-from sayso.agent.run.proposals import one_line
+from sayso.agent.run.descriptions import plain_line
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.authority.modes import Gate
@@ -26,9 +26,17 @@ from sayso.domain.inputs import Decision, Edit
 from sayso.domain.transitions import CallState, WaitState
 from sayso.intake.dead_ends import cannot_be_spared
 from sayso.intake.incoming import Incoming
+from sayso.store.admin import wake_cards_for
 from sayso.store.tables import Call, Grant, InboxState, Wait
 from sayso_tools.contract import ToolError
 
+TOOK_PART = "You took part in this request, so someone else has to decide on it."
+NOT_AN_APPROVER = "Only {people} can decide on this."
+NOT_AN_EDITOR = "Only the people who asked for this and its approvers can edit it."
+EDIT_IS_A_DEAD_END = (
+    "If you edit this, you count as asking for it, and then nobody could approve it. "
+    "So the card stands. Deny it with a reason, or have whoever asked make the edit."
+)
 _GRANT_LASTS = timedelta(hours=1)
 
 
@@ -62,11 +70,11 @@ def _may_decide(incoming: Incoming, terms: Terms) -> bool:
     if approvers.admit(signature):
         return True
     if approvers.include(signature):
-        incoming.refuse("You took part in this request, so someone else has to decide on it.")
+        incoming.refuse(TOOK_PART)
     elif incoming.sender.rosters is None:
         incoming.refuse("I couldn't check whether you are an approver. Please try again.")
     else:
-        incoming.refuse("Only {people} can decide on this.", *approvers.members)
+        incoming.refuse(NOT_AN_APPROVER, *approvers.members)
     return False
 
 
@@ -77,10 +85,12 @@ def _approve(
     if click and click.grant:
         if not terms.grantable or call.requesters != [user]:
             incoming.refuse(
-                "A grant covers only your own calls that you may approve alone. Use *Approve*."
+                "You can allow later requests only if they are yours alone to approve. Press "
+                "*Approve* for this one."
             )
             return
         _grant(incoming, call, for_thread=click.grant == "thread")
+        thread.outbox.amend(card.id, grant=click.grant)
     is_repeat = any(each.user == user for each in signatures(thread, card))
     if is_repeat and not terms.approvers.are_satisfied_by(
         [*signatures(thread, card), incoming.sender.signature]
@@ -112,9 +122,8 @@ def _grant(incoming: Incoming, call: Call, *, for_thread: bool) -> None:
     thread.log_event(
         EventKind.GRANT_GIVEN, call=call, actor=grant.holder, grant=grant.id, extent=extent
     )
-    incoming.hint(
-        f"I won't ask you about `{call.tool}` {extent}. You can revoke that in my Home tab."
-    )
+    if not for_thread:
+        wake_cards_for(thread, grant)
 
 
 def _deny(incoming: Incoming, card: Wait, call: Call, reason: str) -> None:
@@ -132,15 +141,15 @@ def _edit(
 ) -> None:
     thread, sender = incoming.thread, incoming.sender
     if sender.id not in call.requesters and not terms.approvers.include(sender.signature):
-        incoming.refuse("Only the people who asked for this and its approvers can edit it.")
+        incoming.refuse(NOT_AN_EDITOR)
         return
     if call.state is CallState.HELD:
-        incoming.refuse("I am reading a new message that may change this call. Edit it after that.")
+        incoming.refuse("I am reading a new message that may change this. Edit it after that.")
         return
     try:
         after = incoming.definition.tools[call.tool].validate(edit.arguments)
     except ToolError:
-        incoming.refuse("Those arguments no longer fit the tool, so I changed nothing.")
+        incoming.refuse("Those values no longer fit the tool, so I changed nothing.")
         return
     before = thread.revision(call).arguments
     if canonical(after) == canonical(before):
@@ -154,13 +163,10 @@ def _edit(
     then = terms_of(thread, incoming.definition, call, joined, after)
     is_newly_barred = then.gate is Gate.ASK and sender.id not in terms.approvers.barred
     if is_newly_barred and cannot_be_spared(incoming, then.approvers):
-        incoming.refuse(
-            "If you edit this, you count as asking for it, and then nobody could approve it. "
-            "So the card stands. Deny it with a reason, or have whoever asked make the edit."
-        )
+        incoming.refuse(EDIT_IS_A_DEAD_END)
         return
     revise(thread, call, "Edited.", arguments=after, editor=sender.id, editor_groups=sender.groups)
-    call.line = one_line(call.tool, after)
+    call.line, call.is_described = plain_line(incoming.definition.tools[call.tool], after), False
     call.requesters = [*dict.fromkeys([*call.requesters, sender.id])]
     lifecycle.take_input(thread, requester=sender.id)
     thread.log_event(

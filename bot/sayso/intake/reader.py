@@ -33,6 +33,7 @@ from sayso.domain.inputs import (
     Form,
     Input,
     Message,
+    OutcomeCheck,
     Stop,
     Undelivered,
 )
@@ -44,6 +45,7 @@ from sayso.intake.deadlines import expire, fire_timers
 from sayso.intake.history import read_history, without_history
 from sayso.intake.incoming import Incoming, Sender, overseers
 from sayso.intake.messages import take_message
+from sayso.intake.outcome_checks import who_may_check
 from sayso.intake.scheduler import take_firing
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Lease, LeaseLost
@@ -143,6 +145,8 @@ class Intake:
             if (wait := thread.get(Wait, item.wait_id)).state is WaitState.OPEN and wait.call_id:
                 after = approvers_after_answer(thread, self._definition, wait, item.user)
                 members.update(*(approvers.groups for approvers in after.values()))
+        elif isinstance(item, OutcomeCheck):
+            members = who_may_check(thread, self._definition, thread.get(Call, item.call_id)).groups
         elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
             members |= overseers(thread, self._settings)
         waited = (thread.now - _stored_at(row)).total_seconds()

@@ -9,9 +9,20 @@ from sqlmodel import col, select
 
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Announcement
+from sayso.domain.transitions import WaitKind, WaitState
 from sayso.settings import Changes
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import EVERYWHERE, ChannelChange, Event, Grant, LaneKind, Run, Thread
+from sayso.store.tables import (
+    EVERYWHERE,
+    Call,
+    ChannelChange,
+    Event,
+    Grant,
+    LaneKind,
+    Run,
+    Thread,
+    Wait,
+)
 from sayso.store.thread import ThreadState, open_thread
 
 
@@ -157,3 +168,13 @@ def wake_runs(tx: Transaction, channel: str | None) -> None:
         threads = threads.where(Thread.channel == channel)
     ids = tx.exec(threads.order_by(col(Thread.id)))  # One order, no deadlock.
     list(tx.readable(lambda each: ThreadState(tx, each).wake(LaneKind.LOOP), ids))
+
+
+def wake_cards_for(here: ThreadState, grant: Grant) -> None:
+    """The channel's other threads that have a card which this grant may cover."""
+    cards = select(Wait.thread_id).join(Call).join(Thread, col(Thread.id) == Wait.thread_id)
+    cards = cards.where(Wait.state == WaitState.OPEN, Wait.kind == WaitKind.APPROVAL)
+    cards = cards.where(Call.tool == grant.tool, Thread.channel == grant.channel)
+    theirs = cards.join(Run, col(Run.id) == Wait.run_id).where(Run.starter == grant.holder)
+    ids = sorted(set(here.tx.exec(theirs)) - {here.id})
+    list(here.tx.readable(lambda each: ThreadState(here.tx, each).wake(LaneKind.LOOP), ids))

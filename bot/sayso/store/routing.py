@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, exists, select
 
-from sayso.domain.inputs import AnyClick, Backfill, Message, Stop
+from sayso.domain.inputs import AnyClick, Backfill, Message, OutcomeCheck, Stop
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import InboxItem, Origin, Root, Run, Stray, Wait
+from sayso.store.tables import Call, InboxItem, Origin, Root, Run, Stray, Wait
 from sayso.store.thread import ThreadState, open_thread
 
 _DM_STAYS_OPEN = timedelta(hours=1)
@@ -38,8 +38,10 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
 
 def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> Filed | None:
     """None if it names nothing that is on record."""
-    target: Wait | Run | Root | None
-    if not isinstance(click, Stop):
+    target: Wait | Call | Run | Root | None
+    if isinstance(click, OutcomeCheck):
+        target = tx.get(Call, click.call_id)
+    elif not isinstance(click, Stop):
         target = tx.get(Wait, click.wait_id)
     elif click.run_id:
         target = tx.get(Run, click.run_id)

@@ -23,6 +23,7 @@ class Pantry:
             name: replace(
                 tool,
                 run=tool.run if tool.is_skill and name not in canned else partial(self._run, name),
+                describe=None,
                 preview=None,
             )
             for name, tool in tools.items()

@@ -18,7 +18,7 @@ async def remember(fact: FactText, ctx: ToolContext) -> str:
 
 async def _preview_remembering(fact: str, ctx: ToolContext) -> Preview:
     await host_of(ctx).knowledge.check_room()
-    return Preview("", "Approving endorses this. Every later thread here will take it as true.")
+    return Preview("Approving endorses this. Every later thread here will take it as true.")
 
 
 async def forget(id: str, ctx: ToolContext) -> str:
@@ -28,7 +28,7 @@ async def forget(id: str, ctx: ToolContext) -> str:
 
 
 async def _preview_forgetting(id: str, ctx: ToolContext) -> Preview:
-    return Preview("", await host_of(ctx).knowledge.describe(id))
+    return Preview(await host_of(ctx).knowledge.describe(id))
 
 
 async def recall(words: Annotated[str, Field(max_length=200)], ctx: ToolContext) -> str:
@@ -36,16 +36,19 @@ async def recall(words: Annotated[str, Field(max_length=200)], ctx: ToolContext)
     return "\n".join(await host_of(ctx).knowledge.search(words)) or "Nothing matches."
 
 
-def _always_asking(tool: Tool) -> Tool:
-    return replace(tool, needs_approval=lambda _: True)
+def _always_asking(title: str, tool: Tool) -> Tool:
+    return replace(tool, title=title, needs_approval=lambda _: True)
 
 
 MEMORY_TOOLS: list[Tool] = [
     _always_asking(
+        "Remember a fact",
         make_tool(
             remember, risk="write", idempotent=True, preview=_preview_remembering, built_in=True
-        )
+        ),
     ),
-    _always_asking(make_tool(forget, risk="write", preview=_preview_forgetting, built_in=True)),
+    _always_asking(
+        "Forget a fact", make_tool(forget, risk="write", preview=_preview_forgetting, built_in=True)
+    ),
     make_tool(recall, risk="read", built_in=True),
 ]

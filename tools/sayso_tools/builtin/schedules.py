@@ -36,6 +36,12 @@ async def create_schedule(
     return f"Created schedule {name}. {_account(timing)}"
 
 
+async def _describe_creation(
+    prompt: str, ctx: ToolContext, cron: str | None, at: datetime | None, timezone: str | None
+) -> str:
+    return f"Schedule: {(await _timing(ctx, cron, at, timezone)).in_words()}"
+
+
 async def _preview_creation(
     prompt: str, ctx: ToolContext, cron: str | None, at: datetime | None, timezone: str | None
 ) -> Preview:
@@ -43,7 +49,7 @@ async def _preview_creation(
     await host_of(ctx).schedules.check(timing)
     # The zone that was shown is the one that is used, even if the requester has moved since.
     basis = f"{timing.timezone} {ctx.idempotency_key}"
-    return Preview(f"Schedule: {timing.in_words()}", _account(timing), basis)
+    return Preview(_account(timing), basis)
 
 
 async def _timing(
@@ -76,12 +82,17 @@ async def cancel_schedule(id: str, ctx: ToolContext) -> str:
 
 
 async def _preview_cancellation(id: str, ctx: ToolContext) -> Preview:
-    return Preview("", await host_of(ctx).schedules.cancel(id, for_real=False))
+    return Preview(await host_of(ctx).schedules.cancel(id, for_real=False))
 
 
 SCHEDULE_TOOLS: list[Tool] = [
     make_tool(
-        create_schedule, risk="write", idempotent=True, preview=_preview_creation, built_in=True
+        create_schedule,
+        risk="write",
+        idempotent=True,
+        describe=_describe_creation,
+        preview=_preview_creation,
+        built_in=True,
     ),
     make_tool(list_schedules, risk="read", built_in=True),
     make_tool(cancel_schedule, risk="write", preview=_preview_cancellation, built_in=True),

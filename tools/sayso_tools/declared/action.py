@@ -30,7 +30,7 @@ def as_tool(name: str, table: Declared, action: Action) -> Tool:
         return valid
 
     async def preview(arguments: Arguments, _: ToolContext) -> Preview:
-        return Preview("", action.show(validate(arguments)))
+        return Preview(action.show(validate(arguments)))
 
     async def run(arguments: Arguments, ctx: ToolContext) -> str | Output:
         return await action.run(validate(arguments), ctx)

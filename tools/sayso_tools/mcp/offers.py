@@ -10,6 +10,7 @@ from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.names import tool_name
 from sayso_tools.mcp.schemas import ServerParameters
 from sayso_tools.support.fingerprints import digest
+from sayso_tools.support.words import in_words
 
 Send = Callable[[Tool, str, Arguments, ToolContext], Awaitable[Output]]
 Redact = Callable[[Any], Any]
@@ -49,6 +50,7 @@ def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, 
     target = redact(config.model_dump(exclude={"connect_timeout", "trust_annotations"}))
     tool = Tool(
         name=tool_name(server, redact(offer.name)),
+        title=f"{redact(_title(offer))} in {in_words(server)}",
         description=redact((offer.description or "").strip() or offer.title or offer.name),
         schema=redact(parameters.schema),
         risk=risk,
@@ -57,6 +59,11 @@ def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, 
         run=run,
     )
     return tool
+
+
+def _title(offer: types.Tool) -> str:
+    title = offer.title or (offer.annotations and offer.annotations.title) or in_words(offer.name)
+    return " ".join(title.split())[:100]
 
 
 def _risk(hints: types.ToolAnnotations | None) -> Risk:

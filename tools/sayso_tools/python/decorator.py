@@ -15,6 +15,7 @@ from sayso_tools.support.durations import parse_duration
 from sayso_tools.support.fingerprints import code_of, digest
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 _RISK_HELP = 'write @tool(risk="read"), @tool(risk="write") or @tool(risk="destructive")'
@@ -40,15 +41,22 @@ def tool(
             cannot be undone.
         idempotent: Whether running a call twice has the effect of running it once.
         timeout: Seconds, or text such as "5m". The default is `agent.tool_timeout`.
-        describe: Returns the card's one line. It takes any of the tool's parameters, by name.
+        describe: Returns a call as a short sentence, for its card and its receipt. It takes any
+            of the tool's parameters, by name.
         preview: Returns longer text for the card, such as a diff, in the same way.
     """
     if misplaced or risk is None:
         raise ToolDefinitionError(f"A tool must state its risk: {_RISK_HELP}")
 
     def mark(function: F) -> F:
-        shown = _previewer(function, describe, preview) if describe or preview else None
-        made = make_tool(function, risk=risk, idempotent=idempotent, timeout=timeout, preview=shown)
+        made = make_tool(
+            function,
+            risk=risk,
+            idempotent=idempotent,
+            timeout=timeout,
+            describe=describe and _taking_any(function, describe, str),
+            preview=preview and _taking_any(function, preview, lambda text: Preview(str(text))),
+        )
         return marked(function, made)
 
     return mark
@@ -59,20 +67,18 @@ def marked(function: F, made: Tool) -> F:
     return function
 
 
-def _previewer(
-    function: Callable[..., Any], *parts: Callable[..., Any] | None
-) -> Callable[..., Any]:
+def _taking_any(
+    function: Callable[..., Any], part: Callable[..., Any], convert: Callable[[Any], T]
+) -> Callable[..., Awaitable[T]]:
+    """`part` names some of the function's parameters. The result takes them all."""
     signature = inspect.signature(function)
-    for part in filter(None, parts):
-        if unknown := set(inspect.signature(part).parameters) - set(signature.parameters):
-            raise ToolDefinitionError(f"Tool {function.__name__} has no parameter {min(unknown)}")
+    if unknown := set(inspect.signature(part).parameters) - set(signature.parameters):
+        raise ToolDefinitionError(f"Tool {function.__name__} has no parameter {min(unknown)}")
 
-    async def preview(*args: Any, **kwargs: Any) -> Preview:
-        given = signature.bind(*args, **kwargs).arguments
-        texts = [str(await call_with_any_of(part, given)) if part else "" for part in parts]
-        return Preview(*texts)
+    async def with_all(*args: Any, **kwargs: Any) -> T:
+        return convert(await call_with_any_of(part, signature.bind(*args, **kwargs).arguments))
 
-    return preview
+    return with_all
 
 
 def tool_of(value: object) -> Tool | None:
@@ -92,11 +98,12 @@ def make_tool(
     risk: Risk,
     idempotent: bool = False,
     timeout: float | str | None = None,
+    describe: Callable[..., str | Awaitable[str]] | None = None,
     preview: Callable[..., Preview | Awaitable[Preview]] | None = None,
     built_in: bool = False,
     pins_code: bool = True,
 ) -> Tool:
-    """Build a tool. `preview` takes the same parameters as `function`.
+    """Build a tool. `describe` and `preview` take the same parameters as `function`.
 
     With `pins_code`, a change to the function's code ends its open cards.
     """
@@ -130,6 +137,7 @@ def make_tool(
         fingerprint=digest(name, description, parameters.schema, risk, idempotent, code),
         validate=parameters.validate if built_in else validate,
         run=partial(invoke, function),
+        describe=partial(invoke, describe) if describe else None,
         preview=partial(invoke, preview) if preview else None,
         idempotent=idempotent,
         timeout=seconds,

@@ -4,5 +4,6 @@ calling, tether             other people's code, and child processes, kept in bo
 side_loop, threads          where that code runs
 fingerprints                whether a tool is still the one that was approved
 config, durations, timing   values as people write them
+words                       a name from code, as people would write it
 encodings, spreadsheets     text in files and in cells
 """

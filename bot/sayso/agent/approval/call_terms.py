@@ -112,8 +112,14 @@ def terms_of(
 
 
 def unknown_attempt(thread: ThreadState, call: Call) -> Call | None:
+    """An earlier call of the tool that may have taken effect, or a twin that was found to have."""
     unknown = thread.calls([CallState.UNKNOWN]) if call.is_write else []
-    return next((earlier for earlier in unknown if earlier.tool == call.tool), None)
+    for earlier in unknown:
+        if earlier.tool == call.tool and earlier.happened is None:
+            return earlier
+    twins = (each for each in unknown if each.happened and each.tool == call.tool)
+    arguments = thread.revision(call).arguments
+    return next((each for each in twins if thread.revision(each).arguments == arguments), None)
 
 
 def signatures(thread: ThreadState, card: Wait) -> list[Signature]:

@@ -9,18 +9,29 @@ from sayso.agent.approval.call_terms import signatures, unknown_attempt
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
-from sayso.agent.run.edits import last_editor, undone_edit
+from sayso.agent.run.descriptions import always_text, labels_of, title_of
+from sayso.agent.run.edits import before_edit, last_editor, undone_edit
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
+from sayso.authority.modes import Gate, gate
 from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import Terms
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
 from sayso.domain.transitions import CallState, WaitKind, WaitState
-from sayso.settings import ChannelSettings
-from sayso.store.tables import Call, InboxState, LaneKind, Response, Revision, Wait, new_id
+from sayso.settings import ChannelSettings, Mode
+from sayso.store.tables import Call, InboxState, LaneKind, Origin, Response, Revision, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Preview
+
+
+@dataclass(frozen=True)
+class Description:
+    line: str
+    is_the_tools: bool
+    names: dict[str, str]
+    """Of the people whose ids are among the arguments."""
+    failure: Outcome | None
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,8 @@ class CardDraft:
 
     job: Job
     terms: Terms
-    preview: Preview | Outcome | None
+    description: Description
+    preview: Preview | Outcome
     audience: Audience
 
 
@@ -40,9 +52,11 @@ def raise_cards(
         return  # The next pass takes it in, and comes back here if the calls still stand.
     raised: list[Wait] = []
     for draft in drafts:
-        call, shown = thread.get(Call, draft.job.call_id), draft.preview or Preview("")
+        call, shown = thread.get(Call, draft.job.call_id), draft.preview
         if call.state is not CallState.PENDING:
             continue
+        if not thread.card_of(call):
+            call.line, call.is_described = draft.description.line, True
         if card := thread.card_of(call):
             _readdress(thread, channel_settings, call, card, draft)
         elif follows_failure(thread, call):
@@ -51,7 +65,7 @@ def raise_cards(
             settle(thread, call, shown.state, shown.text)
         elif shown.basis and any(card.basis == shown.basis for card in raised):
             why = "An earlier call changes the same file. Propose this again after that one."
-            settle(thread, call, CallState.SKIPPED, why)
+            settle(thread, call, CallState.SKIPPED, why, reason="It waits for an earlier change.")
         elif _is_hopeless(channel_settings, call, draft):
             barred = draft.audience.held_up_by
             nudge = Nudge(
@@ -65,9 +79,8 @@ def raise_cards(
                     "asking. Someone else can ask in a new thread, or an admin can name more "
                     "approvers."
                 )
-            settle(thread, call, CallState.REFUSED, why)
+            settle(thread, call, CallState.REFUSED, why, reason="Nobody could approve it.")
         else:
-            call.line = shown.line or call.line
             raised.append(_raise(thread, channel_settings, call, draft, shown))
     cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
     if len(cards) > 1:
@@ -146,13 +159,21 @@ def _raise(
     assert card.due_at is not None
     asks = asks_behind(thread, call)
     quoted = worth_quoting(asks)
+    tool, before = draft.job.tool, before_edit(thread, call)
     notice = ApprovalRequest(
         wait_id=card.id,
         revision=call.revision,
         line=call.line,
+        tool_title=title_of(tool),
+        is_self_described=draft.description.is_the_tools,
+        labels=labels_of(tool, revision.arguments | before),
+        always_text=always_text(tool, revision.arguments),
+        names=draft.description.names,
+        before_edit=before,
+        why_it_asks="" if revision.confirmation or call.doubt or earlier else _why(thread, draft),
         tool=call.tool,
-        purpose=draft.job.tool.description.strip().partition("\n")[0],
-        risk=draft.job.tool.risk,
+        purpose=tool.description.strip().partition("\n")[0],
+        risk=tool.risk,
         arguments=revision.arguments,
         diff=shown.diff,
         reason=call.reason,
@@ -168,6 +189,8 @@ def _raise(
         doubt=call.doubt,
         answers=call.answers,
         unknown_attempt=earlier.line if earlier else None,
+        repeats=bool(earlier and earlier.happened),
+        requesters=call.requesters,
         due_at=card.due_at,
         **_standing(thread, card, draft.terms),
     )
@@ -189,6 +212,21 @@ def _raise(
     return card
 
 
+def _why(thread: ThreadState, draft: CardDraft) -> str:
+    setting = draft.terms.setting
+    if gate(setting.mode, draft.job.tool.risk, must_ask=False) is not Gate.ASK:
+        return "This kind of request always needs approval."
+    if setting.source == "ceiling":
+        return "This always needs approval, in any channel."
+    if setting.entry is None and thread.run.origin is Origin.APP and setting.mode is Mode.AUTO:
+        return "An app's post started this, so any change needs approval."
+    if setting.entry is None:
+        return "A rule here says that requests like this need approval."
+    if setting.mode is Mode.ASK:
+        return "Each use of this tool needs approval here."
+    return "It changes something, so it needs approval here."
+
+
 def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
     if notice := thread.outbox.notice(card.id):
         thread.outbox.send(notice, None, card.id, channel=user)
@@ -202,6 +240,24 @@ def sign(thread: ThreadState, card: Wait, terms: Terms, signature: Signature, na
     recheck_card(thread, card, terms)
     did = "approved" if card.state is WaitState.APPROVED else "signed the card of"
     thread.inbox.note(f"signed:{new_id()}", f"[{name} {did} your {call.tool} call.]")
+
+
+def approve_by_grant(thread: ThreadState, card: Wait, call: Call, holder: Signature) -> None:
+    """Its requester has given a grant since it was raised."""
+    call.granted_by = holder.user
+    thread.respond(card, holder.user, WaitState.APPROVED, holder.groups)
+    thread.outbox.amend(card.id, signers=[holder.user], grant="earlier")
+    _approve(thread, card, holder.user)
+
+
+def _approve(thread: ThreadState, card: Wait, by: str) -> None:
+    close_wait(thread, card, WaitState.APPROVED, by=by)
+    place = thread.get(Call, card.call_id).position
+    others = (thread.get(Call, wait.call_id) for wait in thread.open_waits() if wait.call_id)
+    if thread.is_paused:
+        thread.outbox.amend(card.id, waits_for="resume")
+    elif any(other.position < place for other in others):
+        thread.outbox.amend(card.id, waits_for="card")
 
 
 def drop_lapsed_signatures(thread: ThreadState, card: Wait, terms: Terms, facts: Facts) -> None:
@@ -227,7 +283,7 @@ def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
     standing = _standing(thread, card, terms)
     thread.outbox.amend(card.id, **standing)
     if terms.approvers.are_satisfied_by(signatures(thread, card)):
-        close_wait(thread, card, WaitState.APPROVED, by=standing["signers"][-1])
+        _approve(thread, card, standing["signers"][-1])
 
 
 def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
@@ -241,6 +297,7 @@ def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
         ],
         "are_distinct": len(approvers.demands) == 1,
         "signers": [each.user for each in signatures(thread, card) if approvers.admit(each)],
+        "barred": card.barred,
         "grantable": terms.grantable,
     }
 
@@ -251,5 +308,6 @@ def revise(thread: ThreadState, call: Call, why: str, **changes: Any) -> None:
     if card and (card.state is WaitState.OPEN or why):
         close_wait(thread, card, WaitState.WITHDRAWN, note=why, was_edited="editor" in changes)
     call.revision += 1
+    call.granted_by = None
     kept: dict[str, Any] = {"arguments": old.arguments, "fingerprint": old.fingerprint}
     thread.add(Revision(call_id=call.id, number=call.revision, **(kept | changes)))

@@ -9,7 +9,7 @@ from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import propose_own
-from sayso.agent.run.settle import settle
+from sayso.agent.run.settle import DOES_NOT_FIT, settle
 from sayso.agent.run.spending import spent_budget
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, Phase, StopReason, Transition, move
@@ -95,7 +95,8 @@ def _apply(plan: Plan, verdicts: list[Verdict]) -> None:
 def _refuse(thread: ThreadState, calls: Sequence[Call], why: str) -> None:
     for call in calls:
         if call.state is CallState.PENDING:
-            settle(thread, call, CallState.REFUSED, why)
+            reason = DOES_NOT_FIT if call.problem else None
+            settle(thread, call, CallState.REFUSED, why, reason=reason)
 
 
 def _stop(plan: Plan, verdict: Verdict, why: str) -> None:

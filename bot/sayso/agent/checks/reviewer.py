@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
 from sayso.agent.hosts.judgments import judge
+from sayso.agent.run.descriptions import as_code
 from sayso.agent.services import Services
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import StopReason
@@ -123,7 +124,11 @@ def _request(plan: Plan, steps: list[Call]) -> JudgmentRequest:
         ]
         or [{"person": thread.run.starter, "text": thread.run.request}],
         record=[
-            {"call": call.line, "outcome": call.state, "result": _excerpt(call.result)}
+            {
+                "call": as_code(call.tool, thread.revision(call).arguments),
+                "outcome": call.state,
+                "result": _excerpt(call.result),
+            }
             for call in plan.earlier[-_CALLS:]
             if call.tool not in ("think", "write_plan")
         ],

@@ -2,7 +2,7 @@
 
 import asyncio
 import traceback
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -36,6 +36,7 @@ T = TypeVar("T")
 
 _LONGEST_ERROR = 24_000
 _TRACEBACK = 8_000
+_LONGEST_LINE = 2_000
 
 
 @dataclass(frozen=True)
@@ -97,17 +98,27 @@ class Executor:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
 
-    async def preview(self, job: Job, clock: CallClock) -> Preview | Outcome | None:
-        """None if the tool has no preview, and an Outcome if the call cannot work."""
-        if job.tool.preview is None:
-            return None
-        work = job.tool.preview(job.arguments, job.context)
+    async def describe(self, job: Job, clock: CallClock) -> str | Outcome:
+        """Empty if the tool does not describe itself, and an Outcome if the call cannot work."""
+        line = await self._ask(job, job.tool.describe, clock) or ""
+        return line if isinstance(line, Outcome) else self._redactor.text(line)[:_LONGEST_LINE]
+
+    async def preview(self, job: Job, clock: CallClock) -> Preview | Outcome:
+        shown = await self._ask(job, job.tool.preview, clock) or Preview()
+        if isinstance(shown, Outcome):
+            return shown
+        return replace(shown, diff=self._redactor.text(shown.diff))
+
+    async def _ask(
+        self,
+        job: Job,
+        part: Callable[[Arguments, ToolContext], Awaitable[T]] | None,
+        clock: CallClock,
+    ) -> T | Outcome | None:
         try:
-            shown = await _guarded(job, work, clock)
+            return await _guarded(job, part(job.arguments, job.context), clock) if part else None
         except (ToolError, NoResult, *PAUSES) as error:
             return self._outcome(CallState.FAILED, str(error))
-        clean = self._redactor.text
-        return replace(shown, line=clean(shown.line), diff=clean(shown.diff))
 
     async def run(self, job: Job, clock: CallClock, saver: ResultSaver) -> Outcome | Pause:
         """Raises NeedsStep if the job is a skill that has come to an inner call."""

@@ -2,9 +2,11 @@
 
 import json
 
+from sayso.domain.arguments import canonical
 from sayso.domain.events import EventKind
 from sayso.store.tables import Call, Revision
 from sayso.store.thread import ThreadState
+from sayso_tools.contract import Arguments
 
 _LOOK_BACK = 20
 
@@ -41,6 +43,19 @@ def account_of_edits(thread: ThreadState, call: Call) -> str:
     revisions = revisions_of(thread, call)
     first, last = (json.dumps(revisions[n].arguments, ensure_ascii=False) for n in (0, -1))
     return f"\n[{editor} edited this call. You proposed {first}. It became {last}.]"
+
+
+def before_edit(thread: ThreadState, call: Call) -> Arguments:
+    """The old value of each argument that its latest edit changed."""
+    new = next((each for each in revisions_of(thread, call)[::-1] if each.editor), None)
+    if new is None:
+        return {}
+    old = thread.get(Revision, (call.id, new.number - 1)).arguments
+    return {
+        name: old.get(name)
+        for name in old | new.arguments
+        if canonical({name: old.get(name)}) != canonical({name: new.arguments.get(name)})
+    }
 
 
 def undone_edit(thread: ThreadState, call: Call) -> tuple[str, list[str]] | None:

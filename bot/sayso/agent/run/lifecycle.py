@@ -22,7 +22,7 @@ from sayso.domain.transitions import (
     move,
 )
 from sayso.settings import ChannelSettings
-from sayso.store.tables import InboxItem, InboxState, LaneKind, Origin, Run, Wait
+from sayso.store.tables import Call, Event, InboxItem, InboxState, LaneKind, Origin, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
@@ -216,6 +216,9 @@ def is_stopped(thread: ThreadState, item: InboxItem) -> bool:
 
 
 def _receipt(thread: ThreadState) -> list[ReceiptItem]:
+    def is_unknown(event: Event) -> bool:
+        return bool(event.data["outcome"] == CallState.UNKNOWN)
+
     return [
         ReceiptItem(
             tool=event.data["tool"],
@@ -226,6 +229,8 @@ def _receipt(thread: ThreadState) -> list[ReceiptItem]:
             by_grant=event.data["by_grant"],
             edited_by=event.data["edited_by"],
             asked_by=event.data.get("asked_by", []),
+            reason=event.data.get("reason", ""),
+            happened=thread.get(Call, event.call_id).happened if is_unknown(event) else None,
         )
         for event in thread.events(EventKind.CALL_SETTLED)
     ]

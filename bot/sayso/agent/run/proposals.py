@@ -1,6 +1,5 @@
 """From what the model, a policy or a skill proposes to stored calls."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,8 +9,9 @@ import structlog
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.agent.run.asks import has_changed_asks
+from sayso.agent.run.descriptions import clip, plain_line, title_of
 from sayso.agent.run.edits import carry_over_edits, revisions_of
-from sayso.agent.run.settle import settle
+from sayso.agent.run.settle import DOES_NOT_FIT, settle
 from sayso.domain.arguments import canonical
 from sayso.domain.messages import ContentBlock, Reply
 from sayso.domain.notices import Nudge
@@ -19,13 +19,11 @@ from sayso.domain.transitions import CallState, Phase, move
 from sayso.store.tables import Call, Revision
 from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Arguments, ToolError
+from sayso_tools.contract import Arguments, Tool, ToolError
 from sayso_tools.support.fingerprints import digest
+from sayso_tools.support.words import in_words
 
 log = structlog.get_logger()
-
-_LINE_WIDTH = 120
-_VALUE_WIDTH = 48
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Proposal:
     tool_use_id: str = ""
     reason: str = ""
     problem: str = ""
+    line: str = ""
 
 
 def validated(definition: Definition, name: str, given: Arguments, problem: str = "") -> Proposal:
@@ -55,14 +54,23 @@ def validated(definition: Definition, name: str, given: Arguments, problem: str 
             problem = f"Checking the arguments raised {type(error).__name__}: {error}"
     risk = tool.risk if tool else "destructive"
     clean = definition.redactor
+    arguments = clean.value(arguments)
     return Proposal(
         tool=name,
-        arguments=clean.value(arguments),
+        arguments=arguments,
         risk=None if name in LOOP_TOOLS else risk,
         fingerprint=tool.fingerprint if tool else "",
         is_skill=bool(tool and tool.is_skill),
         problem=clean.text(problem),
+        line=_first_line(tool, name, arguments, problem),
     )
+
+
+def _first_line(tool: Tool | None, name: str, arguments: Arguments, problem: str) -> str:
+    """It stands until the tool has described the call, which a refused call never gets to."""
+    if tool is None:
+        return clip(in_words(name), 100)
+    return title_of(tool) if problem else plain_line(tool, arguments)
 
 
 def read_proposals(
@@ -155,7 +163,7 @@ def store_call(
     call = _add_call(thread, proposal, position)
     assign(call, **more)
     if proposal.problem:
-        settle(thread, call, CallState.REFUSED, proposal.problem)
+        settle(thread, call, CallState.REFUSED, proposal.problem, reason=DOES_NOT_FIT)
     return call
 
 
@@ -177,8 +185,9 @@ def propose_again(thread: ThreadState) -> None:
                 call.is_skill,
                 call.tool_use_id,
                 call.reason,
+                line=call.line,
             )
-            again = store_call(thread, proposal, call.position, doubt=call.doubt, line=call.line)
+            again = store_call(thread, proposal, call.position, doubt=call.doubt)
             carry_over_edits(thread, call, again)
             for step in thread.steps(call):
                 step.reported = True
@@ -208,7 +217,7 @@ def _add_call(thread: ThreadState, proposal: Proposal, position: int) -> Call:
             digest=digest(proposal.tool, proposal.arguments),
             risk=proposal.risk,
             is_skill=proposal.is_skill,
-            line=one_line(proposal.tool, proposal.arguments),
+            line=proposal.line or in_words(proposal.tool),
             reason=proposal.reason,
             problem=proposal.problem,
             requesters=thread.run.requesters,
@@ -224,17 +233,3 @@ def _add_call(thread: ThreadState, proposal: Proposal, position: int) -> Call:
         )
     )
     return call
-
-
-def one_line(tool: str, arguments: Arguments) -> str:
-    """The call at a glance, such as `deploy(service="api")`."""
-    pairs = ", ".join(
-        f"{name}={clip(json.dumps(value, ensure_ascii=False), _VALUE_WIDTH)}"
-        for name, value in arguments.items()
-        if value is not None
-    )
-    return f"{clip(tool, _LINE_WIDTH)}({clip(pairs, _LINE_WIDTH)})"
-
-
-def clip(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"

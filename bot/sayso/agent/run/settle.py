@@ -1,21 +1,26 @@
 """Settling a call: its result for the model, its card, and its entry in the record."""
 
-from sayso.agent.definition.prompt import quoted_lines
+from sayso.agent.definition.prompt import name, quoted_lines
 from sayso.agent.run.asks import askers
+from sayso.agent.run.descriptions import as_code
 from sayso.agent.run.edits import account_of_edits, last_editor
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
+from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 from sayso.store.tables import Call, Run, Wait
 from sayso.store.thread import ThreadState
 
+_LONGEST_REASON = 300
+DOES_NOT_FIT = "What I asked for did not fit any tool that I have here."
+
 _FOR_THE_MODEL = {
     CallState.SUCCEEDED: "{}",
     CallState.FAILED: "Failed: {}",
     CallState.UNKNOWN: (
-        "Outcome unknown: {} It may or may not have taken effect. People have been told. "
-        "Check what happened before you try it again."
+        "Outcome unknown: {} It may or may not have taken effect. People have been told, so do not "
+        "repeat the warning. Check what happened before you try it again."
     ),
     CallState.REFUSED: "Refused, not run: {}",
     CallState.SKIPPED: "Not run: {}",
@@ -26,8 +31,13 @@ _FOR_THE_MODEL = {
 }
 
 
-def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
-    """`text` is the result of a call that succeeded, and otherwise a sentence that says why not."""
+def settle(
+    thread: ThreadState, call: Call, outcome: CallState, text: str, *, reason: str | None = None
+) -> None:
+    """`text` is the result of a call that succeeded, and otherwise a sentence that says why not.
+
+    `reason` says that to people, if `text` is fit only for the model.
+    """
     earlier_tries = call.tries - 1 if call.state is CallState.RUNNING else call.tries
     if (
         call.is_write
@@ -36,15 +46,16 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
     ):
         # Whatever became of the retry, the attempt before it may have had its effect.
         outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
-    card = thread.card_of(call)
+    # What follows the first line is an exception's own text.
+    card, reason = thread.card_of(call), reason or text.partition("\n")[0][:_LONGEST_REASON]
     if card and outcome in NOT_RUN and card.state in (WaitState.OPEN, WaitState.APPROVED):
-        close_wait(thread, card, WaitState.WITHDRAWN, note=text)
+        close_wait(thread, card, WaitState.WITHDRAWN, note=reason)
         was_shown = True
     else:
         was_shown = not call.is_action and waiting_for(thread, call) is not None
     if was_shown and outcome is CallState.SKIPPED:  # Its card, or the question of `ask_user`.
         outcome = CallState.WITHDRAWN
-    withdraw_waits(thread, call, text)
+    withdraw_waits(thread, call, reason)
     call.state = move(call.state, outcome)
     call.result = _FOR_THE_MODEL[outcome].format(text)
     for step in thread.steps(call):
@@ -66,12 +77,13 @@ def settle(thread: ThreadState, call: Call, outcome: CallState, text: str) -> No
             line=call.line,
             risk="skill" if call.is_skill else call.risk,
             outcome=outcome,
+            reason=reason if outcome is CallState.REFUSED else "",
         )
     elif call.attempts:
         thread.log_event(EventKind.RESULT_READ, call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
-        why = text.partition("\n")[0]  # What follows is an exception's own text.
-        thread.outbox.send(UnknownOutcome(line=call.line, why=why), thread.run.thread_ts)
+        doubt = UnknownOutcome(line=call.line, why=reason, call_id=call.id)
+        thread.outbox.send(doubt, thread.run.thread_ts, _doubt_key(call))
         _withdraw_unwarned_cards(thread, call.tool)
 
 
@@ -82,7 +94,11 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
     if skill.state is CallState.SUCCEEDED:
         heading = "Of its steps, these did not go as planned:"
         steps = [step for step in steps if step.state is not skill.state or step.revision > 1]
-    lines = [f"- {step.line}: {step.state}{account_of_edits(thread, step)}" for step in steps]
+    lines = [
+        f"- {as_code(step.tool, thread.revision(step).arguments)}: {step.state}"
+        + account_of_edits(thread, step)
+        for step in steps
+    ]
     return "\n".join(["", heading, *lines]) if lines else ""
 
 
@@ -95,8 +111,27 @@ def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
     if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
         thread.log_event(EventKind.LATE_RESULT, call=call, line=call.line, outcome=outcome)
-        late = LateResult(line=call.line, succeeded=outcome is CallState.SUCCEEDED)
+        call.happened = outcome is CallState.SUCCEEDED
+        thread.outbox.amend(_doubt_key(call), happened=call.happened, checked_by=None)
+        late = LateResult(line=call.line, succeeded=call.happened)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
+
+
+def record_finding(thread: ThreadState, call: Call, person: Person, *, happened: bool) -> None:
+    """Someone has checked on an unknown outcome. The call's state stays as it is."""
+    call.happened = happened
+    thread.log_event(
+        EventKind.OUTCOME_CHECKED, call=call, actor=person.id, line=call.line, happened=happened
+    )
+    thread.outbox.amend(_doubt_key(call), happened=happened, checked_by=person.id)
+    what = as_code(call.tool, thread.revision(call).arguments)
+    found = "It did take effect." if happened else "It did not take effect."
+    note = f"[{name(person)} checked the call whose outcome was unknown. {found}]"
+    thread.inbox.note(f"checked:{call.id}", f"{note}\n{quoted_lines(what)}")
+
+
+def _doubt_key(call: Call) -> str:
+    return f"unknown:{call.id}"
 
 
 def abandon_wait(thread: ThreadState, wait: Wait, state: WaitState, why: str) -> None:
@@ -120,7 +155,8 @@ def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:
     for other in thread.calls([CallState.PENDING, CallState.HELD]):
         if other.tool == tool and other.state in UNSETTLED and thread.card_of(other):
             why = "Its card did not warn that an earlier call of this tool has an unknown outcome."
-            settle(thread, other, CallState.WITHDRAWN, why)
+            reason = "I can't tell whether a similar action took effect, so this needs a new card."
+            settle(thread, other, CallState.WITHDRAWN, why, reason=reason)
 
 
 def lost_result(call: Call) -> CallState:

@@ -115,6 +115,9 @@ class Call(Row, table=True):
     risk: str | None
     """None for the loop's own tools."""
     line: str
+    """The call in people's words."""
+    is_described: bool = False
+    """Whether that is final: the tool has worded it, and people in it have their names."""
     reason: str
     requesters: list[str] = json_column()
     asks: int = 0
@@ -128,6 +131,8 @@ class Call(Row, table=True):
     granted_by: str | None = None
     """Whose standing grant let it run without a card."""
     state: CallState = name_column(CallState, default=CallState.PENDING)
+    happened: bool | None = None
+    """What an approver, or a late result, has since said of its unknown outcome."""
     result: str = ""
     media: list[dict[str, Any]] = json_column(default_factory=list)
     """The blocks of the images in its result."""

@@ -16,6 +16,7 @@ from sayso_handlers.slack.home.pieces import (
 from sayso_handlers.slack.views import buttons, cards
 from sayso_handlers.slack.views.blocks import (
     Block,
+    action,
     actions,
     button,
     code,
@@ -95,7 +96,7 @@ def _pointer(card: OpenCard) -> Block:
     notice = card.notice
     asker = mention(notice.requester) or "an unattended run"
     return section(
-        f"{code(notice.line)}, for {asker} in {place(notice.channel)}\n"
+        f"{action(notice.line)}, for {asker} in {place(notice.channel)}\n"
         f"There is no room to show all of it here. To decide, {_whereabouts(card)}."
     )
 

@@ -54,7 +54,7 @@ class Listeners:
         self._me = me
         self._directory = directory
         self._settings = definition.settings
-        self._modals = Modals(door, definition)
+        self._modals = Modals(door, definition, directory)
         self._addresses = addresses
         self._hints: set[asyncio.Task[None]] = set()
 

@@ -5,14 +5,16 @@ import asyncio
 from pydantic import BaseModel
 
 from sayso.agent.definition.definition import Definition
+from sayso.domain.directory import Directory
 from sayso.domain.inputs import AnyClick, Click, Decision, Edit, Form
 from sayso.domain.notices import ApprovalRequest, Question
 from sayso.domain.transitions import WaitState
 from sayso.facade.conversations import FrontDoor
-from sayso_handlers.slack.views import controls, questions
-from sayso_handlers.slack.views.blocks import Block
+from sayso.facade.forms import objection
+from sayso_handlers.slack.views import cards, controls, questions
+from sayso_handlers.slack.views.blocks import Block, naming
 from sayso_handlers.slack.views.buttons import Opener
-from sayso_handlers.slack.views.cards import headline
+from sayso_handlers.slack.views.card_body import headline
 from sayso_handlers.slack.views.edit_modal import EditModal
 
 CALLBACK_ID = "wait_modal"
@@ -35,13 +37,19 @@ class _Origin(BaseModel, frozen=True):
 
 
 class Modals:
-    def __init__(self, door: FrontDoor, definition: Definition) -> None:
+    def __init__(self, door: FrontDoor, definition: Definition, directory: Directory) -> None:
+        self._directory = directory
         self._door = door
         self._definition = definition
 
     async def view(self, opener: Opener, clicker: Click) -> Block:
-        """Raises Refused."""
+        """Raises ClickRefused."""
+        if opener.modal == "details":
+            if not isinstance(card := await self._door.notice_of(opener.wait_id), ApprovalRequest):
+                raise ClickRefused("I no longer have the details of that.")
+            return cards.details(card)
         notice, fingerprint = await self._open_notice(opener, clicker.user), ""
+        await self._check_beforehand(notice, opener, clicker)
         if isinstance(notice, Question):
             view = questions.form(notice)
         elif opener.modal == "edit":
@@ -69,6 +77,17 @@ class Modals:
         # Validators are the tool author's code, and may be slow.
         return Edit(arguments=await asyncio.to_thread(edit_modal.read, entries), **about)
 
+    async def _check_beforehand(
+        self, notice: ApprovalRequest | Question, opener: Opener, clicker: Click
+    ) -> None:
+        card = notice if isinstance(notice, ApprovalRequest) else None
+        here = self._definition.settings.channel(card.channel if card else clicker.channel or "")
+        is_edit = opener.modal == "edit"
+        if why := await objection(self._directory, here, clicker.user, card, is_edit=is_edit):
+            said = why.text.replace("{people}", ", ".join(why.people))
+            await self._door.note_refusal(notice.wait_id, clicker.user, said)
+            raise ClickRefused(naming(why.text, why.people))
+
     async def _open_notice(self, opener: Opener, user: str) -> ApprovalRequest | Question:
         notice = await self._door.notice_of(opener.wait_id)
         if not isinstance(notice, ApprovalRequest | Question):
@@ -77,7 +96,7 @@ class Modals:
         if is_stale or notice.standing.was_edited:
             why = _REPLACED
         elif notice.standing.state is not WaitState.OPEN:
-            why = f"That is already settled ({notice.standing.state}), so this did nothing."
+            why = "That is already settled, so this did nothing."
         else:
             return notice
         await self._door.note_refusal(notice.wait_id, user, why)
@@ -88,11 +107,11 @@ class Modals:
             raise ClickRefused(_TOOL_CHANGED)
         edit_modal = EditModal(card, tool, self._definition.settings)
         if not edit_modal.inputs:
-            raise ClickRefused("This request has no arguments to edit.")
+            raise ClickRefused("This request has nothing to edit.")
         return edit_modal
 
 
 def _denial(card: ApprovalRequest) -> Block:
-    hint = "The agent reads this, and it is shown on the card."
+    hint = "I read this, and the card shows it."
     reason = controls.labelled("reason", "Reason", controls.text_box(multiline=True), hint=hint)
     return controls.modal("Deny with a reason", [headline(card), reason], "Deny")

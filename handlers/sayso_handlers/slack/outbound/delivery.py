@@ -123,7 +123,7 @@ class Courier:
     async def _post(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
         key = (delivery.mark, delivery.version, delivery.parts[:1])
         parts = self._drawn.pop(key, None) or parts_of(delivery)
-        if len(delivery.parts) >= len(parts):
+        if len(delivery.parts) >= len(parts) and not _is_settled_card(delivery):
             return outbox.delivered(delivery)
         part, is_last = next_part(delivery, parts)
         ts = await self._poster.post(outbox, delivery, part)
@@ -166,6 +166,8 @@ class Courier:
             await self._api.call(
                 "chat_update", text=page.text, blocks=blocks, parse="none", **where
             )
+        if _is_settled_card(delivery):  # It has shrunk to its last message.
+            await self._tidy(delivery, self._posted.delete(delivery, delivery.messages[:-1]))
 
     async def _replace(self, outbox: DeliveryQueue, delivery: Delivery, why: str) -> None:
         """A message that cannot be edited must neither keep dead buttons nor lose live ones."""
@@ -219,6 +221,11 @@ class Courier:
                 log.info("this workspace has no agent status", error=failure.code)
             else:
                 raise
+
+
+def _is_settled_card(delivery: Delivery) -> bool:
+    card = delivery.notice
+    return isinstance(card, notices.ApprovalRequest) and card.standing.state is not WaitState.OPEN
 
 
 def _worth_retrying(delivery: Delivery) -> bool:

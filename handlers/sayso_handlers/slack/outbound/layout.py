@@ -9,7 +9,16 @@ from sayso.domain import notices
 from sayso.domain.transitions import WaitState
 from sayso.runtime.outbox import Delivery
 from sayso_handlers.slack.client.api import Rejected
-from sayso_handlers.slack.views import cards, mishaps, nudges, questions, summaries, working_state
+from sayso_handlers.slack.views import (
+    cards,
+    mishaps,
+    nudges,
+    progress,
+    questions,
+    receipts,
+    summaries,
+    working_state,
+)
 from sayso_handlers.slack.views.blocks import SlackMessage, WholeText
 
 log = structlog.get_logger()
@@ -18,7 +27,7 @@ ATTACHED, NOT_ATTACHED = "attached", "not attached"
 """Go on record in place of a ts, which Slack does not give for a file."""
 
 _MOST_MESSAGES_OF_AN_ANSWER = 8
-_WANTED = (WaitState.OPEN, WaitState.APPROVED)
+
 
 NoticePart = SlackMessage | WholeText | notices.SharedFile
 
@@ -52,11 +61,11 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
         case notices.Remark():
             return summaries.markdown(notice.markdown)
         case notices.Progress():
-            return summaries.progress(notice)
+            return progress.progress(notice)
         case notices.LateResult():
-            return summaries.late_result(notice)
+            return receipts.late_result(notice)
         case notices.UnknownOutcome():
-            return summaries.unknown_outcome(notice)
+            return receipts.unknown_outcome(notice)
         case notices.FileProblem():
             return mishaps.file_problem(notice)
         case notices.SharedFile():
@@ -82,9 +91,6 @@ def next_part(delivery: Delivery, parts: list[NoticePart]) -> tuple[NoticePart, 
     number = len(delivery.parts) - (not delivery.is_new_post)
     if number >= len(parts) - 1:
         return parts[-1], True
-    card = delivery.notice
-    if isinstance(card, notices.ApprovalRequest) and card.standing.state not in _WANTED:
-        return cards.cut_short(card), True
     return (parts[number], False) if delivery.is_new_post else (parts[-1], True)
 
 
@@ -95,6 +101,8 @@ def _parts(delivery: Delivery) -> list[NoticePart]:
     has_begun_with_file = first in (ATTACHED, NOT_ATTACHED)
     if isinstance(notice, notices.SharedFile):
         return [notice]
+    if isinstance(notice, notices.ApprovalRequest) and notice.standing.state is not WaitState.OPEN:
+        return [cards.settled(notice)]
     if isinstance(notice, notices.ApprovalRequest) and (
         has_begun_with_file or (not first and cards.is_too_long(notice))
     ):

@@ -17,6 +17,7 @@ Block = dict[str, Any]
 _PAGE_CHARACTERS = 10_500
 _PAGE_BLOCKS = 40
 _MAX_MENTIONS = 20
+_LOOKALIKES = str.maketrans("*~`", "\u2217\u223c\u02cb")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ def paragraph(*runs: Block) -> Block:
     return {"type": "rich_text_section", "elements": list(runs)}
 
 
+def bullets(items: Iterable[Block]) -> Block:
+    return {"type": "rich_text_list", "style": "bullet", "elements": list(items)}
+
+
 def quoted(text: str) -> Block:
     return {"type": "rich_text_quote", "elements": [literal(text)]}
 
@@ -88,6 +93,16 @@ def literal(text: str, **style: bool) -> Block:
 def code(text: str, limit: int = 200) -> str:
     """Markup for one line of someone else's text, which cannot break out of its code span."""
     return f"`{mrkdwn(shorten(reveal(text), limit)).replace('`', chr(0x2CB))}`"
+
+
+def inert(text: str, limit: int = 200) -> str:
+    """Markup for one line of someone else's text, which can neither end nor begin emphasis."""
+    return mrkdwn(shorten(reveal(text), limit)).translate(_LOOKALIKES)
+
+
+def action(line: str, limit: int = 200) -> str:
+    """The description of a call, in bold so that its edges show."""
+    return f"*{inert(line, limit)}*"
 
 
 def preview(text: str, limit: int = 200) -> str:

@@ -7,11 +7,24 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sayso.domain.inputs import AnyClick, Choice, Click, Continue, Decision, Form, Stop
+from sayso.domain.inputs import (
+    AnyClick,
+    Choice,
+    Click,
+    Continue,
+    Decision,
+    Form,
+    OutcomeCheck,
+    Stop,
+)
+from sayso.domain.notices import ApprovalRequest
+from sayso_handlers.slack.text.escaping import clip, defuse, shorten
 from sayso_handlers.slack.views.blocks import Block, button, plain
 
 TICK = "tick"
 """A checkbox, which says nothing until Submit is clicked."""
+MENU = "more"
+"""Each of its options has a verb before its value, and does what a button with that id would."""
 CARDS_PER_BUTTON = 50
 """As many as a button's value can name."""
 
@@ -30,7 +43,7 @@ _DECISIONS: dict[str, dict[str, Any]] = {
 class Opener:
     """A button that opens a modal."""
 
-    modal: Literal["edit", "deny_with_reason", "answer"]
+    modal: Literal["edit", "deny_with_reason", "answer", "details"]
     wait_id: str
     revision: int | None
 
@@ -43,13 +56,33 @@ def decision(wait_id: str, revision: int) -> list[Block]:
     ]
 
 
-def card(wait_id: str, revision: int, *, grantable: bool) -> list[Block]:
-    others = {"Edit": "edit", "Deny with a reason": "deny_with_reason"}
-    if grantable:
-        others["Approve for this thread"] = "approve_thread"
-        others["Approve for an hour"] = "approve_hour"
-    value = f"{wait_id}:{revision}"
-    return decision(wait_id, revision) + [button(*other, value) for other in others.items()]
+def card(notice: ApprovalRequest) -> list[Block]:
+    value = f"{notice.wait_id}:{notice.revision}"
+    others = [("deny_with_reason", "Deny with a reason", "I read it, and the card shows it")]
+    if notice.grantable:
+        title = shorten(defuse(notice.tool_title or notice.tool), 22)
+        later = f"Also allows later “{title}” of any values"
+        others.append(("approve_thread", "Approve for this thread", f"{later} in this thread"))
+        others.append(("approve_hour", "Approve for an hour", f"{later} in this channel"))
+    others.append(("details", "Show details", "Every value, and the tool's name"))
+    options = [
+        {"text": plain(label), "description": plain(clip(meaning, 75)), "value": f"{verb} {value}"}
+        for verb, label, meaning in others
+    ]
+    menu = {"type": "overflow", "action_id": MENU, "options": options}
+    edit = [button("Edit", "edit", value)] if notice.arguments else []
+    return [*decision(notice.wait_id, notice.revision), *edit, menu]
+
+
+def details(wait_id: str, revision: int) -> Block:
+    return button("Details", "details", f"{wait_id}:{revision}")
+
+
+def outcome_check(call_id: str) -> list[Block]:
+    return [
+        button("It happened", "happened", call_id),
+        button("It didn't", "did_not_happen", call_id),
+    ]
 
 
 def bulk(cards: list[tuple[str, int]], which: str) -> list[Block]:
@@ -91,17 +124,17 @@ def proceed(wait_id: str, label: str) -> list[Block]:
 
 
 def read_opener(action: dict[str, Any]) -> Opener | None:
-    match action.get("action_id"), _targets(action):
-        case "edit" | "deny_with_reason" | "answer" as modal, [(wait_id, revision)]:
+    match _read(action):
+        case "edit" | "deny_with_reason" | "answer" | "details" as modal, [(wait_id, revision)]:
             return Opener(modal, wait_id, revision)
     return None
 
 
 def read_clicks(action: dict[str, Any], state: dict[str, Any], clicker: Click) -> list[AnyClick]:
     """Empty if it is no button of ours. `state` is what the message's other controls hold."""
-    verb, who = action.get("action_id", "").partition(":")[0], clicker.model_dump()
-    match verb, _targets(action):
-        case _, targets if verb in _DECISIONS:
+    who = clicker.model_dump()
+    match _read(action):
+        case verb, targets if verb in _DECISIONS:
             return [
                 Decision(wait_id=wait_id, revision=revision, **_DECISIONS[verb], **who)
                 for wait_id, revision in targets
@@ -113,16 +146,21 @@ def read_clicks(action: dict[str, Any], state: dict[str, Any], clicker: Click) -
             return [Form(wait_id=wait_id, options=_ticked(state), **who)]
         case "continue", [(wait_id, _)]:
             return [Continue(wait_id=wait_id, **who)]
+        case "happened" | "did_not_happen" as verb, [(call_id, _)]:
+            return [OutcomeCheck(call_id=call_id, happened=verb == "happened", **who)]
         case "stop", [(run_id, _)]:
             return [Stop(run_id=run_id, **who)]
     return []
 
 
-def _targets(action: dict[str, Any]) -> list[tuple[str, int | None]]:
-    """Each id that the action names, with its number if it has one."""
+def _read(action: dict[str, Any]) -> tuple[str, list[tuple[str, int | None]]]:
+    """Its verb, and each id that it names, with its number if it has one."""
+    verb = action.get("action_id", "").partition(":")[0]
     value = (action.get("selected_option") or action).get("value") or ""
+    if verb == MENU:
+        verb, _, value = value.partition(" ")
     found = filter(None, map(_TARGET.fullmatch, value.split(",")))
-    return [(each[1], int(each[2]) if each[2] else None) for each in found]
+    return verb, [(each[1], int(each[2]) if each[2] else None) for each in found]
 
 
 def _ticked(state: dict[str, Any]) -> list[int]:

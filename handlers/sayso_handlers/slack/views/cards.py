@@ -1,16 +1,13 @@
-"""How approval cards look.
+"""The messages that a request for approval takes, open and settled.
 
 Only the last message of a notice is ever edited, so all that can change stands at its foot.
 """
 
-import json
-import re
-from collections.abc import Callable, Iterator
 from functools import partial
 
 from sayso.domain.notices import ApprovalRequest, CardGroup
 from sayso.domain.transitions import WaitState
-from sayso_handlers.slack.text.escaping import chunks, clip, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.text.escaping import reveal, shorten
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
@@ -19,36 +16,41 @@ from sayso_handlers.slack.views.blocks import (
     actions,
     code,
     context,
-    counted,
     literal,
     mention,
     paginate,
     paragraph,
-    place,
-    preformatted,
     preview,
-    quoted,
     rich,
     section,
     when,
 )
-from sayso_handlers.slack.views.outcome_line import outcome_line
+from sayso_handlers.slack.views.card_body import beginning, body, in_full
+from sayso_handlers.slack.views.controls import modal
+from sayso_handlers.slack.views.outcome_line import outcome
+from sayso_handlers.slack.views.values import as_text
 
 _MOST_MESSAGES = 3
 _SURELY_TOO_LONG = 40_000
-_BEGINNING = 700
-_CHUNK = 2_500
-_INLINE = 80
 _PANELS_SHOWN = 6
 _MENTIONS_PER_PANEL = 6
-_DIFF = re.compile(r"^(--- .*\n\+\+\+ |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)", re.MULTILINE)
-# Text that would pass for another type, or whose edges could not be seen.
-_AMBIGUOUS = re.compile(r'|null|true|false|-?\d+(\.\d+)?|\s+|[ \t].*|.*[ \t]|".*"')
+_MODAL_BLOCKS = 95
+_GRANTS = {
+    "thread": "Later ones in this thread won't ask.",
+    "hour": "Later ones in this channel won't ask for an hour.",
+    "earlier": "An earlier grant covered it.",
+}
+_WAITS = {
+    "card": "It runs once the request above is decided.",
+    "resume": "It runs once an admin resumes me.",
+}
 
 
 def approval(card: ApprovalRequest, *, is_copy: bool = False) -> list[SlackMessage]:
     """A copy is one that is read away from its thread."""
-    pages = paginate(_describe(card, is_copy, _in_full))
+    if card.standing.state is not WaitState.OPEN:
+        return [settled(card)]
+    pages = paginate(body(card, in_full, is_copy=is_copy))
     return _messages(
         card, pages, f" This card is {len(pages)} messages long. Please read them all."
     )
@@ -58,11 +60,11 @@ def is_too_long(card: ApprovalRequest) -> bool:
     """Whether it is posted abridged, after a file that holds all of it."""
     if sum(len(text) for _, text in _texts(card)) > _SURELY_TOO_LONG:
         return True  # Drawing megabytes would hold up every other thread.
-    return len(paginate(_describe(card, True, _in_full))) > _MOST_MESSAGES
+    return len(paginate(body(card, in_full, is_copy=True))) > _MOST_MESSAGES
 
 
 def abridged(card: ApprovalRequest, *, is_copy: bool = False) -> list[SlackMessage]:
-    *earlier, last = paginate(_describe(card, is_copy, _beginning))[: _MOST_MESSAGES - 1]
+    *earlier, last = paginate(body(card, beginning, is_copy=is_copy))[: _MOST_MESSAGES - 1]
     rest = section(":paperclip: *This is only part of it.* All of it is in the file above.")
     return _messages(card, [*earlier, [*last, rest]], "")
 
@@ -84,40 +86,57 @@ def _texts(card: ApprovalRequest) -> list[tuple[str, str]]:
     texts = [("Action", card.line), ("Tool", card.tool)]
     texts += [("Answer given to the tool", answer) for answer in card.answers]
     texts += [("The tool asks you to confirm", card.confirmation), ("Preview", card.diff)]
-    texts += [(f"Argument {name}", _as_text(value)) for name, value in card.arguments.items()]
+    texts += [(f"Argument {name}", as_text(value)) for name, value in card.arguments.items()]
     return [(label, text) for label, text in texts if text]
 
 
-def cut_short(card: ApprovalRequest) -> SlackMessage:
-    """Takes the place of the rest of a card that was called off while it was being posted."""
-    blocks = [headline(card), context("I didn't post the rest of this card.")]
-    return _settled(card, blocks)
+def settled(card: ApprovalRequest) -> SlackMessage:
+    """Two lines. Only what was approved stands out."""
+    standing, is_approved = card.standing, card.standing.state is WaitState.APPROVED
+    if standing.was_edited:
+        text, line = "Edited", literal("An earlier version of the request below", italic=True)
+    else:
+        text = f"{standing.state.capitalize()}: {preview(reveal(card.line))}"
+        style = {"bold": True} if is_approved else {"strike": True}
+        line = literal(shorten(reveal(card.line), 300), **style)
+    notes = [_GRANTS.get(card.grant or ""), _WAITS.get(card.waits_for or "")] if is_approved else []
+    words = "\n".join(
+        filter(None, [outcome(standing, card.signers), " ".join(filter(None, notes))])
+    )
+    details = {"accessory": buttons.details(card.wait_id, card.revision)}
+    return SlackMessage(text, [rich(paragraph(line)), section(words) | details])
 
 
-def _settled(card: ApprovalRequest, blocks: list[Block]) -> SlackMessage:
-    state = "Edited" if card.standing.was_edited else card.standing.state.capitalize()
-    blocks = [*blocks, outcome_line(card.standing, card.signers)]
-    return SlackMessage(f"{state}: {preview(reveal(card.line))}", blocks)
+def details(card: ApprovalRequest) -> Block:
+    """All that the card showed or shows, and the names that the tool knows things by."""
+    is_whole = not is_too_long(card)
+    blocks = [*body(card, in_full if is_whole else beginning, repeats_itself=True)]
+    if not is_whole or len(blocks) > _MODAL_BLOCKS:
+        rest = "The rest is in the thread's file, if it has one, and in the audit log."
+        blocks = [*blocks[:_MODAL_BLOCKS], context(f"This is only part of it. {rest}")]
+    blocks.append(context(f"Tool: {code(card.tool)}"))
+    if card.standing.state is not WaitState.OPEN:
+        blocks.append(context(outcome(card.standing, card.signers)))
+    return modal("Details", blocks)
 
 
 def _messages(
-    card: ApprovalRequest, body: list[list[Block]], if_several: str
+    card: ApprovalRequest, drawn: list[list[Block]], if_several: str
 ) -> list[SlackMessage]:
-    *earlier, last = body
+    *earlier, last = drawn
     total, action = len(earlier) + 1, preview(reveal(card.line))
     pages = [
         SlackMessage(f"{action} (part {number} of {total})", blocks)
         for number, blocks in enumerate(earlier, start=1)
     ]
-    if card.standing.state is not WaitState.OPEN:
-        return [*pages, _settled(card, last)]
     approvers = mention(*card.approvers) or "Approvers"
     extent = if_several if earlier else ""
+    why = f"{card.why_it_asks} " if card.why_it_asks else ""
     signed = f":white_check_mark: Signed by {mention(*card.signers)}"
     foot = [
-        section(f"{approvers}, do you approve?{extent}{_whom_it_takes(card)}"),
+        section(f"{why}{approvers}, do you approve?{extent}{_whom_it_takes(card)}"),
         *([context(signed)] if card.signers else []),
-        actions(buttons.card(card.wait_id, card.revision, grantable=card.grantable)),
+        actions(buttons.card(card)),
         context(f"Expires {when(card.due_at)}"),
     ]
     return [*pages, SlackMessage(f"{approvers}, approve this? {action}", last + foot)]
@@ -134,103 +153,6 @@ def _whom_it_takes(card: ApprovalRequest) -> str:
     if more := panels[_PANELS_SHOWN:]:
         lines.append(f"• {sum(count for _, count in more)} more from other lists")
     return "\n".join([" It takes different people:" if card.are_distinct else " It takes:", *lines])
-
-
-def headline(card: ApprovalRequest) -> Block:
-    return rich(paragraph(literal(shorten(reveal(card.line), 300), bold=True)))
-
-
-def _describe(
-    card: ApprovalRequest, is_copy: bool, show: Callable[..., Iterator[Block]]
-) -> Iterator[Block]:
-    yield headline(card)
-    risk = "*cannot be undone*" if card.risk == "destructive" else f"a {card.risk}"
-    yield context(f"{code(card.tool)} · {risk} · {mrkdwn(shorten(card.purpose, 200))}")
-    if is_copy:
-        yield context(f"Requested in {place(card.channel)}")
-    if card.editor:
-        yield context(f":pencil2: Edited by {mention(card.editor)}")
-    if card.unknown_attempt:
-        yield section(
-            f":warning: *An earlier attempt may have taken effect.* The outcome of "
-            f"{code(card.unknown_attempt)} is unknown, so approving could do it twice."
-        )
-    if card.undone_edit:
-        editor, names = card.undone_edit
-        yield section(
-            f":warning: *This goes back to what {mention(editor)} had changed:* "
-            f"{', '.join(code(name, 60) for name in names[:10])}."
-        )
-    if card.doubt:
-        yield rich(paragraph(literal("This asks because of its review:")), _excerpt(card.doubt))
-    yield from _who_asked(card)
-    if card.reason:
-        yield rich(
-            paragraph(literal("The agent's reason, in its own words:")), _excerpt(card.reason)
-        )
-    for answer in card.answers:
-        yield from show("Answer given to the tool", answer)
-    if card.confirmation:
-        yield from show("The tool asks you to confirm", card.confirmation)
-    if _DIFF.search(card.diff):
-        yield from show("Changes", card.diff, language="diff")
-    elif card.diff:
-        yield from show("Preview", card.diff)
-    for name, value in card.arguments.items():
-        label, text = shorten(reveal(name), 100), _as_text(value)
-        shown = reveal(text[: _INLINE + 1])
-        lead = literal(f"{label}: ", bold=True)
-        if value is None:  # Never in code, so no text can pass for it.
-            yield rich(paragraph(lead, literal("no value", italic=True)))
-        elif width(shown) <= _INLINE and "\n" not in shown:
-            yield rich(paragraph(lead, literal(shown, code=True)))
-        else:
-            yield from show(label, text)
-
-
-def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
-    if card.origin != "person" or not card.asks or card.asks[0].user != card.requester:
-        yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
-    for number, ask in enumerate(card.asks):
-        verb = " added:" if number or card.origin != "person" else " asked:"
-        author = {"type": "user", "user_id": ask.user}
-        yield rich(paragraph(author, literal(verb)), _excerpt(ask.text or "(no text)"))
-    if card.asks_left_out:
-        yield context(f"And {counted(card.asks_left_out, 'more message')} in the thread.")
-    if card.requester and any(ask.user != card.requester for ask in card.asks):
-        yield section(f"*The tool acts for {mention(card.requester)}*, who started this.")
-
-
-def _asker(card: ApprovalRequest) -> list[Block]:
-    if card.requester:
-        asked = " asked:" if card.origin == "person" else " scheduled this:"
-        return [{"type": "user", "user_id": card.requester}, literal(asked)]
-    cause = "An app's post" if card.origin == "app" else "A schedule"
-    return [literal(f"{cause} started this, with the admins' instructions:")]
-
-
-def _excerpt(text: str) -> Block:
-    return quoted(shorten(reveal(text), 600))
-
-
-def _in_full(label: str, text: str, language: str | None = None) -> Iterator[Block]:
-    for number, chunk in enumerate(chunks(reveal(text), _CHUNK)):
-        heading = f"{label}, continued" if number else label
-        yield rich(paragraph(literal(heading, bold=True)), preformatted(chunk, language))
-
-
-def _beginning(label: str, text: str, language: str | None = None) -> Iterator[Block]:
-    start = reveal(text[: _BEGINNING + 1])
-    if width(start) > _BEGINNING:
-        label, start = f"{label}, the first of {len(text):,} characters", clip(start, _BEGINNING)
-    yield rich(paragraph(literal(label, bold=True)), preformatted(start, language))
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, str) and not _AMBIGUOUS.fullmatch(value):
-        return value
-    compact = json.dumps(value, ensure_ascii=False)
-    return compact if len(compact) <= _INLINE else json.dumps(value, ensure_ascii=False, indent=2)
 
 
 def group(notice: CardGroup) -> list[SlackMessage]:

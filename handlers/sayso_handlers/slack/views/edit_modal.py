@@ -9,7 +9,7 @@ from sayso.settings import Settings
 from sayso_handlers.slack.text.escaping import shorten
 from sayso_handlers.slack.views.argument_inputs import ArgumentInput
 from sayso_handlers.slack.views.blocks import Block, context
-from sayso_handlers.slack.views.cards import headline
+from sayso_handlers.slack.views.card_body import headline
 from sayso_handlers.slack.views.controls import Entries, Mistakes, modal
 from sayso_tools.contract import ArgumentProblem, Arguments, InvalidArguments, Tool, ToolError
 

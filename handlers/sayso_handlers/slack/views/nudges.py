@@ -5,7 +5,7 @@ from sayso.domain.notices import Alert, Announcement, Hint, MovedOn, Nudge, Open
 from sayso_handlers.slack.text.escaping import mrkdwn, reveal, shorten
 from sayso_handlers.slack.views.blocks import (
     SlackMessage,
-    code,
+    action,
     context,
     link,
     mention,
@@ -18,7 +18,7 @@ from sayso_handlers.slack.views.working_state import quoted_block, state_blocks
 
 _NUDGES = {
     "reminder": (":bell:", "this is still waiting for your decision"),
-    "escalation": (":rotating_light:", "this has waited too long, so you may now decide it"),
+    "escalation": (":bell:", "this has waited too long, so you may now decide it"),
     "nobody_can_approve": (":warning:", "nobody can approve this, so I won't run it"),
     "stuck": (":warning:", "nobody can approve this now"),
 }
@@ -29,7 +29,7 @@ def nudge(notice: Nudge) -> list[SlackMessage]:
         return _still_open(notice)
     icon, words = _NUDGES[notice.why]
     lead = f"{mention(*notice.people)}, {words}" if notice.people else words[0].upper() + words[1:]
-    markup = f"{icon} {lead}: {code(notice.line)}"
+    markup = f"{icon} {lead}: {action(notice.line)}"
     if notice.barred:
         markup += (
             f". It needs approval from {mention(*notice.barred)}, who took part in asking and so "
@@ -44,7 +44,7 @@ def nudge(notice: Nudge) -> list[SlackMessage]:
 def _still_open(notice: Nudge) -> list[SlackMessage]:
     card = link(*notice.card_in, "The card") if notice.card_in else "The card"
     ways = "Press *Approve* or *Deny* on it, or type `!stop` to call it off."
-    markup = f"{card} for {code(notice.line)} is still open. {ways}"
+    markup = f"{card} for {action(notice.line)} is still open. {ways}"
     return [SlackMessage(f"The card is still open. {ways}", [section(markup)])]
 
 

@@ -5,12 +5,21 @@ from collections.abc import Sequence
 from sayso.domain.notices import Standing
 from sayso.domain.transitions import WaitState
 from sayso_handlers.slack.text.escaping import mrkdwn, shorten
-from sayso_handlers.slack.views.blocks import Block, code, context, mention, when
+from sayso_handlers.slack.views.blocks import Block, action, context, mention, when
+
+_LAPSED = {
+    WaitState.EXPIRED: ":hourglass: *Expired.* Nobody replied in time.",
+    WaitState.UNDELIVERED: "*Called off*, since Slack refused to show it.",
+}
 
 
-def outcome_line(standing: Standing, signers: Sequence[str] = ()) -> Block:
+def outcome_line(standing: Standing) -> Block:
+    return context(outcome(standing))
+
+
+def outcome(standing: Standing, signers: Sequence[str] = ()) -> str:
     who = mention(standing.by) if standing.by else ""
-    their_words = f": {code(standing.note)}" if standing.note else ""
+    their_words = f": {action(standing.note)}" if standing.note else ""
     match standing.state:
         case WaitState.APPROVED:
             line = f":white_check_mark: *Approved* by {mention(*signers) or who}"
@@ -19,9 +28,11 @@ def outcome_line(standing: Standing, signers: Sequence[str] = ()) -> Block:
         case WaitState.ANSWERED:
             line = f"Answered by {who}{their_words}"
         case _ if standing.was_edited:
-            line = f":pencil2: *Edited*{who and f' by {who}'}, so this version will not run"
+            line = ":pencil2: *Edited*, so this version will not run"
+        case state if state in _LAPSED:
+            line = _LAPSED[state]
         case state:
             line = f"*{state.capitalize()}.* {mrkdwn(shorten(standing.note, 200))}".strip()
             if who:
                 line += f" {who} had approved it, but it did not run."
-    return context(f"{line} · {when(standing.at)}" if standing.at else line)
+    return f"{line.removesuffix('.')} · {when(standing.at)}" if standing.at else line

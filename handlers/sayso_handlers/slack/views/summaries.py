@@ -1,47 +1,28 @@
-"""How answers, receipts and progress look."""
+"""How a run's last message looks: its answer, or why there is none."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-
-from sayso.domain.money import dollars
-from sayso.domain.notices import LateResult, Progress, ReceiptItem, Remark, Summary, UnknownOutcome
-from sayso.domain.transitions import CallState, StopReason, WaitState
+from sayso.domain.notices import Remark, Summary
+from sayso.domain.transitions import StopReason, WaitState
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, reveal, shorten
 from sayso_handlers.slack.text.markdown import split_markdown
-from sayso_handlers.slack.views import buttons
+from sayso_handlers.slack.views import buttons, receipts
 from sayso_handlers.slack.views.blocks import (
     Block,
     SlackMessage,
     WholeText,
     actions,
     addressed,
-    code,
     context,
-    counted,
     literal,
     mention,
     paginate,
     paragraph,
-    preview,
     rich,
     section,
     when,
 )
-from sayso_handlers.slack.views.working_state import checklist, handing_over, state_blocks
+from sayso_handlers.slack.views.working_state import handing_over, state_blocks
 
 _RECEIPT_BLOCK = 1_900  # What still fits in a message beside the longest part of an answer.
-
-_OUTCOMES = {
-    CallState.SUCCEEDED: ":white_check_mark: Ran",
-    CallState.FAILED: ":x: Failed:",
-    CallState.UNKNOWN: ":warning: *Outcome unknown:*",
-    CallState.REFUSED: ":no_entry_sign: Refused:",
-    CallState.DENIED: ":no_entry_sign: Denied:",
-    CallState.SKIPPED: ":heavy_minus_sign: Skipped:",
-    CallState.WITHDRAWN: ":heavy_minus_sign: Withdrawn:",
-    CallState.EXPIRED: ":heavy_minus_sign: Expired:",
-    CallState.UNDELIVERED: ":heavy_minus_sign: Card undelivered:",
-}
 
 
 def markdown(text: str) -> list[SlackMessage]:
@@ -91,12 +72,10 @@ def whole_text(answer: Summary | Remark) -> WholeText:
 def summary(ended: Summary, most: int | None = None) -> list[SlackMessage]:
     """With `most`, only so many pieces of its text, and of its receipt."""
     pages = markdown(ended.markdown)[:most]
-    cost = (
-        [f"Cost: {dollars(ended.state.cost_usd)}"] if ended.state and ended.state.cost_usd else []
-    )
+
     is_bare = not ended.receipt and ended.stop_reason is not StopReason.DONE
-    done = ["No actions were taken."] if is_bare else _receipt(ended.receipt, ended.starter)
-    lines = "\n".join([*done, *cost])
+    done = ["I changed nothing."] if is_bare else receipts.lines(ended.receipt, ended.starter)
+    lines = "\n".join(done)
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)[:most]]
     if ended.stop_reason is StopReason.DONE:
         if pages and len(receipt) <= 1:
@@ -129,61 +108,3 @@ def _offer(ended: Summary) -> list[Block]:
     if standing.by and standing.at:
         return [context(f"{taken} by {mention(standing.by)} · {when(standing.at)}")]
     return []
-
-
-def _receipt(items: Sequence[ReceiptItem], starter: str) -> Iterator[str]:
-    """Reads that needed nobody are counted. Everything else gets a line."""
-    reads: Counter[str] = Counter()
-    lines = []
-    for item in items:
-        needed_someone = item.decided_by or item.by_grant or item.edited_by
-        if item.is_read and item.outcome is CallState.SUCCEEDED and not needed_someone:
-            reads[item.tool] += 1
-            continue
-        line = f"{_OUTCOMES[item.outcome]} {code(item.line, 120)}"
-        if set(item.asked_by) - {starter}:
-            line += f" for {mention(starter)}" if starter else ""
-            line += f", asked by {mention(*item.asked_by)}"
-        if item.edited_by:
-            line += f", edited by {mention(item.edited_by)}"
-        if item.by_grant:
-            line += ", under a grant"
-            line += f" from {mention(*item.decided_by)}" if item.decided_by else ""
-        elif item.decided_by:
-            verb = "by" if item.outcome is CallState.DENIED else "approved by"
-            line += f", {verb} {mention(*item.decided_by)}"
-        lines.append(line)
-    if reads:
-        tools = (code(tool) + (f" ({n} times)" if n > 1 else "") for tool, n in reads.items())
-        yield f":mag: Read with {', '.join(tools)}"
-    yield from lines
-
-
-def progress(going: Progress) -> list[SlackMessage]:
-    count = f" · {counted(going.actions, 'action')}" if going.actions else ""
-    plan = checklist(going.plan, going.steps_done)
-    if going.stop_reason:
-        words = {
-            StopReason.DONE: "Finished",
-            StopReason.STOPPED: "Stopped",
-            StopReason.ESCALATED: "Handed over",
-        }
-        text = words.get(going.stop_reason, "Ended unfinished") + count
-        return [SlackMessage(text, [context(text), *plan])]
-    text = f"{mrkdwn(shorten(going.activity, 200))}…{count}"
-    stop = actions(buttons.stop(going.run_id))
-    return [SlackMessage(text, [context(f":hourglass_flowing_sand: {text}"), *plan, stop])]
-
-
-def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:
-    words = (
-        f":warning: *Outcome unknown:* {code(doubt.line)}. {mrkdwn(shorten(doubt.why, 300))} "
-        "It may or may not have taken effect. I won't run it again without approval."
-    )
-    return [SlackMessage(f"Outcome unknown: {preview(doubt.line)}", [section(words)])]
-
-
-def late_result(late: LateResult) -> list[SlackMessage]:
-    ending = "it did take effect" if late.succeeded else "it failed, and changed nothing"
-    words = f":information_source: *A late report* on {code(late.line)}: {ending}."
-    return [SlackMessage(f"A late report on {preview(late.line)}: {ending}.", [section(words)])]

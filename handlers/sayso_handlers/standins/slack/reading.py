@@ -18,7 +18,7 @@ def text_of(message: Json) -> str:
 
 
 def buttons(message: Json) -> list[str]:
-    """The labels of the buttons and radio options, in order."""
+    """The labels of the buttons, and of the options of radios and overflow menus, in order."""
     return [label for label, _ in clickables(message)]
 
 
@@ -34,7 +34,7 @@ def clickables(message: Json) -> Iterator[tuple[str, Json]]:
             if control["type"] == "button":
                 echoed = {key: control[key] for key in ("text", "value", "style") if key in control}
                 yield _shown(control), action | echoed
-            elif control["type"] == "radio_buttons":
+            elif control["type"] in ("radio_buttons", "overflow"):
                 for option in control["options"]:
                     yield _shown(option["text"]), action | {"selected_option": option}
 

@@ -62,6 +62,16 @@ def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> str:
         return _save(target, *_edited(target, old, new))
 
 
+def describe_change(path: str, *others: object) -> str:
+    """For both tools, whose last parameter is the context."""
+    ctx = others[-1]
+    assert isinstance(ctx, ToolContext)
+    target = _load(path, ctx)
+    if target.data is None:
+        return f"Create {target.name}"
+    return f"Change {target.name}" if target.encoding else f"Replace the binary file {target.name}"
+
+
 def preview_write(path: str, content: str, ctx: ToolContext) -> Preview:
     target = _load(path, ctx)
     return _preview(target, _rewritten(target, content)[0])
@@ -160,12 +170,6 @@ def _save(target: _Target, text: str, encoding: Encoding) -> str:
 
 
 def _preview(target: _Target, text: str) -> Preview:
-    if target.data is None:
-        line = f"Create {target.name}"
-    elif target.encoding is None:
-        line = f"Replace the binary file {target.name}"
-    else:
-        line = f"Change {target.name}"
     source = "/dev/null" if target.data is None else f"a/{target.name}"
     diff = unified_diff(_with_lf(target.text), _with_lf(text), source, f"b/{target.name}")
-    return Preview(line, mark_damage(diff), target.basis)
+    return Preview(mark_damage(diff), target.basis)

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 
 from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.builtin.web.urls import hostname, web_url
-from sayso_tools.contract import Arguments, Output, Preview, Tool
+from sayso_tools.contract import Arguments, Output, Tool
 from sayso_tools.python.decorator import make_tool
 from sayso_tools.support.calling import in_own_thread
 
@@ -33,8 +33,8 @@ def web_tools(config: Fetch) -> list[Tool]:
 
         return await fetch(web_url(url), config)
 
-    def preview(url: str) -> Preview:
-        return Preview(f"Fetch a page from {hostname(web_url(url))}")
+    def describe(url: str) -> str:
+        return f"Fetch a page from {hostname(web_url(url))}"
 
     def needs_approval(arguments: Arguments) -> bool:
         """A URL can carry data out. The arguments may not have been validated yet."""
@@ -43,5 +43,5 @@ def web_tools(config: Fetch) -> list[Tool]:
         except (KeyError, ValueError):
             return True
 
-    tool = make_tool(fetch_url, risk="read", preview=preview, built_in=True)
+    tool = make_tool(fetch_url, risk="read", describe=describe, built_in=True)
     return [replace(tool, needs_approval=needs_approval)]

@@ -1,0 +1,153 @@
+"""What a card says of its call: what will happen, to what, and who asked."""
+
+import re
+from collections.abc import Iterator
+
+from sayso.domain.notices import ApprovalRequest
+from sayso_handlers.slack.text.escaping import chunks, clip, mrkdwn, reveal, shorten, width
+from sayso_handlers.slack.views import values
+from sayso_handlers.slack.views.blocks import (
+    Block,
+    action,
+    context,
+    counted,
+    literal,
+    mention,
+    paragraph,
+    place,
+    preformatted,
+    quoted,
+    rich,
+    section,
+)
+
+_BEGINNING = 700
+_CHUNK = 2_500
+_HEADLINE = 300
+_DIFF = re.compile(r"^(--- .*\n\+\+\+ |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)", re.MULTILINE)
+
+
+def headline(card: ApprovalRequest) -> Block:
+    return rich(paragraph(literal(_headline(card), bold=True)))
+
+
+def body(
+    card: ApprovalRequest,
+    long_text: values.LongText,
+    *,
+    is_copy: bool = False,
+    repeats_itself: bool = False,
+) -> Iterator[Block]:
+    """Unless it `repeats_itself`, it leaves out a value that its headline or diff spells out."""
+    yield headline(card)
+    purpose = shorten(card.purpose, 200)
+    if (
+        not card.is_self_described
+        and purpose.rstrip(".").casefold() not in _headline(card).casefold()
+    ):
+        yield context(mrkdwn(purpose))
+    yield from _warnings(card)
+    said = set() if repeats_itself else _said_already(card)
+    names = [name for name in card.arguments | card.before_edit if name not in said]
+    yield from values.labelled(card, names, long_text)
+    if card.editor:
+        yield context(f":pencil2: Edited by {mention(card.editor)}")
+    for answer in card.answers:
+        yield from long_text("Answer given to the tool", answer)
+    if card.confirmation:
+        yield from long_text("The tool asks you to confirm", card.confirmation)
+    if _DIFF.search(card.diff):
+        yield from long_text("Changes", card.diff, language="diff")
+    elif card.diff:
+        yield from long_text("Preview", card.diff)
+    yield from _who_asked(card)
+    if card.reason and not card.editor:  # After an edit, it argues for values that are gone.
+        yield rich(paragraph(literal("My reason:")), _excerpt(card.reason))
+    if is_copy:
+        yield context(f"Requested in {place(card.channel)}")
+
+
+def in_full(label: str, text: str, language: str | None = None) -> Iterator[Block]:
+    for number, chunk in enumerate(chunks(reveal(text), _CHUNK)):
+        heading = f"{label}, continued" if number else label
+        yield rich(paragraph(literal(heading, bold=True)), preformatted(chunk, language))
+
+
+def beginning(label: str, text: str, language: str | None = None) -> Iterator[Block]:
+    start = reveal(text[: _BEGINNING + 1])
+    if width(start) > _BEGINNING:
+        label, start = f"{label}, the first of {len(text):,} characters", clip(start, _BEGINNING)
+    yield rich(paragraph(literal(label, bold=True)), preformatted(start, language))
+
+
+def _headline(card: ApprovalRequest) -> str:
+    return shorten(reveal(card.line if card.is_self_described else card.tool_title), _HEADLINE)
+
+
+def _said_already(card: ApprovalRequest) -> set[str]:
+    """Each stretch of the headline stands for one value at most, the longest first."""
+    rest, said = _headline(card) if card.is_self_described and card.labels else "", set()
+    texts = {
+        name: values.as_text(value, is_always_text=name in card.always_text)
+        for name, value in card.arguments.items()
+        if isinstance(value, str | int | float) and not isinstance(value, bool)
+    }
+    for name, text in sorted(texts.items(), key=lambda each: -len(each[1])):
+        whole_word = rf"(?<![^\s$€£#“(]){re.escape(text[:_HEADLINE])}(?=[.,:”)]?(\s|$))"
+        rest, found = re.subn(whole_word, "\0", rest, count=1)
+        if (found and len(text) < _HEADLINE) or _is_whole_new_file(card, text):
+            said.add(name)
+    return said - {*card.before_edit}
+
+
+def _is_whole_new_file(card: ApprovalRequest, text: str) -> bool:
+    if not card.diff.startswith("--- /dev/null\n"):
+        return False
+    added = [line[1:] for line in card.diff.split("\n")[3:] if line.startswith("+")]
+    return "\n".join(added) == text.removesuffix("\n") and len(added) > 1
+
+
+def _warnings(card: ApprovalRequest) -> Iterator[Block]:
+    if card.risk == "destructive":
+        yield section(":warning: *This can't be undone.*")
+    if card.unknown_attempt and card.repeats:
+        yield section(":warning: *This has happened once already.* Approving does it again.")
+    elif card.unknown_attempt:
+        yield section(
+            f":warning: *An earlier attempt may have taken effect.* I can't tell whether "
+            f"{action(card.unknown_attempt)} happened, so approving could do it twice."
+        )
+    if card.undone_edit:
+        editor, names = card.undone_edit
+        labels = ", ".join(action(values.label(card, name), 60) for name in names[:10])
+        yield section(
+            f":warning: *This goes back to what {mention(editor)} had changed:* {labels}."
+        )
+    if card.doubt:
+        lead = literal("A review of my plan wants a person to look at this:")
+        yield rich(paragraph(lead), _excerpt(card.doubt))
+
+
+def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
+    if card.origin != "person" or not card.asks or card.asks[0].user != card.requester:
+        yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
+    for number, ask in enumerate(card.asks):
+        verb = " added:" if number or card.origin != "person" else " asked:"
+        author = {"type": "user", "user_id": ask.user}
+        yield rich(paragraph(author, literal(verb)), _excerpt(ask.text or "(no text)"))
+    if card.asks_left_out:
+        yield context(f"And {counted(card.asks_left_out, 'more message')} in the thread.")
+    if card.requester and any(ask.user != card.requester for ask in card.asks):
+        yield section(f"*The tool acts for {mention(card.requester)}*, who started this.")
+
+
+def _asker(card: ApprovalRequest) -> list[Block]:
+    if card.requester:
+        asked = " asked:" if card.origin == "person" else " scheduled this:"
+        return [{"type": "user", "user_id": card.requester}, literal(asked)]
+    cause = "An app's post" if card.origin == "app" else "A schedule"
+    return [literal(f"{cause} started this, with the admins' instructions:")]
+
+
+def _excerpt(text: str) -> Block:
+    return quoted(shorten(reveal(text), 600))
