@@ -29,7 +29,6 @@ from sayso.agent.execution.results import store_dataset
 from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import askers, asks_behind, has_changed_asks
-from sayso.agent.run.descriptions import people_in
 from sayso.agent.run.edits import account_of_edits
 from sayso.agent.run.perform import perform
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
@@ -37,6 +36,7 @@ from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
+from sayso.domain.descriptions import people_in
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
 from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState, move
@@ -268,7 +268,11 @@ class Batch:
             is_approved = card.state is WaitState.APPROVED and not is_revoked
             if not (is_approved and terms.approvers.are_satisfied_by(signatures(thread, card))):
                 confirmation = thread.revision(call).confirmation
-                why = "Its grant was revoked." if is_revoked else "Its approvers have changed."
+                why = (
+                    "Its standing approval was revoked."
+                    if is_revoked
+                    else "Its approvers have changed."
+                )
                 revise(thread, call, why, confirmation=confirmation)
                 return terms
         elif follows_failure(thread, call):

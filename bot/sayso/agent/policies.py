@@ -62,7 +62,7 @@ def keyword(thread: ThreadState, definition: Definition) -> bool:
 
 def _report(thread: ThreadState, call: Call) -> None:
     if call.state is not CallState.SUCCEEDED:
-        detail = call.problem or f"{call.tool} did not succeed."
+        detail = call.problem or f"“{call.line}” did not succeed."
         lifecycle.finish(thread, StopReason.FAILED, detail=detail)
         return
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", call.result))])

@@ -11,10 +11,10 @@ from sayso.agent.batch import Batch, Describe, Execute, RequestApproval
 from sayso.agent.execution.executor import CallClock, Executor, Job, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
-from sayso.agent.run.descriptions import people_in, plain_line, with_names
 from sayso.agent.run.settle import late_evidence
 from sayso.agent.run.skills import NextStep, next_step
 from sayso.agent.services import Services
+from sayso.domain.descriptions import people_in, plain_line, with_names
 from sayso.domain.directory import LookupFailed
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call

@@ -14,7 +14,7 @@ def refusal(person: Person | None, *, allow_guests: bool) -> str | None:
     if person.is_guest and not allow_guests:
         return (
             "I don't act for guests or people from other organisations here. "
-            "An admin can change that with `allow_guests`."
+            "An admin can allow that."
         )
     return None
 

@@ -2,6 +2,8 @@
 
 transitions        the states of runs, calls and waits, and the legal moves
 inputs, notices    what comes into a thread, and what goes out
+descriptions       a call in people's words
+endings            how a run ended, in people's words
 events             what the event log records
 messages           what goes to the model and comes back
 directory, ids     what may be asked of Slack, and what an id says

@@ -240,10 +240,12 @@ class Administration:
 
     async def revoke(self, user: str, grant_id: str) -> None:
         if (grant := await self._transact(admin.find_grant, grant_id)) is None:
-            raise Refused("I have no record of that grant.")
+            raise Refused("I have no record of that standing approval.")
         announcement = None
         if grant.holder != user:
-            await self.require_admin(user, "revoke someone else's grant", grant.channel, grant.tool)
+            await self.require_admin(
+                user, "revoke someone else's standing approval", grant.channel, grant.tool
+            )
             text = f"revoked the standing approval of `{grant.tool}` that {{people}} had here."
             announcement = Announcement(by=user, text=text, people=[grant.holder])
         await self._transact(admin.revoke, grant_id, user, announcement)

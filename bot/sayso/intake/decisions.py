@@ -15,12 +15,12 @@ from sayso.agent.approval.lookups import Facts
 from sayso.agent.approval.requests import drop_lapsed_signatures, revise, sign
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
-from sayso.agent.run.descriptions import plain_line
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Requester, Terms
 from sayso.domain.arguments import canonical
+from sayso.domain.descriptions import plain_line
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Decision, Edit
 from sayso.domain.transitions import CallState, WaitState

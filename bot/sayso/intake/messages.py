@@ -8,6 +8,7 @@ from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import asks_in, said_at
 from sayso.agent.run.questions import may_answer
 from sayso.agent.run.waits import WORDING, waiting_for
+from sayso.domain.endings import ENDINGS
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Message
 from sayso.domain.notices import Remark, Seen
@@ -30,8 +31,8 @@ _STILL_OPEN = (
     "`!stop` calls it off."
 )
 _HELP = (
-    "Mention me or send me a DM to ask for something. In a thread, `!stop` stops the run and "
-    "`!status` says where it stands. `!debug on` shows each step. In a DM, `!new` starts afresh."
+    "Mention me or send me a DM to ask for something. In a thread, `!stop` stops me and "
+    "`!status` says where I am. `!debug on` shows each step. In a DM, `!new` starts afresh."
 )
 
 
@@ -169,15 +170,17 @@ def _obey(incoming: Incoming, command: str, opens_dm: bool) -> None:
     elif (run := incoming.thread.latest_run()) is None:
         incoming.hint("Nothing has run here yet.")
     elif incoming.may_steer(run):
-        if run.status is RunStatus.FINISHED:
-            state = f"ended as `{run.stop_reason}`"
+        if run.stop_reason:
+            state = ENDINGS[run.stop_reason]
         elif run.status is RunStatus.WORKING:
-            state = "is working"
+            state = "Working"
         else:
             wait = waiting_for(incoming.thread)  # None: it has just been approved.
-            state = f"is waiting for {WORDING[wait.kind if wait else WaitKind.APPROVAL].awaited}"
-        starter = "{people}" if run.starter else f"its {run.origin}"
-        words = f"Run `{run.id}`, started by {starter}, {state}. Actions: {run.actions}."
+            state = f"Waiting for {WORDING[wait.kind if wait else WaitKind.APPROVAL].awaited}"
+        cause = "An app's post" if run.origin is Origin.APP else "A schedule"
+        starter = "{people}" if run.starter else cause
+        actions = "1 action" if run.actions == 1 else f"{run.actions or 'no'} actions"
+        words = f"*{state}.* {starter} started this, and I have taken {actions}."
         incoming.hint(words, run.starter, state=working_state(run))
 
 
@@ -185,7 +188,7 @@ def _set_debug(incoming: Incoming, command: str) -> None:
     thread = incoming.thread
     if command == "debug":
         incoming.hint(
-            f"The trace is {'on' if thread.row.debug else 'off'}. Use `!debug on` or `off`."
+            f"Showing my steps is {'on' if thread.row.debug else 'off'}. Use `!debug on` or `off`."
         )
     elif (run := thread.latest_run()) is None or incoming.may_steer(run):
         thread.row.debug = command == "debug on"

@@ -51,6 +51,7 @@ from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Lease, LeaseLost
 from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Wait
 from sayso.store.thread import ThreadState
+from sayso_tools.support.words import spoken
 
 log = structlog.get_logger()
 
@@ -250,5 +251,5 @@ def _set_aside(thread: ThreadState, row: InboxItem) -> None:
 def _undelivered(report: Undelivered, thread: ThreadState, _: InboxItem) -> None:
     wait = thread.get(Wait, report.wait_id)
     if wait.state is WaitState.OPEN:
-        why = f"Slack refused the message that asks for it ({report.why})."
+        why = f"Slack refused the message that asks for it ({spoken(report.why)})."
         abandon_wait(thread, wait, WaitState.UNDELIVERED, why)

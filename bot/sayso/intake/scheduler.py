@@ -32,6 +32,7 @@ from sayso.store import schedules
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Origin, Schedule
 from sayso.store.thread import ThreadState, open_thread
+from sayso_tools.support.words import spoken
 
 log = structlog.get_logger()
 
@@ -103,7 +104,9 @@ def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | Look
         pause(thread, schedule, f"Its last {_MAX_FAILURES} runs did not finish.")
         return
     if isinstance(departed, LookupFailed):
-        why = f"I couldn't check that its creators may still use me there ({departed})."
+        why = (
+            f"I couldn't check that its creators may still use me there ({spoken(str(departed))})."
+        )
         schedule.failures += not isinstance(departed, CannotTellYet)
         _skip(thread, why)
         _alert_creators(
@@ -160,7 +163,7 @@ def take_firing(firing: Firing, thread: ThreadState, item: InboxItem) -> None:
         schedule.last_thread_id = None
         _skip(own, firing.why_not or "Someone had asked for something else in its thread.")
         if firing.root is None:
-            why = f"Slack would not let me post there ({firing.why_not})."
+            why = f"Slack would not let me post there ({spoken(firing.why_not)})."
             pause(own, schedule, why, in_channel=False)
         return
     schedule.last_thread_id, starter = thread.id, next(iter(schedule.creators), "")

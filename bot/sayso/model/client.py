@@ -92,10 +92,10 @@ class Model:
             return Failure("I couldn't reach the model.", retry=True, tokens=gathered.tokens)
         except (ValueError, LookupError, AttributeError, TypeError):
             log.exception("model stream was malformed")
-            return Failure("The model's reply was malformed.", retry=True, tokens=gathered.tokens)
+            return Failure("The model's reply was garbled.", retry=True, tokens=gathered.tokens)
         except Exception:  # Each cloud's library has its own errors for a missing credential.
             log.exception("model request could not be made")
-            problem = "I couldn't sign in to the model's provider. The log says why."
+            problem = "I couldn't sign in to the model. An admin can find the reason in the log."
             return Failure(problem, retry=True, tokens=gathered.tokens)
 
     async def close(self) -> None:
@@ -138,26 +138,26 @@ def _failure(error: anthropic.APIStatusError, tokens: Tokens) -> Failure:
     ):
         return final("The model account has reached its spending limit. An admin can raise it.")
     if status in (401, 403):
-        return final("The model API refused our key. An admin needs to check ANTHROPIC_API_KEY.")
+        return final("The model refused my key. An admin has to renew it.")
     if status == 404:
-        return final("The model API doesn't know our model. An admin needs to check `agent.model`.")
+        return final("The model that I am set to use doesn't exist. An admin has to pick another.")
     if status == 400 and _ABOUT_MEDIA.search(message):
-        problem = "The model API rejected an image or a PDF."
+        problem = "The model would not take an image or a PDF."
         return Failure(problem, retry=True, tokens=tokens, media_rejected=True)
     if status == 413 or "prompt is too long" in message:
         return Failure(TOO_LONG, retry=True, tokens=tokens, too_long=True)
     if (status == 400 and "thinking" in message) or "bound to a different conversation" in message:
-        problem = "The model API rejected this conversation's history."
+        problem = "The model would not take this conversation's history."
         return Failure(problem, retry=True, tokens=tokens, thinking_rejected=True)
     # An error in mid-stream has status 200, so only its type tells what it is.
     if status == 529 or error.type == "overloaded_error":
         return replace(passing("The model is overloaded."), overloaded=True)
     if status == 429 or error.type == "rate_limit_error":
         telemetry.rate_limited("model")
-        return passing("The model API is rate-limiting us.")
+        return passing("The model is getting too many requests from me.")
     if status in (200, 408, 409) or status >= 500:
-        return passing("The model API had an error.")
-    return final("The model API rejected the request. An admin can find the reason in the log.")
+        return passing("The model's service had an error.")
+    return final("The model would not take my request. An admin can find the reason in the log.")
 
 
 def _retry_after(error: anthropic.APIStatusError) -> float:

@@ -50,7 +50,7 @@ class ReplyReader:
             case "model_context_window_exceeded":
                 return Failure(TOO_LONG, retry=True, tokens=tokens, too_long=True)
             case "schema_enforcement_failed":
-                return Failure("The model's reply was malformed.", retry=True, tokens=tokens)
+                return Failure("The model's reply was garbled.", retry=True, tokens=tokens)
             case "server_timeout" | None:
                 return Failure("The model's reply broke off.", retry=True, tokens=tokens)
             case _:

@@ -34,6 +34,7 @@ from sayso.domain.transitions import NOT_RUN, StopReason
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import OutboxItem, Root, Run, Wait
 from sayso.store.thread import ThreadState
+from sayso_tools.support.words import spoken
 
 log = structlog.get_logger()
 
@@ -90,7 +91,7 @@ def give_up(thread: ThreadState, item: OutboxItem, why: str, people: Sequence[st
         elif isinstance(notice, SharedFile):
             problem = FileProblem(
                 name=notice.name,
-                why=f"Slack refused to post it ({why}).",
+                why=f"Slack refused to post it ({spoken(why)}).",
                 attempt="post",
                 run_id=notice.run_id,
                 detour=notice.detour,

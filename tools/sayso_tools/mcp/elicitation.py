@@ -10,6 +10,7 @@ from mcp import types
 
 from sayso_tools.contract import Host, Schema
 from sayso_tools.mcp.schemas import checker_for
+from sayso_tools.support.amounts import plain_number
 
 _DECLINE, _SKIP = "Decline", "Skip"
 _MOST_BUTTONS = 8
@@ -99,6 +100,6 @@ def _value(answer: str, field: Schema, choices: dict[str, Any]) -> Any:
     if field.get("type") in ("integer", "number"):
         for number in (int, float):
             with suppress(ValueError, OverflowError):
-                if math.isfinite(parsed := number(words)):
+                if math.isfinite(parsed := number(plain_number(words) or words)):
                     return parsed
     return words

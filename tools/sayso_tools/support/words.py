@@ -14,3 +14,8 @@ def in_words(name: str) -> str:
         for word in words
     )
     return text[:1].upper() + text[1:] or name
+
+
+def spoken(code: str) -> str:
+    """An error's code, for the middle of a sentence: `not_in_channel` is "not in channel"."""
+    return code.replace("_", " ")

@@ -9,13 +9,13 @@ from sayso.agent.approval.call_terms import signatures, unknown_attempt
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
-from sayso.agent.run.descriptions import always_text, labels_of, title_of
 from sayso.agent.run.edits import before_edit, last_editor, undone_edit
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
 from sayso.authority.modes import Gate, gate
 from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import Terms
+from sayso.domain.descriptions import always_text, labels_of, title_of
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
 from sayso.domain.transitions import CallState, WaitKind, WaitState

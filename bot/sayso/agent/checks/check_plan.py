@@ -9,7 +9,7 @@ from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import propose_own
-from sayso.agent.run.settle import DOES_NOT_FIT, settle
+from sayso.agent.run.settle import settle
 from sayso.agent.run.spending import spent_budget
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, Phase, StopReason, Transition, move
@@ -19,6 +19,7 @@ from sayso.store.thread import ThreadState
 Evaluator = Callable[[Plan], Iterable[Verdict | AskReviewer]]
 EVALUATORS: Sequence[Evaluator] = (safety, schema, denied_before, circles, reflection, reviewer)
 
+_TURNED_DOWN = "Another part of this plan was turned down."
 _LOOK_BACK = 64
 _ENDS_THE_PLAN = (Ruling.REPLAN, Ruling.ASK, Ruling.STOP)
 
@@ -69,13 +70,13 @@ def _apply(plan: Plan, verdicts: list[Verdict]) -> None:
                 call.doubt = verdict.reason
             continue
         if verdict.ruling is Ruling.STOP:
-            _stop(plan, verdict, verdict.reason)
+            _stop(plan, verdict, verdict.for_people)
             return
-        _refuse(thread, verdict.calls, verdict.reason)
+        _refuse(thread, verdict.calls, verdict.reason, verdict.for_people)
         if verdict.ruling is Ruling.PATCH:
             run.transition = Transition.PATCH
             continue
-        _refuse(thread, plan.actions, "Another call of this plan was turned down.")
+        _refuse(thread, plan.actions, _TURNED_DOWN, _TURNED_DOWN)
         if verdict.ruling is Ruling.REPLAN:
             lifecycle.replan(thread)
         else:
@@ -87,21 +88,20 @@ def _apply(plan: Plan, verdicts: list[Verdict]) -> None:
         run.rejections += 1
         if run.rejections > plan.channel_settings.conduct.max_replans:
             last = sent_back[-1]
-            _stop(plan, last, f"My plan was sent back {run.rejections} times. {last.reason}")
+            _stop(plan, last, f"My plan was sent back {run.rejections} times. {last.for_people}")
     elif goes_on:
         run.rejections = 0
 
 
-def _refuse(thread: ThreadState, calls: Sequence[Call], why: str) -> None:
+def _refuse(thread: ThreadState, calls: Sequence[Call], why: str, for_people: str) -> None:
     for call in calls:
         if call.state is CallState.PENDING:
-            reason = DOES_NOT_FIT if call.problem else None
-            settle(thread, call, CallState.REFUSED, why, reason=reason)
+            settle(thread, call, CallState.REFUSED, why, reason=for_people)
 
 
 def _stop(plan: Plan, verdict: Verdict, why: str) -> None:
     thread = plan.thread
     answers = [thread.revision(call).arguments for call in verdict.calls if call.tool == "done"]
-    _refuse(thread, verdict.calls, verdict.reason)
+    _refuse(thread, verdict.calls, verdict.reason, verdict.for_people)
     text = str(answers[0].get("summary", "")) if answers else ""
     lifecycle.give_up(thread, plan.channel_settings, verdict.ends_as, why, text=text)

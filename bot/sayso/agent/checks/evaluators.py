@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
+from sayso.agent.run.settle import DOES_NOT_FIT
 from sayso.domain.arguments import texts_in
 from sayso.domain.transitions import RAN, CallState, StopReason
 from sayso.settings import Conduct
@@ -11,7 +12,8 @@ from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.support.fingerprints import digest
 
-FORBIDDEN = "A call that I planned is against this channel's safety rules."
+FORBIDDEN = "What I planned is against this channel's safety rules."
+_THINK_FIRST = "I had to think it through first."
 _SAME_RESULTS = 3
 
 
@@ -30,7 +32,7 @@ def is_forbidden(thread: ThreadState, conduct: Conduct, call: Call) -> bool:
 def schema(plan: Plan) -> Iterator[Verdict]:
     for call in plan.calls:
         if call.problem:
-            yield Verdict(Ruling.PATCH, call.problem, [call])
+            yield Verdict(Ruling.PATCH, call.problem, [call], in_brief=DOES_NOT_FIT)
 
 
 def reflection(plan: Plan) -> Iterator[Verdict]:
@@ -59,7 +61,7 @@ def reflection(plan: Plan) -> Iterator[Verdict]:
             count += 1
             continue
         advice = "Call `think` first, with a short note for the team. The same reply will do."
-        yield Verdict(Ruling.PATCH, f"{why} {advice}", [call])
+        yield Verdict(Ruling.PATCH, f"{why} {advice}", [call], in_brief=_THINK_FIRST)
 
 
 def _is_note(call: Call) -> bool:
@@ -74,7 +76,7 @@ def denied_before(plan: Plan) -> Iterator[Verdict]:
                 denied |= {skill.digest, digest(step.tool, plan.thread.revision(step).arguments)}
     for call in plan.actions:
         if call.digest in denied:
-            why = "This very call was denied, and nobody has asked for it since."
+            why = "This was denied before, and nobody has asked for it since."
             yield Verdict(Ruling.REPLAN, why, [call])
 
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
 from sayso.agent.hosts.judgments import judge
-from sayso.agent.run.descriptions import as_code
 from sayso.agent.services import Services
+from sayso.domain.descriptions import as_code
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import StopReason
 from sayso.settings import Conduct
@@ -96,9 +96,8 @@ def _verdicts(opinion: Opinion, conduct: Conduct, steps: list[Call]) -> Iterator
         yield Verdict(ruling, why, calls, StopReason.LOW_CONFIDENCE)
     elif opinion.verdict == "patch":
         first = opinion.step - 1 if 1 <= opinion.step <= len(steps) else 0
-        yield Verdict(
-            Ruling.PATCH, f"Redo step {first + 1}, {steps[first].tool}. {said}", steps[first:]
-        )
+        redo = f"Redo step {first + 1}, {steps[first].tool}. {said}"
+        yield Verdict(Ruling.PATCH, redo, steps[first:], in_brief=said)
     elif opinion.verdict == "replan":
         yield Verdict(Ruling.REPLAN, said, steps)
     elif opinion.verdict == "ask":

@@ -25,6 +25,12 @@ class Verdict:
     calls: Sequence[Call]
     ends_as: StopReason = StopReason.ESCALATED
     """How the run ends on a STOP, or when too many plans in a row are sent back."""
+    in_brief: str = ""
+    """For people, if `reason` is fit only for the model."""
+
+    @property
+    def for_people(self) -> str:
+        return self.in_brief or self.reason
 
 
 @dataclass(frozen=True)

@@ -87,10 +87,16 @@ class Definition:
         return prefix
 
 
+NO_TOOLS = (
+    "I have no tools here yet, so I can only talk. An admin can turn some on: `/sayso tools` shows "
+    "them how."
+)
+
+
 def how_to_turn_tools_on(channel: str) -> str:
+    """For admins."""
     table = "dms" if is_dm(channel) else f"channels.{channel}"
     return (
-        "I have no tools here yet, so I can only talk. An admin can turn one on with "
-        f'`/sayso tool NAME auto`, or with `tools = {{ NAME = "auto" }}` under `[{table}]` in '
-        "`sayso.toml`. `/sayso tools` lists the names."
+        "I have no tools here yet, so I can only talk. Turn one on with `/sayso tool NAME auto`, "
+        f'or with `tools = {{ NAME = "auto" }}` under `[{table}]` in `sayso.toml`.'
     )

@@ -2,7 +2,6 @@
 
 lifecycle           starts, pauses and finishes a run
 proposals, skills   makes calls of what the model, a policy or a skill proposes
-descriptions        a call in people's words
 asks, edits         who asked for a call, and what people have changed in it
 perform             carries out the loop's own tools
 settle              gives a call its outcome

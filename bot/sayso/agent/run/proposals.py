@@ -9,10 +9,10 @@ import structlog
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.agent.run.asks import has_changed_asks
-from sayso.agent.run.descriptions import clip, plain_line, title_of
 from sayso.agent.run.edits import carry_over_edits, revisions_of
 from sayso.agent.run.settle import DOES_NOT_FIT, settle
 from sayso.domain.arguments import canonical
+from sayso.domain.descriptions import clip, plain_line, title_of
 from sayso.domain.messages import ContentBlock, Reply
 from sayso.domain.notices import Nudge
 from sayso.domain.transitions import CallState, Phase, move

@@ -2,9 +2,9 @@
 
 from sayso.agent.definition.prompt import name, quoted_lines
 from sayso.agent.run.asks import askers
-from sayso.agent.run.descriptions import as_code
 from sayso.agent.run.edits import account_of_edits, last_editor
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
+from sayso.domain.descriptions import as_code
 from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
 from sayso.domain.notices import LateResult, UnknownOutcome

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sayso.agent.run.descriptions import clip
+from sayso.domain.descriptions import clip
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Trace, TraceLine
 from sayso.store.tables import Call, Event

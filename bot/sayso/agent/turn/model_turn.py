@@ -41,7 +41,7 @@ def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact
     """None if a limit has ended the run, or a retry is not yet due."""
     run, conduct = thread.run, definition.conduct(thread.channel)
     if run.turns_since_input >= conduct.max_turns:
-        detail = f"I reached my limit of {conduct.max_turns} turns."
+        detail = f"I reached my limit of {conduct.max_turns} steps for one request."
         lifecycle.finish(thread, StopReason.TURN_CAP, detail=detail)
     elif spent := spent_budget(thread, definition.settings):
         lifecycle.finish(thread, StopReason.BUDGET, detail=spent)
@@ -125,8 +125,8 @@ def _record_reply(
             if reply.blocks and reply.blocks[-1]["type"] == "text":  # No request may end so.
                 thread.append("user", [text_block("[Go on.]")])
         case Ending.REFUSED:
-            category = f" (category: {reply.detail})" if reply.detail else ""
-            detail = f"The model declined this request{category}."
+            thread.log_event(EventKind.MODEL_FAILED, problem=f"It declined: {reply.detail}")
+            detail = "The model declined this request. You could put it another way."
             lifecycle.finish(thread, StopReason.REFUSED, detail=detail)
 
 
@@ -147,7 +147,7 @@ def _nudge(thread: ThreadState, note: str) -> None:
     thread.append("user", [text_block(note)])
     run.idle_turns += 1
     if run.idle_turns >= _MAX_IDLE_TURNS:
-        detail = f"I went {_MAX_IDLE_TURNS} turns without acting or finishing."
+        detail = "I was getting nowhere, so I stopped."
         lifecycle.finish(thread, StopReason.NO_PROGRESS, text=run.draft, detail=detail)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sayso.agent.definition.definition import Definition, how_to_turn_tools_on
+from sayso.agent.definition.definition import NO_TOOLS, Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.turn.media import drop_media, without_dropped
@@ -27,7 +27,7 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
     )
     if thread.row.prefix != wanted.digest:
         if thread.row.prefix is None and not definition.has_tools(thread.channel, thread.changes):
-            advice = Remark(markdown=how_to_turn_tools_on(thread.channel))
+            advice = Remark(markdown=NO_TOOLS)
             thread.outbox.send(advice, thread.run.thread_ts)
         thread.begin_epoch(wanted)
     prefix, transcript = thread.get(Prefix, thread.row.prefix), [*thread.transcript()]

@@ -11,6 +11,7 @@ from sayso_handlers.slack.client.api import Rejected, SlackApi, SlackFailure
 from sayso_handlers.slack.client.file_hosts import is_slacks, may_get_token, transfer_options
 from sayso_tools.builtin.data.canvases import is_canvas
 from sayso_tools.contract import MAX_FILE_BYTES
+from sayso_tools.support.words import spoken
 
 _PATIENCE = 30
 _RETRY_DELAYS = (0.2, 1)
@@ -55,7 +56,7 @@ async def _describe(api: SlackApi, file_id: str) -> dict[str, Any]:
     try:
         return dict((await api.look_up("files_info", _PATIENCE, file=file_id))["file"])
     except SlackFailure as failure:
-        otherwise = f"Slack would not give it to me ({failure.code})."
+        otherwise = f"Slack would not give it to me ({spoken(failure.code)})."
         kind = LookupFailed if isinstance(failure, Rejected) else CannotTellYet
         raise kind(_REFUSALS.get(failure.code, otherwise)) from None
 

@@ -16,7 +16,6 @@ from sayso_handlers.slack.views.blocks import (
     Block,
     actions,
     button,
-    code,
     context,
     mention,
     place,
@@ -69,7 +68,7 @@ def form(at: MemoryPosition, fact: FactLine, text: str, problem: str = "") -> Bl
 
 def _fact(fact: FactLine) -> list[Block]:
     endorsed = f"Endorsed by {mention(*fact.endorsed_by)}, {when(fact.endorsed_at)}"
-    return [rich(quoted(reveal(fact.text))), context(f"{endorsed} · {code(fact.name)}")]
+    return [rich(quoted(reveal(fact.text))), context(endorsed)]
 
 
 def _controls(fact: FactLine) -> Block:

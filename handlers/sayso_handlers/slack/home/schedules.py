@@ -21,10 +21,12 @@ from sayso_handlers.slack.home.pieces import (
 from sayso_handlers.slack.text.escaping import mrkdwn
 from sayso_handlers.slack.views.blocks import (
     Block,
+    action,
     actions,
     button,
     code,
     context,
+    inert,
     mention,
     paginate,
     place,
@@ -109,14 +111,14 @@ def _message(channel: str, page: Page[ScheduleLine]) -> list[Block]:
 def _describe(line: ScheduleLine) -> str:
     state = f"Next: {when(line.next_at)}" if line.next_at else "It will not run again."
     if line.paused:
-        state = f":double_vertical_bar: *Paused:* {code(line.paused, 120)}"
+        state = f":double_vertical_bar: *Paused:* {inert(line.paused, 120)}"
     behind = [
         mention(*line.creators, limit=5),
         "declared in the config" if line.is_declared else "",
     ]
     return (
-        f"{code(line.prompt, 300) if line.prompt else '_Private_'}\n"
-        f"{code(line.timing, 120)} · {state}\n"
+        f"{action(line.prompt, 300) if line.prompt else '_Private_'}\n"
+        f"{inert(line.timing, 120)} · {state}\n"
         + " · ".join(filter(None, [code(line.name), f"in {place(line.channel)}", *behind]))
     )
 

@@ -117,7 +117,7 @@ def _mode_inputs(values: Entries) -> list[Block]:
 
 def _approver_inputs(values: Entries) -> list[Block]:
     people, groups = controls.people(values["people"]), controls.text_box(values["groups"])
-    quorum = controls.number_box(values["quorum"], whole=True)
+    quorum = controls.count_box(values["quorum"])
     quorum |= {"min_value": "1", "max_value": "100"}
     return [
         _optional("people", "People", people, "With no people and no groups, the config decides."),

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 
+from sayso.domain.endings import ENDINGS
+from sayso.domain.transitions import StopReason
 from sayso.facade.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
@@ -19,14 +21,15 @@ from sayso_handlers.slack.views.blocks import (
     action,
     actions,
     button,
-    code,
     context,
+    inert,
     link,
     mention,
     place,
     section,
     when,
 )
+from sayso_tools.support.words import in_words
 
 # What the cards may take of a view's 100 blocks and 250 kB.
 _CARD_BLOCKS = 55
@@ -42,10 +45,10 @@ def home(overview: Overview, *, is_admin: bool, is_whole: bool, problem: str) ->
         *_cards(overview, is_whole),
         *_lasting(),
         *(_administration() if is_admin else []),
-        header("Your runs"),
+        header("Your requests"),
         *([section(_run(run)) for run in overview.runs] or [context("None yet.")]),
-        header("Everyone's grants" if is_admin else "Your grants"),
-        *(list(map(_grant, overview.grants.lines)) or [context("No standing approvals.")]),
+        header("Everyone's standing approvals" if is_admin else "Your standing approvals"),
+        *(list(map(_grant, overview.grants.lines)) or [context("None.")]),
         *pager("home:grants", overview.grants.page, GRANTS_PER_PAGE, overview.grants.total),
         header("About Sayso"),
         section(wording.HELP),
@@ -94,7 +97,7 @@ def _in_full(card: OpenCard) -> list[Block] | None:
 
 def _pointer(card: OpenCard) -> Block:
     notice = card.notice
-    asker = mention(notice.requester) or "an unattended run"
+    asker = mention(notice.requester) or "a schedule or an app"
     return section(
         f"{action(notice.line)}, for {asker} in {place(notice.channel)}\n"
         f"There is no room to show all of it here. To decide, {_whereabouts(card)}."
@@ -119,9 +122,9 @@ def _administration() -> list[Block]:
 
 
 def _run(run: RunLine) -> str:
-    state = (run.stop_reason or run.status).replace("_", " ").capitalize()
+    state = ENDINGS[StopReason(run.stop_reason)] if run.stop_reason else run.status.capitalize()
     return (
-        f"*{state}* · {code(run.request or '(no text)', 100)}\n"
+        f"*{state}* · {inert(run.request or '(no text)', 100)}\n"
         f"In {place(run.channel)} · {when(run.started_at)} · "
         + link(run.channel, run.thread_ts, "open the thread")
     )
@@ -129,5 +132,6 @@ def _run(run: RunLine) -> str:
 
 def _grant(grant: GrantLine) -> Block:
     extent = f"until {when(grant.expires_at)}" if grant.expires_at else "in one thread"
-    text = f"{code(grant.tool)} for {mention(grant.holder)} in {place(grant.channel)}, {extent}"
+    what = action(in_words(grant.tool))
+    text = f"{what} for {mention(grant.holder)} in {place(grant.channel)}, {extent}"
     return row(f"grant:{grant.id}", text, button("Revoke", "home:revoke", grant.id))

@@ -1,12 +1,13 @@
 """A channel's effective settings, and the source of each, in words."""
 
-from sayso.agent.definition.definition import Definition, how_to_turn_tools_on
+from sayso.agent.definition.definition import NO_TOOLS, Definition, how_to_turn_tools_on
+from sayso.domain.descriptions import title_of
 from sayso.facade.admin import ChannelOverrides
 from sayso.facade.policy import Gate, Panel, Terms
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
-from sayso_handlers.slack.views.blocks import Block, code, context, mention, section, when
+from sayso_handlers.slack.views.blocks import Block, action, code, context, mention, section, when
 
 HELP = (
     "Mention me in a channel or send me a DM. I ask when I lack a fact, and wait for approval "
@@ -31,7 +32,8 @@ _MAX_PANELS = 4
 
 
 def matching(definition: Definition, query: str) -> list[str]:
-    return sorted(name for name in definition.tools if query.lower() in name.lower())
+    names = {name: f"{name} {title_of(tool)}".lower() for name, tool in definition.tools.items()}
+    return sorted(name for name in names if query.lower() in names[name])
 
 
 def tool_list(
@@ -43,14 +45,20 @@ def tool_list(
     off = [name for name in terms if terms[name].gate is Gate.REFUSE]
     nothing = f"No tool that is on here matches {code(query)}."
     lines = [
-        f":warning: The {code(server)} server is out of order: {code(why, 500)}"
+        f":warning: The {code(server)} server is out of order"
+        + (f": {code(why, 500)}" if is_admin else ", so its tools may be missing.")
         for server, why in definition.troubles.items()
     ]
     if not on:
-        lines.append(nothing if query else mrkdwn(how_to_turn_tools_on(channel)))
+        advice = how_to_turn_tools_on(channel) if is_admin else NO_TOOLS
+        lines.append(nothing if query else mrkdwn(advice))
     for name in on + off if is_admin else on:
-        source = f" · {_source(terms[name], changes, name)}" if is_admin else ""
-        lines.append(_headline(definition, name, terms[name]) + source)
+        if is_admin:
+            source = _source(terms[name], changes, name)
+            lines.append(f"{_headline(definition, name, terms[name])} · {source}")
+        else:
+            title = action(title_of(definition.tools[name]), 80)
+            lines.append(f"{title} · {_gate(definition, name, terms[name])}")
     parts = chunks("\n".join(lines), 2_900)
     blocks = [section(part) for part in parts[:_MAX_SECTIONS]]
     if left_out := "".join(parts[_MAX_SECTIONS:]).splitlines():
@@ -94,10 +102,14 @@ def last_change(stored: ChannelOverrides) -> list[Block]:
 
 
 def _headline(definition: Definition, name: str, terms: Terms) -> str:
+    return f"{code(name)} · {definition.tools[name].risk} · {_gate(definition, name, terms)}"
+
+
+def _gate(definition: Definition, name: str, terms: Terms) -> str:
     varies = ", unless a rule applies" if terms.depends_on_call else ""
     if terms.gate is Gate.RUN and definition.tools[name].needs_approval:
         varies += ", though some calls ask"
-    return f"{code(name)} · {definition.tools[name].risk} · {_GATES[terms.gate]}{varies}"
+    return _GATES[terms.gate] + varies
 
 
 def _source(terms: Terms, changes: Changes, name: str) -> str:

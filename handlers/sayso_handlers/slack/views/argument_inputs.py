@@ -10,8 +10,10 @@ from sayso_handlers.slack.text.escaping import reveal, shorten, width
 from sayso_handlers.slack.views import controls
 from sayso_handlers.slack.views.blocks import Block
 from sayso_tools.contract import Arguments, Schema
+from sayso_tools.support.amounts import plain_number
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
+_DECIMAL = "decimal"
 _ONE_LINE = 80
 _MAX_INDIRECTIONS = 10  # A schema can refer to itself.
 
@@ -26,8 +28,9 @@ class _Editor:
 
 
 class ArgumentInput:
-    def __init__(self, name: str, schema: Schema, arguments: Arguments) -> None:
+    def __init__(self, name: str, label: str, schema: Schema, arguments: Arguments) -> None:
         self.name = name
+        self._label = label
         self._schema, self._takes_null = _resolve(schema.get("properties", {}).get(name), schema)
         self._is_required = name in schema.get("required", [])
         self._editor = _editor(self._schema, arguments.get(name))
@@ -36,12 +39,12 @@ class ArgumentInput:
         editor = self._editor
         hints = [shorten(self._schema.get("description", ""), 300), editor.note]
         if editor.shown and self._takes_null:
-            hints.append("Empty means null.")
+            hints.append("Leave it empty for no value.")
         elif editor.shown and "default" in self._schema:
-            hints.append(f"Empty means {shorten(_json(self._schema['default']), 60)}.")
+            hints.append(f"Empty means {shorten(_option(self._schema['default']), 60)}.")
         return controls.labelled(
             self.name,
-            reveal(self.name),
+            reveal(self._label),
             editor.control,
             hint=" ".join(filter(None, hints)),
             optional=self._takes_null or not self._is_required or not editor.shown,
@@ -72,7 +75,17 @@ def _resolve(part: object, root: Schema) -> tuple[Schema, bool]:
             takes_null |= len(others) < len(branches)
             if len(others) == 1 and isinstance(others[0], dict):
                 schema = others[0] | schema
+            elif _is_decimal(others):
+                schema["type"] = _DECIMAL
     return schema, takes_null
+
+
+def _is_decimal(branches: list[Any]) -> bool:
+    """Pydantic describes one as a number or a text, and stores the text, which is exact."""
+    match branches:
+        case [{"type": "number"}, {"type": "string"}]:
+            return True
+    return False
 
 
 def _editor(schema: Schema, value: Any) -> _Editor:
@@ -80,12 +93,16 @@ def _editor(schema: Schema, value: Any) -> _Editor:
     choices = [True, False] if kind == "boolean" else schema.get("enum", [])
     if 0 < len(choices) <= controls.MAX_OPTIONS and (value is None or value in choices):
         shown = "" if value is None else str(choices.index(value))
-        labels = [str(choice) if _is_plain_text(choice) else _json(choice) for choice in choices]
+        labels = [*map(_option, choices)]
         return _Editor(controls.select(labels, shown), shown, lambda entry: choices[int(entry)])
     shown = "" if value is None else _json(value)
     if kind in ("integer", "number") and (not shown or _PLAIN_NUMBER.fullmatch(shown)):
-        whole = kind == "integer" and "." not in shown
-        return _Editor(controls.number_box(shown, whole=whole), shown, _number)
+        return _Editor(controls.text_box(shown), shown, lambda entry: json.loads(_number(entry)))
+    if kind == _DECIMAL and (not shown or _PLAIN_NUMBER.fullmatch(shown.strip('"'))):
+        return _typed(shown.strip('"'), _number)
+    if _is_list_of_lines(schema, value):
+        editor = _typed("\n".join(value or ()), _lines, multiline=True)
+        return replace(editor, note=f"One on each line. {editor.note}")
     if kind == "string" and (not value or _is_plain_text(value)):
         return _typed(value or "", str)
     if len(shown) > _ONE_LINE and width(spread := _json(value, indent=2)) <= controls.MAX_TYPED:
@@ -94,15 +111,33 @@ def _editor(schema: Schema, value: Any) -> _Editor:
     return replace(editor, note=f"In JSON. {editor.note}")
 
 
-def _typed(text: str, parse: Callable[[str], Any]) -> _Editor:
+def _typed(text: str, parse: Callable[[str], Any], *, multiline: bool = False) -> _Editor:
     if width(text) > controls.MAX_TYPED:
         note = (
             f"At {len(text):,} characters, this is too long for Slack to edit. "
             "Leave it empty to keep it as it is, or enter a whole new value."
         )
         return _Editor(controls.text_box(multiline=True), "", parse, note)
-    multiline = "\n" in text or len(text) > _ONE_LINE
+    multiline = multiline or "\n" in text or len(text) > _ONE_LINE
     return _Editor(controls.text_box(text, multiline=multiline), text, parse)
+
+
+def _is_list_of_lines(schema: Schema, value: Any) -> bool:
+    if (schema.get("type"), schema.get("items")) != ("array", {"type": "string"}):
+        return False
+    return (
+        isinstance(value, list) and value != [] and _lines("\n".join(map(_option, value))) == value
+    )
+
+
+def _lines(entry: str) -> list[str]:
+    return [line.strip() for line in entry.split("\n") if line.strip()]
+
+
+def _option(value: object) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return str(value) if _is_plain_text(value) else _json(value)
 
 
 def _is_plain_text(value: object) -> bool:
@@ -119,17 +154,17 @@ def _json(value: object, indent: int | None = None) -> str:
     return text.translate(hidden)
 
 
-def _number(entry: str) -> float:
-    try:
-        return float(entry) if "." in entry else int(entry)
-    except ValueError:
-        raise ValueError("Enter a number.") from None
+def _number(entry: str) -> str:
+    if (number := plain_number(entry)) is None:
+        raise ValueError(controls.NOT_A_NUMBER)
+    return number
 
 
 def _from_json(entry: str) -> Any:
     try:
         return json.loads(entry)
     except json.JSONDecodeError as error:
-        raise ValueError(f"This is not valid JSON. {error}.") from None
+        place = f"line {error.lineno}, character {error.colno}"
+        raise ValueError(f"This is not valid JSON. Look at {place}.") from None
     except RecursionError:
         raise ValueError("This is nested too deeply.") from None

@@ -38,7 +38,7 @@ _MODAL_BLOCKS = 95
 _GRANTS = {
     "thread": "Later ones in this thread won't ask.",
     "hour": "Later ones in this channel won't ask for an hour.",
-    "earlier": "An earlier grant covered it.",
+    "earlier": "A standing approval covered it.",
 }
 _WAITS = {
     "card": "It runs once the request above is decided.",

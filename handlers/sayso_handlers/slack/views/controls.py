@@ -7,6 +7,7 @@ from sayso_handlers.slack.views.blocks import Block, plain
 
 MAX_TYPED = 3_000
 MAX_OPTIONS = 100
+NOT_A_NUMBER = "Enter a number, such as 12, 12.50 or 1,200."
 _INPUT = "value"
 
 Entries = dict[str, Any]
@@ -43,8 +44,9 @@ def text_box(initial: str = "", *, multiline: bool = False, limit: int | None = 
     return box | _unless_empty(initial_value=initial, max_length=limit)
 
 
-def number_box(initial: str = "", *, whole: bool = False) -> Block:
-    box = {"type": "number_input", "is_decimal_allowed": not whole}
+def count_box(initial: str = "") -> Block:
+    """Not for an amount, since Slack would refuse "$12" and "1,200"."""
+    box = {"type": "number_input", "is_decimal_allowed": False}
     return box | _unless_empty(initial_value=initial)
 
 

@@ -1,8 +1,10 @@
 """The modal in which a card's arguments are changed."""
 
 import json
+import re
 
 from sayso.domain.arguments import canonical, depth
+from sayso.domain.descriptions import labels_of
 from sayso.domain.notices import ApprovalRequest
 from sayso.redaction import Redactor
 from sayso.settings import Settings
@@ -22,6 +24,13 @@ _CONSEQUENCE = (
     "Saving replaces the card and clears its signatures. If you may approve the new one, saving "
     "counts as your approval, so it may run at once."
 )
+_LIBRARY_WORDS = [
+    (r"^(Value error|Assertion failed), ", ""),
+    (r"^(Input|String|List|Decimal input|Value) should", "This should"),
+    (r"^Field required|.* is a required property$", "This is needed"),
+    (r"a valid integer.*", "a whole number"),
+    (r" after validation", ""),
+]
 _UNCHANGED = "Nothing has changed. To accept it as it is, use Approve on the card."
 
 
@@ -32,9 +41,9 @@ class EditModal:
         self._settings = settings
         self._names = list(dict.fromkeys([*tool.schema.get("properties", {}), *card.arguments]))
         self.inputs: list[ArgumentInput] = []
-        room = _MAX_BYTES
+        room, labels = _MAX_BYTES, labels_of(tool, self._names)
         for name in self._names[:_MAX_INPUTS]:
-            each = ArgumentInput(name, tool.schema, card.arguments)
+            each = ArgumentInput(name, labels[name], tool.schema, card.arguments)
             if 0 < len(name) <= _MAX_NAME and (size := len(json.dumps(each.block()))) <= room:
                 self.inputs.append(each)
                 room -= size
@@ -71,7 +80,7 @@ class EditModal:
         except ValueError:
             raise ToolError("Every number must be finite.") from None
         if len(canonical(arguments).encode(errors="replace")) > limits.argument_bytes:
-            raise ToolError(f"The arguments are over the limit of {limits.argument_bytes:,} bytes.")
+            raise ToolError(f"This is over the limit of {limits.argument_bytes:,} bytes.")
         if canonical(self._tool.validate(arguments)) == canonical(self._card.arguments):
             raise ToolError(_UNCHANGED)
 
@@ -83,8 +92,16 @@ class EditModal:
         for path, message in error.problems if isinstance(error, InvalidArguments) else whole:
             if path and path[0] in names:
                 place, path = path[0], path[1:]
-            problems.setdefault(place, []).append(redact(str(ArgumentProblem(path, message))))
+            problems.setdefault(place, []).append(
+                redact(str(ArgumentProblem(path, _plainly(message))))
+            )
         return {
             name: shorten("; ".join(found), 300) or "The tool does not accept this."
             for name, found in problems.items()
         }
+
+
+def _plainly(message: str) -> str:
+    for pattern, words in _LIBRARY_WORDS:
+        message = re.sub(pattern, words, message)
+    return message

@@ -7,6 +7,7 @@ from sayso_handlers.slack.views.blocks import (
     SlackMessage,
     code,
     context,
+    inert,
     link,
     literal,
     paragraph,
@@ -15,6 +16,7 @@ from sayso_handlers.slack.views.blocks import (
     rich,
     section,
 )
+from sayso_tools.support.words import spoken
 
 ROOT_DELETED = "root_deleted"
 KEPT_FAILING = "kept_failing"
@@ -53,7 +55,7 @@ def set_aside(detour: Detour | None) -> SlackMessage:
 
 
 def why_by_dm(detour: Detour) -> str:
-    reason = _REASONS.get(detour.why) or f"Slack refused it ({code(detour.why, 40)})"
+    reason = _REASONS.get(detour.why) or f"Slack refused it ({inert(spoken(detour.why), 40)})"
     where = "its thread" if is_dm(detour.channel) else place(detour.channel)
     words = f"I couldn't post this in {where}, because {reason}."
     if detour.thread_ts and detour.why != ROOT_DELETED:

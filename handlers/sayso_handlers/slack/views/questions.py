@@ -16,6 +16,8 @@ from sayso_handlers.slack.views.blocks import (
     rich,
 )
 from sayso_handlers.slack.views.outcome_line import outcome_line
+from sayso_tools.support.amounts import plain_number
+from sayso_tools.support.words import in_words
 
 _BUTTON_LABEL = 30  # Slack takes 75, but shows about this much.
 _OPTION_LABEL = 75
@@ -61,16 +63,18 @@ def _text(text: str) -> Block:
 
 def form(asked: Question) -> Block:
     inputs = [
-        controls.labelled(f"field:{number}", field.name, _control(field))
+        controls.labelled(f"field:{number}", _label(field), _control(field))
         for number, field in enumerate(asked.fields)
     ]
     return controls.modal("Answer", [_text(asked.text), *inputs], "Submit")
 
 
+def _label(field: FormField) -> str:
+    return in_words(field.name) if field.name.isidentifier() else field.name
+
+
 def _control(field: FormField) -> Block:
     match field.type:
-        case "number":
-            return controls.number_box()
         case "date":
             return {"type": "datepicker"}
         case "person":
@@ -81,9 +85,15 @@ def _control(field: FormField) -> Block:
 
 
 def read_form(asked: Question, entries: controls.Entries) -> dict[str, str]:
-    values = {}
+    """Raises Mistakes."""
+    values, mistakes = {}, {}
     for number, field in enumerate(asked.fields):
-        entry = entries[f"field:{number}"]
-        is_position = field.type == "select" and field.options
-        values[field.name] = field.options[int(entry)] if is_position else entry
+        entry = entries[block_id := f"field:{number}"]
+        if field.type == "select" and field.options:
+            entry = field.options[int(entry)]
+        elif field.type == "number" and (entry := plain_number(entry)) is None:
+            mistakes[block_id] = controls.NOT_A_NUMBER
+        values[field.name] = entry
+    if mistakes:
+        raise controls.Mistakes(mistakes)
     return values

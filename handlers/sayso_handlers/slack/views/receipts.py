@@ -55,7 +55,7 @@ def _line(item: ReceiptItem, starter: str) -> str:
     if item.edited_by:
         line += f", edited by {mention(item.edited_by)}"
     if item.by_grant:
-        line += ", under a grant"
+        line += ", under a standing approval"
         line += f" from {mention(*item.decided_by)}" if item.decided_by else ""
     elif item.decided_by:
         verb = "by" if item.outcome is CallState.DENIED else "approved by"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sayso.domain.arguments import texts_in
 from sayso_tools.contract import Arguments, Schema, Tool
@@ -18,7 +18,7 @@ def title_of(tool: Tool) -> str:
     return tool.title or in_words(tool.name)
 
 
-def labels_of(tool: Tool, arguments: Arguments) -> dict[str, str]:
+def labels_of(tool: Tool, arguments: Iterable[str]) -> dict[str, str]:
     """The schema's titles, or else the names in words. No two arguments look alike."""
     labels = {
         name: str(_schema_of(tool, name).get("title") or in_words(name)) for name in arguments
