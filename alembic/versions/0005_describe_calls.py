@@ -1,4 +1,4 @@
-"""Record whether a call has been described, and what was learnt of an unknown outcome"""
+"""Record descriptions, checks of unknown outcomes, what Slack shows, and its rate limits"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,3 +12,12 @@ def upgrade() -> None:
         "calls", sa.Column("is_described", sa.Boolean(), nullable=False, server_default=sa.false())
     )
     op.add_column("calls", sa.Column("happened", sa.Boolean()))
+    op.add_column(
+        "outbox", sa.Column("is_shown", sa.Boolean(), nullable=False, server_default=sa.true())
+    )
+    op.create_table(
+        "rate_limits",
+        sa.Column("method", sa.String(), primary_key=True),
+        sa.Column("refilled_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("blocked_until", sa.DateTime(timezone=True), nullable=False),
+    )

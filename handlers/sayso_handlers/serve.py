@@ -4,6 +4,7 @@ import asyncio
 import signal
 from collections.abc import Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -29,6 +30,7 @@ from sayso_handlers.slack.inbound.listeners import Listeners
 from sayso_handlers.slack.inbound.socket_mode import SocketSupervisor
 from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.delivery import Courier
+from sayso_handlers.slack.outbound.response_urls import ResponseUrls
 from sayso_tools.contract import Tool
 from sayso_tools.support.threads import Unpooled
 
@@ -62,11 +64,14 @@ async def serve(
         directory, addresses = FollowingDirectory(api, me, redactor), Addresses(api)
         definition = Definition(settings, tools)
         await stack.enter_async_context(running_servers(definition, logged=True))
-        agent = Agent(definition, door, model, directory, Courier(api, me, addresses).deliver)
+        urls = ResponseUrls(api)
+        courier = Courier(api, me, addresses, urls)
+        agent = Agent(definition, door, model, directory, courier.deliver)
         catch_up = CatchUp(door, directory, agent.note_gap)
         home = Home(api, definition, door, directory)
-        app = Listeners(door, api, me, addresses, definition, directory, moves).app(home)
+        app = Listeners(door, api, me, addresses, urls, definition, directory, moves).app(home)
         services = [agent.run, catch_up.run, Audit(door).run, api.watch_token]
+        services.append(partial(api.limits.share, door))
         socket, routes = None, []
         if env.slack_app_token:
             socket = SocketSupervisor(app, api, session, env.slack_app_token, catch_up.request)

@@ -9,9 +9,10 @@ from tests.benchmarks.long_threads import first_mention
 from tests.benchmarks.replicas import replicas
 from tests.benchmarks.scale import history, postgres_plans, waiting
 from tests.benchmarks.side_by_side import side_by_side
+from tests.benchmarks.traffic import traffic
 
 _SPEED = (side_by_side, profile, imports, prompt, slack_calls, reactions, acks)
-_SCALE = (history, first_mention, waiting, postgres_plans, replicas)
+_SCALE = (history, first_mention, waiting, postgres_plans, replicas, traffic)
 PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE)}
 
 

@@ -58,9 +58,9 @@ async def imports(_):
 
 
 async def slack_calls(_):
-    """A slow model and approver leave time for the edits that show progress."""
+    """Only the last model is slow enough for a progress message."""
     counts = []
-    for latency, reading in [(0, 0), (2, 5)]:
+    for latency, reading in [(0, 0), (2, 5), (6, 5)]:
         async with model_server(latency) as model, office() as team:
             await team.start_sayso(model)
             for _ in [*PEOPLE, "again"]:  # By the last, the caches are warm.
@@ -69,11 +69,11 @@ async def slack_calls(_):
                 await team.settle(quiet=3)
             counts.append(Counter(call.method for call in team.slack.calls[before:]))
     table(
-        ["Per round trip", "No waiting", "A model of 2 s, and an approver of 5 s"],
-        *([method, *(each[method] for each in counts)] for method in counts[0] | counts[1]),
+        ["Per round trip", "No waiting", "A model of 2 s", "A model of 6 s"],
+        *([method, *(each[method] for each in counts)] for method in counts[0] | counts[2]),
     )
-    most = max(each.total() - each[_NATIVE_STATUS] for each in counts)
-    target("Slack calls besides native status", most, most <= 8)
+    most = max(each.total() - each[_NATIVE_STATUS] for each in counts[:2])
+    target("Slack calls of a quick round trip, besides native status", most, most <= 4)
 
 
 async def prompt(_):

@@ -1,6 +1,7 @@
 """A Slack workspace without rate limits, and people who ask for a deploy and approve it."""
 
 import asyncio
+import math
 import re
 import sys
 import time
@@ -16,6 +17,7 @@ from tests.benchmarks.children import CONTESTANTS, SAYSO, child, new_database
 from tests.benchmarks.contestants.workload import REQUEST
 
 PEOPLE = [f"U0P{number}" for number in range(5)]
+_EDITS = ("response_url", "chat.update")
 _SIGNS_OF_LIFE = ("reactions.add", "agents.sessions.setStatus", "chat.postMessage")
 
 
@@ -115,11 +117,18 @@ class Thread:
         """The person takes `reading` seconds over the card."""
         sign_of_life, card = await self.ask()
         await asyncio.sleep(reading)
-        clicked = time.monotonic()
+        self._card, self._clicked = card, time.monotonic()
         assert await self._slack.click(self._person, card, "Approve")
         answer = await self._post(lambda post: "Deployed" in text_of(post))
         started = float(re.search(r" at (\d+\.\d+)", text_of(answer))[1])
-        return Waits(sign_of_life, (started - clicked) * 1000)
+        return Waits(sign_of_life, (started - self._clicked) * 1000)
+
+    @property
+    def seconds_to_settle(self):
+        """From the click until Slack took the first edit of the card."""
+        edits = (call for call in self._slack.calls if call.method in _EDITS and not call.error)
+        edit = next((call for call in edits if call.args["ts"] == self._card["ts"]), None)
+        return edit.time - self._clicked if edit else math.inf
 
     async def ask(self):
         words, asked = f"<@{self._slack.bot_user_id}> {REQUEST}", time.monotonic()

@@ -43,6 +43,11 @@ def think(thought="This is the next step."):
     return call("think", thought=thought)
 
 
+def live_buttons(message):
+    """Those that would do something. A settled card keeps Details."""
+    return [label for label in buttons(message) if label != "Details"]
+
+
 class Slow:
     """A step of the model's script that is held back until `go` is called."""
 
@@ -325,5 +330,5 @@ class Thread:
 
     async def settled(self, message):
         """The message once it has lost its buttons."""
-        await self.slack.until(lambda: not buttons(self.now(message)))
+        await self.slack.until(lambda: not live_buttons(self.now(message)))
         return text_of(self.now(message))

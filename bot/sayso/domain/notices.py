@@ -6,7 +6,7 @@ These are stored in the outbox: add fields only with defaults.
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
 
 from sayso.domain.transitions import CallState, RunStatus, StopReason, WaitState
 
@@ -221,13 +221,19 @@ class Opening(BaseModel, frozen=True):
 
 
 class Progress(BaseModel, frozen=True):
+    """Stands only while a run works, and only if that takes a while."""
+
     kind: Literal["progress"] = "progress"
     run_id: str
     activity: str
     actions: int
     plan: list[str] = []
     steps_done: int = 0
-    stop_reason: StopReason | None = None
+    is_over: Annotated[
+        bool,
+        BeforeValidator(bool),
+        Field(validation_alias=AliasChoices("is_over", "stop_reason")),  # As 0.1.0 stored it.
+    ] = False
 
 
 class TraceLine(BaseModel, frozen=True):

@@ -7,5 +7,6 @@ memory, schedules    a channel's facts and schedules
 audit, usage         the audit log, and what was spent
 retention, backup    erasing data, and copying it
 moves                follows a channel to its new id
+rate_limits          what is left of each Slack method's allowance, among all replicas
 policy, monitoring   names from lower folders that handlers need
 """

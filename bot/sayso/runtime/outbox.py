@@ -51,6 +51,8 @@ class Delivery:
     """What has been posted of it so far."""
     in_doubt: bool
     """Whether the next part may have been posted without our learning of it."""
+    is_shown: bool
+    """Whether Slack may be showing an earlier version."""
     recheck: bool
     failures: int
 
@@ -149,11 +151,12 @@ class DeliveryQueue:
 
         self._reports.append(StepReport(note))
 
-    def drop(self, delivery: Delivery) -> None:
-        """Do without an edit, a reaction, a status or a note whose moment has passed."""
+    def drop(self, delivery: Delivery, *, is_shown: bool = True) -> None:
+        """Be done with an edit, a reaction, a status or a note, whether or not it was sent."""
 
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
+            item.is_shown = is_shown
             if item.version == delivery.version:
                 item.lane, item.failures = None, 0
 
@@ -185,8 +188,7 @@ def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None
     while not deliveries:
         items = thread.outbox.unsent(lane)
         if is_post:
-            firsts = {item.channel: item for item in reversed(items)}
-            items = [item for item in items if firsts[item.channel] is item]
+            items = _next_in_line(items)
         else:
             items = sorted(items, key=lambda item: item.not_before)
         due = [item for item in items if item.not_before <= thread.now]
@@ -199,8 +201,17 @@ def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None
             except ValidationError:
                 undelivered.set_aside_unreadable(thread, item)
             else:
-                item.in_doubt = is_post  # Committed before the post, so a crash leaves the doubt.
+                # Committed before the call, so a crash leaves the doubt.
+                item.in_doubt, item.is_shown = is_post, True
     return deliveries
+
+
+def _next_in_line(posts: Sequence[OutboxItem]) -> list[OutboxItem]:
+    """The first for each place. Progress comes after those, and holds nothing up."""
+    progress = [item for item in posts if item.notice.get("kind") == "progress"]
+    others = [item for item in posts if item.notice.get("kind") != "progress"]
+    firsts = {item.channel: item for item in reversed(others)}
+    return [item for item in others if firsts[item.channel] is item] + progress
 
 
 def _delivery(thread: ThreadState, item: OutboxItem, is_post: bool) -> Delivery:
@@ -218,6 +229,7 @@ def _delivery(thread: ThreadState, item: OutboxItem, is_post: bool) -> Delivery:
         is_orphaned=bool(root and root.is_deleted),
         parts=tuple(item.parts),
         in_doubt=item.in_doubt,
+        is_shown=item.is_shown,
         recheck=item.recheck,
         failures=item.failures,
     )
@@ -232,7 +244,7 @@ def _report(delivery: Delivery, note: Change) -> StepReport:
         """The lease was lost with this in flight. It may be a twin, or have undone a later edit."""
         item = thread.get(OutboxItem, delivery.id)
         item.recheck |= delivery.is_new_post
-        item.version += 1
+        item.version, item.is_shown = item.version + 1, True
         if item.lane is not LaneKind.POSTS and item.error is None:
             thread.outbox.queue_edit(item)
 

@@ -123,6 +123,15 @@ class Scope(Signing, Conduct):
     escalate_to: Members | None = None
 
 
+class SuggestedPrompt(Table):
+    title: Text
+    message: Text
+
+
+class DmsTable(Scope):
+    suggested_prompts: Annotated[tuple[SuggestedPrompt, ...], Field(max_length=4)] = ()
+
+
 def _people_only(members: tuple[str, ...]) -> tuple[str, ...]:
     if any(member.startswith(("S", "@")) for member in members):
         raise ValueError("name people here, not a group")
@@ -178,5 +187,5 @@ class ConfigFile(Table):
     mcp: McpServers = Field(default_factory=dict)
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     defaults: Scope = Scope()
-    dms: Scope = Scope()
+    dms: DmsTable = DmsTable()
     channels: Mapping[str, ChannelTable] = Field(default_factory=dict)

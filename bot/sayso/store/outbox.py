@@ -9,11 +9,12 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from sayso.domain.ids import is_dm, is_person
-from sayso.domain.notices import NOTICE, Forwardable, Hint, Notice, Post
+from sayso.domain.notices import NOTICE, Forwardable, Hint, Notice, Post, Progress
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import LaneKind, OutboxItem, Thread, new_id
 
+_PROGRESS_WAITS = timedelta(seconds=4)  # Work that is over by then shows none.
 _PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
 
 
@@ -59,8 +60,10 @@ class Outbox:
                 lane=lane,
                 not_before=self._tx.now,
             )
+            if isinstance(notice, Progress):
+                item.not_before += _PROGRESS_WAITS
             self._tx.add(item)
-            self._wake(lane)
+            self._wake(lane, item.not_before)
 
     def notice(self, key: str) -> Notice | None:
         # A copy that could not be posted is no longer kept up to date.
@@ -84,6 +87,15 @@ class Outbox:
         for copy in self._copies(key):
             self._replace(copy, copy.notice | to_jsonable_python(changes))
 
+    def retract(self, key: str) -> None:
+        """Take a progress message away, or see that it is never posted. Its key is then free."""
+        for copy in self._copies(key):
+            copy.key = new_id()
+            if copy.lane is LaneKind.POSTS and not copy.in_doubt:
+                copy.lane = None
+            else:
+                self._replace(copy, copy.notice | {"is_over": True})
+
     def refresh(self, key: str) -> None:
         """Show a notice afresh. That finds out if someone has deleted it."""
         for copy in self._copies(key):
@@ -102,7 +114,7 @@ class Outbox:
 
     def queue_edit(self, item: OutboxItem) -> None:
         """What Slack shows of a notice is out of date."""
-        if item.notice.get("kind") != "progress" or item.notice.get("stop_reason"):
+        if item.notice.get("kind") != "progress" or item.notice.get("is_over"):
             item.not_before = self._tx.now
         elif item.lane is not LaneKind.EXTRAS:
             item.not_before = self._tx.now + _PROGRESS_SETTLES

@@ -81,6 +81,7 @@ def reply_under(thread: ThreadState, thread_ts: str) -> None:
             MovedOn(channel=thread.channel, thread_ts=thread_ts), thread.run.thread_ts
         )
         _show_status(thread, RunStatus.FINISHED)
+        thread.outbox.retract(_progress_key(thread.run))
         thread.run.thread_ts = thread_ts
         _show_status(thread, thread.run.status)
 
@@ -88,15 +89,14 @@ def reply_under(thread: ThreadState, thread_ts: str) -> None:
 def work(thread: ThreadState) -> None:
     if thread.run.status is not RunStatus.WORKING:
         _set_status(thread, RunStatus.WORKING)
-        thread.outbox.amend(_progress_key(thread.run), activity="Working")
+        thread.outbox.retract(_progress_key(thread.run))
 
 
 def pause(thread: ThreadState, wait: Wait) -> None:
     if thread.run.status is not RunStatus.WAITING:
-        wording = WORDING[wait.kind]
         _set_status(thread, RunStatus.WAITING)
-        thread.log_event(EventKind.TRANSITION, name=wording.transition)
-        thread.outbox.amend(_progress_key(thread.run), activity=f"Waiting for {wording.awaited}")
+        thread.log_event(EventKind.TRANSITION, name=WORDING[wait.kind].transition)
+    thread.outbox.retract(_progress_key(thread.run))
 
 
 def show_progress(thread: ThreadState, activity: str) -> None:
@@ -183,7 +183,7 @@ def finish(
         wait_id=offer.id if offer else None,
     )
     thread.outbox.send(summary, run.thread_ts, summary.wait_id)
-    thread.outbox.amend(_progress_key(run), stop_reason=reason)
+    thread.outbox.retract(_progress_key(run))
     _show_status(thread, run.status)
     run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
     thread.row.active_at = thread.now

@@ -3,13 +3,13 @@
 threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
-lasting, files          schedules, facts and allowances, and stored results
+lasting, files          schedules, facts, allowances and rate limits, and stored results
 rows, frozen, columns   what every table is built from
 """
 
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
-from sayso.store.tables.lasting import Allowance, Fact, Schedule
+from sayso.store.tables.lasting import Allowance, Fact, RateLimit, Schedule
 from sayso.store.tables.oversight import (
     EVERYWHERE,
     ChannelChange,
@@ -52,6 +52,7 @@ __all__ = [
     "Origin",
     "OutboxItem",
     "Prefix",
+    "RateLimit",
     "Response",
     "Revision",
     "Root",

@@ -1,4 +1,4 @@
-"""What outlasts a thread: schedules, knowledge and budgets."""
+"""What outlasts a thread: schedules, knowledge, budgets and what is left of Slack's rate limits."""
 
 from datetime import datetime
 
@@ -67,3 +67,13 @@ class Allowance(Row, table=True):
     extra: int = 0
     """How many times over it has been allowed again."""
     warned: bool = False
+
+
+class RateLimit(Row, table=True):
+    """How much all replicas together have used of one Slack method."""
+
+    __tablename__ = "rate_limits"
+    method: str = Field(primary_key=True)
+    refilled_at: datetime
+    """When its whole allowance is there again."""
+    blocked_until: datetime

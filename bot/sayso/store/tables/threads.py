@@ -170,6 +170,8 @@ class OutboxItem(Row, table=True):
     """The ts of each message posted so far."""
     in_doubt: bool = False
     """Whether the next part may be in Slack already."""
+    is_shown: bool = False
+    """Whether Slack may be showing some version of it. If not, a status needs no clearing."""
     recheck: bool = False
     """Whether a replica that had lost its lease may have left a twin."""
     failures: int = 0

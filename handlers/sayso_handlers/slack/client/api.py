@@ -15,6 +15,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from sayso.facade import monitoring
+from sayso.facade.rate_limits import RateLimits
 
 log = structlog.get_logger()
 
@@ -62,7 +63,10 @@ class SlackApi:
         )
         if proxy_bypass(urlsplit(self.client.base_url).netloc):
             self.client.proxy = None  # The SDK reads HTTPS_PROXY, but not NO_PROXY.
-        self._blocked_until: dict[tuple[str, str | None], float] = {}
+        self.limits = RateLimits()
+        self._posting = (
+            RateLimits()
+        )  # By channel. It is not shared, since it would grow without end.
         self.is_authorised = False
         """Whether Slack took the bot token when it last said either."""
 
@@ -76,15 +80,17 @@ class SlackApi:
     async def call(self, method: str, **arguments: Any) -> AsyncSlackResponse:
         """One attempt. `method` is the SDK's name for it, such as `chat_update`."""
         # Posting is limited for each channel, and everything else for the whole workspace.
-        budget = (method, arguments["channel"] if method == "chat_postMessage" else None)
-        if (wait := self._blocked_until.get(budget, 0) - time.monotonic()) > 0:
+        is_post = method == "chat_postMessage"
+        limits, name = (self._posting, arguments["channel"]) if is_post else (self.limits, method)
+        if wait := limits.blocked_for(name):
             raise RateLimited(wait)
+        limits.count(name)
         try:
             response: AsyncSlackResponse = await getattr(self.client, method)(**arguments)
         except SlackApiError as error:
             failure = _classify(error)
             if isinstance(failure, RateLimited):
-                self._blocked_until[budget] = time.monotonic() + failure.seconds
+                limits.block(name, failure.seconds)
             if failure.code in BAD_TOKEN and "app_token" not in arguments:
                 if self.is_authorised:
                     log.error("not ready", error=advice_on_token(failure.code))

@@ -1,6 +1,7 @@
 """App Home, its modals and `/sayso`.
 
 tab, tab_view                      App Home
+prompts                            the suggestions in a DM
 commands                           `/sayso`
 settings, settings_views, groups   a channel's settings
 memory, memory_views               its facts

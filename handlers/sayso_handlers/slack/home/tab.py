@@ -17,6 +17,7 @@ from sayso_handlers.slack.home.pieces import (
     show,
     why_not,
 )
+from sayso_handlers.slack.home.prompts import Prompts
 from sayso_handlers.slack.text.escaping import mrkdwn
 from sayso_handlers.slack.views.controls import modal
 
@@ -31,6 +32,7 @@ class Tab:
         self._api = api
         self._admin = admin
         self._drawing: dict[str, asyncio.Task[None]] = {}
+        self._prompts = Prompts(api, admin.definition.settings.dms.suggested_prompts)
         self._dms: dict[str, str] = {}
 
     def register(self, app: AsyncApp) -> None:
@@ -72,6 +74,8 @@ class Tab:
         if event.get("tab") == "home":
             self._dms[event["user"]] = event.get("channel") or _ANY_DM
             self.redraw(event["user"])
+        elif event.get("tab") == "messages":
+            self._prompts.offer(event["channel"])
 
     async def _turn_page(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
         self.redraw(body["user"]["id"], page=int(action["value"]))

@@ -27,6 +27,7 @@ from sayso_handlers.slack.inbound.directory import SlackDirectory
 from sayso_handlers.slack.inbound.events import from_event, why_ignored
 from sayso_handlers.slack.inbound.modals import CALLBACK_ID, NO_RECORD, ClickRefused, Modals
 from sayso_handlers.slack.outbound.addresses import Addresses
+from sayso_handlers.slack.outbound.response_urls import ResponseUrls
 from sayso_handlers.slack.views.blocks import section
 from sayso_handlers.slack.views.buttons import TICK, Opener, read_clicks, read_opener
 from sayso_handlers.slack.views.controls import Mistakes, modal
@@ -44,6 +45,7 @@ class Listeners:
         api: SlackApi,
         me: Identity,
         addresses: Addresses,
+        urls: ResponseUrls,
         definition: Definition,
         directory: SlackDirectory,
         moves: ChannelMoves,
@@ -56,6 +58,7 @@ class Listeners:
         self._settings = definition.settings
         self._modals = Modals(door, definition, directory)
         self._addresses = addresses
+        self._urls = urls
         self._hints: set[asyncio.Task[None]] = set()
 
     def app(self, home: Home) -> AsyncApp:
@@ -92,6 +95,8 @@ class Listeners:
         @app.action(re.compile("^(approve|deny)"))
         async def clicked(ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
             clicker = _clicker(body)
+            if (url := body.get("response_url")) and (message := body.get("message")):
+                self._urls.keep(clicker.channel or "", message["ts"], url)
             try:
                 if opener := read_opener(action):
                     await self._open(opener, clicker, body["trigger_id"])

@@ -1,6 +1,5 @@
 """Carrying the outbox to Slack: posts in order and once, and everything else around them."""
 
-import time
 from collections.abc import Awaitable
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import structlog
 from cachetools import TTLCache
 
 from sayso.domain import notices
-from sayso.domain.transitions import RunStatus, WaitState
+from sayso.domain.transitions import WaitState
 from sayso.runtime.outbox import Delivery, DeliveryQueue
 from sayso_handlers.slack.client.api import (
     RateLimited,
@@ -22,7 +21,8 @@ from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.duplicates import Posted, root_of
 from sayso_handlers.slack.outbound.layout import NoticePart, next_part, parts_of
 from sayso_handlers.slack.outbound.posting import Poster, is_hopeless
-from sayso_handlers.slack.text.escaping import defuse, shorten
+from sayso_handlers.slack.outbound.response_urls import ResponseUrls
+from sayso_handlers.slack.outbound.status import NativeStatus
 from sayso_handlers.slack.views.blocks import SlackMessage
 from sayso_handlers.slack.views.mishaps import CLOSED, KEPT_FAILING, ROOT_DELETED
 
@@ -30,56 +30,26 @@ log = structlog.get_logger()
 
 _MAX_BACKOFF = 60
 _RETRIES = {"seen": 3, "hint": 21}  # The pauses between a note's add up to 16 minutes.
-_NO_SESSIONS = ("feature_disabled", "missing_scope", "unknown_method", "not_allowed")
-_SESSION_STATUS = {
-    RunStatus.WORKING: "processing",
-    RunStatus.WAITING: "suspended",
-    RunStatus.FINISHED: "active",
-}
-
-
-class ProgressPace:
-    """Gives progress edits turns, so that they leave most of the shared edit budget to cards."""
-
-    GAP = 2.5
-    HORIZON = 30
-
-    def __init__(self) -> None:
-        self._turns: dict[int, float] = {}
-        self._free_at = 0.0
-
-    def delay(self, delivery_id: int) -> float:
-        """How long this edit must wait. At zero, its turn is used up."""
-        now = time.monotonic()
-        if delivery_id not in self._turns:
-            if self._free_at > now + self.HORIZON:
-                return self.HORIZON
-            self._turns[delivery_id] = max(now, self._free_at)
-            self._free_at = self._turns[delivery_id] + self.GAP
-        if self._turns[delivery_id] > now:
-            return self._turns[delivery_id] - now
-        self.forget(delivery_id)
-        return 0
-
-    def forget(self, delivery_id: int) -> None:
-        self._turns.pop(delivery_id, None)
+_PROGRESS_GIVES_WAY = 5
+_NEVER_POSTED = "never posted"
 
 
 class Courier:
-    def __init__(self, api: SlackApi, me: Identity, addresses: Addresses) -> None:
+    def __init__(
+        self, api: SlackApi, me: Identity, addresses: Addresses, urls: ResponseUrls
+    ) -> None:
         self._api = api
         self._posted = Posted(api, me)
         self._poster = Poster(api, self._posted)
         self._addresses = addresses
-        self._pace = ProgressPace()
-        self._has_sessions = True
-        self._without_status = TTLCache[str, bool](maxsize=1_000, ttl=600)
+        self._urls = urls
+        self._status = NativeStatus(api)
         self._drawn = TTLCache[object, list[NoticePart]](maxsize=16, ttl=600)
 
     async def deliver(self, outbox: DeliveryQueue) -> None:
         while delivery := await outbox.next():
-            if delay := self._throttle(delivery):
-                outbox.postpone(delivery, delay)
+            if self._must_give_way(delivery):
+                outbox.postpone(delivery, _PROGRESS_GIVES_WAY)
             else:
                 await self._deliver(outbox, delivery)
 
@@ -100,13 +70,12 @@ class Courier:
             else:
                 await outbox.abandon(delivery, why, is_local=why in (*CLOSED, KEPT_FAILING))
 
-    def _throttle(self, delivery: Delivery) -> float:
-        if delivery.is_new_post or not isinstance(delivery.notice, notices.Progress):
-            return 0
-        if delivery.notice.stop_reason is None:
-            return self._pace.delay(delivery.id)
-        self._pace.forget(delivery.id)  # The last edit takes the Stop button away, so it goes now.
-        return 0
+    def _must_give_way(self, delivery: Delivery) -> bool:
+        """Progress is shown only out of what is spare. Posting it means deleting it later."""
+        if not isinstance(delivery.notice, notices.Progress) or delivery.notice.is_over:
+            return False
+        method = "chat_delete" if delivery.is_new_post else "chat_update"
+        return not self._api.limits.has_spare(method)
 
     async def _send_unless_orphaned(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
         try:
@@ -121,6 +90,9 @@ class Courier:
             raise
 
     async def _post(self, outbox: DeliveryQueue, delivery: Delivery) -> None:
+        if _is_retracted(delivery):
+            found = await self._posted.find(delivery) if delivery.in_doubt else None
+            return outbox.delivered(delivery, found or _NEVER_POSTED)
         key = (delivery.mark, delivery.version, delivery.parts[:1])
         parts = self._drawn.pop(key, None) or parts_of(delivery)
         if len(delivery.parts) >= len(parts) and not _is_settled_card(delivery):
@@ -140,7 +112,7 @@ class Courier:
                     where = {"channel": delivery.channel, "timestamp": notice.ts}
                     await self._api.call("reactions_add", name="eyes", **where)
                 case notices.Status():
-                    await self._set_status(delivery, notice)
+                    return outbox.drop(delivery, is_shown=await self._status.show(delivery, notice))
                 case notices.Hint() if not delivery.parts:
                     await self._whisper(delivery, notice)
                 case _:
@@ -159,13 +131,13 @@ class Courier:
     async def _edit(self, delivery: Delivery) -> None:
         if delivery.recheck:
             await self._posted.delete_twins(delivery)
+        if _is_retracted(delivery):
+            return await self._posted.delete(delivery, delivery.messages)
         page, _ = next_part(delivery, parts_of(delivery))
-        if isinstance(page, SlackMessage):
-            where = {"channel": delivery.channel, "ts": delivery.parts[-1]}
-            blocks = page.blocks or None
-            await self._api.call(
-                "chat_update", text=page.text, blocks=blocks, parse="none", **where
-            )
+        channel, ts = delivery.channel, delivery.parts[-1]
+        if isinstance(page, SlackMessage) and not await self._urls.replace(channel, ts, page):
+            content = {"text": page.text, "blocks": page.blocks or None, "parse": "none"}
+            await self._api.call("chat_update", channel=channel, ts=ts, **content)
         if _is_settled_card(delivery):  # It has shrunk to its last message.
             await self._tidy(delivery, self._posted.delete(delivery, delivery.messages[:-1]))
 
@@ -179,7 +151,7 @@ class Courier:
                     old = delivery.messages if is_open else delivery.messages[-1:]
                     await self._tidy(delivery, self._posted.delete(delivery, old))
                     return outbox.post_again(delivery, kept=0 if is_open else -1)
-            case notices.CardGroup() | notices.Progress(stop_reason=str()):
+            case notices.CardGroup():
                 await self._tidy(delivery, self._posted.delete(delivery, delivery.messages))
         raise Rejected(why)
 
@@ -201,26 +173,9 @@ class Courier:
             "chat_postEphemeral", text=page.text, blocks=page.blocks or None, **where
         )
 
-    async def _set_status(self, delivery: Delivery, notice: notices.Status) -> None:
-        if not self._has_sessions or delivery.channel in self._without_status:
-            return
-        try:
-            await self._api.call(
-                "agents_sessions_setStatus",
-                channel_id=delivery.channel,
-                thread_ts=delivery.thread_ts,
-                status=_SESSION_STATUS[notice.status],
-                title=defuse(shorten(notice.title, 100)) or None,
-            )
-        except Rejected as failure:
-            if failure.code == "not_authorized":  # No agent app, or only not in this channel.
-                self._without_status[delivery.channel] = True
-                log.debug("no agent status here", channel=delivery.channel)
-            elif failure.code in _NO_SESSIONS:
-                self._has_sessions = False
-                log.info("this workspace has no agent status", error=failure.code)
-            else:
-                raise
+
+def _is_retracted(delivery: Delivery) -> bool:
+    return isinstance(delivery.notice, notices.Progress) and delivery.notice.is_over
 
 
 def _is_settled_card(delivery: Delivery) -> bool:

@@ -8,7 +8,7 @@ from sayso_handlers.slack.client.api import Rejected, SlackApi, SlackFailure, Un
 from sayso_handlers.slack.outbound import uploads
 from sayso_handlers.slack.outbound.duplicates import Posted, aside_mark, is_slack_up, part_mark
 from sayso_handlers.slack.outbound.layout import ATTACHED, NOT_ATTACHED, NoticePart
-from sayso_handlers.slack.views import mishaps, summaries
+from sayso_handlers.slack.views import mishaps, progress, summaries
 from sayso_handlers.slack.views.blocks import SlackMessage, WholeText
 
 _PATIENCE = 5
@@ -75,7 +75,7 @@ class Poster:
                     raise
                 return NOT_ATTACHED
             return ATTACHED
-        for plainer in summaries.fallbacks(part) if is_answer else []:
+        for plainer in (summaries if is_answer else progress).fallbacks(part):
             try:
                 return await self._message(outbox, delivery, part, part_mark(delivery))
             except Rejected as failure:

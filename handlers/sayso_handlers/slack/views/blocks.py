@@ -163,4 +163,5 @@ def paginate(blocks: Iterable[Block]) -> list[list[Block]]:
 def _size(block: Block) -> int:
     text = block.get("text", "")
     own = width(text) if isinstance(text, str) else _size(text)
-    return own + sum(map(_size, block.get("elements", [])))
+    cells = [cell for row in block.get("rows", []) for cell in row]
+    return own + sum(map(_size, block.get("elements", cells)))

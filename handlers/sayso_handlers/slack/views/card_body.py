@@ -36,9 +36,9 @@ def body(
     long_text: values.LongText,
     *,
     is_copy: bool = False,
-    repeats_itself: bool = False,
+    is_details: bool = False,
 ) -> Iterator[Block]:
-    """Unless it `repeats_itself`, it leaves out a value that its headline or diff spells out."""
+    """Only the details, in their modal, repeat a value that the headline or diff spells out."""
     yield headline(card)
     purpose = shorten(card.purpose, 200)
     if (
@@ -47,9 +47,9 @@ def body(
     ):
         yield context(mrkdwn(purpose))
     yield from _warnings(card)
-    said = set() if repeats_itself else _said_already(card)
+    said = set() if is_details else _said_already(card)
     names = [name for name in card.arguments | card.before_edit if name not in said]
-    yield from values.labelled(card, names, long_text)
+    yield from values.labelled(card, names, long_text, may_have_table=not is_details)
     if card.editor:
         yield context(f":pencil2: Edited by {mention(card.editor)}")
     for answer in card.answers:

@@ -110,7 +110,7 @@ def settled(card: ApprovalRequest) -> SlackMessage:
 def details(card: ApprovalRequest) -> Block:
     """All that the card showed or shows, and the names that the tool knows things by."""
     is_whole = not is_too_long(card)
-    blocks = [*body(card, in_full if is_whole else beginning, repeats_itself=True)]
+    blocks = [*body(card, in_full if is_whole else beginning, is_details=True)]
     if not is_whole or len(blocks) > _MODAL_BLOCKS:
         rest = "The rest is in the thread's file, if it has one, and in the audit log."
         blocks = [*blocks[:_MODAL_BLOCKS], context(f"This is only part of it. {rest}")]

@@ -1,23 +1,37 @@
 """How work under way looks."""
 
 from sayso.domain.notices import Progress
-from sayso.domain.transitions import StopReason
+from sayso_handlers.slack.text.escaping import reveal, shorten
 from sayso_handlers.slack.views import buttons
-from sayso_handlers.slack.views.blocks import SlackMessage, actions, context, counted, inert
-from sayso_handlers.slack.views.working_state import checklist
+from sayso_handlers.slack.views.blocks import Block, SlackMessage, actions, context, inert
 
 
 def progress(going: Progress) -> list[SlackMessage]:
-    count = f" · {counted(going.actions, 'action')}" if going.actions else ""
-    plan = checklist(going.plan, going.steps_done)
-    if going.stop_reason:
-        words = {
-            StopReason.DONE: "Finished",
-            StopReason.STOPPED: "Stopped",
-            StopReason.ESCALATED: "Handed over",
-        }
-        text = words.get(going.stop_reason, "Ended unfinished") + count
-        return [SlackMessage(text, [context(text), *plan])]
-    text = f"{inert(going.activity)}…{count}"
+    text = f"{inert(going.activity)}…"
+    plan = [_plan(going)] if going.plan else []
     stop = actions(buttons.stop(going.run_id))
-    return [SlackMessage(text, [context(f":hourglass_flowing_sand: {text}"), *plan, stop])]
+    return [SlackMessage(text, [*plan, context(f":hourglass_flowing_sand: {text}"), stop])]
+
+
+def fallbacks(page: SlackMessage) -> list[SlackMessage]:
+    """Stop must be there, even where Slack will not draw a plan."""
+    plain = [block for block in page.blocks if block["type"] != "plan"]
+    return [SlackMessage(page.text, plain)] if plain != page.blocks else []
+
+
+def _plan(going: Progress) -> Block:
+    def status(number: int) -> str:
+        if number == going.steps_done:
+            return "in_progress"
+        return "complete" if number < going.steps_done else "pending"
+
+    tasks = [
+        {
+            "type": "task_card",
+            "task_id": str(number),
+            "title": shorten(reveal(step), 130).strip() or "…",
+            "status": status(number),
+        }
+        for number, step in enumerate(going.plan)
+    ]
+    return {"type": "plan", "title": "My plan", "tasks": tasks}

@@ -14,14 +14,17 @@ LongText = Callable[..., Iterator[Block]]
 
 _INLINE = 80
 _MOST_ITEMS = 25
+_MOST_COLUMNS = 3
 _ROWS_IN_A_BLOCK = 10
 _UNSEEN_EDGES = re.compile(r'|\s+|[ \t].*|.*[ \t]|".*"')
 _ANOTHER_TYPE = re.compile(r"null|true|false|yes|no|-?\d+(\.\d+)?")
 _WORDS = {"true": "yes", "false": "no", "null": "no value", "[]": "an empty list", "{}": "nothing"}
 
 
-def labelled(card: ApprovalRequest, names: Iterable[str], long_text: LongText) -> Iterator[Block]:
-    """Short values share a block, so that they stand close together."""
+def labelled(
+    card: ApprovalRequest, names: Iterable[str], long_text: LongText, *, may_have_table: bool
+) -> Iterator[Block]:
+    """Short values share a block, so that they stand close together. Slack allows one table."""
     rows = ((name, _row(card, name)) for name in names)
     for is_short, group in groupby(rows, key=lambda row: bool(row[1])):
         if is_short:
@@ -30,7 +33,11 @@ def labelled(card: ApprovalRequest, names: Iterable[str], long_text: LongText) -
                 yield rich(*(part for row in short[start:][:_ROWS_IN_A_BLOCK] for part in row))
             continue
         for name, _ in group:
-            yield from long_text(label(card, name), as_text(card.arguments.get(name)))
+            if may_have_table and (table := _table(card, name)):
+                may_have_table = False
+                yield from (rich(paragraph(literal(f"{label(card, name)}:", bold=True))), table)
+            else:
+                yield from long_text(label(card, name), as_text(card.arguments.get(name)))
             if name in card.before_edit:
                 old = shorten(reveal(as_text(card.before_edit[name])[:1_000]), 300)
                 yield rich(paragraph(literal("It was: ", italic=True), literal(old, strike=True)))
@@ -75,6 +82,26 @@ def _row(card: ApprovalRequest, name: str) -> list[Block]:
             return []
         items.append(paragraph(*filter(None, runs)))
     return [paragraph(lead, *was), bullets(items)]
+
+
+def _table(card: ApprovalRequest, name: str) -> Block | None:
+    """For a short list of records with the same few fields, which a phone has room for."""
+    records = card.arguments.get(name)
+    if not isinstance(records, list) or not 0 < len(records) <= _MOST_ITEMS:
+        return None
+    fields = [*records[0]] if isinstance(records[0], dict) else []
+    are_alike = all(isinstance(each, dict) and each.keys() == {*fields} for each in records)
+    if not (are_alike and 0 < len(fields) <= _MOST_COLUMNS):
+        return None
+    rows = [fields, *([each[field] for field in fields] for each in records)]
+    cells = [[_inline(card, name, value) for value in row] for row in rows]
+    if not all(map(all, cells)):
+        return None
+    return {
+        "type": "table",
+        "column_settings": [{"is_wrapped": True} for _ in fields],
+        "rows": [[rich(paragraph(cell)) for cell in row if cell] for row in cells],
+    }
 
 
 def _inline(card: ApprovalRequest, name: str, value: object) -> Block | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from sayso.domain.money import dollars
 from sayso.domain.notices import HandOver, Trace, WorkingState
 from sayso_handlers.slack.text.escaping import reveal, shorten
 from sayso_handlers.slack.views.blocks import (
@@ -27,8 +26,8 @@ from sayso_handlers.slack.views.blocks import (
 _TRACE_LINES = 80
 
 
-def checklist(plan: Sequence[str], steps_done: int) -> list[Block]:
-    """Not rich text, which Slack would never let an edit take away again."""
+def _checklist(plan: Sequence[str], steps_done: int) -> list[Block]:
+    """A plan block would show a step as under way, when the work may have stopped."""
     text = "\n".join(
         f"{'✓' if number < steps_done else '○'} {shorten(reveal(step), 130)}"
         for number, step in enumerate(plan)
@@ -39,7 +38,7 @@ def checklist(plan: Sequence[str], steps_done: int) -> list[Block]:
 def state_blocks(state: WorkingState) -> Iterator[Block]:
     if state.plan:
         yield context("*Plan*")
-        yield from checklist(state.plan, state.steps_done)
+        yield from _checklist(state.plan, state.steps_done)
     for label, lines in [
         ("Settled", state.accepted),
         ("Still open", state.gaps),
@@ -48,8 +47,6 @@ def state_blocks(state: WorkingState) -> Iterator[Block]:
         if lines:
             text = "\n".join(f"• {shorten(reveal(line), 2_500 // len(lines))}" for line in lines)
             yield from (context(f"*{label}*"), rich(paragraph(literal(text))))
-    spent = f"{state.tokens:,} tokens" + (f" · {dollars(state.cost_usd)}" if state.cost_usd else "")
-    yield context(f"Phase: {state.phase} · {counted(state.turns, 'turn')} · {spent}")
 
 
 def handing_over(people: Sequence[str], reason: str) -> tuple[str, list[Block]]:

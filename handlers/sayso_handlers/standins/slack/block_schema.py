@@ -69,6 +69,37 @@ class RichText(BlockShape):
     elements: Annotated[list[RichPart], Field(min_length=1)]
 
 
+class TaskCard(BlockShape):
+    type: Literal["task_card"]
+    task_id: Id
+    title: Annotated[str, Field(min_length=1, max_length=256)]
+    status: Literal["pending", "in_progress", "complete", "error"]
+
+
+class Plan(BlockShape):
+    type: Literal["plan"]
+    title: Annotated[str, Field(min_length=1, max_length=256)]
+    tasks: Annotated[list[TaskCard], Field(min_length=1, max_length=50)]
+
+
+class RawText(Shape):
+    type: Literal["raw_text"]
+    text: Annotated[str, Field(min_length=1)]
+
+
+class ColumnSettings(Shape):
+    align: Literal["left", "center", "right"] = "left"
+    is_wrapped: bool = False
+
+
+class Table(BlockShape):
+    type: Literal["table"]
+    rows: Annotated[
+        list[list[Annotated[RawText | RichText, Field(discriminator="type")]]], Field(min_length=1)
+    ]
+    column_settings: list[ColumnSettings] = Field(default_factory=list)
+
+
 class ImageBlock(BlockShape, ImageElement):
     title: Caption | None = None
 
@@ -82,9 +113,9 @@ class InputBlock(BlockShape):
     dispatch_action: bool | None = None
 
 
-# Markdown blocks are for messages only.
+# Markdown, plans and tables are for messages only.
 ViewBlock = Section | Header | Divider | Context | Actions | RichText | ImageBlock | InputBlock
-AnyBlock = Annotated[ViewBlock | Markdown, Field(discriminator="type")]
+AnyBlock = Annotated[ViewBlock | Markdown | Plan | TaskCard | Table, Field(discriminator="type")]
 
 
 class BlockList(Shape):

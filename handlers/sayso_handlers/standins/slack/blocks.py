@@ -68,6 +68,10 @@ def _check_size(blocks: list[Json]) -> None:
 
 def _check_tables(blocks: list[Json]) -> None:
     tables = [table for source in _markdown_sources(blocks) for table in markdown.tables(source)]
+    tables += [
+        [["".join(node.get("text", "") for node in walk([cell])) for cell in row] for row in rows]
+        for rows in (block["rows"] for block in blocks if block["type"] == "table")
+    ]
     if len(tables) > 1:
         raise Malformed("invalid_blocks", "only one table is allowed in a message")
     for rows in tables:

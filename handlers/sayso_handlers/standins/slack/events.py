@@ -71,11 +71,11 @@ class Events:
         }
         self._send(channel, event, "assistant:write")
 
-    def home_opened(self, user: str) -> None:
+    def home_opened(self, user: str, tab: str) -> None:
         event: Json = {
             "type": "app_home_opened",
             "user": user,
-            "tab": "home",
+            "tab": tab,
             "event_ts": self._workspace.next_ts(),
         }
         if view := self._workspace.views.homes.get(user):

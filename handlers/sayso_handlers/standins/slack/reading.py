@@ -6,6 +6,8 @@ from sayso_handlers.standins.values import Json
 
 from . import markdown
 
+_TASK_MARKS = {"pending": "○", "in_progress": "◐", "complete": "✓", "error": "✗"}
+
 
 def text_of(message: Json) -> str:
     """The visible text, labels included. Mentions and emphasis keep their markup."""
@@ -115,6 +117,14 @@ def _shown(node: Json) -> str:
         case str(type) if type.endswith("_select"):
             chosen = node.get("initial_options") or [node.get("initial_option", {})]
             return _lines(chosen) or _shown(node.get("placeholder", {}))
+        case "raw_text":
+            return str(node["text"])
+        case "table":
+            return "\n".join(" | ".join(map(_shown, row)) for row in node["rows"])
+        case "plan":
+            return "\n".join([node["title"], _lines(node["tasks"])])
+        case "task_card":
+            return f"{_TASK_MARKS[node['status']]} {node['title']}"
         case "overflow":
             return ""
     parts = [node.get("text"), node.get("description"), *node.get("fields", [])]

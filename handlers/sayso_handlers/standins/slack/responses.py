@@ -9,10 +9,10 @@ from aiohttp import web
 
 from sayso_handlers.standins.values import Json
 
-from .changes import ChangeFeed
 from .content import accept_content
 from .events import Events
 from .settings import AppSettings
+from .web_api import ApiCall, WebApi, act_out, does_its_work
 from .wire import Malformed, Refusal, Violation, flag, optional, parse_object
 from .workspace import Channel, SlackWorkspace
 
@@ -36,8 +36,7 @@ class Responses:
     settings: AppSettings
     workspace: SlackWorkspace
     events: Events
-    changes: ChangeFeed
-    violations: list[Violation]
+    api: WebApi
     # Known once the server has a port.
     origin: str = ""
     occasions: dict[str, Occasion] = field(default_factory=dict)
@@ -48,17 +47,25 @@ class Responses:
         return f"{self.origin}/respond/{key}"
 
     async def serve(self, request: web.Request) -> web.Response:
-        body = await request.read()
+        """On record, and open to faults, as the method "response_url". It has no rate limit."""
+        body, call = await request.read(), ApiCall("response_url")
+        fault, answer = None, web.Response(text="ok")
         try:
-            self.apply(self._use(request.match_info["key"]), parse_object(body))
-        except Malformed as refusal:
-            self.violations.append(Violation("response_url", refusal.code, refusal.detail))
-            return web.Response(status=400, text=refusal.code)
+            occasion, call.args = self._use(request.match_info["key"]), parse_object(body)
+            sent, call.args = (
+                call.args,
+                call.args | {"channel": occasion.channel.id, "ts": occasion.ts},
+            )
+            fault = self.api.outage or self.api.planned_fault(call)
+            if not fault or does_its_work(fault):
+                self.apply(occasion, sent)
         except Refusal as refusal:
-            return web.Response(status=404, text=refusal.code)
-        finally:
-            self.changes.announce()
-        return web.Response(text="ok")
+            if is_malformed := isinstance(refusal, Malformed):
+                self.api.violations.append(Violation(call.method, refusal.code, refusal.detail))
+            call.error = refusal.code
+            answer = web.Response(status=400 if is_malformed else 404, text=refusal.code)
+        self.api.record(call, fault)
+        return await act_out(fault, request) if fault else answer
 
     def apply(self, occasion: Occasion, answer: Json) -> None:
         if occasion.ts and flag(answer, "delete_original"):

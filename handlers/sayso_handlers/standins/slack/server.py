@@ -47,9 +47,7 @@ class SlackServer(AppSettings):
         self._delivery = EventSender(self, self._sockets, self._changes)
         self._events = Events(self, self._workspace, self._delivery)
         self._api = WebApi(self, self._workspace, self._events, self._sockets, self._changes)
-        self._responses = Responses(
-            self, self._workspace, self._events, self._changes, self._api.violations
-        )
+        self._responses = Responses(self, self._workspace, self._events, self._api)
         self._interactions = Interactions(
             self, self._workspace, self._delivery, self._responses, self._api.violations
         )
@@ -64,6 +62,7 @@ class SlackServer(AppSettings):
         # Those that Slack took and never showed, since their thread had no replies.
         self.unseen_ephemerals = self._workspace.unseen_ephemerals
         self.statuses = self._workspace.statuses
+        self.suggested_prompts = self._workspace.suggested_prompts
         self.pings = self._workspace.pings
 
     async def __aenter__(self) -> Self:
@@ -409,9 +408,10 @@ class SlackServer(AppSettings):
         self._changes.announce()
         return acked
 
-    async def open_home(self, user: str) -> None:
+    async def open_home(self, user: str, tab: str = "home") -> None:
+        """The other tab is "messages", their DM with the app."""
         self._admit(user)
-        self._events.home_opened(user)
+        self._events.home_opened(user, tab)
         self._changes.announce()
 
     async def press_native_stop(self, user: str, channel: str, thread_ts: str) -> None:

@@ -65,17 +65,20 @@ class WebApi:
                 fault.reached.set()
                 await fault.until.wait()
                 fault = None
-            if not fault or fault in (DropResponse(), Hang(after_work=True)):
+            if not fault or does_its_work(fault):
                 answer = self._invoke(call, method, request.host)
         except Refusal as refusal:
             answer = self._refuse(call, refusal)
-        call.error = _error_code(fault) if fault else call.error
-        self.calls.append(call)
-        self.changes.announce()
+        self.record(call, fault)
         if fault:
             return await act_out(fault, request)
         scopes = ",".join(sorted(self.settings.scopes))
         return web.json_response(answer, headers={"x-oauth-scopes": scopes})
+
+    def record(self, call: ApiCall, fault: Fault | None) -> None:
+        call.error = _error_code(fault) if fault else call.error
+        self.calls.append(call)
+        self.changes.announce()
 
     def _authorise(self, request: web.Request, call: ApiCall) -> Method:
         if not (method := METHODS.get(call.method)):
@@ -148,6 +151,10 @@ async def _read_arguments(request: web.Request) -> Json:
             with suppress(ValueError):
                 args[name] = json.loads(args[name])
     return args
+
+
+def does_its_work(fault: Fault) -> bool:
+    return fault in (DropResponse(), Hang(after_work=True))
 
 
 def _error_code(fault: Fault) -> str:

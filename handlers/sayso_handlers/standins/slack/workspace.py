@@ -132,6 +132,7 @@ class SlackWorkspace:
         self.ephemerals: list[Json] = []
         self.unseen_ephemerals: list[Json] = []
         self.statuses: dict[tuple[str, str], str] = {}
+        self.suggested_prompts: dict[str, list[Json]] = {}
         self.pings: list[Ping] = []
         self.views = Views(settings)
         self.files = Files(settings)

@@ -29,6 +29,7 @@ METHODS = {
     "auth.test": Method(app.identify, TIER_4),
     "apps.connections.open": Method(app.open_connection, TIER_3, app_level=True),
     "agents.sessions.setStatus": Method(app.set_status, TIER_3, "chat:write"),
+    "assistant.threads.setSuggestedPrompts": Method(app.suggest, TIER_4, "assistant:write"),
     "chat.postMessage": Method(chat.post_message, POSTING, "chat:write"),
     "chat.postEphemeral": Method(chat.post_ephemeral, TIER_4, "chat:write"),
     "chat.update": Method(chat.update, TIER_3, "chat:write"),

@@ -1,12 +1,27 @@
-"""Methods about the app itself: who it is, its socket and its agent status."""
+"""Methods about the app itself: who it is, its socket, its agent status and its suggestions."""
+
+from typing import Annotated
+
+from pydantic import Field
 
 from sayso_handlers.standins.values import Json
 
+from ..blocks import check_shape
+from ..text_schema import Shape
 from ..wire import Malformed, Refusal, optional, required
 from .invocation import Invocation
 
 STATUSES = ("processing", "active", "suspended", "closed")
 MAX_TITLE = 200
+
+
+class _Prompt(Shape):
+    title: Annotated[str, Field(min_length=1)]
+    message: Annotated[str, Field(min_length=1)]
+
+
+class _Prompts(Shape):
+    prompts: Annotated[list[_Prompt], Field(min_length=1, max_length=4)]
 
 
 def identify(call: Invocation) -> Json:
@@ -40,4 +55,13 @@ def set_status(call: Invocation) -> Json:
     if len(optional(call.args, "title")) > MAX_TITLE:
         raise Malformed("invalid_arguments", f"title is over {MAX_TITLE} characters")
     call.workspace.statuses[channel.id, root["ts"]] = status
+    return {}
+
+
+def suggest(call: Invocation) -> Json:
+    if not call.settings.is_agent:
+        raise Refusal("not_agent_app")
+    channel = call.workspace.visible_channel(required(call.args, "channel_id"))
+    check_shape(_Prompts, {"prompts": call.args.get("prompts")}, "invalid_arguments")
+    call.workspace.suggested_prompts[channel.id] = call.args["prompts"]
     return {}
