@@ -187,10 +187,7 @@ def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None
     is_post, deliveries = lane is LaneKind.POSTS, list[Delivery]()
     while not deliveries:
         items = thread.outbox.unsent(lane)
-        if is_post:
-            items = _next_in_line(items)
-        else:
-            items = sorted(items, key=lambda item: item.not_before)
+        items = _next_in_line(items) if is_post else sorted(items, key=lambda item: item.not_before)
         due = [item for item in items if item.not_before <= thread.now]
         if not due:
             thread.release(until=min((item.not_before for item in items), default=None))

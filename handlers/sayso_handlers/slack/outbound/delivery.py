@@ -132,7 +132,8 @@ class Courier:
         if delivery.recheck:
             await self._posted.delete_twins(delivery)
         if _is_retracted(delivery):
-            return await self._posted.delete(delivery, delivery.messages)
+            await self._posted.delete(delivery, delivery.messages)
+            return
         page, _ = next_part(delivery, parts_of(delivery))
         channel, ts = delivery.channel, delivery.parts[-1]
         if isinstance(page, SlackMessage) and not await self._urls.replace(channel, ts, page):

@@ -479,7 +479,7 @@ class SlackServer(AppSettings):
         when: Callable[[Json], object] | None = None,
     ) -> None:
         """Fail the next `times` calls whose arguments satisfy `when`; None means all of them."""
-        if method not in (*METHODS, *TRANSFERS):
+        if method not in (*METHODS, *TRANSFERS, "response_url"):
             raise LookupError(f"This server has no method {method!r}")
         self._api.faults.append(PlannedFault(method, fault, times, when))
 

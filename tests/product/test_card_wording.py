@@ -1,0 +1,219 @@
+"""What an approver reads on a card, before and after the decision."""
+
+import pytest
+
+from sayso_handlers.standins.model import ScriptedReply, call
+from sayso_handlers.standins.slack import buttons, text_of
+from tests.support.team import ADMIN, ANA, BEN, CY, OPS, done, think
+
+TOOLS = '''
+
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field
+
+
+@tool(risk="write")
+async def grant_access(
+    person: str,
+    systems: list[str],
+    ctx: ToolContext,
+    ttl: Annotated[float, Field(title="Hours")] = 8.0,
+) -> str:
+    """Let someone in."""
+    return "granted"
+
+
+@tool(risk="write")
+async def order_parts(lines: list[dict], spares: list[dict], ctx: ToolContext) -> str:
+    """Order parts."""
+    return "ordered"
+
+
+@tool(risk="write", describe=lambda amount: f"Pay ${amount}")
+async def pay(amount: Decimal, ctx: ToolContext, units: int = 1) -> str:
+    """Pay a bill."""
+    await perform("pay", ctx, amount=str(amount), units=units)
+    return "paid"
+'''
+
+
+@pytest.fixture
+def propose(office):
+    async def propose(*calls, config=""):
+        with (office.folder / "ops_tools.py").open("a") as tools:
+            tools.write(TOOLS)
+        await office.start_with(config, ScriptedReply(think(), *calls))
+        return await office.ask("please see to it")
+
+    return propose
+
+
+async def modal(thread, message, label, user=ANA):
+    await thread.click(message, label, user=user)
+    return await thread.slack.until(lambda: thread.slack.modal(user))
+
+
+@pytest.mark.quick
+async def test_a_card_says_what_to_what_who_asked_and_why_it_asks(propose):
+    thread = await propose(call("grant_access", person=BEN, systems=["vpn", "wiki"]))
+    card = await thread.card()
+
+    assert text_of(card).split("\n")[:-4] == [
+        "Grant access",
+        "Let someone in.",
+        f"Person: Ben Okafor ({BEN})",
+        "Systems: ",
+        "vpn",
+        "wiki",
+        "Hours: 8",
+        f"<@{ANA}> asked:",
+        "please see to it",
+        f"It changes something, so it needs approval here. <@{ANA}>, do you approve?",
+    ]
+    *plain, menu = next(b for b in card["blocks"] if b["type"] == "actions")["elements"]
+    assert [each["text"]["text"] for each in plain] == ["Approve", "Deny", "Edit"]
+    meanings = {each["text"]["text"]: each["description"]["text"] for each in menu["options"]}
+    assert "of any values in this thread" in meanings["Approve for this thread"]
+    assert BEN not in {ping.target for ping in thread.slack.pings}
+
+    await thread.click(card, "Approve")
+    line = "Grant access (person: Ben Okafor, systems: vpn, wiki, hours: 8)"
+    assert (await thread.settled(card)).startswith(line)
+    assert line in text_of(await thread.says("All done."))
+
+
+async def test_records_are_a_table_and_a_second_list_of_them_is_still_whole(propose):
+    lines = [{"part": "bolt", "count": 12}, {"part": "", "count": "12"}]
+    thread = await propose(call("order_parts", lines=lines, spares=[{"part": "nut"}]))
+    card = await thread.card()
+
+    assert 'Lines:\npart | count\nbolt | 12\n"" | "12"\n' in text_of(card)
+    assert '[{"part": "nut"}]' in text_of(card)
+    assert '"part": "bolt"' in text_of(await modal(thread, card, "Show details"))
+
+
+async def test_an_edit_takes_money_as_typed_and_shows_old_beside_new(propose):
+    thread = await propose(
+        call("pay", amount="50"), config=f'[channels.{OPS}]\napprovers = ["{BEN}"]\n'
+    )
+    first = await thread.card()
+    assert text_of(first).count("50") == 1
+
+    await thread.edit(first, {"Amount": "$12.10", "Units": "1,200"})
+
+    assert "50" not in await thread.settled(first)
+    second = await thread.says("Pay $12.10")
+    assert "Amount: 12.10 (was 50)\nUnits: 1200 (was 1)" in text_of(second)
+    await thread.click(second, "Approve", user=BEN)
+    await thread.says("All done.")
+    [paid] = thread.team.effects("pay")
+    assert (paid["amount"], paid["units"]) == ("12.10", 1200)
+
+
+async def test_a_settled_card_is_two_lines_with_the_rest_a_click_away(propose):
+    thread = await propose(call("pay", amount="50", units=3))
+    card = await thread.card()
+    await thread.click(card, "Deny")
+    await thread.settled(card)
+
+    settled = thread.now(card)
+    assert (len(settled["blocks"]), buttons(settled)) == (2, ["Details"])
+    details = text_of(await modal(thread, settled, "Details", user=CY))
+    for words in ["Amount: 50", "Units: 3", "please see to it", "Tool: `pay`", "Denied"]:
+        assert words in details
+
+
+async def test_an_approved_card_says_that_it_waits_for_the_one_above(propose):
+    thread = await propose(call("pay", amount="1"), call("deploy", service="api"))
+    first, second = await thread.cards(2)
+
+    await thread.click(second, "Approve")
+    assert "It runs once the request above is decided." in await thread.settled(second)
+    await thread.click(first, "Approve")
+    await thread.says("All done.")
+    await thread.team.idle()
+    assert "It runs once" not in text_of(thread.now(second))
+
+
+async def test_an_approved_card_says_that_it_waits_for_a_resume(propose):
+    thread = await propose(call("pay", amount="1"))
+    card = await thread.card()
+    await thread.slack.command(ADMIN, OPS, "/sayso", "pause")
+
+    await thread.click(card, "Approve")
+
+    assert "once an admin resumes me" in await thread.settled(card)
+    assert thread.team.effects() == []
+
+
+async def test_a_grant_settles_the_open_cards_that_it_covers_and_no_others(office, propose):
+    pay, deploy = call("pay", amount="1"), call("deploy", service="api")
+    thread = await propose(pay, call("pay", amount="2"), deploy)
+    first, second, other_tool = await thread.cards(3)
+    elsewhere = {}
+    for user in (ANA, BEN):
+        office.model.script(ScriptedReply(think(), call("pay", amount="3")))
+        there = await office.ask(user=user)
+        elsewhere[user] = there, await there.card()
+
+    await thread.click(first, "Approve for an hour")
+
+    assert "won't ask for an hour" in await thread.settled(first)
+    assert "A standing approval covered it." in await thread.settled(second)
+    await elsewhere[ANA][0].says("All done.")
+    await office.idle()
+    assert sorted(each["amount"] for each in office.effects()) == ["1", "2", "3"]
+    assert "Approve" in buttons(thread.now(other_tool))
+    assert elsewhere[BEN][0].offering("Approve")
+
+
+@pytest.mark.parametrize(
+    ("label", "told"), [("Edit", "can edit it"), ("Deny with a reason", "can decide on this")]
+)
+async def test_a_bystander_is_told_before_filling_in_a_form(propose, label, told):
+    thread = await propose(call("pay", amount="1"))
+
+    await thread.click(await thread.card(), label, user=CY)
+
+    await thread.team.hint(CY, told)
+    assert thread.slack.modal(CY) is None
+
+
+async def test_a_refusal_has_its_reason_in_the_receipt(propose):
+    rule = f'[[channels.{OPS}.rules]]\ntool = "pay"\nusers = ["{BEN}"]\n'
+    thread = await propose(call("pay", amount="1"), config=rule)
+
+    *_, line = text_of(await thread.says("All done.")).split("\n")
+
+    assert line == ""
+
+
+@pytest.mark.parametrize(
+    ("label", "found", "asks_again"),
+    [("It happened", "It did take effect.", True), ("It didn't", "It did not take effect.", False)],
+)
+async def test_an_approver_records_what_became_of_an_unknown_outcome(
+    office, label, found, asks_again
+):
+    await office.start_with("", [think(), call("note", text="explode")], done("I tried."))
+    thread = await office.ask()
+    await thread.says("I tried.")
+    [doubt] = thread.saying("I can't tell whether this happened")
+
+    await thread.click(doubt, label, user=CY)
+    await office.hint(CY, "can record what happened")
+    await thread.click(doubt, label)
+    assert f"<@{ANA}> checked" in await thread.settled(doubt)
+    await thread.click(doubt, "It happened", user=ADMIN)
+    await office.hint(ADMIN, "already on record")
+    assert office.query("SELECT actor FROM events WHERE kind = 'outcome_checked'") == [(ANA,)]
+
+    office.model.script([think(), call("note", text="explode")])
+    await thread.mention("do it again")
+    assert found in str((await office.asked_model(3)).messages[-1])
+    if asks_again:
+        assert "This has happened once already." in text_of(await thread.card())
+    else:
+        await office.started("note", times=2)
