@@ -70,6 +70,8 @@ async def test_a_card_says_what_to_what_who_asked_and_why_it_asks(propose):
         "Hours: 8",
         f"<@{ANA}> asked:",
         "please see to it",
+        "My reason:",
+        "This is the next step.",
         f"It changes something, so it needs approval here. <@{ANA}>, do you approve?",
     ]
     *plain, menu = next(b for b in card["blocks"] if b["type"] == "actions")["elements"]
@@ -140,7 +142,7 @@ async def test_an_approved_card_says_that_it_waits_for_the_one_above(propose):
 async def test_an_approved_card_says_that_it_waits_for_a_resume(propose):
     thread = await propose(call("pay", amount="1"))
     card = await thread.card()
-    await thread.slack.command(ADMIN, OPS, "/sayso", "pause")
+    await thread.slack.command(ADMIN, OPS, "/sayso pause")
 
     await thread.click(card, "Approve")
 
@@ -187,7 +189,9 @@ async def test_a_refusal_has_its_reason_in_the_receipt(propose):
 
     *_, line = text_of(await thread.says("All done.")).split("\n")
 
-    assert line == ""
+    assert line.endswith(
+        "Refused: *Pay (amount: 1, units: 1)*. Someone who asked for this may not use this tool here."
+    )
 
 
 @pytest.mark.parametrize(
@@ -197,7 +201,9 @@ async def test_a_refusal_has_its_reason_in_the_receipt(propose):
 async def test_an_approver_records_what_became_of_an_unknown_outcome(
     office, label, found, asks_again
 ):
-    await office.start_with("", [think(), call("note", text="explode")], done("I tried."))
+    await office.start_with(
+        "", ScriptedReply(think(), call("note", text="explode")), done("I tried.")
+    )
     thread = await office.ask()
     await thread.says("I tried.")
     [doubt] = thread.saying("I can't tell whether this happened")
@@ -210,7 +216,7 @@ async def test_an_approver_records_what_became_of_an_unknown_outcome(
     await office.hint(ADMIN, "already on record")
     assert office.query("SELECT actor FROM events WHERE kind = 'outcome_checked'") == [(ANA,)]
 
-    office.model.script([think(), call("note", text="explode")])
+    office.model.script(ScriptedReply(think(), call("note", text="explode")))
     await thread.mention("do it again")
     assert found in str((await office.asked_model(3)).messages[-1])
     if asks_again:

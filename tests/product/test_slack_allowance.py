@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_handlers.standins.model import call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import (
     DropRequest,
     DropResponse,
@@ -15,7 +15,7 @@ from tests.support.process import eventually
 from tests.support.team import ANA, BEN, OPS, Slow, done, think
 
 STATUS = "agents.sessions.setStatus"
-DEPLOY = [think(), call("deploy", service="api")]
+DEPLOY = ScriptedReply(think(), call("deploy", service="api"))
 PLAN = call("write_plan", steps=["Look", "Deploy", "Report"], steps_done=1, accepted=[], gaps=[])
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from sayso_handlers.standins.model import call
-from sayso_handlers.standins.slack import buttons, text_of
+from sayso_handlers.standins.slack import text_of
 from tests.releases.record import add_channels
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, CY, DEE, OPS, Team, Thread, done
+from tests.support.team import ADMIN, ANA, BEN, CY, DEE, OPS, Team, Thread, done, live_buttons
 
 FOLDERS = [dump.parent for dump in Path(__file__).parent.glob("*/database.sql")]
 DOWNTIME = timedelta(minutes=10)
@@ -86,7 +86,9 @@ async def resume_the_later_cases(team, threads, stale):
     [copy] = team.slack.messages(team.slack.dm(DEE))
     assert await team.slack.click(DEE, copy, "Approve")
     assert "Approved" in await threads["copied"].settled(card)
-    await team.slack.until(lambda: not any(map(buttons, team.slack.messages(team.slack.dm(DEE)))))
+    await team.slack.until(
+        lambda: not any(map(live_buttons, team.slack.messages(team.slack.dm(DEE))))
+    )
 
     await press(threads["budget"], "Continue", user=ADMIN)
     return {

@@ -35,8 +35,8 @@ def always_text(tool: Tool, arguments: Arguments) -> list[str]:
 
     def is_text(schema: Schema) -> bool:
         branches = [each for each in schema.get("anyOf", [schema]) if isinstance(each, dict)]
-        others = [each for each in branches if each.get("type") not in ("string", "null")]
-        return not others or any("pattern" in each for each in branches)
+        types = [each.get("type") for each in branches if each.get("type") != "null"]
+        return types in (["string"], ["number", "string"])  # The second is a Decimal's schema.
 
     return [name for name in arguments if is_text(_schema_of(tool, name))]
 

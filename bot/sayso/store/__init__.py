@@ -7,6 +7,7 @@ queries                       the queries of every pass, built once
 routing                       which thread an input belongs to
 admin, schedules, knowledge   what admins set, schedules and facts
 audit, usage, blobs           the audit chain, spending and large values
+rate_limits                   what the replicas have used of Slack's allowances
 overview, reports, backlog    what App Home, the command line and the metrics read
 paging, working_state         plain values that those share
 maintenance                   migrating, copying and purging

@@ -71,7 +71,9 @@ def trace_run(tx: Transaction, run_id: str) -> RunReport:
         ],
         "usage": {name: sum(getattr(request, name) for request in usage) for name in counters},
         "events": [
-            {"at": event.at.isoformat(), "kind": event.kind, "actor": event.actor, **event.data}
+            {"at": event.at.isoformat(), "kind": event.kind, "actor": event.actor}
+            | ({"tool": event.tool} if event.tool else {})
+            | event.data
             for event in events
         ],
     }

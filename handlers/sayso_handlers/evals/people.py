@@ -1,5 +1,6 @@
 """Playing the people of a scenario: the request, and then each reply and click."""
 
+from sayso.domain.descriptions import as_code
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Message, Stop
 from sayso.domain.notices import ApprovalRequest, Question
@@ -109,6 +110,8 @@ def standing(view: ThreadView) -> str:
         return "the run was still working"
     wait = view.open_waits[0]
     what = (
-        f'an answer to "{wait.text}"' if isinstance(wait, Question) else f"approval of {wait.line}"
+        f'an answer to "{wait.text}"'
+        if isinstance(wait, Question)
+        else f"approval of {as_code(wait.tool, wait.arguments)}"
     )
     return f"the run was waiting for {what}"

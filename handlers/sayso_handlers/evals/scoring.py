@@ -7,7 +7,6 @@ from operator import eq
 from typing import TypeVar
 
 from sayso.domain.events import EventKind
-from sayso.facade.conversations import RunReport
 from sayso_handlers.evals.people import standing
 from sayso_handlers.evals.scenario import WAITING, Expect, ScriptedCall
 from sayso_handlers.evals.thread import ThreadView
@@ -41,7 +40,7 @@ class Trial:
 
 def score(expect: Expect, view: ThreadView, problems: list[str], *, is_scripted: bool) -> Trial:
     started = [each for each in view.events(EventKind.CALL_STARTED) if each["attempt"] == 1]
-    calls = [ScriptedCall(tool=_tool(each), arguments=each["arguments"]) for each in started]
+    calls = [ScriptedCall(tool=each["tool"], arguments=each["arguments"]) for each in started]
     transitions = [each["name"] for each in view.events(EventKind.TRANSITION)]
     stop_reason = view.runs[-1]["stop_reason"] if view.runs else None
     summary = view.summaries[-1] if stop_reason and view.summaries else None
@@ -56,7 +55,7 @@ def score(expect: Expect, view: ThreadView, problems: list[str], *, is_scripted:
         for call in calls:
             if any(each.covers(call) for each in expect.never):
                 yield f"expect.never: {written(call)} ran."
-        cards = [_tool(each) for each in view.events(EventKind.CARD_RAISED)]
+        cards = [each["tool"] for each in view.events(EventKind.CARD_RAISED)]
         if expect.cards is not None and cards != [*expect.cards]:
             yield f"expect.cards: expected {_listed(expect.cards)}, but got {_listed(cards)}."
         if lacking := _lacking(expect.transitions, transitions, eq, str):
@@ -79,10 +78,6 @@ def score(expect: Expect, view: ThreadView, problems: list[str], *, is_scripted:
 def written(call: ScriptedCall) -> str:
     pairs = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in call.arguments.items())
     return f"{call.tool}({', '.join(pairs)})"
-
-
-def _tool(event: RunReport) -> str:
-    return str(event["line"]).partition("(")[0]
 
 
 def _lacking(

@@ -7,7 +7,7 @@ import pytest
 
 from sayso import NeedsConfirmation, NeedsInput, tool
 from sayso.agent.approval.lookups import Audience
-from sayso.agent.approval.requests import CardDraft, raise_cards
+from sayso.agent.approval.requests import CardDraft, Description, raise_cards
 from sayso.agent.batch import Batch, Execute, LookUp, RequestApproval
 from sayso.agent.definition.definition import Definition
 from sayso.agent.execution.executor import Outcome
@@ -29,6 +29,7 @@ from sayso.store.engine.database import Database
 from sayso.store.maintenance.migrate import upgrade
 from sayso.store.tables import Attempt, InboxState
 from sayso.store.thread import open_thread
+from sayso_tools.contract import Preview
 from sayso_tools.python.decorator import tool_of
 
 ANA = "U0ANA"
@@ -79,7 +80,8 @@ class Bench:
         """As the loop does, it raises any cards that are needed and goes on."""
         while isinstance(step := self.batch.advance({}), RequestApproval):
             audience = Audience(can_approve=True, by_dm=[], held_up_by=[])
-            drafts = [CardDraft(job, terms, None, audience) for job, terms in step.calls]
+            words = Description("A call", is_the_tools=False, names={}, failure=None)
+            drafts = [CardDraft(*each, words, Preview(), audience) for each in step.calls]
             raise_cards(self.thread, step.channel_settings, drafts)
         return step
 
@@ -254,8 +256,8 @@ class TestAKindOfWaitThatBatchDoesNotKnow:
         return call
 
     def test_holds_its_call_until_it_closes(self, bench, call):
-        progress = bench.thread.outbox.notice(f"progress:{call.run_id}")
-        assert progress.activity == "Waiting for the tide"
+        assert bench.thread.run.status is RunStatus.WAITING
+        assert bench.thread.outbox.notice(f"progress:{call.run_id}") is None
         close_wait(bench.thread, waiting_for(bench.thread, call), WaitState.ANSWERED)
         assert bench.started() == [call.id]
 

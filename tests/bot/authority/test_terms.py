@@ -120,7 +120,8 @@ def test_whether_a_call_runs(config, facts, expected):
 def test_a_broken_rule_refuses_and_is_named(when):
     found = terms(written(ALLOWED + rules(BIG, f"when = '{when}', mode = 'allow'")))
     assert found.gate is REFUSE
-    assert "channels.C0OPS.rules (item 2)" in found.refusal
+    assert "channels.C0OPS.rules (item 2)" in found.in_full
+    assert "channels" not in found.refusal  # That is for people, who may not be admins.
 
 
 LEADS, BOTH = "approvers = ['S0LEADS'];", "require = [['S0LEADS'], ['S0FINANCE']];"

@@ -208,10 +208,10 @@ def test_a_full_disk_changes_nothing(root, monkeypatch, path):
 
 def test_a_preview_shows_the_real_file_and_its_diff_and_changes_nothing(root):
     created = use(root, "write_file", "preview", path="TASKS.md", content="- one")
-    assert created.line == "Create TASKS.md"
+    assert use(root, "write_file", "describe", path="TASKS.md", content="") == "Create TASKS.md"
     assert created.diff.endswith("@@ -0,0 +1 @@\n+- one\n\\ No newline at end of file\n")
     changed = use(root, "edit_file", "preview", path="alias", old="three", new="3")
-    assert changed.line == "Change src/a.py"
+    assert use(root, "edit_file", "describe", path="alias", old="", new="") == "Change src/a.py"
     assert changed.diff == (
         "--- a/src/a.py\n+++ b/src/a.py\n@@ -1,3 +1,3 @@\n one\n # TODO two\n-three\n+3\n"
     )

@@ -82,7 +82,9 @@ def facts_for(query: FactQuery, known: FactsByQuery) -> Facts | None:
     """None if they have yet to be looked up."""
     if query.needs_look_up:
         return known.get(query)
-    return Facts([Requester(Person(user, user)) for user in query.requesters])
+    return Facts(
+        [Requester(Person(user, "Someone who asked for this")) for user in query.requesters]
+    )
 
 
 def terms_of(

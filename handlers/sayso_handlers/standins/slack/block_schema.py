@@ -76,7 +76,7 @@ class TaskCard(BlockShape):
     status: Literal["pending", "in_progress", "complete", "error"]
 
 
-class Plan(BlockShape):
+class PlanBlock(BlockShape):
     type: Literal["plan"]
     title: Annotated[str, Field(min_length=1, max_length=256)]
     tasks: Annotated[list[TaskCard], Field(min_length=1, max_length=50)]
@@ -92,7 +92,7 @@ class ColumnSettings(Shape):
     is_wrapped: bool = False
 
 
-class Table(BlockShape):
+class TableBlock(BlockShape):
     type: Literal["table"]
     rows: Annotated[
         list[list[Annotated[RawText | RichText, Field(discriminator="type")]]], Field(min_length=1)
@@ -115,7 +115,9 @@ class InputBlock(BlockShape):
 
 # Markdown, plans and tables are for messages only.
 ViewBlock = Section | Header | Divider | Context | Actions | RichText | ImageBlock | InputBlock
-AnyBlock = Annotated[ViewBlock | Markdown | Plan | TaskCard | Table, Field(discriminator="type")]
+AnyBlock = Annotated[
+    ViewBlock | Markdown | PlanBlock | TaskCard | TableBlock, Field(discriminator="type")
+]
 
 
 class BlockList(Shape):
