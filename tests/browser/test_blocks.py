@@ -13,12 +13,12 @@ from tests.browser.workshop import CHANNEL
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 DRAWN_TYPES = """async () => {
-    const tables = {
-        "blocks/blocks": "BLOCKS", "blocks/elements": "ELEMENTS",
-        "text/rich_text": "RICH_TEXT", "text/mrkdwn": "TEXTS",
-    };
+    const tables = [
+        ["blocks/blocks", "BLOCKS"], ["blocks/blocks", "CELLS"], ["blocks/elements", "ELEMENTS"],
+        ["text/rich_text", "RICH_TEXT"], ["text/mrkdwn", "TEXTS"],
+    ];
     const keys = async ([file, name]) => Object.keys((await import(`/static/js/${file}.js`))[name]);
-    return (await Promise.all(Object.entries(tables).map(keys))).flat();
+    return (await Promise.all(tables.map(keys))).flat();
 }"""
 
 
@@ -113,6 +113,26 @@ async def test_layout_blocks_show_all_their_parts(shop, shop_chat):
     )
     await expect(message.get_by_role("img", name="Logo")).to_have_count(3)
     await expect(message.get_by_role("separator")).to_be_attached()
+
+
+async def test_a_plan_and_a_table_are_drawn_and_their_words_stay_text(shop, shop_chat):
+    markup = "<b>*Tea*</b>"
+    tasks = [
+        {"type": "task_card", "task_id": status, "title": markup, "status": status}
+        for status in ("complete", "in_progress", "pending", "error")
+    ]
+    struck = {"type": "text", "text": "12", "style": {"strike": True}}
+    rich = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [struck]}]}
+    raw = {"type": "raw_text", "text": markup}
+    table = {"rows": [[raw, raw], [rich, raw]], "column_settings": [{"align": "right"}]}
+    await shop.post({"type": "plan", "title": "Steps", "tasks": tasks}, {"type": "table", **table})
+
+    message = shop_chat.message("Steps", shop_chat.channel)
+    await expect(message.locator(".task")).to_have_text([mark + markup for mark in "✓◐○✗"])
+    await expect(message.locator("th")).to_have_text([markup, markup])
+    await expect(message.locator("td[align=right] s")).to_have_text("12")
+    await message.get_by_text("Steps").click()
+    await expect(message.get_by_role("img", name="in progress")).to_be_hidden()
 
 
 async def test_controls_in_a_message_reach_the_app(shop, shop_chat):

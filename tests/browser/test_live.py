@@ -66,3 +66,37 @@ async def test_a_narrow_window_shows_one_pane_at_a_time(shop, shop_chat):
     await chat.visit("Home")
     await expect(chat.home).to_be_visible()
     await expect(chat.page.get_by_role("navigation")).to_be_hidden()
+
+
+async def test_back_closes_a_thread_and_keeps_the_person(shop, shop_chat):
+    chat = shop_chat
+    await shop.post(text="Reply", thread_ts=await shop.post(text="Root"))
+    await chat.click("1 reply", chat.channel)
+    await chat.become("Ben")
+
+    await chat.page.go_back()
+    await expect(chat.thread).to_be_hidden()
+    await expect(chat.page.get_by_role("radio", name="Ben,")).to_be_checked()
+    await chat.page.go_forward()
+    await expect(chat.message("Reply")).to_be_visible()
+
+
+async def test_a_link_into_this_slack_opens_in_the_page(shop, shop_chat):
+    chat = shop_chat
+    shop.slack.add_channel("C0YARD", "yard")
+    root = await shop.slack.say("U0BEN", "C0YARD", "The kettle is on")
+    path = f"p{root.replace('.', '')}"
+    await shop.post(
+        text=f"<https://slack.com/archives/C0YARD/{path}|Ours> in <#C0YARD>, "
+        f"<https://slack.com/archives/C0ELSE/{path}|Theirs>"
+    )
+    await expect(chat.channel.get_by_role("link", name="Theirs")).to_have_attribute(
+        "target", "_blank"
+    )
+
+    await chat.channel.get_by_role("link", name="Ours").click()
+    await expect(chat.message("The kettle is on")).to_be_visible()
+    await chat.page.go_back()
+    await chat.channel.get_by_role("link", name="#yard").click()
+    await expect(chat.message("The kettle is on", chat.channel)).to_be_visible()
+    await expect(chat.thread).to_be_hidden()

@@ -1,6 +1,7 @@
 """What a person can do on the page. A refusal's text is shown to them."""
 
 from abc import abstractmethod
+from typing import Literal
 
 from aiohttp import web
 from pydantic import Base64Bytes, BaseModel
@@ -105,8 +106,10 @@ class CloseModal(PageAction):
 
 
 class OpenHome(PageAction):
+    tab: Literal["home", "messages"] = "home"
+
     async def perform(self, stage: Stage) -> None:
-        await stage.slack.open_home(self.user)
+        await stage.slack.open_home(self.user, self.tab)
 
 
 class Restart(PageAction):

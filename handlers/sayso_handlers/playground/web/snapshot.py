@@ -68,6 +68,7 @@ def _conversation(slack: SlackServer, place: Viewpoint) -> Json:
         "messages": top_level,
         "replies": replies,
         "status": slack.statuses.get((place.channel, place.thread)),
+        "prompts": slack.suggested_prompts.get(place.channel, []),
         "home": slack.homes.get(place.user),
         "modal": slack.modal(place.user),
         "markdown": _rendered_markdown([*top_level, *replies]),

@@ -8,11 +8,12 @@ import "./views/frame.js";
 import { drawHome } from "./views/home.js";
 import { drawModal } from "./views/modal.js";
 import { drawPeople } from "./views/people.js";
+import { drawPrompts } from "./views/prompts.js";
 import { drawRun } from "./views/run.js";
 import { drawSidebar } from "./views/sidebar.js";
 import { drawThread } from "./views/thread.js";
 
-const VIEWS = [drawPeople, drawSidebar, drawChannel, drawThread, drawHome, drawModal];
+const VIEWS = [drawPeople, drawSidebar, drawChannel, drawPrompts, drawThread, drawHome, drawModal];
 const INSPECTOR = [drawRun, drawData, drawBot];
 
 onMove(() => {

@@ -46,10 +46,11 @@ export function menu(owner, onPick) {
 
   function place() {
     const { top, bottom, left, width } = owner.getBoundingClientRect();
+    node.style.left = 0; // Where it last stood may leave it too little room to be measured.
     node.style.minWidth = `${Math.min(width, 320)}px`;
     const fitsBelow = bottom + node.offsetHeight + 12 < innerHeight;
     node.style.top = `${fitsBelow ? bottom + 4 : Math.max(4, top - node.offsetHeight - 4)}px`;
-    node.style.left = `${Math.min(left, innerWidth - node.offsetWidth - 8)}px`;
+    node.style.left = `${Math.max(4, Math.min(left, innerWidth - node.offsetWidth - 8))}px`;
   }
 
   const keys = {

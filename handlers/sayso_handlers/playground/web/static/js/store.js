@@ -1,6 +1,8 @@
 // What the server last said, and where the person is. The place lives in the address.
 
 export const HOME = "home";
+// Marks an entry of the history, to tell Back and Forward from an address that was just entered.
+const VISITED = "visited";
 
 export const store = {
   /** {user, channel, thread}. The channel may be HOME. */
@@ -15,11 +17,24 @@ export function onMove(listener) {
   listeners.push(listener);
 }
 
+/** The browser's Back undoes a move to another channel or thread, but not a change of person. */
 export function go(change) {
   const place = settle({ ...store.place, ...change });
+  const moves = (key) => key in change && place[key] !== store.place[key];
+  if (moves("channel") || moves("thread")) history.pushState(VISITED, "", addressOf(place));
+  arrive(place);
+}
+
+export function addressOf(change) {
+  return `#${new URLSearchParams({ ...store.place, ...change })}`;
+}
+
+function arrive(place) {
+  if (!history.state || location.hash !== addressOf(place)) {
+    history.replaceState(VISITED, "", addressOf(place));
+  }
   if (samePlace(place, store.place)) return;
   store.place = place;
-  history.replaceState(null, "", `#${new URLSearchParams(place)}`);
   for (const listener of listeners) listener();
 }
 
@@ -59,4 +74,7 @@ function readAddress() {
   return { user: "", channel: "", thread: "", ...address };
 }
 
-addEventListener("hashchange", () => store.seen && go(readAddress()));
+addEventListener("popstate", ({ state }) => {
+  const person = state === VISITED && { user: store.place.user };
+  if (store.seen) arrive(settle({ ...readAddress(), ...person }));
+});

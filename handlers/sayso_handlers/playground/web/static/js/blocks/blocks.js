@@ -11,6 +11,9 @@ export const BLOCKS = {
   section,
   input,
   markdown,
+  table,
+  plan,
+  task_card: task,
   rich_text: richText,
   header: ({ text }) => h("h3.heading", textObject(text)),
   divider: () => h("hr"),
@@ -27,6 +30,9 @@ export const BLOCKS = {
   image: (block) =>
     h("figure", block.title && h("figcaption", textObject(block.title)), image(block)),
 };
+
+export const CELLS = { rich_text: richText, raw_text: ({ text }) => h("span.text", text) };
+const TASK_MARKS = { pending: "○", in_progress: "◐", complete: "✓", error: "✗" };
 
 function section({ text, fields, accessory }, host) {
   return h(
@@ -46,4 +52,23 @@ function input({ label, element, hint, optional, dispatch_action }, host) {
     hint && h("small", textObject(hint)),
     h("p.problem", { role: "alert" }),
   );
+}
+
+/** As in Slack, the first row is the heading. */
+function table({ rows, column_settings: columns = [] }) {
+  const cell = (tag) => (content, column) => {
+    const { align, is_wrapped } = columns[column] ?? {};
+    return h(is_wrapped ? tag : `${tag}.unwrapped`, { align }, drawWith(CELLS, content));
+  };
+  const drawn = rows.map((row, number) => h("tr", row.map(cell(number ? "td" : "th"))));
+  return h("div.table", { tabindex: 0 }, h("table", drawn));
+}
+
+function plan({ title, tasks }) {
+  return h("details.plan", { open: true }, h("summary", title), tasks.map(task));
+}
+
+function task({ title, status }) {
+  const mark = h("i", { role: "img", "aria-label": status.replace("_", " ") }, TASK_MARKS[status]);
+  return h("div.task", { "data-status": status }, mark, h("span", title));
 }

@@ -58,9 +58,10 @@ function overflow(element, host) {
   );
   opener.addEventListener("click", () => {
     opener.focus();
-    options.show(element.options.map((option) => asItem(option)));
+    if (opener.ariaExpanded === "true") options.hide();
+    else options.show(element.options.map((option) => asItem(option)));
   });
-  return h("div", opener, options.node);
+  return h("div.overflow", opener, options.node);
 }
 
 let tickGroups = 0;

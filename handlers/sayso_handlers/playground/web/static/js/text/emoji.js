@@ -22,6 +22,7 @@ export const EMOJI = new Map(
     eyes: "👀",
     fire: "🔥",
     gear: "⚙️",
+    grey_question: "❔",
     hammer_and_wrench: "🛠️",
     heart: "❤️",
     heavy_check_mark: "✔️",

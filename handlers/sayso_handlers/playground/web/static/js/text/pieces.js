@@ -1,20 +1,36 @@
 // What mrkdwn, rich text and Markdown have in common.
 
 import { h } from "../dom.js";
-import { nameOf, store } from "../store.js";
+import { addressOf, nameOf, store } from "../store.js";
 
 export const BARE_URL = /https?:\/\/[^\s<>"`]*[^\s<>"`.,;:!?')\]}*_~]/u;
+
+const SLACK_LINK =
+  /^https:\/\/(?:[\w-]+\.)?slack\.(?:com|example)\/archives\/(\w+)(?:\/p(\d+)(\d{6}))?\/?(?:\?(.*))?$/;
 
 export const isSafeUrl = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 
 /** Any other kind of address is shown as its label alone. */
 export function link(url, label = url) {
   if (!isSafeUrl(url)) return h("span", label);
+  const href = addressInside(url);
+  if (href) return h("a", { href }, label);
   return h("a", { href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, label);
 }
 
 export function openUrl(url) {
-  if (url && isSafeUrl(url)) open(url, "_blank", "noopener,noreferrer");
+  if (!url || !isSafeUrl(url)) return;
+  const inside = addressInside(url);
+  if (inside) location.assign(inside);
+  else open(url, "_blank", "noopener,noreferrer");
+}
+
+/** Where on this page a link to one of the playground's channels or messages leads. */
+function addressInside(url) {
+  const [, channel, seconds, fraction, query] = url.match(SLACK_LINK) ?? [];
+  if (!Object.hasOwn(store.seen.latest, channel)) return null;
+  const message = seconds ? `${seconds}.${fraction}` : "";
+  return addressOf({ channel, thread: new URLSearchParams(query).get("thread_ts") ?? message });
 }
 
 export const userMention = (id) => mention(`@${nameOf(id)}`, id === store.place.user);
@@ -27,7 +43,9 @@ export function groupMention(id) {
 }
 
 export function channelMention(id) {
-  return mention(`#${store.seen.channels.find((channel) => channel.id === id)?.name ?? id}`);
+  const channel = store.seen.channels.find((channel) => channel.id === id);
+  if (!channel) return mention(`#${id}`);
+  return h("a.mention", { href: addressOf({ channel: id, thread: "" }) }, `#${channel.name}`);
 }
 
 function mention(label, meansMe) {

@@ -6,6 +6,7 @@ import { toast } from "./toast.js";
 
 const STATES = { starting: "Starting…", ready: "Running", stopped: "Stopped" };
 const restart = $("#restart");
+const banner = $("#scripted");
 
 restart.addEventListener("click", async () => {
   if (restart.ariaBusy === "true") return;
@@ -14,8 +15,13 @@ restart.addEventListener("click", async () => {
   restart.ariaBusy = false;
 });
 
+$("button", banner).addEventListener("click", () => {
+  localStorage.setItem("banner", "dismissed");
+  banner.hidden = true;
+});
+
 export function drawBot({ bot }) {
-  $("#scripted").hidden = !bot.scripted;
+  banner.hidden = !bot.scripted || localStorage.getItem("banner") === "dismissed";
   $("#bot-down").hidden = bot.state !== "stopped";
   $("#bot-state").dataset.state = bot.state;
   setText($("#bot-state"), STATES[bot.state]);

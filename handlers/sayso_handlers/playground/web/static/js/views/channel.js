@@ -1,8 +1,8 @@
 import { $, followEnd, h, setText, sync } from "../dom.js";
-import { HOME, go, me, placeName, samePlace, store } from "../store.js";
+import { HOME, me, placeName, samePlace, store } from "../store.js";
 import { composer } from "./composer.js";
 import { drawMessages } from "./messages.js";
-import { focusThread } from "./thread.js";
+import { openThread } from "./thread.js";
 import { isForBot } from "./wire.js";
 
 const pane = $("#channel");
@@ -17,11 +17,6 @@ const box = composer(pane, {
 });
 const isAppsPost = (text) => text.startsWith("/post-as ");
 let shown;
-
-function openThread(thread) {
-  go({ thread });
-  focusThread();
-}
 
 export function drawChannel({ place: { channel }, bot, messages, suggestions }) {
   pane.hidden = channel === HOME;

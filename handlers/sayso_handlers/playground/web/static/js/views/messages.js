@@ -26,7 +26,7 @@ function frame(message) {
   const author = message.ephemeral ? store.seen.bot.id : (message.user ?? message.username);
   return h(
     message.ephemeral ? "article.message.ephemeral" : "article.message",
-    { tabindex: -1 },
+    { tabindex: -1, "data-ts": message.ts },
     avatar(author),
     h(
       "header",

@@ -13,7 +13,10 @@ let shown;
 box.describe("Reply, or type !help");
 $("header button", pane).addEventListener("click", () => go({ thread: "" }));
 
-export const focusThread = box.focus;
+export function openThread(thread) {
+  go({ thread });
+  box.focus();
+}
 
 // At once, not with the next snapshot, so that typing straight after a move lands in the right box.
 onMove(() => {
