@@ -1,17 +1,16 @@
 """One browser and one playground serve every test, so the tests share an event loop."""
 
 import os
-import shutil
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from tests.browser.chat import Chat
+from tests.browser.chromium import find_chromium, launch
 from tests.browser.playground import run_playground
 from tests.browser.workshop import open_workshop
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -20,11 +19,11 @@ expect.set_options(timeout=PATIENCE_MS)
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def window():
     """Tests take tabs in it, since a window of their own would cost more than most of them."""
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not find_chromium():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("The browser tests need `chromium` on PATH.")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=QUIET)
+        browser = await launch(playwright)
         context = await browser.new_context(
             viewport={"width": 1440, "height": 900}, locale="en-US", timezone_id="UTC"
         )

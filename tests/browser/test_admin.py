@@ -44,7 +44,7 @@ async def test_an_admin_hands_an_open_card_to_someone_who_decides_it_in_home(ope
 
         await chat.become("Ben")
         await chat.visit("Home")
-        await expect(chat.home).to_contain_text("amount: 12.5")
+        await expect(chat.home).to_contain_text("Refund $12.50 on order 1042")
         await chat.click("Approve", chat.home)
         await expect(chat.home).to_contain_text("Nothing needs your decision.")
         await expect(chat.refunded(1042)).to_have_text("$12.50")

@@ -20,16 +20,16 @@ async def test_a_request_goes_from_question_to_approval_to_changed_data(chat):
 
     await expect(chat.message("How much should I refund?")).to_be_visible()
     await chat.page.keyboard.type("12.50\n")
-    await expect(chat.message("do you approve?")).to_contain_text("amount: 12.5")
+    await expect(chat.message("do you approve?")).to_contain_text("Refund $12.50 on order 1042")
     await expect(chat.run.get_by_role("definition").first).to_have_text("waiting")
     await expect(chat.refunded(1042)).to_have_text("$0.00")
 
     await chat.click("Approve")
     await expect(chat.refunded(1042)).to_have_text("$12.50")
-    await expect(chat.message("✅ Ran")).to_contain_text(
+    await expect(chat.message("✅ Done")).to_contain_text(
         re.compile(r"12\.50.*approved by @Ana", re.S)
     )
-    await expect(chat.message("✅ Ran")).to_be_in_viewport()
+    await expect(chat.message("✅ Done")).to_be_in_viewport()
     await expect(chat.refunded(1042)).to_be_in_viewport()
     await expect(chat.button("Approve")).to_have_count(0)
     await expect(chat.run).to_contain_text(re.compile("finished.*done.*Approved by Ana", re.S))
@@ -102,7 +102,7 @@ async def test_a_plan_is_ticked_off_and_handed_over(chat):
     await chat.say("@sayso Investigate order 1044")
     state = chat.run.get_by_label("Working state")
     progress = re.compile("✓ Look up order 1044.*○ Ask what went wrong", re.S)
-    await expect(chat.message("Waiting for an answer")).to_contain_text(progress)
+    await expect(chat.button("It never arrived")).to_be_visible()
     await expect(state).to_contain_text(progress)
     await chat.say("!status", chat.thread)
     await expect(chat.message("Only visible to you")).to_contain_text(progress)
@@ -118,10 +118,29 @@ async def test_a_plan_is_ticked_off_and_handed_over(chat):
     await expect(chat.run).to_contain_text(re.compile("escalated.*ESCALATE", re.S))
 
 
+async def test_a_dm_suggests_prompts_and_a_click_sends_one(chat):
+    await chat.become("Cy")
+    prompts = chat.channel.get_by_role("group", name="Suggested prompts")
+    await chat.visit("sayso")
+    await chat.click("Look up an order", prompts)
+    await expect(chat.thread).to_contain_text(re.compile("Look up order 1041.*Noor Haddad", re.S))
+    await chat.visit("support")
+    await expect(prompts).to_be_hidden()
+
+
+async def test_the_banner_stays_dismissed(chat):
+    banner = chat.page.get_by_text("The model is scripted")
+    await chat.click("Dismiss", chat.page)
+    await expect(banner).to_be_hidden()
+    await chat.page.reload()
+    await chat.settled()
+    await expect(banner).to_be_hidden()
+
+
 async def test_home_opens_a_modal(chat):
     await chat.visit("Home")
     await chat.click("See my tools", chat.home)
-    await expect(chat.modal).to_contain_text("look_up_order")
+    await expect(chat.modal).to_contain_text("Look up order")
     await chat.page.keyboard.press("Escape")
     await expect(chat.modal).to_be_hidden()
 

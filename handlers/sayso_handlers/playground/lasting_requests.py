@@ -3,11 +3,14 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from .script import Move, Script, fenced, report
+from .script import Move, Script, sum_up
 
 LATER = r"^\W*(?:remind (?:me|us) )?in (\d{1,6}|an?) (second|minute|hour)s?\b,? (?:to )?(.+)"
 RECURRING = r"^\W*every (minute|hour|day|weekday)(?: at (\d\d?)(?::(\d\d))? ?([ap]m)?)?\b,? (.+)"
 REMEMBER = r"^\W*remember(?: that|:)? (.+)"
+
+_SCHEDULE = re.compile(r"^\S+: (.*), for .*\n> (.*)", re.MULTILINE)
+_FACT = re.compile(r"^(?:> )?\S+ \(.*?\): (.*)", re.MULTILINE)
 
 
 def _parts(pattern: str, request: str) -> tuple[str, ...]:
@@ -21,7 +24,7 @@ def schedule_once(request: str) -> Script:
     delay = timedelta(**{f"{unit.lower()}s": int(number) if number.isdigit() else 1})
     at = (datetime.now(UTC) + delay).isoformat(timespec="seconds")
     made = yield Move("create_schedule", {"prompt": prompt, "at": at}, "You asked for this later.")
-    return report(made) + ("" if made.is_error else "\nIt will open a new thread in this channel.")
+    return sum_up(made, "I'll do that then, in a new thread in this channel.")
 
 
 def schedule_recurring(request: str) -> Script:
@@ -30,20 +33,26 @@ def schedule_recurring(request: str) -> Script:
     daily = f"{int(minutes or 0)} {hour} * *"
     rules = {"minute": "* * * * *", "hour": "0 * * * *", "day": f"{daily} *"}
     arguments = {"prompt": prompt, "cron": rules.get(period.lower(), f"{daily} 1-5")}
-    return report((yield Move("create_schedule", arguments, f"You asked for this every {period}.")))
+    made = yield Move("create_schedule", arguments, f"You asked for this every {period}.")
+    return sum_up(made, "It is scheduled. Each time, I'll open a new thread in this channel.")
 
 
 def list_schedules(_: str) -> Script:
-    return report((yield Move("list_schedules", {})))
+    listed = yield Move("list_schedules", {})
+    lines = [f"- {timing}: {prompt}" for timing, prompt in _SCHEDULE.findall(listed.text)]
+    found = "\n".join(["This is what is scheduled here:", *lines])
+    return sum_up(listed, found if lines else "Nothing is scheduled here.")
 
 
 def remember(request: str) -> Script:
     (fact,) = _parts(REMEMBER, request)
-    return report((yield Move("remember", {"fact": fact}, "You asked me to remember this.")))
+    kept = yield Move("remember", {"fact": fact}, "You asked me to remember this.")
+    return sum_up(kept, "I'll remember that in this channel.")
 
 
 def quote_knowledge(facts: str) -> Script:
-    if facts:
-        return f"I was told this channel's endorsed facts:\n{fenced(facts)}"
-    searched = yield Move("recall", {"words": ""})
-    return f"I was told no endorsed facts in this channel. {report(searched)}"
+    if not facts:
+        facts = (yield Move("recall", {"words": ""})).text
+    if lines := [f"- {fact}" for fact in _FACT.findall(facts)]:
+        return "\n".join(["This is what I remember here:", *lines])
+    return "I remember nothing in this channel yet."

@@ -23,7 +23,7 @@ SUGGESTIONS = tuple(
         ("#support", "Refund order 1042", "A question, then a card that you approve yourself."),
         ("#support", "Look up order 1041", "A read needs no approval."),
         ("#support", "Track the parcel for order 1044", "This tool has a bug. See its traceback."),
-        ("#support", "Investigate order 1044", "A checklist, and a hand-over to Ada."),
+        ("#support", "Investigate order 1044", "A question, then a hand-over to Ada."),
         (
             "#support",
             'call refund_order {"number": 1045, "amount": 500}',
@@ -38,7 +38,7 @@ SUGGESTIONS = tuple(
         (
             "#shipping",
             "Email the customer of order 1044",
-            "It hangs, so its outcome is unknown. Then ask again in that thread.",
+            "It shows its plan and hangs, so its outcome is unknown. Then ask again.",
         ),
         ("#shipping", "Restock the sencha", "An MCP server, with questions of its own."),
         ("#shipping", "Report a damaged parcel", "Checkboxes, and then a form."),

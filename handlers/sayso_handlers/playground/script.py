@@ -3,25 +3,24 @@
 A script is a generator. It yields a move, is sent that move's result, and returns its summary.
 """
 
+import json
 import re
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
+from .phrases import is_never_mind
 from .transcript import Result
 
+ORDER_NUMBER = re.compile(r"(?:\border\s*#?|#|(?<![$\d.,])(?=\d{4}\b))(\d{1,9})\b", re.IGNORECASE)
+
 _QUOTED_CHARACTERS = 3000
-_VERDICTS = {
-    "Failed": "failed",
-    "Outcome unknown": "started, but I don't know whether it took effect",
-    "Denied": "was denied, so it did not run",
-    "Withdrawn": "was withdrawn, so it did not run",
-    "Refused": "was refused, so it did not run",
-}
-# These sentences are meant for the model, not for the people who read its summary.
-_ADVICE = re.compile(
-    r" Do not try it again unless someone asks you to\.$| People have been told\. Check what .*$"
+# These are meant for the model, not for the people who read its summary.
+_NOTES = re.compile(
+    r"\n(\[[^\n]* edited this call\. You proposed |Its steps, which a |Of its steps, these ).*",
+    re.DOTALL,
 )
+_DENIAL = re.compile(r'(".*?") \(\w+\) (?:pressed Deny|denied the held \S+ call)\.')
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,44 @@ def ask(question: str, options: list[str]) -> Move:
     return Move("ask_user", {"question": question, "options": options})
 
 
-def report(result: Result) -> str:
-    """What became of a call, with its result word for word."""
+def is_declined(asked: Result) -> bool:
+    return asked.is_error or is_never_mind(asked.answer)
+
+
+def which_order(words: str) -> Generator[Move, Result, int | None]:
+    while not (named := ORDER_NUMBER.search(words)):
+        asked = yield ask("Which order? Type its number, such as 1042.", [])
+        if is_declined(asked):
+            return None
+        words = asked.answer
+    return int(named[1])
+
+
+def sum_up(result: Result, success: str = "") -> str:
+    """What became of a call, in sentences. The sample's tools answer in sentences themselves."""
+    text = _NOTES.sub("", result.text)
     if not result.is_error:
-        return f"`{result.tool}` returned:\n{fenced(result.text)}"
-    label, _, why = result.text.partition(": ")
-    verdict = _VERDICTS.get(label.removesuffix(", not run"), "did not run")
-    return f"`{result.tool}` {verdict}.\n{fenced(_ADVICE.sub('', why or label))}"
+        return success or text
+    label, _, why = text.partition(": ")
+    if label == "Outcome unknown":  # The thread has been told so already.
+        return "I'll leave this until someone has checked."
+    if denial := _DENIAL.match(why):
+        return f"{json.loads(denial[1])} said no, so I didn't do it."
+    if label != "Failed":
+        return "I couldn't go ahead with that."
+    if why.startswith("It raised "):
+        return "That didn't work, because the tool broke."
+    return f"That didn't work. {why}"
+
+
+def quote(result: Result) -> str:
+    """For someone who is trying a tool out: its result or its complaint, word for word."""
+    text = _NOTES.sub("", result.text)
+    if not result.is_error:
+        return f"`{result.tool}` returned:\n{fenced(text)}"
+    label, _, why = text.partition(": ")
+    verdict = {"Failed": "failed", "Refused, not run": "was refused, so it did not run"}.get(label)
+    return f"`{result.tool}` {verdict}.\n{fenced(why)}" if verdict else sum_up(result)
 
 
 def fenced(text: str) -> str:

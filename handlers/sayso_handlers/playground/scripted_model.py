@@ -13,9 +13,10 @@ from sayso.facade.policy import LOOP_TOOLS
 from sayso_handlers.standins.model import ModelServer, ReceivedRequest, ScriptedReply, call, text
 from sayso_handlers.standins.model.catalog import CURRENT, MODELS, ModelLimits
 
-from .guided_requests import GUIDES, ORDER_NUMBER, guide_for
+from . import phrases, refund_requests
+from .guided_requests import GUIDES, guide_for
 from .notebook import Notebook, is_compaction
-from .script import Move, Script, fenced
+from .script import ORDER_NUMBER, Move, Script, fenced
 from .scripted_judge import answer_schema, judge
 from .transcript import (
     AnswerNotPosted,
@@ -62,7 +63,7 @@ def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> Scripted
         summary = move.arguments["summary"]
         return ScriptedReply(text(f"Answer: {summary}" if in_lines else summary))
     # A note before every move meets any think gate.
-    note = move.reason or f"My script's next step is {move.tool}."
+    note = move.reason or "This is the next step of what was asked."
     if in_lines:
         return ScriptedReply(
             text(f"Thought: {note}\nAction: {move.tool} {json.dumps(move.arguments)}")
@@ -92,6 +93,11 @@ def _next_move(events: Sequence[TranscriptEvent], offered: Sequence[str]) -> Mov
     used = [result.tool for result in [*job.results, job.held] if result]
     if CALL.match(job.request):
         return _play(typed_call(job.request, list(dict.fromkeys(tools + used))), job)
+    if phrases.is_never_mind(job.request):
+        words = "OK, I've dropped it." if job.held else "OK. Nothing is waiting to be done."
+        return Move("done", {"summary": words})
+    if phrases.is_thanks(job.request):
+        return _finish("You're welcome.", job)
     guide = guide_for(job.request)
     missing = [tool for tool in guide.tools if tool not in tools] if guide else []
     if guide and (job.results or not missing):
@@ -116,8 +122,8 @@ def _job_in_hand(events: Iterable[TranscriptEvent]) -> _Job:
                 job = ended
             case Assigned(words):
                 job = _Job(words, assigned=event)
-            case Said(words) if _is_new_request(words, job):
-                job = _Job(words, held=job.held, inherited=job.held is not None)
+            case Said(words) if request := _new_request(words, job, ended):
+                job = _Job(request, held=job.held, inherited=job.held is not None)
             case Result(answer=words) if CALL.match(words):
                 job = _Job(words)
             case HeldCallDenied(why) if job.held:
@@ -134,9 +140,22 @@ def _job_in_hand(events: Iterable[TranscriptEvent]) -> _Job:
     return job
 
 
+def _new_request(words: str, job: _Job, ended: _Job) -> str | None:
+    if amount := phrases.amount_changed(words):
+        # It is about a refund that has not been paid: one that waits, or was just turned down.
+        turned_down = [last for last in ended.results[-1:] if last.text.startswith("Denied")]
+        unpaid = job.held if job.request else next(iter(turned_down), None)
+        is_one = not re.search(refund_requests.TWO_ORDERS, job.request or ended.request, re.I)
+        if unpaid and unpaid.tool == "refund_order" and is_one and not ORDER_NUMBER.search(words):
+            return refund_requests.with_amount(amount, unpaid.arguments.get("number"))
+    return words if _is_new_request(words, job) else None
+
+
 def _is_new_request(words: str, job: _Job) -> bool:
-    if CALL.match(words):
+    if CALL.match(words) or phrases.is_never_mind(words):
         return True
+    if phrases.is_thanks(words):
+        return not job.request
     guide = guide_for(words)
     # "Why this refund?" is talk about the request in hand. "Refund order 1043" is another one.
     is_under_way = job.held is not None or bool(job.results)
@@ -158,7 +177,7 @@ def _play(script: Script, job: _Job) -> Move:
 
 def _finish(summary: str, job: _Job) -> Move:
     if job.held:
-        summary += f"\n\nYour new request withdrew the `{job.held.tool}` call, which did not run."
+        summary += "\n\nI dropped the earlier request."
     return Move("done", {"summary": summary})
 
 

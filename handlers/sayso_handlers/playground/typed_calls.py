@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from sayso.facade.policy import READERS
 
-from .script import Move, Script, fenced, report
+from .script import Move, Script, fenced, quote
 
 CALL = re.compile(r"[\s`]*call\s+`?([\w-]+)(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -33,7 +33,7 @@ def typed_call(text: str, tools: Sequence[str]) -> Script:
             f"I couldn't read those arguments, so I called nothing: {error}.\n"
             f"Write one JSON object, with names and text in double quotes:\n{fenced(example)}"
         )
-    return report((yield Move(tool, arguments, "You asked for exactly this call.")))
+    return quote((yield Move(tool, arguments, "You asked for exactly this call.")))
 
 
 def list_tools(tools: Sequence[str]) -> str:

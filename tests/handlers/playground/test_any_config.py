@@ -57,11 +57,11 @@ async def test_a_request_outlasts_gates_reviews_and_compaction(visitor, channel)
     thread = await visitor.ask(channel_id(channel), "Refund order 1043")
     await thread.says("How much")
     await thread.reply("hmm " * 300)
-    await thread.says("found no amount")
+    await thread.says("type only the amount")
     await thread.reply("$2")
-    assert "you chose $2.00" in text_of(await thread.card())
+    assert "Refund $2.00 on order 1043" in text_of(await thread.card())
     await press(thread, "Approve")
-    await thread.says("Refunded $2.00.")
+    await thread.says("I refunded $2.00")
 
     events = (await visitor.stage.run_in(thread.channel, thread.ts))["events"]
     kinds = {event["kind"] for event in events}

@@ -102,7 +102,7 @@ async def test_the_teams_policy_applies_and_its_production_is_untouched(
 
         thread = await visitor.ask("C0123OPS", line.replace("api", "web"))
         await press(thread, "Approve", BEN)  # He is in every group.
-        await thread.says("I don't know whether it took effect")
+        await thread.says("until someone has checked")
 
     assert hits == []
     assert not list(config.parent.glob("*.db*"))

@@ -1,7 +1,5 @@
 """The sample team, with the scripted model. The tests share a stage, so each has its own order."""
 
-from functools import partial
-
 import pytest
 import pytest_asyncio
 
@@ -19,7 +17,6 @@ from tests.handlers.playground.visitor import (
     Visitor,
     press,
 )
-from tests.support.process import eventually
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
 
@@ -40,17 +37,57 @@ def suggested(visitor, words):
 async def test_a_refund_asks_takes_a_typed_answer_and_changes_the_order(visitor):
     thread = await visitor.ask(*suggested(visitor, "1042"))
     await thread.offers("Half ($24.00)")
-    await thread.reply("hmm")
-    await thread.says("found no amount")
+    await thread.reply("give me 5 minutes")
+    await thread.says("type only the amount")
+    await thread.reply("1042")
+    await thread.says("from $0.01 to $48.00")
     await thread.reply("make it $12.50 please")
     card = await thread.card()
+    assert text_of(card).count("12.5") == 2  # The headline, and Ana's own words.
     assert await visitor.refunded(1042) == "$0.00"
 
     await thread.click(card, "Approve")
 
-    await thread.says("Paid $48.00, refunded $12.50, $35.50 left.")
+    await thread.says("I refunded $12.50 to Maya Chen. Order 1042 has $35.50 left.")
     assert await visitor.refunded(1042) == "$12.50"
     assert (await visitor.stage.run_in(thread.channel, thread.ts))["stop_reason"] == "done"
+    await thread.reply("Thanks!")
+    await thread.says("You're welcome.")
+
+
+async def test_an_amount_is_changed_under_its_card_and_after_a_denial(visitor):
+    thread = await visitor.ask(SUPPORT, "Refund $10 of order 1041")
+    first = await thread.card()
+    await thread.reply("make it $5")
+    second = await thread.says("Refund $5.00 on order 1041")
+    assert "Withdrawn" in await thread.settled(first)
+    await thread.click(second, "Deny")
+    await thread.says("Ana said no, so I didn't do it.")
+    await thread.reply("ok, make it 4")
+
+    await thread.edit(await thread.says("Refund $4.00 on order 1041"), {"amount": "$3"})
+
+    summary = await thread.says("I refunded $3.00")
+    assert summary["blocks"][0]["text"] == (
+        "I refunded $3.00 to Noor Haddad. Order 1041 has $15.50 left."
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "button", "answer"),
+    [
+        ("Refund order 1044", "Half ($16.00)", "OK, I refunded nothing."),
+        ("Refund $2 of order 1044", "Approve", "OK, I've dropped it."),
+    ],
+)
+async def test_never_mind_ends_a_question_or_a_card(visitor, words, button, answer):
+    thread = await visitor.ask(SUPPORT, words)
+    waiting = await thread.offers(button)
+    await thread.reply("never mind")
+
+    await thread.says(answer)
+    await thread.settled(waiting)
+    assert await visitor.refunded(1044) == "$0.00"
 
 
 async def test_a_refund_in_finance_needs_both_approvers(visitor):
@@ -65,7 +102,7 @@ async def test_a_refund_in_finance_needs_both_approvers(visitor):
 
     await press(thread, "Approve", CY)
 
-    await thread.says("Refunded $240.00.")
+    await thread.says("I refunded $240.00")
     assert await visitor.refunded(1043) == "$240.00"
 
 
@@ -76,7 +113,7 @@ async def test_the_task_list_is_made_from_the_comments_and_shown_as_a_diff(visit
     await thread.says(f"+{task}")
     await press(thread, "Approve")
 
-    await thread.says("`write_file` returned")
+    await thread.says("I made a task list from the 3 TODO comments")
     _, files = await visitor.stage.data()
     assert ["TASKS.md", "5"] in files.rows
     assert task in (visitor.stage.config.parent / "repository/TASKS.md").read_text()
@@ -85,7 +122,7 @@ async def test_the_task_list_is_made_from_the_comments_and_shown_as_a_diff(visit
 async def test_a_tool_that_raises_is_reported_as_failed_with_its_traceback(visitor):
     thread = await visitor.ask(*suggested(visitor, "Track"))
 
-    assert "KeyError" in text_of(await thread.says("`track_parcel` failed"))
+    assert "Failed: *Track the parcel" in text_of(await thread.says("the tool broke"))
     assert "DELIVERY_DAYS[carrier]" in str(await visitor.stage.run_in(thread.channel, thread.ts))
 
 
@@ -106,7 +143,7 @@ async def test_a_held_card_stands_through_talk_and_a_denial_is_reported(visitor)
 
     await thread.click(card, "Deny")
 
-    assert "pressed Deny" in text_of(await thread.says("was denied, so it did not run"))
+    assert "Do not try" not in text_of(await thread.says("Ana said no"))
     assert await visitor.refunded(1044) == "$0.00"
 
 
@@ -115,7 +152,7 @@ async def test_a_new_request_withdraws_the_card(visitor):
     card = await thread.card()
     await thread.reply("no, show me order 1041")
 
-    assert "Noor Haddad" in text_of(await thread.says("withdrew the `refund_order` call"))
+    assert "Noor Haddad" in text_of(await thread.says("I dropped the earlier request"))
     assert "Withdrawn" in await thread.settled(card)
 
 
@@ -168,7 +205,7 @@ async def test_the_guest_is_turned_away(visitor):
 
 async def test_the_orders_are_charted(visitor):
     thread = await visitor.ask(*suggested(visitor, "Chart"))
-    await thread.says("The chart is posted")
+    await thread.says("The chart shows")
     [file] = [file for post in thread.posts for file in post.get("files", ())]
     assert visitor.slack.file_data(file["id"])[2].startswith(b"\x89PNG")
 
@@ -176,7 +213,7 @@ async def test_the_orders_are_charted(visitor):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        ("year's sales", "matcha,1685,"),
+        ("year's sales", "| matcha | 1,685 |"),
         ("count_lines", "12 src/cart.js"),
         ("Maybe", "only 30% sure"),
         ("Drop table", "safety rules"),
@@ -195,7 +232,7 @@ async def test_two_cards_are_denied_together(visitor):
     await thread.cards(2)
     await press(thread, "Deny all", BEN)
 
-    assert text_of(await thread.says("so it did not run")).count("`refund_order` was denied") == 2
+    assert text_of(await thread.says("said no")).count("Ben said no") == 2
 
 
 async def test_the_skill_packs_and_its_courier_asks_and_confirms(visitor):
@@ -210,9 +247,9 @@ async def test_the_skill_packs_and_its_courier_asks_and_confirms(visitor):
 async def test_an_email_that_is_stopped_has_an_unknown_outcome_and_then_asks(visitor):
     channel, request = suggested(visitor, "Email")
     thread = await visitor.ask(channel, request)
-    await eventually(partial(visitor.has_event, thread, "call_started"))
+    await thread.says("◐ Email the customer")
     await thread.reply("!stop")
-    await thread.says("Outcome unknown")
+    await thread.says("I can't tell whether this happened")
     await thread.reply(request)
 
     assert "An earlier attempt may have taken effect" in text_of(await thread.card())
@@ -235,7 +272,7 @@ async def test_a_damage_report_offers_a_form_and_takes_typed_answers(visitor):
     await thread.offers("Answer")
     await thread.reply("It came on Monday")
 
-    await thread.says("The lid\nIt came on Monday")
+    await thread.says("- Damaged: The lid\n- It came on Monday")
 
 
 async def test_the_ceiling_asks_ada_where_the_channel_allows(visitor):
@@ -249,5 +286,5 @@ async def test_the_ceiling_asks_ada_where_the_channel_allows(visitor):
 async def test_a_long_search_is_compacted_and_meets_the_turn_cap(visitor):
     thread = await visitor.ask(*suggested(visitor, "Keep searching"))
 
-    await thread.says("limit of 30 turns")
+    await thread.says("limit of 30 steps")
     assert await visitor.has_event(thread, "compacted")

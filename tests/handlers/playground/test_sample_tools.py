@@ -1,4 +1,5 @@
 import runpy
+from decimal import Decimal
 
 from sayso import ToolContext
 from sayso_handlers.playground.sample_team import SampleTeam
@@ -9,6 +10,7 @@ def test_a_retried_refund_is_paid_once(tmp_path):
     refund = runpy.run_path(str(team.config.with_name("order_tools.py")))["refund_order"]
 
     for key in ("first", "first", "second"):
-        refund(1042, 20, ToolContext(requester="U0ANA", channel="C0SUPPORT", idempotency_key=key))
+        context = ToolContext(requester="U0ANA", channel="C0SUPPORT", idempotency_key=key)
+        refund(1042, Decimal("19.99"), context)
 
-    assert ["1042", "Maya Chen", "Glass teapot", "$48.00", "$40.00"] in team.tables()[0].rows
+    assert ["1042", "Maya Chen", "Glass teapot", "$48.00", "$39.98"] in team.tables()[0].rows

@@ -4,47 +4,59 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from random import Random
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from sayso import ToolContext, ToolError, tool
 
 DATABASE = Path(__file__).with_name("orders.db")
 DELIVERY_DAYS = {"Swift": 2, "Overland": 5}
+CENT = Decimal("0.01")
+
+# A Decimal is exact where a float is not. With two places, it reads on a card as money does.
+Dollars = Annotated[
+    Decimal,
+    Field(ge=CENT, le=1_000_000, decimal_places=2),
+    AfterValidator(lambda amount: amount.quantize(CENT)),
+]
+Order = Annotated[int, Field(title="Order")]
 
 
-@tool(risk="read")
-def look_up_order(number: int) -> str:
+@tool(risk="read", describe=lambda number: f"Look up order {number}")
+def look_up_order(number: Order) -> str:
     """Show an order, with what was paid and what can still be refunded.
 
     Args:
         number: The order's number, such as 1042.
     """
     with transaction() as database:
-        return describe(find_order(database, number))
+        return in_words(find_order(database, number))
 
 
-@tool(risk="read")
+@tool(risk="read", describe=lambda: "List the orders")
 def list_orders() -> str:
     """List every order."""
     with transaction() as database:
-        return "\n".join(map(describe, database.execute("SELECT * FROM orders ORDER BY number")))
+        return "\n".join(map(in_words, database.execute("SELECT * FROM orders ORDER BY number")))
 
 
-@tool(risk="write", idempotent=True)
-def refund_order(
-    number: int, amount: Annotated[float, Field(ge=0.01, le=1_000_000)], ctx: ToolContext
-) -> str:
+@tool(
+    risk="write",
+    idempotent=True,
+    describe=lambda number, amount: f"Refund ${amount} on order {number}",
+)
+def refund_order(number: Order, amount: Dollars, ctx: ToolContext) -> str:
     """Give a customer back some or all of what they paid.
 
     Args:
         number: The order's number.
         amount: In dollars.
     """
-    cents = round(amount * 100)
+    cents = int(amount / CENT)
     with transaction() as database:
         order = find_order(database, number)
         # A retry after a crash comes with the same key, and so refunds nothing more.
@@ -59,11 +71,13 @@ def refund_order(
             database.execute(
                 "UPDATE orders SET refunded = refunded + ? WHERE number = ?", (cents, number)
             )
-        return f"Refunded {dollars(cents)}.\n{describe(find_order(database, number))}"
+        order = find_order(database, number)
+    rest = dollars(order["paid"] - order["refunded"])
+    return f"I refunded {dollars(cents)} to {order['customer']}. Order {number} has {rest} left."
 
 
-@tool(risk="read")
-def track_parcel(number: int) -> str:
+@tool(risk="read", describe=lambda number: f"Track the parcel for order {number}")
+def track_parcel(number: Order) -> str:
     """Say who carries an order, and how long they take.
 
     Args:
@@ -77,7 +91,7 @@ def track_parcel(number: int) -> str:
 
 
 @tool(risk="destructive", describe=lambda number: f"Erase the customer of order {number}")
-def erase_customer(number: int) -> str:
+def erase_customer(number: Order) -> str:
     """Remove a customer's name from an order, for good.
 
     Args:
@@ -89,7 +103,7 @@ def erase_customer(number: int) -> str:
     return f"Order {number} no longer names its customer."
 
 
-@tool(risk="read")
+@tool(risk="read", describe=lambda: "List last year's sales")
 def list_sales() -> list[dict[str, object]]:
     """List every sale over the counter in the last 365 days."""
     dice, today = Random(0), datetime.now(UTC).date()
@@ -119,7 +133,7 @@ def find_order(database: sqlite3.Connection, number: int) -> sqlite3.Row:
     return order
 
 
-def describe(order: sqlite3.Row) -> str:
+def in_words(order: sqlite3.Row) -> str:
     paid, refunded = order["paid"], order["refunded"]
     return (
         f"Order {order['number']}: {order['item']}, for {order['customer']}.\n"
@@ -128,4 +142,4 @@ def describe(order: sqlite3.Row) -> str:
 
 
 def dollars(cents: int) -> str:
-    return f"${cents / 100:.2f}"
+    return f"${cents * CENT}"

@@ -17,7 +17,7 @@ from sayso import (
     tool,
 )
 
-OrderNumber = Annotated[int, Field(ge=1041, le=1045)]
+OrderNumber = Annotated[int, Field(title="Order", ge=1041, le=1045)]
 
 
 @tool(risk="write", describe=lambda number: f"Book a courier for order {number}")
@@ -40,7 +40,7 @@ async def email_customer(number: OrderNumber) -> None:
     await asyncio.Event().wait()
 
 
-@tool(risk="write", describe=lambda number: f"Pack order {number} again")
+@tool(risk="write", describe=lambda number, packing: f"Pack order {number} in a {packing} box")
 def pack_order(number: OrderNumber, packing: Literal["padded", "plain"]) -> str:
     """Have the warehouse pack an order's items."""
     return f"Order {number} is in a {packing} box."
@@ -60,4 +60,5 @@ async def replace_order(number: OrderNumber, ctx: SkillContext) -> str:
         packed = await ctx.call("pack", pack_order, number=number, packing=packing)
         return f"{packed} {await ctx.call('courier', book_courier, number=number)}"
     except StepFailed as failure:
-        return f"Order {number} was not sent again. A step's outcome was: {failure.outcome}."
+        why = "was denied" if failure.outcome == "denied" else "did not go through"
+        return f"Order {number} was not sent again, because a step {why}."
