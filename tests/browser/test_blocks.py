@@ -113,6 +113,7 @@ async def test_layout_blocks_show_all_their_parts(shop, shop_chat):
     )
     await expect(message.get_by_role("img", name="Logo")).to_have_count(3)
     await expect(message.get_by_role("separator")).to_be_attached()
+    await expect(message.locator(".rich :is(b, s)")).to_have_count(0)
 
 
 async def test_a_plan_and_a_table_are_drawn_and_their_words_stay_text(shop, shop_chat):

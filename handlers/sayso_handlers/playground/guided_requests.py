@@ -43,14 +43,16 @@ def _email(request: str) -> Script:
     if (order := (yield Move("look_up_order", {"number": number}))).is_error:
         return sum_up(order)
     yield Move("write_plan", {"steps": steps, "steps_done": 1})
-    sent = yield Move("email_customer", {"number": number}, "You asked me to write to them.")
+    sent = yield Move(
+        "email_customer", {"number": number}, "They should know that it is on its way."
+    )
     return sum_up(sent, "I emailed the customer.")
 
 
 def _call_on_order(tool: str, request: str) -> Script:
     if (number := (yield from which_order(request))) is None:
         return "OK, I did nothing."
-    return sum_up((yield Move(tool, {"number": number}, "You asked for it.")))
+    return sum_up((yield Move(tool, {"number": number}, f"The request names order {number}.")))
 
 
 def _on_order(words: str, tool: str, example: str) -> Guide:

@@ -23,7 +23,9 @@ def schedule_once(request: str) -> Script:
     number, unit, prompt = _parts(LATER, request)
     delay = timedelta(**{f"{unit.lower()}s": int(number) if number.isdigit() else 1})
     at = (datetime.now(UTC) + delay).isoformat(timespec="seconds")
-    made = yield Move("create_schedule", {"prompt": prompt, "at": at}, "You asked for this later.")
+    made = yield Move(
+        "create_schedule", {"prompt": prompt, "at": at}, "This is wanted later, and only once."
+    )
     return sum_up(made, "I'll do that then, in a new thread in this channel.")
 
 
@@ -33,7 +35,7 @@ def schedule_recurring(request: str) -> Script:
     daily = f"{int(minutes or 0)} {hour} * *"
     rules = {"minute": "* * * * *", "hour": "0 * * * *", "day": f"{daily} *"}
     arguments = {"prompt": prompt, "cron": rules.get(period.lower(), f"{daily} 1-5")}
-    made = yield Move("create_schedule", arguments, f"You asked for this every {period}.")
+    made = yield Move("create_schedule", arguments, f"This is wanted every {period}.")
     return sum_up(made, "It is scheduled. Each time, I'll open a new thread in this channel.")
 
 
@@ -46,7 +48,7 @@ def list_schedules(_: str) -> Script:
 
 def remember(request: str) -> Script:
     (fact,) = _parts(REMEMBER, request)
-    kept = yield Move("remember", {"fact": fact}, "You asked me to remember this.")
+    kept = yield Move("remember", {"fact": fact}, "Later threads should know this.")
     return sum_up(kept, "I'll remember that in this channel.")
 
 

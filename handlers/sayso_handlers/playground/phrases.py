@@ -6,7 +6,7 @@ from decimal import Decimal
 _NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?:\.\d\d?)?|\.\d\d?"
 _WITH_UNIT = rf"\$\s?(?:{_NUMBER})|(?:{_NUMBER})\s?(?:%|cents?|dollars?|bucks|usd)"
 _SHARE = "half|all|everything|(?:full|whole) amount"
-_POLITE = r"(?:(?:no|ok|okay|oh|yes|wait|sorry|actually|please|just|then|great|perfect)\b[\W]*)*"
+_POLITE = r"(?:(?:no|ok|okay|oh|yes|wait|sorry|actually|please|just|then|great|perfect)[,.!]* )*"
 _THANK_YOU = r"(?:(?:many )?thanks|thank you|thx|ty|cheers)(?: a lot| (?:so|very) much)?"
 _CHANGE = r"(?:make (?:it|that)|change (?:it|that) to|let.?s (?:do|say)|refund|only) "
 _ANSWER = re.compile(

@@ -33,7 +33,7 @@ def typed_call(text: str, tools: Sequence[str]) -> Script:
             f"I couldn't read those arguments, so I called nothing: {error}.\n"
             f"Write one JSON object, with names and text in double quotes:\n{fenced(example)}"
         )
-    return quote((yield Move(tool, arguments, "You asked for exactly this call.")))
+    return quote((yield Move(tool, arguments, "The request spells out this call.")))
 
 
 def list_tools(tools: Sequence[str]) -> str:

@@ -16,6 +16,8 @@ def dollars(amount):
         ("$1,200", "1200.00"),
         ("No, make it $5 please.", "5.00"),
         ("refund 7 dollars of order 1042", "7.00"),
+        ("ok .50", "0.50"),
+        ("ok -5", None),
         ("29 cents", "0.29"),
         ("10%", "4.81"),
         ("Half ($24.05)", "24.05"),
@@ -39,7 +41,7 @@ def test_an_answer_is_an_amount_only_if_it_says_nothing_else(words, expected):
 
 @pytest.mark.parametrize(
     ("words", "expected"),
-    [("make it 5", "5.00"), ("$5 instead", "5.00"), ("make it half", "24.05"), ("5", None)],
+    [("make it 5", "5.00"), ("no, $5 instead", "5.00"), ("make it half", "24.05"), ("5", None)],
 )
 def test_a_number_alone_does_not_change_a_card(words, expected):
     assert dollars(phrases.amount_changed(words)) == expected

@@ -250,6 +250,7 @@ async def test_an_email_that_is_stopped_has_an_unknown_outcome_and_then_asks(vis
     await thread.says("◐ Email the customer")
     await thread.reply("!stop")
     await thread.says("I can't tell whether this happened")
+    await visitor.slack.until(lambda: not thread.saying("My plan"))
     await thread.reply(request)
 
     assert "An earlier attempt may have taken effect" in text_of(await thread.card())

@@ -18,13 +18,13 @@ def delivery_of(tea: str) -> Elicit[Shipment]:
     return Elicit(f"How much {tea}, and how should it travel?", Shipment)
 
 
-@server.tool(title="List the supplier's prices", annotations=ToolAnnotations(read_only_hint=True))
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
 def list_prices() -> str:
     """List the teas on offer."""
     return "A kilo of sencha is $40, of oolong $55 and of matcha $120."
 
 
-@server.tool(title="Order from the supplier", annotations=ToolAnnotations(destructive_hint=False))
+@server.tool(annotations=ToolAnnotations(destructive_hint=False))
 def order_tea(
     tea: Literal["sencha", "oolong", "matcha"],
     delivery: Annotated[ElicitationResult[Shipment], Resolve(delivery_of)],

@@ -36,7 +36,8 @@ export const richText = (block) => h("div.rich", children(block));
 function children({ elements }) {
   return elements.map((element) =>
     Object.entries(STYLES)
-      .filter(([style]) => element.style?.[style])
+      // A list's style is a string, and strings have methods named bold and strike.
+      .filter(([style]) => element.style?.[style] === true)
       .reduce((node, [, tag]) => h(tag, node), drawWith(RICH_TEXT, element)),
   );
 }
