@@ -4,7 +4,7 @@ FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
 PYTEST := pytest --dist worksteal
 
 .PHONY: install test test-slow snapshots coverage check format lock migration playground
-.PHONY: chaos mutants takeover bench
+.PHONY: chaos mutants takeover bench pictures
 
 install: .venv/installed
 
@@ -39,6 +39,10 @@ takeover: install
 
 bench: install .peers/installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Renews the pictures in the docs. It needs Chromium, and the fonts Inter and Noto Color Emoji.
+pictures: install
+	$(BIN)/python -m tests.pictures
 
 check: install
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ DELIVERY_DAYS = {"Swift": 2, "Overland": 5}
 CENT = Decimal("0.01")
 
 # A Decimal is exact where a float is not. With two places, it reads on a card as money does.
-Dollars = Annotated[
+Amount = Annotated[
     Decimal,
     Field(ge=CENT, le=1_000_000, decimal_places=2),
     AfterValidator(lambda amount: amount.quantize(CENT)),
@@ -49,7 +49,7 @@ def list_orders() -> str:
     idempotent=True,
     describe=lambda number, amount: f"Refund ${amount} on order {number}",
 )
-def refund_order(number: Order, amount: Dollars, ctx: ToolContext) -> str:
+def refund_order(number: Order, amount: Amount, ctx: ToolContext) -> str:
     """Give a customer back some or all of what they paid.
 
     Args:

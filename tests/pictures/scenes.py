@@ -1,0 +1,193 @@
+"""What people do to make the real bot post each kind of message."""
+
+import json
+
+from sayso_handlers.playground.cast import channel_id
+from sayso_handlers.standins.slack import text_of
+from tests.handlers.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, SUPPORT, press
+from tests.support.team import Thread
+
+SHIPPING, OPS, SAFETY, LAB, EVENTS = map(channel_id, ["shipping", "ops", "safety", "lab", "events"])
+TASTING = {
+    "host": BEN,
+    "teas": ["Sencha", "Oolong"],
+    "sittings": [{"day": "Friday", "seats": 8}, {"day": "Saturday", "seats": 12}],
+    "is_public": True,
+}
+
+
+async def top_level(visitor, channel, words):
+    """The channel as a thread with no ts, and its message that has these words."""
+    slack = visitor.slack
+    found = await slack.until(lambda: [m for m in slack.messages(channel) if words in text_of(m)])
+    return Thread(visitor, channel, ""), found[0]
+
+
+async def note(visitor, thread, user):
+    """The private note that someone gets in a thread."""
+
+    def find():
+        notes = visitor.slack.ephemerals
+        return [n for n in notes if (n["user"], n.get("thread_ts")) == (user, thread.ts)]
+
+    return (await visitor.slack.until(find))[0]
+
+
+async def a_refund(visitor, camera):
+    thread = await visitor.ask(SUPPORT, "Refund order 1042")
+    question = await thread.offers("Half ($24.00)")
+    await camera.messages("question", thread, question)
+    await thread.click(question, "Half ($24.00)")
+    card = await thread.card()
+    await thread.settled(question)
+    await camera.messages("answered", thread, question)
+    await camera.messages("card", thread, card)
+
+    chat = camera.chat
+    await chat.click("More options")
+    await camera.frame("menu", chat.button("Approve"), chat.thread.get_by_role("listbox"))
+    await camera.modal("edit", thread, card, "Edit")
+    await camera.modal("deny", thread, card, "Deny with a reason")
+
+    await thread.click(card, "Approve")
+    receipt = await thread.says("I refunded")
+    await thread.settled(card)
+    await camera.messages("approved", thread, card)
+    await camera.messages("receipt", thread, receipt)
+    await camera.modal("details", thread, thread.now(card), "Details")
+
+
+async def a_grant(visitor, camera):
+    thread = await visitor.ask(SUPPORT, "Refund $2 of order 1041")
+    card = await thread.card()
+    await thread.click(card, "Approve for this thread")
+    await thread.says("I refunded")
+    await thread.settled(card)
+    await camera.messages("grant", thread, card)
+
+
+async def a_quorum(visitor, camera):
+    thread = await visitor.ask(FINANCE, "Refund $120 of order 1043")
+    card = await thread.card()
+    await thread.click(card, "Approve", user=BEN)
+    await thread.says("Signed by")
+    await camera.messages("quorum", thread, card, user=CY)
+    await thread.click(card, "Approve")
+    await camera.messages("hint", thread, await note(visitor, thread, ANA))
+
+    await thread.edit(card, {"amount": "$80"})
+    edited = await thread.says("Refund $80.00")
+    await thread.settled(card)
+    await camera.messages("edited", thread, card, edited, user=CY)
+
+    await camera.look("home", user=CY)
+    await camera.chat.button("Approve", camera.chat.home).wait_for()
+    await camera.frame("home", camera.chat.home.locator(".blocks"))
+
+    await thread.click(edited, "Deny", user=CY)
+    summary = await thread.says("said no")
+    await thread.settled(edited)
+    await camera.messages("denied", thread, edited, summary)
+
+
+async def other_cards(visitor, camera):
+    for name, channel, words in [
+        ("undescribed", SHIPPING, "Restock the sencha"),
+        ("values", EVENTS, f"call plan_tasting {json.dumps(TASTING)}"),
+        ("destructive", SAFETY, "Erase the customer of order 1043"),
+        ("schedule", OPS, "Every weekday at 9, list the orders"),
+        ("fact", OPS, "Remember that we ship on Tuesdays"),
+    ]:
+        thread = await visitor.ask(channel, words)
+        await camera.messages(name, thread, await thread.card())
+
+    thread = await visitor.ask(DEV, "Find the TODO comments and write a task list")
+    await press(thread, "TASKS.md")
+    await camera.messages("diff", thread, await thread.card())
+
+    thread = await visitor.ask(FINANCE, "Refund orders 1041 and 1045")
+    await camera.messages("group", thread, await thread.offers("Approve all"), user=BEN)
+
+
+async def a_form(visitor, camera):
+    thread = await visitor.ask(SHIPPING, "Report a damaged parcel")
+    await camera.messages("checkboxes", thread, await thread.offers("Submit"))
+    await thread.reply("The box")
+    question = await thread.offers("Answer")
+    await camera.messages("finding", thread, await thread.says("keep the packaging"), question)
+    await camera.modal("form", thread, question, "Answer")
+
+
+async def a_write_that_hangs(visitor, camera):
+    thread = await visitor.ask(SHIPPING, "Email the customer of order 1044")
+    await camera.messages("progress", thread, await thread.says("◐ Email the customer", 60))
+    await thread.reply("!stop")
+    doubt, stopped = await thread.offers("It happened"), await thread.says("Stopped")
+    await camera.messages("unknown", thread, doubt)
+    await camera.messages("stopped", thread, stopped)
+    await thread.reply("Email the customer of order 1044")
+    await camera.messages("second-try", thread, await thread.card())
+    await thread.click(doubt, "It didn't")
+    await thread.settled(doubt)
+    await camera.messages("checked", thread, doubt)
+
+
+async def endings(visitor, camera):
+    thread = await visitor.ask(SUPPORT, 'call refund_order {"number": 1041, "amount": 0}')
+    await camera.messages("refused", thread, await thread.says("was refused"))
+
+    thread = await visitor.ask(SUPPORT, "Investigate order 1044")
+    await press(thread, "It never arrived")
+    await camera.messages("hand-over", thread, await thread.says("handing this over"))
+
+    thread = await visitor.ask(LAB, "Keep searching for the lost blend")
+    await camera.messages("unfinished", thread, await thread.offers("Continue"))
+    alert = await top_level(visitor, visitor.slack.dm(ADA), "budget")
+    await camera.messages("alert", *alert, user=ADA)
+
+
+async def files(visitor, camera):
+    thread = await visitor.ask(FINANCE, "Chart the orders")
+    await thread.says("The chart shows")
+    await camera.messages("file", thread, *(post for post in thread.posts if post.get("files")))
+
+    words = f"{visitor.at_bot} Look up order 1041"
+    ts = await visitor.slack.upload(ANA, SUPPORT, "receipt.pdf", b"%PDF-1.7 torn", text=words)
+    thread = Thread(visitor, SUPPORT, ts)
+    await camera.messages("file-problem", thread, await thread.says("I couldn't read"))
+
+    await thread.says("Noor Haddad")
+    await thread.reply("!debug on")
+    await thread.reply("Look up order 1045")
+    last = await thread.says("RESPOND")
+    await camera.messages("trace", thread, thread.saying("THINK")[0], last)
+
+
+async def the_channel(visitor, camera):
+    await visitor.ask(OPS, "Remind us in 5 seconds to look up order 1041")
+    await visitor.slack.command(ADA, DEV, "/sayso tool edit_file off")
+    await camera.messages("announcement", *await top_level(visitor, DEV, "edit_file"))
+    await camera.messages("opening", *await top_level(visitor, OPS, "Scheduled by"))
+
+
+async def a_card_that_nobody_decides(visitor, camera):
+    thread = await visitor.ask(SAFETY, "Maybe refund $1 of order 1041")
+    card = await thread.card()
+    await camera.messages("doubt", thread, card)
+    ended = await thread.says("I didn't finish", 90)
+    await thread.settled(card)
+    await camera.messages("expired", thread, card, ended)
+
+
+SCENES = [
+    a_refund,
+    a_grant,
+    a_quorum,
+    other_cards,
+    a_form,
+    a_write_that_hangs,
+    endings,
+    files,
+    the_channel,
+    a_card_that_nobody_decides,
+]
