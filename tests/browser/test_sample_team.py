@@ -149,7 +149,7 @@ async def test_slash_commands_work_in_a_channel_but_not_in_a_thread(chat):
     await chat.visit("admin")
     await chat.channel.get_by_role("button", name="/sayso tools").click()
     await chat.page.keyboard.press("Enter")
-    await expect(chat.message("Only visible to you", chat.channel)).to_contain_text("read_channel")
+    await expect(chat.message("Only visible to you", chat.channel)).to_contain_text("Read channel")
 
     await chat.say("/nonesuch")
     await expect(chat.channel.get_by_text("/nonesuch is not a valid command.")).to_be_visible()

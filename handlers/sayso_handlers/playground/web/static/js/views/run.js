@@ -125,9 +125,9 @@ function workingState({ phase, plan, steps_done, accepted, gaps, critique }) {
 /** A transition is a label on the step that led to it, and a call's end replaces its start. */
 function steps(events) {
   const rows = [];
-  const reads = []; // A read's end is recorded as a judgment is, and neither names its call.
+  const reads = []; // A read's end is recorded as a judgment is, and neither has its call's line.
   for (let event of events) {
-    if (event.kind === "call_started" && /^(query|read_result)\(/.test(event.line))
+    if (event.kind === "call_started" && ["query", "read_result"].includes(event.tool))
       reads.push(event.line);
     if (event.kind === "result_read") event = { ...event, line: reads.shift() };
     const last = rows.at(-1)?.event;
