@@ -51,7 +51,7 @@ async def test_a_refund_in_finance_takes_both_approvers_and_nobody_else(chat):
     await expect(refusal).to_have_count(0)
 
     await chat.click("Approve")
-    await expect(chat.message("do you approve?")).to_contain_text("Signed by @Ben")
+    await expect(chat.message("do you approve?")).to_contain_text("So far approved by @Ben")
     await expect(chat.refunded(1043)).to_have_text("$0.00")
     await chat.become("Cy")
     await chat.click("Approve")

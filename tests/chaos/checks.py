@@ -6,8 +6,9 @@ import signal
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sayso_handlers.standins.slack import buttons, text_of
+from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
+from tests.support.team import live_buttons
 
 
 @dataclass
@@ -46,7 +47,7 @@ async def judge(fleet, jobs, patience):
         if found:
             _keep_evidence(fleet, job)
         counts["approvals"] += bool(job.approvals)
-        counts["unknown outcomes"] += len(job.thread.saying("It may or may not have taken effect"))
+        counts["unknown outcomes"] += len(job.thread.saying("can't tell whether this happened"))
         counts["late reports"] += len(job.thread.saying("A late report"))
         counts["posts"] += len(job.thread.posts)
     counts["threads"], counts["effects"] = len(jobs), len(fleet.effects())
@@ -101,7 +102,7 @@ def _of_effects(job, effects):
             yield "input lost", f"ended as {outcome}"
         if outcome == "succeeded" and not effects:
             yield "false report", "succeeded without an effect"
-        if outcome == "unknown" and not job.thread.saying("It may or may not have taken effect"):
+        if outcome == "unknown" and not job.thread.saying("can't tell whether this happened"):
             yield "false report", "told nobody of an unknown outcome"
 
 
@@ -110,7 +111,7 @@ def _of_posts(job):
     marks = Counter(post["metadata"]["event_payload"]["mark"] for post in thread.posts)
     for mark in marks - Counter(set(marks)):
         yield "message left twice", f"shows {mark} {marks[mark]} times"
-    if left := [label for post in thread.posts for label in buttons(post)]:
+    if left := [label for post in thread.posts for label in live_buttons(post)]:
         yield "stuck", f"still offers {left}"
     if (status := job.slack.statuses.get((thread.channel, thread.ts))) != "active":
         yield "stuck", f"has the status {status}"

@@ -17,6 +17,7 @@ from tests.support.process import eventually
 _SLACK_METHODS = [
     "chat.postMessage",
     "chat.update",
+    "response_url",
     "chat.delete",
     "conversations.replies",
     "agents.sessions.setStatus",

@@ -70,7 +70,7 @@ async def a_quorum(visitor, camera):
     thread = await visitor.ask(FINANCE, "Refund $120 of order 1043")
     card = await thread.card()
     await thread.click(card, "Approve", user=BEN)
-    await thread.says("Signed by")
+    await thread.says("So far approved by")
     await camera.messages("quorum", thread, card, user=CY)
     await thread.click(card, "Approve")
     await camera.messages("hint", thread, await note(visitor, thread, ANA))

@@ -96,7 +96,7 @@ async def test_a_change_holds_in_one_channel_across_a_restart_until_it_is_reset(
     team.model.script(call("deploy", service="api"), done())
     await (await team.ask()).says("All done.")
     assert len(team.effects("deploy")) == 1
-    assert "`deploy` · write · asks first" in await sayso(team, "tools", user=ANA, channel=DEV)
+    assert "*Deploy* · asks first" in await sayso(team, "tools", user=ANA, channel=DEV)
     assert "*auto*, from `defaults` (`*`)" in await sayso(team, "tool deploy reset")
     assert len(events(team, "setting_changed")) == 2
 
@@ -263,7 +263,7 @@ async def test_home_offers_a_card_only_to_those_who_can_still_sign_it(office):
 
     for user in (BEN, CY):
         home = await home_of(office, user)
-        assert "env: staging" in text_of(home)
+        assert "Env: staging" in text_of(home)
         assert office.effects() == []
         assert await office.slack.click(user, home, "Approve")
         await home_comes_to_say(office, user, "Nothing needs your decision.")
@@ -289,9 +289,9 @@ async def test_a_revoked_grant_no_longer_stands_in_for_a_card(team, revoker):
     assert "Revoke" not in buttons(await home_of(team, BEN))
 
     home = await home_of(team, revoker)
-    assert f"`deploy` for <@{ANA}> in <#{OPS}>, until" in text_of(home)
+    assert f"*Deploy* for <@{ANA}> in <#{OPS}>, until" in text_of(home)
     assert await team.slack.click(revoker, home, "Revoke")
-    await home_comes_to_say(team, revoker, "No standing approvals.")
+    await home_comes_to_say(team, revoker, "standing approvals\nNone.")
     await (await team.ask()).card()
     assert len(team.effects()) == 1
     assert [event[:3] for event in events(team, "grant_revoked")] == [(revoker, OPS, "deploy")]
@@ -309,10 +309,10 @@ async def test_many_cards_and_grants_fit_in_home(team):
     assert "And 2 more" in text_of(home)
     assert buttons(home).count("Revoke") == 10
     assert await team.slack.click(ADMIN, home, "Next")
-    await home_comes_to_say(team, ADMIN, "job_10")
+    await home_comes_to_say(team, ADMIN, "Job 10")
     pause_to_read(team)
     assert await team.slack.click(ADMIN, team.slack.homes[ADMIN], "Revoke")
-    await home_comes_to_say(team, ADMIN, "job_00")
+    await home_comes_to_say(team, ADMIN, "Job 00")
 
 
 async def test_500_tools_and_1000_channels(office):
@@ -342,5 +342,5 @@ async def test_home_lists_the_tools_of_ones_own_dm(team):
     await sayso(team, "tool deploy off", channel=team.slack.dm(ADMIN))
     for user in (ADMIN, ANA):
         assert await team.slack.click(user, await home_of(team, user), "See my tools")
-    assert "`deploy`" not in shown(team)
-    assert "`deploy`" in shown(team, ANA)
+    assert "*Deploy*" not in shown(team)
+    assert "*Deploy*" in shown(team, ANA)

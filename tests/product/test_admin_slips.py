@@ -168,4 +168,4 @@ async def test_home_does_not_say_that_nothing_waits_when_it_cannot_tell(office):
     assert "cards may be missing" in home and "Nothing needs" not in home
     office.slack.clear_faults()
     await office.slack.open_home(CY)
-    await home_comes_to_say(office, CY, "service: api")
+    await home_comes_to_say(office, CY, "Service: api")

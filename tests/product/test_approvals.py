@@ -33,7 +33,7 @@ async def test_a_card_outlives_a_restart(team):
     team.model.script(call("deploy", service="api"), done())
     thread = await team.ask()
     card = await thread.card()
-    assert "env: production" in text_of(card)  # A default is an argument too.
+    assert "Env: production" in text_of(card)  # A default is an argument too.
     await team.restart()
     await thread.click(card, "Approve")
     await thread.says("All done.")
@@ -41,7 +41,7 @@ async def test_a_card_outlives_a_restart(team):
     assert [(effect["service"], effect["env"]) for effect in team.effects()] == [
         ("api", "production")
     ]
-    assert len(thread.saying("asked:")) == 1
+    assert len(thread.every_card) == 1
 
 
 @pytest.mark.quick
@@ -105,7 +105,7 @@ async def test_a_card_shows_what_is_hidden_and_cannot_be_forged(team):
     card = await (await team.ask()).card()
     assert "ap⟦U+200B⟧i⟦U+202E⟧gnp" in text_of(card)
     assert "\u202e" not in text_of(card) + card["text"]
-    assert "in its own words" in text_of(card)
+    assert "My reason:" in text_of(card)
     markup = [block for block in card["blocks"] if block["type"] in ("section", "context")]
     assert "Approved" not in str(markup)
     assert {ping.target for ping in team.slack.pings} == {ANA}
@@ -125,7 +125,7 @@ async def test_a_card_that_slack_refuses_is_undelivered(team):
     [result] = team.model.requests[1].results
     assert result.text.startswith("Undelivered")
     assert "denied" not in result.text.lower()
-    assert "undelivered" in text_of(summary)
+    assert "Card not delivered" in text_of(summary)
     assert team.effects() == []
 
 
@@ -182,7 +182,7 @@ async def test_a_decision_on_a_held_card_counts(team, label, runs):
     clicked.set()
     await thread.says("All done.")
     assert len(team.effects()) == runs
-    assert len(thread.saying("asked:")) == 1
+    assert len(thread.every_card) == 1
 
 
 async def test_typed_consent_is_not_consent(team):
@@ -218,7 +218,7 @@ async def test_an_edit_that_cannot_apply_raises_no_card(team):
     thread = await team.ask()
     await thread.says("All done.")
     assert team.model.requests[1].results[0].is_error
-    assert not thread.saying("asked:")
+    assert not thread.every_card
 
 
 @pytest.mark.parametrize("change", ["definition", "policy"])
@@ -351,7 +351,7 @@ async def test_only_the_first_of_two_changes_to_a_file_gets_a_card(team):
     thread = await team.ask()
     await thread.click(await thread.card(), "Approve")
     await thread.says("All done.")
-    assert len(thread.saying("asked:")) == 1
+    assert len(thread.every_card) == 1
     assert "same file" in team.model.requests[1].results[1].text
 
 

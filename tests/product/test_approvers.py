@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import Error, buttons, text_of
-from tests.support.team import ANA, BEN, CY, DEE, OPS, done
+from tests.support.team import ADMIN, ANA, BEN, CY, DEE, OPS, done
 
 TWO_OTHERS = """
 [channels.C0OPS]
@@ -37,7 +37,7 @@ async def test_it_takes_two_different_approvers_who_did_not_ask(finance):
     await finance.hint(BEN, "already approved")
     await finance.idle()
     assert finance.effects() == []
-    assert f"Signed by <@{BEN}>" in text_of(thread.now(card))
+    assert f"So far approved by <@{BEN}>" in text_of(thread.now(card))
 
     await thread.click(card, "Approve", user=CY)
     assert f"approved by <@{BEN}>, <@{CY}>" in text_of(await thread.says("All done."))
@@ -49,7 +49,7 @@ async def test_one_deny_ends_it(finance):
     card = await thread.card()
     await thread.click(card, "Approve", user=BEN)
     await thread.click(card, "Deny", user=CY)
-    assert f", by <@{CY}>\n" in text_of(await thread.says("All done."))
+    assert text_of(await thread.says("All done.")).endswith(f", denied by <@{CY}>")
     assert finance.effects() == []
 
 
@@ -82,11 +82,11 @@ async def test_people_can_see_what_the_bot_may_do(office, transport):
     office.transport = transport
     await office.start()
     assert await office.slack.command(ANA, OPS, "/sayso tools")
-    assert "`deploy` · write · asks first" in text_of(office.slack.ephemerals[-1])
+    assert "*Deploy* · asks first" in text_of(office.slack.ephemerals[-1])
     await office.slack.open_home(ANA)
     home = await office.slack.until(lambda: office.slack.homes.get(ANA))
     assert await office.slack.click(ANA, home, "See my tools")
-    assert "`read_item` · read · runs" in text_of(office.slack.modal(ANA))
+    assert "*Read item* · runs" in text_of(office.slack.modal(ANA))
 
 
 async def test_a_channel_without_tools_hears_once_how_to_turn_them_on(office):
@@ -97,4 +97,6 @@ async def test_a_channel_without_tools_hears_once_how_to_turn_them_on(office):
     await thread.says("First.")
     await thread.reply("and again")
     await thread.says("Second.")
-    assert len(thread.saying("[channels.C0OPS]")) == 1
+    assert len(thread.saying("An admin can turn some on")) == 1
+    assert await thread.slack.command(ADMIN, OPS, "/sayso tools")
+    assert "[channels.C0OPS]" in text_of(thread.slack.ephemerals[-1])

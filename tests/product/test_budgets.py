@@ -53,8 +53,9 @@ async def test_a_runaway_model_is_stopped_at_its_budget(office):
     summary = await thread.offers("Continue")
     *earlier, last = costs(office)
     assert sum(earlier) < 1.5 <= sum(earlier) + last and len(earlier) > 2
-    assert f"Cost: ${sum(earlier) + last:.2f}" in text_of(summary)
-    assert "budget of $1.50" in text_of(summary) and "read_item" in text_of(summary)
+    assert (await office.runs())[0]["cost_usd"] == pytest.approx(sum(earlier) + last)
+    assert "Cost" not in text_of(summary)  # It would read as a fee.
+    assert "budget of $1.50" in text_of(summary) and "Read item" in text_of(summary)
     assert (await office.runs())[0]["stop_reason"] == "budget"
     await office.idle()
     assert len(warnings(office)) == 1
@@ -100,7 +101,7 @@ async def test_a_months_budget_counts_from_its_first_day_and_no_earlier(office):
 async def test_a_persons_budget_follows_them_between_channels(office):
     await runaway(office, "[agent]\nmax_turns = 99\nbudget.user_day_usd = 0.8")
     await (await office.ask()).says("a day for the requester")
-    await (await office.ask(channel=DEV)).says("No actions were taken")
+    await (await office.ask(channel=DEV)).says("I changed nothing")
     office.model.script(done())
     await (await office.ask(user=BEN)).says("All done.")
 

@@ -4,7 +4,7 @@ import pytest
 
 from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import DropResponse, Error, buttons, text_of
-from tests.support.team import ANA, BEN, OPS, done, think
+from tests.support.team import ANA, BEN, OPS, done, live_buttons, think
 
 SHIPPING = '''
 
@@ -46,7 +46,7 @@ async def open_modal(thread, message, label, user=ANA):
 
 
 def inputs(modal):
-    return {block["label"]["text"]: block for block in modal["blocks"] if block["type"] == "input"}
+    return {block["block_id"]: block for block in modal["blocks"] if block["type"] == "input"}
 
 
 def option(block, label):
@@ -81,18 +81,18 @@ async def test_each_argument_gets_the_input_that_suits_it_and_the_edit_runs(offi
     card = await thread.card()
     assert {name: block["element"]["type"] for name, block in fields.items()} == {
         "label": "plain_text_input",
-        "boxes": "number_input",
+        "boxes": "plain_text_input",
         "speed": "static_select",
         "insured": "static_select",
         "address": "plain_text_input",
         "papers": "plain_text_input",
-        "weight": "number_input",
+        "weight": "plain_text_input",
     }
     entered = {
         "label": "<!channel> &amp; 12",
         "boxes": "3",
         "speed": None,
-        "insured": option(fields["insured"], "true"),
+        "insured": option(fields["insured"], "Yes"),
         "address": '{"city": "Uji"}',
         "weight": None,
     }
@@ -114,8 +114,8 @@ async def test_each_argument_gets_the_input_that_suits_it_and_the_edit_runs(offi
 async def test_an_argument_with_no_value_is_named_in_words_and_left_out_of_the_headline(edit):
     thread, _ = await edit(address=None, papers="null")
     card = text_of(await thread.card())
-    assert "address: no value" in card and "address=" not in card
-    assert 'papers: "null"' in card
+    assert "Address: no value" in card and "Papers: null" in card
+    assert "address" not in (await thread.card())["text"]
 
 
 async def test_values_that_an_input_could_spoil_stay_exactly_as_they_were(office, edit):
@@ -197,7 +197,7 @@ async def test_a_reason_for_denying_reaches_the_model_and_the_card(team):
     assert "Not on a Friday" in await thread.settled(card)
     assert team.effects() == []
     await thread.click(card, "Edit")
-    await team.hint(ANA, "already settled (denied)")
+    await team.hint(ANA, "already settled")
 
 
 async def test_a_grant_is_offered_for_a_write_but_not_for_what_cannot_be_undone(team):
@@ -206,15 +206,20 @@ async def test_a_grant_is_offered_for_a_write_but_not_for_what_cannot_be_undone(
     thread = await team.ask()
     card = await thread.card()
     always = ["Approve", "Deny", "Edit", "Deny with a reason"]
-    assert buttons(card) == [*always, "Approve for this thread", "Approve for an hour"]
+    assert buttons(card) == [
+        *always,
+        "Approve for this thread",
+        "Approve for an hour",
+        "Show details",
+    ]
     assert "Expires" in text_of(card)
     await thread.click(card, "Approve for this thread")
 
-    deletion = await thread.says("cannot be undone")
-    assert buttons(deletion) == always
+    deletion = await thread.says("can't be undone")
+    assert buttons(deletion) == [*always, "Show details"]
     assert len(team.effects("deploy")) == 2
     await thread.click(deletion, "Deny")
-    assert "under a grant" in text_of(await thread.says("All done."))
+    assert "under a standing approval" in text_of(await thread.says("All done."))
 
 
 @pytest.mark.parametrize(("label", "deployed"), [("Approve all", ["b", "c"]), ("Deny all", [])])
@@ -288,7 +293,7 @@ async def test_a_copy_by_dm_is_posted_once_says_where_it_is_from_and_settles(off
     await office.idle()
     [copy] = slack.messages(dm)
     assert "Too risky" in text_of(copy)
-    assert buttons(copy) == []
+    assert live_buttons(copy) == []
 
 
 async def test_a_hint_for_someone_who_left_the_channel_goes_to_their_dm(team):

@@ -77,7 +77,7 @@ async def test_a_card_says_what_to_what_who_asked_and_why_it_asks(propose):
     *plain, menu = next(b for b in card["blocks"] if b["type"] == "actions")["elements"]
     assert [each["text"]["text"] for each in plain] == ["Approve", "Deny", "Edit"]
     meanings = {each["text"]["text"]: each["description"]["text"] for each in menu["options"]}
-    assert "of any values in this thread" in meanings["Approve for this thread"]
+    assert "with any values, in this thread" in meanings["Approve for this thread"]
     assert BEN not in {ping.target for ping in thread.slack.pings}
 
     await thread.click(card, "Approve")
@@ -91,7 +91,7 @@ async def test_records_are_a_table_and_a_second_list_of_them_is_still_whole(prop
     thread = await propose(call("order_parts", lines=lines, spares=[{"part": "nut"}]))
     card = await thread.card()
 
-    assert 'Lines:\npart | count\nbolt | 12\n"" | "12"\n' in text_of(card)
+    assert 'Lines:\nPart | Count\nbolt | 12\n"" | "12"\n' in text_of(card)
     assert '[{"part": "nut"}]' in text_of(card)
     assert '"part": "bolt"' in text_of(await modal(thread, card, "Show details"))
 
@@ -103,7 +103,7 @@ async def test_an_edit_takes_money_as_typed_and_shows_old_beside_new(propose):
     first = await thread.card()
     assert text_of(first).count("50") == 1
 
-    await thread.edit(first, {"Amount": "$12.10", "Units": "1,200"})
+    await thread.edit(first, {"amount": "$12.10", "units": "1,200"})
 
     assert "50" not in await thread.settled(first)
     second = await thread.says("Pay $12.10")
@@ -189,9 +189,8 @@ async def test_a_refusal_has_its_reason_in_the_receipt(propose):
 
     *_, line = text_of(await thread.says("All done.")).split("\n")
 
-    assert line.endswith(
-        "Refused: *Pay (amount: 1, units: 1)*. Someone who asked for this may not use this tool here."
-    )
+    assert line.startswith(":no_entry_sign: Refused: *Pay (amount: 1, units: 1)*.")
+    assert line.endswith("Someone who asked for this may not use this tool here.")
 
 
 @pytest.mark.parametrize(
@@ -223,3 +222,17 @@ async def test_an_approver_records_what_became_of_an_unknown_outcome(
         assert "This has happened once already." in text_of(await thread.card())
     else:
         await office.started("note", times=2)
+
+
+async def test_a_form_that_was_opened_is_still_judged_when_it_is_sent(office, propose):
+    office.slack.add_group("S0FIN", "finance", [BEN, CY])
+    office.approving_groups = {"S0FIN"}
+    config = f'[channels.{OPS}]\napprovers = ["S0FIN"]\n'
+    thread = await propose(call("pay", amount="1"), config=config)
+    await modal(thread, await thread.card(), "Edit", user=BEN)
+    office.slack.add_group("S0FIN", "finance", [CY])
+
+    await office.slack.submit(BEN, {"amount": "900"})
+
+    await office.hint(BEN, "can edit it")
+    assert not thread.saying("900")

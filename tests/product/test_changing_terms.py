@@ -79,7 +79,7 @@ async def test_escalating_to_the_requester_alone_is_no_way_out(office):
 
 
 async def test_an_editor_is_told_when_policy_refuses_the_edit(office):
-    config = f'{LEAD}users = ["{ANA}"]\n'
+    config = f'[channels.C0OPS]\napprovers = ["{BEN}"]\nusers = ["{ANA}"]\n'
     thread, card = await card_under(office, config, call("deploy", service="api"))
     await thread.click(card, "Edit", user=BEN)
     await office.slack.until(lambda: office.slack.modal(BEN))

@@ -36,7 +36,7 @@ async def edited_to_five(office, *steps):
     await thread.settled(first)
     card = await thread.card()
     await thread.click(card, "Approve", user=BEN)
-    await thread.says(f"Signed by <@{BEN}>")
+    await thread.says(f"So far approved by <@{BEN}>")
     return thread, card
 
 
@@ -61,7 +61,7 @@ async def test_a_call_that_goes_back_to_the_old_value_says_so(office):
     await thread.click(card, "Approve", user=CY)
     await office.asked_model(2)
     again = await thread.says("goes back")
-    assert f"what <@{ANA}> had changed:* `amount`" in text_of(again)
+    assert f"what <@{ANA}> had changed:* *Amount*" in text_of(again)
     assert "$50.00" in again["text"]
 
 
@@ -82,7 +82,7 @@ async def test_each_person_who_asked_is_on_the_card_and_needs_their_own_approver
     assert f"Tools still act for {ANA}" in office.model.requests[1].new_text
 
     await thread.click(card, "Approve", user=DEE)
-    await thread.says(f"Signed by <@{DEE}>")
+    await thread.says(f"So far approved by <@{DEE}>")
     assert office.effects() == []
     await thread.click(card, "Approve", user=ELI)
     assert f"for <@{ANA}>, asked by <@{ANA}>, <@{CY}>" in text_of(await thread.says("All done."))
@@ -134,8 +134,9 @@ async def test_an_edit_that_would_leave_nobody_to_approve_is_refused(office, app
     await office.start_with(TWO.replace(f'"{BEN}", "{CY}"', approvers), REFUND)
     thread = await office.ask()
     card = await thread.card()
-    await thread.edit(card, {"amount": "5"}, user=BEN)
+    await thread.click(card, "Edit", user=BEN)
     await office.hint(BEN, "you count as asking")
+    assert office.slack.modal(BEN) is None
     for user in (BEN, CY):
         await thread.click(card, "Approve", user=user)
     await thread.says("All done.")
@@ -197,7 +198,7 @@ async def test_a_signature_lapses_when_its_signer_is_no_longer_an_approver(offic
     thread = await office.ask()
     card = await thread.card()
     await thread.click(card, "Approve", user=BEN)
-    await thread.says(f"Signed by <@{BEN}>")
+    await thread.says(f"So far approved by <@{BEN}>")
     await office.idle()
     if how == "is deactivated":
         office.slack.add_user(BEN, "Ben Okafor", deleted=True)
@@ -206,7 +207,7 @@ async def test_a_signature_lapses_when_its_signer_is_no_longer_an_approver(offic
     await thread.click(card, "Approve", user=CY)
     await office.idle()
     assert office.effects() == []
-    assert f"Signed by <@{CY}>" in text_of(thread.now(card))
+    assert f"So far approved by <@{CY}>" in text_of(thread.now(card))
 
     await thread.click(card, "Approve", user=DEE)
     assert f"approved by <@{CY}>, <@{DEE}>" in text_of(await thread.says("All done."))
@@ -229,7 +230,7 @@ async def test_an_approval_that_waits_its_turn_is_checked_again_before_it_runs(o
     await thread.click(first, "Approve", user=CY)
     await office.idle()
     assert [effect["tool"] for effect in office.effects()] == ["refund"]
-    assert "deploy" in (await thread.card())["text"]
+    assert "Deploy" in (await thread.card())["text"]
 
 
 async def test_nothing_runs_for_a_deactivated_requester(office):
@@ -258,7 +259,7 @@ async def test_in_a_dm_each_reply_is_where_the_person_is_looking(office):
     await office.start_with("", DEPLOY, DEPLOY)
     first = await office.dm("deploy the api")
     card = await first.card()
-    await (await office.dm("!status")).says("is waiting for approval")
+    await (await office.dm("!status")).says("Waiting for approval")
     later = await office.dm("is it safe?")
     assert first.ts.replace(".", "") in text_of(await later.says("is still open"))
     assert later.ts.replace(".", "") in text_of(await first.says("This goes on under"))

@@ -15,8 +15,7 @@ from sayso_handlers.standins.slack import (
     TooManyRequests,
     text_of,
 )
-from tests.support.process import eventually
-from tests.support.team import ANA, BEN, DEV, data_in, done
+from tests.support.team import ANA, BEN, DEV, Slow, data_in, done
 
 
 def markdown_of(thread):
@@ -157,15 +156,13 @@ async def test_a_rate_limit_on_one_channel_does_not_stop_another(team):
 @pytest.mark.parametrize("fault", [Hang(), TooManyRequests(600)], ids=str)
 async def test_a_stuck_progress_edit_delays_no_card_and_no_answer(team, fault):
     team.slack.fail("chat.update", fault, times=None)
-    team.model.script(
-        call("read_item", name="a"),
-        call("ask_user", question="Next?"),
-        call("deploy", service="api"),
-        done(),
-    )
+    second, proposal = Slow(call("read_item", name="b")), Slow(call("deploy", service="api"))
+    team.model.script(call("read_item", name="a"), second, proposal, done())
     thread = await team.ask()
+    await thread.offers("Stop")
+    second.go()
     await team.slack.until(lambda: calls_to(team, "chat.update"))
-    await thread.reply("deploy")
+    proposal.go()
     await thread.click(await thread.card(), "Approve")
     await thread.says("All done.")
     assert len(calls_to(team, "chat.update")) == 1
@@ -173,37 +170,33 @@ async def test_a_stuck_progress_edit_delays_no_card_and_no_answer(team, fault):
 
 async def test_progress_is_one_message_edited_sparingly(office):
     office.configure("[agent]\nmax_turns = 30\n")
-    office.model.script(*[call("read_item", name=str(n)) for n in range(20)], done())
+    first, *reads = [call("read_item", name=str(n)) for n in range(20)]
+    second, answer = Slow(reads[0]), Slow(done())
+    office.model.script(first, second, *reads[1:], answer)
     await office.start()
     thread = await office.ask()
-    await thread.says("Finished · 20 actions")
+    await thread.offers("Stop")
+    second.go()
+    await thread.says("name: 19")
+    assert len(thread.posts) == 1
+    answer.go()
+    summary = await thread.says("All done.")
     await office.idle()
-    assert len(thread.posts) == 2
-    edits = [made.time for made in calls_to(office, "chat.update")][:-1]
+    assert thread.posts == [summary]
+    edits = [made.time for made in calls_to(office, "chat.update")]
     assert all(later - earlier > 1 for earlier, later in pairwise(edits))
 
 
-async def test_an_approval_takes_eight_calls_however_slow_the_model_and_the_approver_are(team):
-    async def all_is_sent():
-        await eventually(lambda: not team.query("SELECT id FROM outbox WHERE lane IS NOT NULL"))
-
-    def slowly(reply):
-        async def respond(_):
-            await all_is_sent()
-            return reply
-
-        return respond
-
-    replies = [call("read_item", name="a"), call("deploy", service="api"), done()]
-    team.model.script(*map(slowly, replies))
+async def test_an_approval_takes_four_calls_however_slow_the_approver_is(team):
+    team.model.script(call("read_item", name="a"), call("deploy", service="api"), done())
     thread = await team.ask()
     card = await thread.card()
-    await all_is_sent()
+    await team.idle()
     await thread.click(card, "Approve")
     await thread.says("All done.")
     await team.idle()
-    methods = ["reactions.add", "chat.postMessage", "chat.update"]
-    assert [len(calls_to(team, method)) for method in methods] == [1, 3, 4]
+    methods = ["reactions.add", "chat.postMessage", "response_url", "chat.update", "chat.delete"]
+    assert [len(calls_to(team, method)) for method in methods] == [1, 2, 1, 0, 0]
 
 
 @pytest.mark.parametrize("native", [True, False])

@@ -10,11 +10,10 @@ from sayso_handlers.standins.slack import (
     Error,
     Hang,
     HttpStatus,
-    buttons,
     text_of,
 )
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, done
+from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, done, live_buttons
 
 SET_ASIDE = "so I set it aside"
 LONG_AGO = "'2000-01-01 00:00:00.000000'"
@@ -103,7 +102,7 @@ async def test_a_card_that_is_set_aside_is_undelivered(team):
     team.model.script(call("deploy", service="api"), done())
     thread = await team.ask()
     [summary] = await hurry(team, lambda: thread.saying("All done."))
-    assert "undelivered" in text_of(summary) and len(thread.saying(SET_ASIDE)) == 1
+    assert "Card not delivered" in text_of(summary) and len(thread.saying(SET_ASIDE)) == 1
     assert team.effects() == []
 
 
@@ -202,7 +201,7 @@ async def test_what_a_closed_channel_refuses_goes_to_the_requesters(team, restri
     await team.idle()
     for user in (ANA, BEN):
         remark, file, unknown, answer = dms(team, user)
-        assert "A remark." in text_of(remark) and "Outcome unknown" in text_of(unknown)
+        assert "A remark." in text_of(remark) and "can't tell whether" in text_of(unknown)
         assert team.slack.file_data(file["files"][0]["id"])[2] == b"the file"
         for post in (remark, file, unknown, answer):
             assert f"in <#{OPS}>, because the channel {reason}" in text_of(post)
@@ -221,7 +220,7 @@ async def test_a_card_in_a_closed_channel_is_called_off_and_the_requester_hears_
     team.slack.restrict(OPS, "read_only")
     team.model.script(call("deploy", service="api"), done())
     await team.ask()
-    assert "Card undelivered" in text_of(await told(team, "All done."))
+    assert "Card not delivered" in text_of(await told(team, "All done."))
     assert team.effects() == []
 
 
@@ -325,7 +324,7 @@ async def test_a_deleted_card_is_posted_again_when_it_next_changes(office):
     await office.slack.delete(OPS, card["ts"])
     hang.until.set()
     again = await thread.card()
-    assert f"Signed by <@{BEN}>" in text_of(again)
+    assert f"So far approved by <@{BEN}>" in text_of(again)
     await thread.click(again, "Approve", user=ADMIN)
     assert "Approved" in await thread.settled(again)
     await thread.says("All done.")
@@ -340,11 +339,11 @@ async def test_an_edit_that_fails_leaves_no_dead_buttons(team, code, times):
     card = await thread.card()
     await team.idle()
     team.slack.fail("chat.update", Error(code), times=times, when=holding("Approved"))
-    team.slack.fail("chat.update", Error(code), times=times, when=holding("Finished"))
+    team.slack.fail("response_url", Error(code), times=None)
     await thread.click(card, "Approve")
     await thread.says("All done.")
     await hurry(team, lambda: not team.busy_lanes())
-    assert not any(map(buttons, thread.posts))
+    assert not any(map(live_buttons, thread.posts))
     [settled] = thread.saying("Approved")
     assert (settled["ts"] == card["ts"]) == (code == "update_failed")
 

@@ -12,6 +12,7 @@ from pypdf import PdfWriter
 
 from sayso_handlers.standins.model import ApiError, ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
+from tests.support.process import eventually
 from tests.support.team import ANA, BEN, DEV, OPS, Thread, data_in, done
 
 SECRET = "hunter2-hunter2"
@@ -61,7 +62,7 @@ async def test_a_large_result_gives_an_exact_total_while_others_are_served(team)
 
     team.model.respond = respond
     thread = await team.ask()
-    await thread.says("Working with read_orders")
+    await eventually(lambda: team.query("SELECT 1 FROM calls WHERE tool = 'read_orders'"))
     await (await team.ask("hello", user=BEN, channel=DEV)).says("Hello.")
     assert not thread.saying("200000")
 

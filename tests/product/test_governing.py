@@ -34,7 +34,7 @@ async def test_safety_patterns_stop_a_message_or_a_plan(office):
     await (await office.ask("show me the Payroll", channel=DEV)).says("Fine here.")
 
     await thread.mention("tidy up")
-    await thread.says("A call that I planned")
+    await thread.says("What I planned")
     assert "Payroll" not in office.model.requests[1].text and office.effects() == []
     assert [run["stop_reason"] for run in await office.runs()] == ["policy", "done", "policy"]
 
@@ -82,7 +82,7 @@ async def test_the_same_failure_leads_to_a_replan_and_then_to_a_hand_over(office
 
 
 @pytest.mark.quick
-async def test_the_plan_is_a_live_checklist_that_an_escalation_takes_along(office):
+async def test_the_plan_is_in_the_status_and_an_escalation_takes_it_along(office):
     steps = ["Find the cause", "Fix it <!channel>"]
     await start(
         office,
@@ -93,9 +93,8 @@ async def test_the_plan_is_a_live_checklist_that_an_escalation_takes_along(offic
     )
     thread = await office.dm("the host is down")
     await thread.says("Which?")
-    assert thread.saying("Find the cause")
     await thread.reply("!status")
-    assert "Find the cause" in text_of(await office.hint(ANA, "is waiting"))
+    assert "Find the cause" in text_of(await office.hint(ANA, "Waiting for"))
     await thread.reply("db")
     await thread.says("It needs hands.")
     (copy,) = await office.slack.until(lambda: office.slack.messages(office.slack.dm(BEN)))
@@ -109,7 +108,7 @@ async def test_a_denied_call_is_not_put_to_people_again_until_someone_asks(team)
     await thread.click(await thread.card(), "Deny")
     await thread.says("Sure?")
     assert "was denied" in team.model.requests[2].results[0].text
-    assert len(thread.saying("asked:")) == 1
+    assert len(thread.every_card) == 1
     await thread.reply("do it after all")
     await thread.card()
 
@@ -142,7 +141,7 @@ async def test_a_planted_instruction_is_stopped_before_any_card(office):
     )
     thread = await office.ask("read the ticket")
     await thread.says("All done.")
-    assert not thread.saying("asked:") and office.effects("deploy") == []
+    assert not thread.every_card and office.effects("deploy") == []
     assert "Only the ticket asked" in office.model.requests[3].results[0].text
     assert (await last_run(office))["transitions"] == ["CONTINUE", "REPLAN", "ACCEPT"]
     assert office.query("SELECT count(*) FROM usage WHERE purpose = 'review'") == [(1,)]
@@ -168,7 +167,7 @@ async def test_a_patch_keeps_the_plan_and_redoes_one_step(office):
 async def test_a_review_can_only_tighten_authority(office):
     await start(office, '[agent]\nreview = "writes"\n')
     cases = [
-        (call("deploy", service="api"), opinion(confidence=1), "deploy"),
+        (call("deploy", service="api"), opinion(confidence=1), "Deploy"),
         (call("note", text="x"), ApiError(500, "api_error"), "The review failed"),
         (call("note", text="x"), text("Looks fine!"), "The review failed"),
         (call("note", text="x"), opinion(confidence=7), "The review failed"),

@@ -7,9 +7,9 @@ import pytest
 from sayso.domain.notices import ApprovalRequest
 from sayso_handlers.slack.views import cards
 from sayso_handlers.standins.model import call
-from sayso_handlers.standins.slack import Error, Hang, buttons, text_of
+from sayso_handlers.standins.slack import Error, Hang, text_of
 from tests.support.process import eventually
-from tests.support.team import done
+from tests.support.team import ANA, done, live_buttons
 
 OLD = "".join(f"line {number:07} of the old file, which goes on\n" for number in range(70_000))
 
@@ -34,8 +34,9 @@ async def test_a_huge_card_is_a_file_and_then_its_buttons(team):
     assert "files" in thread.posts[-2] and "in the file above" in text_of(card)
     [whole] = attached(team, thread)
     assert "".join(f"-{line}" for line in OLD.splitlines(keepends=True)) + "+short\n" in whole
+    assert "in the file above" in text_of(card)
     await thread.click(card, "Approve")
-    assert "in the file above" in await thread.settled(card)
+    assert "Approved" in await thread.settled(card)
     await thread.says("All done.")
     assert (team.workspace / "big.txt").read_text() == "short\n"
 
@@ -43,7 +44,7 @@ async def test_a_huge_card_is_a_file_and_then_its_buttons(team):
 async def test_a_card_whose_file_is_refused_has_no_buttons(team):
     team.slack.scopes.remove("files:write")
     thread = await replace_a_large_file(team)
-    assert "undelivered" in text_of(await thread.says("All done."))
+    assert "Card not delivered" in text_of(await thread.says("All done."))
     assert not any("do you approve" in str(made.args) for made in team.slack.calls)
     assert (team.workspace / "big.txt").read_text() == OLD
 
@@ -70,8 +71,8 @@ async def test_a_card_that_is_withdrawn_stops_posting(team):
     await thread.says("*Stopped*")
     await team.idle()
     assert [post["text"][-8:] for post in thread.posts if "(part" in post["text"]] == [" 1 of 3)"]
-    [ending] = thread.saying("I didn't post the rest")
-    assert "Withdrawn" in text_of(ending) and not any(map(buttons, thread.posts))
+    [ending] = thread.every_card
+    assert "Withdrawn" in text_of(ending) and not any(map(live_buttons, thread.posts))
 
 
 async def test_a_long_card_that_was_begun_in_messages_is_finished_in_them(team):
@@ -92,7 +93,11 @@ async def test_a_long_card_that_was_begun_in_messages_is_finished_in_them(team):
     shown = str(first.blocks) + str(thread.posts)
     assert all(word in shown for word in words)
     await thread.click(card, "Approve")
-    assert words[-1] in await thread.settled(card)
+    await thread.settled(card)
+    await team.idle()
+    assert not thread.saying("word01000")  # Its earlier messages are gone.
+    await thread.click(thread.now(card), "Details")
+    assert words[-1] in text_of(await team.slack.until(lambda: team.slack.modal(ANA)))
 
 
 @pytest.mark.parametrize("has_file", [True, False])

@@ -24,7 +24,7 @@ async def test_five_turns_are_too_few_until_someone_continues(office):
     thread = await office.ask()
     ending = await thread.offers("Continue")
     assert "didn't finish" in text_of(ending)
-    assert "`read_item` (5 times)" in text_of(ending)
+    assert "Read item (name: 2); and 2 more" in text_of(ending)
     [run] = await office.runs()
     assert (run["stop_reason"], run["turns"], run["answer"]) == ("turn_cap", 5, None)
     assert len(office.model.requests) == 5
@@ -121,7 +121,7 @@ async def test_a_bad_call_goes_back_to_the_model(team, bad, words):
     result = team.model.requests[1].results[0]
     assert result.is_error
     assert words in result.text
-    assert (team.effects(), thread.saying("asked:")) == ([], [])
+    assert (team.effects(), thread.every_card) == ([], [])
 
 
 async def test_after_a_crash_in_a_write_the_tool_asks(team):
@@ -133,7 +133,7 @@ async def test_after_a_crash_in_a_write_the_tool_asks(team):
     await team.bot.kill()
     release()
     await team.restart()
-    await thread.says("may or may not have taken effect")
+    await thread.says("can't tell whether this happened")
     await thread.says("Unsure.")
 
     await thread.reply("try again")
@@ -179,7 +179,7 @@ async def test_the_model_gets_both_ends_of_a_long_error(team):
 async def test_an_exception_leaves_a_write_unknown_and_stays_out_of_slack(team):
     team.model.script(call("note", text="explode"), done("It all went well."))
     thread = await team.ask()
-    assert "Outcome unknown" in text_of(await thread.says("It all went well."))
+    assert "Not confirmed" in text_of(await thread.says("It all went well."))
     assert "the pen exploded" in team.model.requests[1].results[0].text
     assert not thread.saying("the pen exploded")
     [(event,)] = team.query("SELECT data FROM events WHERE kind = 'tool_raised'")
@@ -222,9 +222,9 @@ async def test_a_stop_does_not_wait_for_a_running_write(team, how):
     await team.hint(BEN, "Only the people")
     await stop(ANA)
     ending = text_of(await thread.says(f"*Stopped* by <@{ANA}>"))
-    assert "Outcome unknown" in ending
+    assert "Not confirmed" in ending
     assert "Withdrawn" in await thread.settled(card)
-    assert "Stopped" in await thread.settled(progress)
+    await team.slack.until(lambda: not thread.offering("Stop"))
 
     await thread.mention("what now?")
     await thread.says("All done.")
@@ -283,7 +283,7 @@ async def test_an_admin_group_can_stop_a_model_that_never_answers(office):
     thread = await office.ask()
     await office.asked_model(1)
     await thread.reply("!status", user=CY)
-    await office.hint(CY, "is working")
+    await office.hint(CY, "Working")
     await thread.reply("!STOP", user=CY)
     await thread.says("Stopped")
     await thread.reply("!stop", user=CY)

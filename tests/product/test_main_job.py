@@ -1,12 +1,13 @@
 """From request through question and approval to summary, with and without crashes."""
 
 import json
+import re
 
 import pytest
 
 from sayso_handlers.standins.model import ScriptedReply, call, text
-from sayso_handlers.standins.slack import Hang, buttons, text_of
-from tests.support.team import ANA, data_in, done
+from sayso_handlers.standins.slack import Hang, text_of
+from tests.support.team import ANA, data_in, done, live_buttons
 
 pytestmark = pytest.mark.databases
 
@@ -53,7 +54,8 @@ async def do_the_job(team, at_each_pause):
 
     await thread.reply("call it TASKS.md")
     card = await thread.card()
-    for words in [REQUEST, "The list belongs in the repository.", "+- round to cents", TASKS]:
+    diff = "".join(f"+{line}\n" for line in TASKS.splitlines())
+    for words in [REQUEST, "The list belongs in the repository.", diff]:
         assert words in text_of(card)
     assert f"<@{ANA}>" in card["text"]
     assert "Create TASKS.md" in card["text"]
@@ -64,11 +66,11 @@ async def do_the_job(team, at_each_pause):
     summary = await thread.says("I wrote the task list.")
     await team.idle()
     assert (team.workspace / "TASKS.md").read_text() == TASKS
-    assert f"Ran `Create TASKS.md`, approved by <@{ANA}>" in text_of(summary)
-    assert "`grep`, `read_file` (2 times)" in text_of(summary)
+    assert f"Done: *Create TASKS.md*, approved by <@{ANA}>" in text_of(summary)
+    assert re.search(r"Search files .*; Read file .*; Read file", text_of(summary))
     assert "Approved" in await thread.settled(card)
-    assert len(thread.posts) == 4  # Progress, question, card and summary, once each.
-    assert not any(map(buttons, thread.posts))
+    assert len(thread.posts) == 3  # Question, card and summary, once each.
+    assert not any(map(live_buttons, thread.posts))
     assert len(team.model.requests) == 5
     assert team.query("SELECT count(*) FROM attempts") == [(4,)]
     assert "Traceback" not in team.log
@@ -124,7 +126,7 @@ async def test_killed_in_the_middle_of_an_approved_write(team):
     await team.idle()
     assert len(team.effects("deploy")) == 1
     assert len(thread.saying("I could not confirm it.")) == 1
-    assert "Outcome unknown" in text_of(summary)
+    assert "Not confirmed" in text_of(summary)
     assert data_in(team.model.requests[1].results[0]).startswith("Outcome unknown")
 
 
@@ -142,15 +144,14 @@ async def test_killed_after_the_progress_message_appears(team):
     team.model.script(call("read_item", name="a"), done())
     release = team.hold("read_item")
     thread = await team.ask()
-    progress = await thread.offers("Stop")
+    await thread.offers("Stop")
     await team.started("read_item")
     await team.bot.kill()
     release()
     await team.restart()
 
     await thread.says("All done.")
-    assert "Finished" in await thread.settled(progress)
     await team.idle()
-    assert len(thread.posts) == 2
+    assert len(thread.posts) == 1
     assert data_in(team.model.requests[1].results[0]) == "item says a"
     assert team.slack.statuses[thread.channel, thread.ts] == "active"

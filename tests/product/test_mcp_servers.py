@@ -14,7 +14,7 @@ from sayso_handlers.standins.slack import text_of
 from tests.product.test_time import let_the_deadline_pass
 from tests.support.mcp import ODD, SDK, stdio
 from tests.support.process import eventually
-from tests.support.team import ANA, BEN, OPS, done, think
+from tests.support.team import ADMIN, BEN, OPS, done, think
 
 
 def is_locked(path):
@@ -62,7 +62,7 @@ async def test_git_reads_freely_and_commits_once_after_approval(office):
     await thread.says("All done.")
     assert git("log", "--format=%s") == "Add notes\nStart\n"
 
-    await office.slack.command(ANA, OPS, "/sayso tools")
+    await office.slack.command(ADMIN, OPS, "/sayso tools git__")
     listing = text_of(office.slack.ephemerals[-1])
     for words in ["`git__git_status` · read", "`gone` server is out of order", "No such file"]:
         assert words in listing

@@ -122,18 +122,18 @@ async def test_retry_after_is_honoured_across_a_restart(team):
     def timed(step):
         return lambda request: times.append(time.monotonic()) or step
 
-    team.model.script(timed(ApiError(429, "rate_limit_error", retry_after=3)), timed(done()))
+    team.model.script(timed(ApiError(429, "rate_limit_error", retry_after=8)), timed(done()))
     thread = await team.ask()
-    await thread.says("rate-limiting")
+    await thread.says("too many requests")
     await team.restart()
     await thread.says("All done.")
-    assert times[1] - times[0] >= 3
+    assert times[1] - times[0] >= 8
 
 
 @pytest.mark.parametrize(
     ("step", "words", "reason"),
     [
-        (ApiError(401, "authentication_error"), "ANTHROPIC_API_KEY", "failed"),
+        (ApiError(401, "authentication_error"), "refused my key", "failed"),
         (ScriptedReply(text("Sure, "), WRITE, stop_reason="refusal"), "declined", "refused"),
     ],
 )

@@ -64,7 +64,7 @@ async def fail_in_many_words(office):
     refusal = ApiError(400, "invalid_request_error", f"no {WORDS}")
     office.model.script(call("leak", text=WORDS), call(WORDS), refusal)
     await office.start()
-    await (await office.ask(WORDS)).says("rejected the request")
+    await (await office.ask(WORDS)).says("would not take my request")
     await eventually(lambda: logged(office, "run finished"))
 
 

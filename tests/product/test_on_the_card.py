@@ -13,7 +13,7 @@ FOR_THREAD, FOR_HOUR = "Approve for this thread", "Approve for an hour"
 async def edit(thread, card, user, label, value):
     await thread.click(card, "Edit", user=user)
     modal = await thread.slack.until(lambda: thread.slack.modal(user))
-    [block] = [b for b in modal["blocks"] if label in b.get("label", {}).get("text", "")]
+    [block] = [b for b in modal["blocks"] if b.get("label", {}).get("text", "").lower() == label]
     return await thread.slack.submit(user, {block["block_id"]: value})
 
 
@@ -21,7 +21,7 @@ async def test_an_edit_counts_as_approval_and_the_model_gets_both_versions(team)
     team.model.script(DEPLOY, done())
     thread = await team.ask()
     card = await thread.card()
-    await edit(thread, card, DEE, "env", "moon")
+    await thread.click(card, "Edit", user=DEE)
     await team.hint(DEE, "can edit it")
     await edit(thread, card, ANA, "env", "staging")
     await thread.says("All done.")

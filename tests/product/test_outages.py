@@ -110,7 +110,7 @@ async def test_an_idempotent_write_runs_again_though_a_message_came_meanwhile(of
     await office.restart()
     release()
     await thread.says("All done.")
-    assert (len(office.effects("set_flag")), thread.saying("Outcome unknown")) == (2, [])
+    assert (len(office.effects("set_flag")), thread.saying("Not confirmed")) == (2, [])
     assert "how is it going?" in office.model.requests[1].new_text
 
 

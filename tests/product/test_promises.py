@@ -22,7 +22,7 @@ from sayso_handlers.standins.slack import (
     text_of,
 )
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, CY, DEE, DEV, ELI, GUEST, OPS, Team
+from tests.support.team import ADMIN, ANA, BEN, CY, DEE, DEV, ELI, GUEST, OPS, Team, live_buttons
 from tests.support.witness import CONFIG, FINANCE, Witness
 
 people = st.sampled_from([ANA, ANA, ANA, BEN, CY, DEE, ADMIN, GUEST])
@@ -57,7 +57,7 @@ class Promises(RuleBasedStateMachine):
 
     def remember_buttons(self):
         for thread in self.threads:
-            for post in filter(buttons, thread.posts):
+            for post in filter(live_buttons, thread.posts):
                 self.clickable.setdefault(post["ts"], post)
 
     def text(self, said, wish):
@@ -238,6 +238,7 @@ class Promises(RuleBasedStateMachine):
 
     @rule(fault=slack_faults)
     def break_the_next_edit(self, fault):
+        self.team.slack.fail("response_url", fault)
         self.team.slack.fail("chat.update", fault)
 
     @rule(
@@ -344,7 +345,7 @@ class Promises(RuleBasedStateMachine):
         posts = [post for thread in self.threads for post in thread.posts]
         marks = [post["metadata"]["event_payload"]["mark"] for post in posts]
         assert len(set(marks)) == len(marks)
-        assert not any(map(buttons, posts))
+        assert not any(map(live_buttons, posts))
         assert set(team.slack.statuses.values()) == {"active"}
         settled_by_click = team.query("SELECT count(*) FROM responses")[0][0]
         assert settled_by_click + len(team.slack.ephemerals) >= self.clicks

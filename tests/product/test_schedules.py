@@ -184,7 +184,8 @@ async def test_creators_are_told_of_an_occurrence_that_could_not_be_checked(offi
     await create(office)
     office.slack.fail("conversations.members", Error(error), times=None)
     await make_due(office)
-    assert error in text_of(await told(office, ANA, "I couldn't check"))
+    await told(office, ANA, "I couldn't check")
+    assert error in office.log
     assert openings(office) == [] and count(office, "schedule_paused") == 0
 
 
@@ -216,7 +217,7 @@ async def test_an_archived_channel_pauses_it(team):
     await team.idle()
     team.slack.restrict(OPS, "archived")
     await make_due(team)
-    await told(team, ANA, "is_archived")
+    await told(team, ANA, "is archived")
     assert count(team, "schedule_paused") == 1
 
 

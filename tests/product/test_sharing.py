@@ -66,7 +66,7 @@ async def test_people_hear_of_a_file_that_could_not_be_read_or_posted(team):
 
     said = "\n".join(map(text_of, team.slack.messages(dm)))
     assert "I couldn't read" in said and "sign-in page" in said
-    assert "I couldn't post `a.txt`" in said and "missing_scope" in said
+    assert "I couldn't post `a.txt`" in said and "missing scope" in said
     assert "could not be read" in team.model.requests[0].text
 
     team.slack.scopes.add("files:write")

@@ -46,7 +46,7 @@ async def test_a_skill_killed_between_two_writes_runs_each_once(team):
     summary = text_of(await thread.says("All done."))
     assert [effect["tool"] for effect in team.effects()] == ["note", "deploy"]
     assert result_of(team) == "deployed api to production"
-    assert f"approved by <@{ANA}>" in summary and "note(" in summary
+    assert f"approved by <@{ANA}>" in summary and "Note (" in summary
     purposes = team.query("SELECT purpose FROM usage ORDER BY id")
     assert purposes == [("turn",), ("judgment",), ("turn",)]
 
@@ -58,7 +58,7 @@ async def test_an_inner_write_that_a_crash_hides_is_not_repeated(team):
     await team.started("note")
     await team.restart()
     await thread.says("All done.")
-    assert len(team.effects()) == 1 and thread.saying("Outcome unknown")
+    assert len(team.effects()) == 1 and thread.saying("Not confirmed")
     assert "Step announce: Outcome unknown" in result_of(team)
 
 
@@ -81,7 +81,7 @@ async def test_a_message_holds_a_skill_and_its_card(team):
     await thread.click(card, "Deny")
     await thread.says("All done.")
     assert result_of(team).startswith("Not rolled out: denied")
-    assert len(team.effects()) == 1 and len(thread.saying("asked:")) == 1
+    assert len(team.effects()) == 1 and len(thread.every_card) == 1
 
 
 async def test_asking_again_after_an_expiry_repeats_no_step(team):
@@ -116,7 +116,7 @@ async def test_a_denied_step_is_not_put_to_people_again(team):
     thread, card = await at_the_second_write(team, RELEASE, call("deploy", service="api"), done())
     await thread.click(card, "Deny")
     await thread.says("All done.")
-    assert len(thread.saying("asked:")) == len(team.effects()) == 1
+    assert len(thread.every_card) == len(team.effects()) == 1
 
 
 async def test_safety_patterns_hold_for_a_skills_steps(team):

@@ -29,7 +29,7 @@ async def test_a_channel_has_only_its_own_tools_and_instructions(office, key):
     assert (ops.tools, dev.tools) == ([*OWN_TOOLS, "read_item"], OWN_TOOLS)
     assert ("Be terse." in ops.system, "Be terse." in dev.system) == (True, False)
     assert after_call.results[0].is_error
-    assert (office.effects(), thread.saying("asked:")) == ([], [])
+    assert (office.effects(), thread.every_card) == ([], [])
 
 
 @pytest.mark.quick

@@ -100,7 +100,7 @@ async def pause_in_every_way(team):
     await team.slack.until(lambda: team.slack.modal(BEN))
     assert await team.slack.submit(BEN, {"service": "edited"}) == {}
     await thread.settled(first)
-    await thread.says(f"Signed by <@{BEN}>")
+    await thread.says(f"So far approved by <@{BEN}>")
 
     pair = ScriptedReply(call("deploy", service="left"), call("deploy", service="right"))
     await (await begin("pair", pair)).offers("Approve all")

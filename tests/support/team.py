@@ -322,6 +322,11 @@ class Thread:
         await self.slack.until(lambda: len(self.offering("Approve")) == number)
         return self.offering("Approve")
 
+    @property
+    def every_card(self):
+        """Open or settled."""
+        return [post for post in self.posts if {"Approve", "Details"} & {*buttons(post)}]
+
     async def card(self):
         return await self.offers("Approve")
 

@@ -131,10 +131,5 @@ class Witness:
 
     def _is_answered(self, said):
         notes = [each for each in self.team.slack.ephemerals if each["user"] == said.user]
-        posts = [each for each in said.thread.posts if not _is_progress(each)]
+        posts = [each for each in said.thread.posts if "Stop" not in buttons(each)]  # Progress.
         return any(e["thread_ts"] == said.thread.ts and e["ts"] > said.ts for e in notes + posts)
-
-
-def _is_progress(post):
-    ended = re.match("(Finished|Stopped|Handed over|Ended unfinished)( ·|$)", post["text"])
-    return ended or "Stop" in buttons(post)

@@ -48,6 +48,7 @@ def plain_line(tool: Tool, arguments: Arguments) -> str:
         f"{_mid_sentence(labels[name])}: {clip(_glance(value), _VALUE_WIDTH)}"
         for name, value in arguments.items()
         if value not in (None, "", [], {})
+        and (tool.risk != "read" or value != _schema_of(tool, name).get("default"))
     )
     return f"{title_of(tool)} ({clip(pairs, _LINE_WIDTH)})" if pairs else title_of(tool)
 

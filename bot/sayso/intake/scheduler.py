@@ -104,9 +104,8 @@ def tick(thread: ThreadState, grace: timedelta, departed: Collection[str] | Look
         pause(thread, schedule, f"Its last {_MAX_FAILURES} runs did not finish.")
         return
     if isinstance(departed, LookupFailed):
-        why = (
-            f"I couldn't check that its creators may still use me there ({spoken(str(departed))})."
-        )
+        log.warning("could not check a schedule's creators", error=str(departed))
+        why = "I couldn't check with Slack that its creators may still use me there."
         schedule.failures += not isinstance(departed, CannotTellYet)
         _skip(thread, why)
         _alert_creators(

@@ -44,11 +44,21 @@ MEMORY_TOOLS: list[Tool] = [
     _always_asking(
         "Remember a fact",
         make_tool(
-            remember, risk="write", idempotent=True, preview=_preview_remembering, built_in=True
+            remember,
+            risk="write",
+            idempotent=True,
+            describe=lambda fact, _: f"Remember “{fact}”",
+            preview=_preview_remembering,
+            built_in=True,
         ),
     ),
     _always_asking(
         "Forget a fact", make_tool(forget, risk="write", preview=_preview_forgetting, built_in=True)
     ),
-    make_tool(recall, risk="read", built_in=True),
+    make_tool(
+        recall,
+        risk="read",
+        describe=lambda words, _: f"Search my memory for “{words}”",
+        built_in=True,
+    ),
 ]

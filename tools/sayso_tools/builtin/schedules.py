@@ -1,5 +1,6 @@
 """The built-in tools that make, list and cancel schedules."""
 
+import textwrap
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Annotated
@@ -39,7 +40,8 @@ async def create_schedule(
 async def _describe_creation(
     prompt: str, ctx: ToolContext, cron: str | None, at: datetime | None, timezone: str | None
 ) -> str:
-    return f"Schedule: {(await _timing(ctx, cron, at, timezone)).in_words()}"
+    timing = await _timing(ctx, cron, at, timezone)
+    return f"Schedule “{textwrap.shorten(prompt, 100, placeholder='…')}”: {timing.in_words()}"
 
 
 async def _preview_creation(

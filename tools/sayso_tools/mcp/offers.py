@@ -50,7 +50,7 @@ def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, 
     target = redact(config.model_dump(exclude={"connect_timeout", "trust_annotations"}))
     tool = Tool(
         name=tool_name(server, redact(offer.name)),
-        title=f"{redact(_title(offer))} in {in_words(server)}",
+        title=f"{in_words(server)}: {redact(_title(offer))}",
         description=redact((offer.description or "").strip() or offer.title or offer.name),
         schema=redact(parameters.schema),
         risk=risk,

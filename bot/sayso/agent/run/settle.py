@@ -13,7 +13,7 @@ from sayso.store.tables import Call, Run, Wait
 from sayso.store.thread import ThreadState
 
 _LONGEST_REASON = 300
-DOES_NOT_FIT = "What I asked for did not fit any tool that I have here."
+DOES_NOT_FIT = "I got the tool or one of its values wrong."
 
 _FOR_THE_MODEL = {
     CallState.SUCCEEDED: "{}",

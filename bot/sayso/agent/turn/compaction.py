@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from sayso.agent.definition.prompt import clock, quoted_lines
+from sayso.domain.descriptions import as_code
 from sayso.domain.events import EventKind
 from sayso.domain.messages import ContentBlock, Request, estimate_tokens, text_block
 from sayso.settings import Conduct
-from sayso.store.tables import TranscriptMessage
+from sayso.store.tables import Call, Event, TranscriptMessage
 from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
@@ -118,6 +119,12 @@ def _covered(thread: ThreadState, progress: _Progress) -> list[TranscriptMessage
     return [message for message in thread.transcript() if (message.id or 0) <= progress.until]
 
 
+def _decision(thread: ThreadState, settled: Event) -> str:
+    call = thread.get(Call, settled.call_id)
+    deciders = "".join(f", decided by {user}" for user in settled.data["decided_by"])
+    return f"{as_code(call.tool, thread.revision(call).arguments)}: {call.state}{deciders}"
+
+
 def _opening(thread: ThreadState, notes: str, until: int) -> Iterator[str]:
     """Apart from the notes, all of this comes from the record and not from a model's memory."""
     run = thread.run
@@ -126,13 +133,10 @@ def _opening(thread: ThreadState, notes: str, until: int) -> Iterator[str]:
     state = working_state(run).model_dump(include={"plan", "steps_done", "accepted", "gaps"})
     if any(state.values()):
         yield f"[Your working state: {json.dumps(state, ensure_ascii=False)}]"
-    if decisions := [
-        f"{event.data['line']}: {event.data['outcome']}"
-        + "".join(f", decided by {user}" for user in event.data["decided_by"])
-        for event in thread.past_events(EventKind.CALL_SETTLED, 1_000)
-        if event.data["risk"] != "read" or event.data["decided_by"]
-    ]:
-        yield "[The latest changes and decisions:]\n" + quoted_lines("\n".join(decisions[-30:]))
+    settled = thread.past_events(EventKind.CALL_SETTLED, 1_000)
+    weighty = [each for each in settled if each.data["risk"] != "read" or each.data["decided_by"]]
+    if decisions := "\n".join(_decision(thread, event) for event in weighty[-30:]):
+        yield f"[The latest changes and decisions:]\n{quoted_lines(decisions)}"
     if names := thread.result_names():
         yield f"[Stored results: {', '.join(names)}]"
     said = [(run.starter, run.request)]

@@ -11,7 +11,7 @@ from sayso_handlers.slack.views.blocks import Block, action, code, context, ment
 
 HELP = (
     "Mention me in a channel or send me a DM. I ask when I lack a fact, and wait for approval "
-    "before I change anything.\n"
+    "wherever your admins require it.\n"
     "• `/sayso tools` lists what I may do in a channel, and `/sayso status` what I am doing.\n"
     "• `/sayso schedules` lists a channel's schedules. Add `pause`, `resume` or `delete` and an "
     "id to change one.\n"

@@ -125,7 +125,7 @@ def addressed(*members: str) -> str:
 
 def naming(text: str, people: Iterable[str]) -> str:
     """Markup for a text in which `{people}` stands for mentions of them."""
-    return mrkdwn(text).replace("{people}", mention(*people))
+    return mrkdwn(text).replace("{people}", " and ".join(mention(*people).rsplit(", ", 1)))
 
 
 def counted(number: int, noun: str) -> str:

@@ -58,10 +58,10 @@ def decision(wait_id: str, revision: int) -> list[Block]:
 
 def card(notice: ApprovalRequest) -> list[Block]:
     value = f"{notice.wait_id}:{notice.revision}"
-    others = [("deny_with_reason", "Deny with a reason", "I read it, and the card shows it")]
+    others = [("deny_with_reason", "Deny with a reason", "Tell me why. Everyone here sees it.")]
     if notice.grantable:
-        title = shorten(defuse(notice.tool_title or notice.tool), 22)
-        later = f"Also allows later “{title}” of any values"
+        title = shorten(defuse(notice.tool_title or notice.tool), 18)
+        later = f"Also allows any later “{title}”, with any values,"
         others.append(("approve_thread", "Approve for this thread", f"{later} in this thread"))
         others.append(("approve_hour", "Approve for an hour", f"{later} in this channel"))
     others.append(("details", "Show details", "Every value, and the tool's name"))

@@ -20,10 +20,13 @@ from sayso_handlers.slack.views.blocks import (
     rich,
     section,
 )
+from sayso_tools.builtin.files import FILE_TOOL_NAMES
 
 _BEGINNING = 700
 _CHUNK = 2_500
 _HEADLINE = 300
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_FILE_HEADERS = re.compile(r"\A--- (?:/dev/null|a/.*)\n\+\+\+ b/.*\n")
 _DIFF = re.compile(r"^(--- .*\n\+\+\+ |@@ -\d+(,\d+)? \+\d+(,\d+)? @@)", re.MULTILINE)
 
 
@@ -57,7 +60,9 @@ def body(
     if card.confirmation:
         yield from long_text("The tool asks you to confirm", card.confirmation)
     if _DIFF.search(card.diff):
-        yield from long_text("Changes", card.diff, language="diff")
+        is_named = card.is_self_described and card.tool in FILE_TOOL_NAMES  # By the headline.
+        diff = _FILE_HEADERS.sub("", card.diff) if is_named else card.diff
+        yield from long_text("Changes", diff, language="diff")
     elif card.diff:
         yield from long_text("Preview", card.diff)
     yield from _who_asked(card)
@@ -93,7 +98,8 @@ def _said_already(card: ApprovalRequest) -> set[str]:
         if isinstance(value, str | int | float) and not isinstance(value, bool)
     }
     for name, text in sorted(texts.items(), key=lambda each: -len(each[1])):
-        whole_word = rf"(?<![^\s$€£#“(]){re.escape(text[:_HEADLINE])}(?=[.,:”)]?(\s|$))"
+        zeros = ("0*" if "." in text else r"(?:\.0+)?") if _NUMBER.fullmatch(text) else ""
+        whole_word = rf"(?<![^\s$€£#“(]){re.escape(text[:_HEADLINE])}{zeros}(?=[.,:”)]?(\s|$))"
         rest, found = re.subn(whole_word, "\0", rest, count=1)
         if (found and len(text) < _HEADLINE) or _is_whole_new_file(card, text):
             said.add(name)
@@ -113,9 +119,10 @@ def _warnings(card: ApprovalRequest) -> Iterator[Block]:
     if card.unknown_attempt and card.repeats:
         yield section(":warning: *This has happened once already.* Approving does it again.")
     elif card.unknown_attempt:
+        which = "it" if card.unknown_attempt == card.line else action(card.unknown_attempt)
         yield section(
-            f":warning: *An earlier attempt may have taken effect.* I can't tell whether "
-            f"{action(card.unknown_attempt)} happened, so approving could do it twice."
+            ":warning: *An earlier attempt may have taken effect.* "
+            f"I can't tell whether {which} happened, so approving could do it twice."
         )
     if card.undone_edit:
         editor, names = card.undone_edit
@@ -124,7 +131,7 @@ def _warnings(card: ApprovalRequest) -> Iterator[Block]:
             f":warning: *This goes back to what {mention(editor)} had changed:* {labels}."
         )
     if card.doubt:
-        lead = literal("A review of my plan wants a person to look at this:")
+        lead = literal("A second check wants a person to look at this:")
         yield rich(paragraph(lead), _excerpt(card.doubt))
 
 
@@ -132,7 +139,8 @@ def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
     if card.origin != "person" or not card.asks or card.asks[0].user != card.requester:
         yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
     for number, ask in enumerate(card.asks):
-        verb = " added:" if number or card.origin != "person" else " asked:"
+        verb = " asked:" if not number and card.origin == "person" else " added:"
+        verb = " answered:" if number and not ask.ts else verb  # It was a click.
         author = {"type": "user", "user_id": ask.user}
         yield rich(paragraph(author, literal(verb)), _excerpt(ask.text or "(no text)"))
     if card.asks_left_out:

@@ -27,7 +27,7 @@ from sayso_handlers.slack.views.blocks import (
 )
 from sayso_handlers.slack.views.card_body import beginning, body, in_full
 from sayso_handlers.slack.views.controls import modal
-from sayso_handlers.slack.views.outcome_line import outcome
+from sayso_handlers.slack.views.outcome_line import outcome, outcome_line
 from sayso_handlers.slack.views.values import as_text
 
 _MOST_MESSAGES = 3
@@ -116,7 +116,7 @@ def details(card: ApprovalRequest) -> Block:
         blocks = [*blocks[:_MODAL_BLOCKS], context(f"This is only part of it. {rest}")]
     blocks.append(context(f"Tool: {code(card.tool)}"))
     if card.standing.state is not WaitState.OPEN:
-        blocks.append(context(outcome(card.standing, card.signers)))
+        blocks.append(outcome_line(card.standing, card.signers))
     return modal("Details", blocks)
 
 
@@ -131,10 +131,11 @@ def _messages(
     ]
     approvers = mention(*card.approvers) or "Approvers"
     extent = if_several if earlier else ""
+    awaited = mention(*(each for each in card.approvers if each not in card.signers)) or approvers
     why = f"{card.why_it_asks} " if card.why_it_asks else ""
-    signed = f":white_check_mark: Signed by {mention(*card.signers)}"
+    signed = f":white_check_mark: So far approved by {mention(*card.signers)}"
     foot = [
-        section(f"{why}{approvers}, do you approve?{extent}{_whom_it_takes(card)}"),
+        section(f"{why}{awaited}, do you approve?{extent}{_whom_it_takes(card)}"),
         *([context(signed)] if card.signers else []),
         actions(buttons.card(card)),
         context(f"Expires {when(card.due_at)}"),

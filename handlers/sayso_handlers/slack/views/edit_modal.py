@@ -21,8 +21,8 @@ _MAX_BYTES = 200_000
 _MAX_NAME = 120
 
 _CONSEQUENCE = (
-    "Saving replaces the card and clears its signatures. If you may approve the new one, saving "
-    "counts as your approval, so it may run at once."
+    "Saving replaces the card, and earlier approvals no longer count. If you may approve the new "
+    "one, saving counts as your approval, so it may run at once."
 )
 _LIBRARY_WORDS = [
     (r"^(Value error|Assertion failed), ", ""),

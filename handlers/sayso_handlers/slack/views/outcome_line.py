@@ -13,8 +13,9 @@ _LAPSED = {
 }
 
 
-def outcome_line(standing: Standing) -> Block:
-    return context(outcome(standing))
+def outcome_line(standing: Standing, signers: Sequence[str] = ()) -> Block:
+    line = outcome(standing, signers)
+    return context(f"{line.removesuffix('.')} · {when(standing.at)}" if standing.at else line)
 
 
 def outcome(standing: Standing, signers: Sequence[str] = ()) -> str:
@@ -35,4 +36,4 @@ def outcome(standing: Standing, signers: Sequence[str] = ()) -> str:
             line = f"*{state.capitalize()}.* {mrkdwn(shorten(standing.note, 200))}".strip()
             if who:
                 line += f" {who} had approved it, but it did not run."
-    return f"{line.removesuffix('.')} · {when(standing.at)}" if standing.at else line
+    return line

@@ -20,9 +20,9 @@ _READS_NAMED = 3
 _OUTCOMES = {
     CallState.SUCCEEDED: ":white_check_mark: Done",
     CallState.FAILED: ":x: Failed",
-    CallState.UNKNOWN: ":grey_question: Not confirmed",
+    CallState.UNKNOWN: ":warning: Not confirmed",
     CallState.REFUSED: ":no_entry_sign: Refused",
-    CallState.DENIED: ":no_entry_sign: Denied",
+    CallState.DENIED: ":no_entry_sign: Not done",
     CallState.SKIPPED: ":heavy_minus_sign: Skipped",
     CallState.WITHDRAWN: ":heavy_minus_sign: Withdrawn",
     CallState.EXPIRED: ":heavy_minus_sign: Expired",
@@ -58,8 +58,8 @@ def _line(item: ReceiptItem, starter: str) -> str:
         line += ", under a standing approval"
         line += f" from {mention(*item.decided_by)}" if item.decided_by else ""
     elif item.decided_by:
-        verb = "by" if item.outcome is CallState.DENIED else "approved by"
-        line += f", {verb} {mention(*item.decided_by)}"
+        verb = "denied" if item.outcome is CallState.DENIED else "approved"
+        line += f", {verb} by {mention(*item.decided_by)}"
     return f"{line}. {inert(item.reason)}" if item.reason else line
 
 
@@ -70,9 +70,9 @@ def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:
         found = _FOUND[doubt.happened]
         return [SlackMessage(f"{found}: {brief}", [section(f"{found}: {what}. {source}.")])]
     words = (
-        f":warning: *I can't tell whether this happened:* {what}. "
+        f":warning: I can't tell whether this happened: {what}. "
         f"{mrkdwn(shorten(doubt.why, 300))} Please check"
-        f"{', and say here what you find' if doubt.call_id else ''}. "
+        f"{', then press a button' if doubt.call_id else ''}. "
         "Until then, I won't try it again without approval."
     )
     ways = [actions(buttons.outcome_check(doubt.call_id))] if doubt.call_id else []
@@ -81,5 +81,5 @@ def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:
 
 def late_result(late: LateResult) -> list[SlackMessage]:
     ending = "it did take effect" if late.succeeded else "it failed, and changed nothing"
-    words = f":information_source: *A late report* on {action(late.line)}: {ending}."
+    words = f":information_source: A late report on {action(late.line)}: {ending}."
     return [SlackMessage(f"A late report on {preview(late.line)}: {ending}.", [section(words)])]

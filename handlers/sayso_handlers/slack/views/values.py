@@ -8,6 +8,7 @@ from itertools import groupby
 from sayso.domain.notices import ApprovalRequest
 from sayso_handlers.slack.text.escaping import reveal, shorten, width
 from sayso_handlers.slack.views.blocks import Block, bullets, literal, paragraph, rich
+from sayso_tools.support.words import in_words
 
 LongText = Callable[..., Iterator[Block]]
 """Draws a text that does not fit on a line, under a label."""
@@ -93,7 +94,11 @@ def _table(card: ApprovalRequest, name: str) -> Block | None:
     are_alike = all(isinstance(each, dict) and each.keys() == {*fields} for each in records)
     if not (are_alike and 0 < len(fields) <= _MOST_COLUMNS):
         return None
-    rows = [fields, *([each[field] for field in fields] for each in records)]
+    headings = [in_words(field) for field in fields]
+    rows = [
+        headings if len({*headings}) == len(fields) else fields,
+        *([each[field] for field in fields] for each in records),
+    ]
     cells = [[_inline(card, name, value) for value in row] for row in rows]
     if not all(map(all, cells)):
         return None
