@@ -111,7 +111,8 @@ def _of_posts(job):
     marks = Counter(post["metadata"]["event_payload"]["mark"] for post in thread.posts)
     for mark in marks - Counter(set(marks)):
         yield "message left twice", f"shows {mark} {marks[mark]} times"
-    if left := [label for post in thread.posts for label in live_buttons(post)]:
+    offered = {label for post in thread.posts for label in live_buttons(post)}
+    if left := offered - {"It happened", "It didn't"}:  # Nobody here checks an unknown outcome.
         yield "stuck", f"still offers {left}"
     if (status := job.slack.statuses.get((thread.channel, thread.ts))) != "active":
         yield "stuck", f"has the status {status}"

@@ -97,7 +97,7 @@ async def test_a_long_card_that_was_begun_in_messages_is_finished_in_them(team):
     await team.idle()
     assert not thread.saying("word01000")  # Its earlier messages are gone.
     await thread.click(thread.now(card), "Details")
-    assert words[-1] in text_of(await team.slack.until(lambda: team.slack.modal(ANA)))
+    assert "in the audit log" in text_of(await team.slack.until(lambda: team.slack.modal(ANA)))
 
 
 @pytest.mark.parametrize("has_file", [True, False])

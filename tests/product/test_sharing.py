@@ -76,7 +76,7 @@ async def test_people_hear_of_a_file_that_could_not_be_read_or_posted(team):
     await eventually(lambda: team.query("SELECT 1 FROM outbox WHERE failures > 0"))
     team.execute("UPDATE outbox SET failures = 3 WHERE failures > 0")  # Spares the longer pauses.
     await thread.says("It went on.")
-    assert "upload failed: http_503" in text_of(await thread.says("I couldn't post `b.txt`"))
+    assert "upload failed: http 503" in text_of(await thread.says("I couldn't post `b.txt`"))
     assert shared(team, thread) == []
 
 

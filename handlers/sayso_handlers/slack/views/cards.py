@@ -100,9 +100,9 @@ def settled(card: ApprovalRequest) -> SlackMessage:
         style = {"bold": True} if is_approved else {"strike": True}
         line = literal(shorten(reveal(card.line), 300), **style)
     notes = [_GRANTS.get(card.grant or ""), _WAITS.get(card.waits_for or "")] if is_approved else []
-    words = "\n".join(
-        filter(None, [outcome(standing, card.signers), " ".join(filter(None, notes))])
-    )
+    if card.editor and not standing.was_edited:
+        notes.insert(0, f"Edited by {mention(card.editor)}.")
+    words = f"{outcome(standing, card.signers)}\n{' '.join(filter(None, notes))}".strip()
     details = {"accessory": buttons.details(card.wait_id, card.revision)}
     return SlackMessage(text, [rich(paragraph(line)), section(words) | details])
 

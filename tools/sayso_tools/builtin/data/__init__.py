@@ -13,6 +13,7 @@ tables, keywords, stored                   the stored form
 """
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from sayso_tools.builtin.data import child
@@ -25,9 +26,18 @@ from sayso_tools.python.decorator import make_tool
 __all__ = ["DATA_TOOLS", "RESULT_TOOLS", "digest_result", "export", "fit_image", "read_upload"]
 
 
+_IN_WORDS: dict[object, Callable[..., str]] = {
+    query: lambda *_: "Query the data",
+    chart: lambda ctx, sql, title, kind: f"Chart “{title}”",
+}
+
+
 def _built_in(*functions: Any) -> list[Tool]:
     # Longer than a child may take, since a call may have to wait for its turn.
-    return [make_tool(each, risk="read", built_in=True, timeout="3m") for each in functions]
+    return [
+        make_tool(each, risk="read", built_in=True, timeout="3m", describe=_IN_WORDS.get(each))
+        for each in functions
+    ]
 
 
 RESULT_TOOLS = _built_in(read_result, query)
