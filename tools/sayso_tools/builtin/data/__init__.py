@@ -27,7 +27,7 @@ __all__ = ["DATA_TOOLS", "RESULT_TOOLS", "digest_result", "export", "fit_image",
 
 
 _IN_WORDS: dict[object, Callable[..., str]] = {
-    query: lambda *_: "Query the data",
+    query: lambda ctx, sql: "Query the data",
     chart: lambda ctx, sql, title, kind: f"Chart “{title}”",
 }
 
