@@ -43,7 +43,9 @@ async def test_a_card_is_denied_from_its_menu_on_the_smallest_phone(chat):
     await chat.say("@sayso Refund $5 of order 1044")
     await chat.click("More options")
     options = chat.thread.get_by_role("option")
-    await expect(options.nth(1)).to_contain_text(re.compile("for this thread.*Also allows later"))
+    await expect(options.nth(1)).to_contain_text(
+        re.compile("for this thread.*Also allows any later")
+    )
     for control in [*await options.all(), *await chat.page.get_by_role("radio").all()]:
         await expect(control).to_be_in_viewport(ratio=1)
     assert await chat.thread.locator(".scroller").evaluate("it => it.scrollWidth") <= 320

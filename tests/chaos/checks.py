@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
-from tests.support.team import live_buttons
+from tests.support.team import OUTCOME_BUTTONS, live_buttons
 
 
 @dataclass
@@ -47,7 +47,7 @@ async def judge(fleet, jobs, patience):
         if found:
             _keep_evidence(fleet, job)
         counts["approvals"] += bool(job.approvals)
-        counts["unknown outcomes"] += len(job.thread.saying("can't tell whether this happened"))
+        counts["unknown outcomes"] += len(_doubts(job))
         counts["late reports"] += len(job.thread.saying("A late report"))
         counts["posts"] += len(job.thread.posts)
     counts["threads"], counts["effects"] = len(jobs), len(fleet.effects())
@@ -102,7 +102,7 @@ def _of_effects(job, effects):
             yield "input lost", f"ended as {outcome}"
         if outcome == "succeeded" and not effects:
             yield "false report", "succeeded without an effect"
-        if outcome == "unknown" and not job.thread.saying("can't tell whether this happened"):
+        if outcome == "unknown" and not _doubts(job):
             yield "false report", "told nobody of an unknown outcome"
 
 
@@ -112,7 +112,7 @@ def _of_posts(job):
     for mark in marks - Counter(set(marks)):
         yield "message left twice", f"shows {mark} {marks[mark]} times"
     offered = {label for post in thread.posts for label in live_buttons(post)}
-    if left := offered - {"It happened", "It didn't"}:  # Nobody here checks an unknown outcome.
+    if left := offered - OUTCOME_BUTTONS:  # Nobody here checks an unknown outcome.
         yield "stuck", f"still offers {left}"
     if (status := job.slack.statuses.get((thread.channel, thread.ts))) != "active":
         yield "stuck", f"has the status {status}"
@@ -127,3 +127,8 @@ def _of_replicas(fleet):
         for line in replica.output.splitlines():
             if "Traceback" in line and "StoreError: Cannot use the database" not in line:
                 yield "crash", f"replica {number} logged …{line[-200:]}"
+
+
+def _doubts(job):
+    """A late report turns the message into its answer."""
+    return job.thread.saying("can't tell whether") + job.thread.saying("The tool said so")

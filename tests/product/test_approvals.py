@@ -50,7 +50,7 @@ async def test_a_double_click_runs_once(team):
     thread = await team.ask()
     card = await thread.card()
     await asyncio.gather(thread.click(card, "Approve"), thread.click(card, "Approve"))
-    await team.hint(ANA, f"<@{ANA}> has already approved this")
+    await team.hint(ANA, "You have already approved this")
     await thread.says("All done.")
     assert len(team.effects()) == 1
 
@@ -65,11 +65,11 @@ async def test_the_first_decision_wins(team, first, second, outcome, runs):
     card = await thread.card()
     await thread.click(card, first)
     await thread.click(card, second)
-    await team.hint(ANA, f"has already {outcome} this")
+    await team.hint(ANA, f"You have already {outcome} this")
     summary = await thread.says("All done.")
     assert len(team.effects()) == runs
     assert f"*{outcome.capitalize()}* by <@{ANA}>" in await thread.settled(card)
-    assert ("Denied:" in text_of(summary)) == (not runs)
+    assert ("denied by" in text_of(summary)) == (not runs)
     assert team.model.requests[1].results[0].text.startswith("Denied") == (not runs)
 
 

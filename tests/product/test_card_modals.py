@@ -264,7 +264,8 @@ async def test_a_form_gives_the_model_every_field(team):
     team.model.script(call("ask_user", question="Details?", fields=fields), done())
     thread = await team.ask()
     question = await thread.offers("Answer")
-    form = inputs(await open_modal(thread, question, "Answer"))
+    fields = inputs(await open_modal(thread, question, "Answer")).values()
+    form = {block["label"]["text"]: block for block in fields}
     entered = {"Text": "oolong", "Number": "2.5", "Date": "2031-02-03", "Person": BEN}
     entered["Size"] = option(form["Size"], "Large")
     by_block = {form[name]["block_id"]: value for name, value in entered.items()}

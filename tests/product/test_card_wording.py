@@ -35,6 +35,8 @@ async def order_parts(lines: list[dict], spares: list[dict], ctx: ToolContext) -
 async def pay(amount: Decimal, ctx: ToolContext, units: int = 1) -> str:
     """Pay a bill."""
     await perform("pay", ctx, amount=str(amount), units=units)
+    if str(amount) == "666":
+        raise TimeoutError
     return "paid"
 '''
 
@@ -150,6 +152,75 @@ async def test_an_approved_card_says_that_it_waits_for_a_resume(propose):
     assert thread.team.effects() == []
 
 
+async def test_what_an_approved_card_waits_for_is_kept_up_to_date(propose):
+    thread = await propose(call("pay", amount="1"), call("deploy", service="api"))
+    first, second = await thread.cards(2)
+    await thread.slack.command(ADMIN, OPS, "/sayso pause")
+    await thread.click(second, "Approve")
+    assert "once the request above" in await thread.settled(second)
+
+    await thread.click(first, "Deny")
+
+    assert (await thread.says("once an admin resumes me"))["ts"] == second["ts"]
+
+
+@pytest.mark.parametrize(("amount", "units"), [("12", 12), ("12.50", 1)])
+async def test_a_value_is_not_hidden_by_its_like_in_the_headline(propose, amount, units):
+    thread = await propose(call("pay", amount=amount, units=units))
+
+    assert f"Units: {units}" in text_of(await thread.card())
+
+
+async def test_long_texts_leave_the_amount_in_the_line(propose):
+    thread = await propose(call("grant_access", person="p" * 60, systems=["s" * 60], ttl=777))
+
+    assert "hours: 777" in (await thread.card())["text"]
+
+
+async def test_it_happened_does_not_let_a_grant_approve_the_retry(office, propose):
+    thread = await propose(call("pay", amount="666"))
+    card = await thread.card()
+    office.model.script(ScriptedReply(think(), call("pay", amount="666.00")))
+    await thread.click(card, "Approve for this thread")
+    retry = await thread.says("An earlier attempt may have taken effect")
+
+    await thread.click(await thread.offers("It happened"), "It happened")
+
+    await thread.says("This may be a repeat.")
+    await office.idle()
+    assert "Approve" in buttons(thread.now(retry))
+    assert len(office.effects()) == 1
+
+
+async def test_a_grant_leaves_a_card_that_a_colleague_has_questioned(office, propose):
+    thread = await propose(call("pay", amount="1"))
+    card, large = await thread.card(), ScriptedReply(think(), call("pay", amount="700"))
+    office.model.script(large, large)
+    other = await office.ask()
+    await other.card()
+    await other.mention("wait, is that right?", user=BEN)
+    await other.says("is still open")
+
+    await thread.click(card, "Approve for an hour")
+
+    await thread.says("All done.")
+    await office.idle()
+    assert other.offering("Approve") and len(office.effects()) == 1
+
+
+async def test_a_grant_does_not_undo_an_edit(office, propose):
+    thread = await propose(call("pay", amount="500"))
+    card = await thread.card()
+    office.model.script(*(ScriptedReply(think(), call("pay", amount=n)) for n in ("2", "500")))
+    await thread.edit(card, {"amount": "5"})
+    await thread.says("Pay $2")
+
+    await thread.click(await thread.card(), "Approve for this thread")
+
+    assert "Approve" in buttons(await thread.says("This goes back to"))
+    assert [each["amount"] for each in office.effects()] == ["5", "2"]
+
+
 async def test_a_grant_settles_the_open_cards_that_it_covers_and_no_others(office, propose):
     pay, deploy = call("pay", amount="1"), call("deploy", service="api")
     thread = await propose(pay, call("pay", amount="2"), deploy)
@@ -162,7 +233,7 @@ async def test_a_grant_settles_the_open_cards_that_it_covers_and_no_others(offic
 
     await thread.click(first, "Approve for an hour")
 
-    assert "won't ask for an hour" in await thread.settled(first)
+    assert "in this channel, for an hour" in await thread.settled(first)
     assert "A standing approval covered it." in await thread.settled(second)
     await elsewhere[ANA][0].says("All done.")
     await office.idle()
@@ -219,7 +290,7 @@ async def test_an_approver_records_what_became_of_an_unknown_outcome(
     await thread.mention("do it again")
     assert found in str((await office.asked_model(3)).messages[-1])
     if asks_again:
-        assert "This has happened once already." in text_of(await thread.card())
+        assert "This may be a repeat." in text_of(await thread.card())
     else:
         await office.started("note", times=2)
 

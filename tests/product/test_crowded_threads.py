@@ -150,7 +150,7 @@ async def test_an_answer_that_would_leave_nobody_to_approve_is_refused(office):
     await thread.click(question, "A", user=BEN)
     await office.hint(BEN, "you count as asking")
     await thread.click(question, "B", user=DEE)  # She is no approver, so she may.
-    assert f"<@{DEE}> added:" in text_of(await thread.card())
+    assert f"<@{DEE}> answered:" in text_of(await thread.card())
 
 
 async def test_a_dead_end_names_its_cause_and_the_way_out(office):

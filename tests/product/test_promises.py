@@ -22,7 +22,20 @@ from sayso_handlers.standins.slack import (
     text_of,
 )
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, CY, DEE, DEV, ELI, GUEST, OPS, Team, live_buttons
+from tests.support.team import (
+    ADMIN,
+    ANA,
+    BEN,
+    CY,
+    DEE,
+    DEV,
+    ELI,
+    GUEST,
+    OPS,
+    OUTCOME_BUTTONS,
+    Team,
+    live_buttons,
+)
 from tests.support.witness import CONFIG, FINANCE, Witness
 
 people = st.sampled_from([ANA, ANA, ANA, BEN, CY, DEE, ADMIN, GUEST])
@@ -345,7 +358,7 @@ class Promises(RuleBasedStateMachine):
         posts = [post for thread in self.threads for post in thread.posts]
         marks = [post["metadata"]["event_payload"]["mark"] for post in posts]
         assert len(set(marks)) == len(marks)
-        assert not any(map(live_buttons, posts))
+        assert {label for post in posts for label in live_buttons(post)} <= OUTCOME_BUTTONS
         assert set(team.slack.statuses.values()) == {"active"}
         settled_by_click = team.query("SELECT count(*) FROM responses")[0][0]
         assert settled_by_click + len(team.slack.ephemerals) >= self.clicks

@@ -241,7 +241,7 @@ async def test_an_approval_that_waited_for_the_lock_finds_the_card_as_it_is_by_t
 
     await thread.says("All done.")
     outcome = {"Approve": "approved", "Deny": "denied"}[first]
-    await team.hint(ANA, f"has already {outcome}")
+    await team.hint(ANA, f"You have already {outcome}")
     assert team.query("SELECT state FROM waits") == [(outcome,)]
     assert len(team.effects()) == (first == "Approve")
 

@@ -96,6 +96,30 @@ async def test_progress_that_slack_took_unseen_is_still_taken_away(office):
     assert thread.posts == [summary]
 
 
+async def test_progress_that_cannot_be_deleted_loses_its_button(office):
+    answer = Slow(done())
+    await office.start_with("", call("read_item", name="a"), answer)
+    office.slack.fail("chat.delete", Error("cant_delete_message"), times=None)
+    thread = await office.ask()
+    progress = await thread.offers("Stop")
+
+    answer.go()
+
+    assert "worked on this" in await thread.settled(progress)
+
+
+async def test_a_card_that_stays_open_is_never_sent_to_the_clicks_address(office):
+    await office.start_with(
+        f'[channels.{OPS}]\napprovers = ["{ANA}", "{BEN}"]\nquorum = 2\n', DEPLOY
+    )
+    thread = await office.ask()
+
+    await thread.click(await thread.card(), "Approve", user=BEN)
+
+    assert f"<@{BEN}>, do you" not in text_of(await thread.says("So far approved by"))
+    assert sent(office, "response_url") == []
+
+
 async def test_statuses_are_shed_when_few_are_left_and_none_is_left_standing(office):
     await office.start_with("")
     office.model.respond = lambda request: DEPLOY if len(request.messages) == 1 else done()

@@ -23,6 +23,7 @@ from tests.support.process import UNDER_TEST, Process, eventually
 ANA, BEN, CY, DEE, ELI = "U0ANA", "U0BEN", "U0CY", "U0DEE", "U0ELI"
 ADMIN, GUEST, OUTSIDER = "U0ADA", "U0GUS", "U0OLI"
 OPS, DEV = "C0OPS", "C0DEV"
+OUTCOME_BUTTONS = {"It happened", "It didn't"}  # They outlast their run.
 
 TOOLS = """
 [tools]

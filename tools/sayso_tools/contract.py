@@ -262,6 +262,8 @@ class Tool:
     """What people call it. By default, its name in words."""
     describe: Callable[[Arguments, ToolContext], Awaitable[str]] | None = None
     """One call as a short sentence, for cards, reminders and receipts."""
+    described: frozenset[str] = frozenset()
+    """The arguments that `describe` reads."""
     preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""

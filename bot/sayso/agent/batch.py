@@ -20,6 +20,7 @@ from sayso.agent.approval.requests import (
     is_addressed,
     recheck_card,
     revise,
+    show_what_waits,
 )
 from sayso.agent.checks.evaluators import FORBIDDEN, is_forbidden
 from sayso.agent.definition.definition import Definition
@@ -29,7 +30,7 @@ from sayso.agent.execution.results import store_dataset
 from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import askers, asks_behind, has_changed_asks
-from sayso.agent.run.edits import account_of_edits
+from sayso.agent.run.edits import account_of_edits, undone_edit
 from sayso.agent.run.perform import perform
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
@@ -155,6 +156,7 @@ class Batch:
                 continue
             if wait := waiting_for(self._thread, call):
                 lifecycle.pause(self._thread, wait)
+                show_what_waits(self._thread)
                 return None
             if is_behind:
                 return CatchUpFirst()
@@ -242,7 +244,10 @@ class Batch:
             drop_lapsed_signatures(thread, card, terms, facts)
         has_grant = terms.grantable and terms.gate is Gate.ASK
         has_grant = has_grant and thread.has_grant(call.requesters[0], call.tool, fingerprint)
+        has_grant = has_grant and not undone_edit(thread, call)  # That warning has to be read.
         is_revoked = bool(call.granted_by) and not has_grant
+        # A card outlives what others say under it, which would make them requesters of a new call.
+        is_unquestioned = {*thread.run.requesters} <= {*call.requesters}
         if is_revoked or not card:
             call.granted_by = None
         if terms.gate is Gate.REFUSE:
@@ -258,7 +263,7 @@ class Batch:
             call.asks, confirmation = len(thread.run.asks), thread.revision(call).confirmation
             revise(thread, call, "A message that it quotes has changed.", confirmation=confirmation)
             return terms
-        elif card and card.state is WaitState.OPEN and has_grant:
+        elif card and card.state is WaitState.OPEN and has_grant and is_unquestioned:
             approve_by_grant(thread, card, call, (facts.requesters or [])[0].signature)
         elif card and card.state is WaitState.OPEN:
             recheck_card(thread, card, terms)

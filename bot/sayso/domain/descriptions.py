@@ -44,12 +44,14 @@ def always_text(tool: Tool, arguments: Arguments) -> list[str]:
 def plain_line(tool: Tool, arguments: Arguments) -> str:
     """For a tool that does not describe itself: "Deploy (service: api, env: production)"."""
     labels = labels_of(tool, arguments)
-    pairs = ", ".join(
+    each_pair = [
         f"{_mid_sentence(labels[name])}: {clip(_glance(value), _VALUE_WIDTH)}"
         for name, value in arguments.items()
         if value not in (None, "", [], {})
         and (tool.risk != "read" or value != _schema_of(tool, name).get("default"))
-    )
+    ]
+    if len(pairs := ", ".join(each_pair)) > _LINE_WIDTH:  # Then long texts give way to amounts.
+        pairs = ", ".join(sorted(each_pair, key=len))
     return f"{title_of(tool)} ({clip(pairs, _LINE_WIDTH)})" if pairs else title_of(tool)
 
 

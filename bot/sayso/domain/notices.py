@@ -102,6 +102,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     tool_title: str = ""
     is_self_described: bool = True
     """Whether `line` is the tool's own sentence, and not its title with the values in brief."""
+    described: list[str] = []
+    """The arguments that the tool's own sentence is made from."""
     labels: dict[str, str] = {}
     """By argument."""
     always_text: list[str] = []
@@ -154,7 +156,7 @@ class ApprovalRequest(BaseModel, frozen=True):
     unknown_attempt: str | None
     """An earlier call of this tool in the thread that may or may not have taken effect."""
     repeats: bool = False
-    """That call was found to have, and this one is the same."""
+    """That call was found to have."""
     standing: Standing = Standing()
 
 

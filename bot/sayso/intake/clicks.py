@@ -40,7 +40,9 @@ def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None
     if wait.state is not WaitState.OPEN:
         passed_over = isinstance(click, Decision) and click.in_bulk and incoming.thread.open_waits()
         if not passed_over:
-            incoming.refuse(_TOO_LATE[wait.state], *filter(None, [wait.decided_by]))
+            why = _TOO_LATE[wait.state]
+            why = why.replace("{people} has", "You have") if wait.decided_by == click.user else why
+            incoming.refuse(why, *filter(None, [wait.decided_by]))
         elif wait.state is WaitState.WITHDRAWN:
             incoming.refuse("One of these was withdrawn or edited, so your click passed it over.")
     # Deciding is not using the bot, so `users` does not bear on it. The loop holds editors to it.

@@ -12,7 +12,7 @@ from sayso.agent.approval.call_terms import (
     terms_of,
 )
 from sayso.agent.approval.lookups import Facts
-from sayso.agent.approval.requests import drop_lapsed_signatures, revise, sign
+from sayso.agent.approval.requests import drop_lapsed_signatures, revise, show_what_waits, sign
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
 from sayso.agent.run.settle import settle
@@ -134,6 +134,7 @@ def _deny(incoming: Incoming, card: Wait, call: Call, reason: str) -> None:
     if call.state is CallState.HELD:  # It overtakes the reply in progress, which may repeat it.
         incoming.pass_on(InboxState.HEARD, f"[{who} denied the held {call.tool} call.{because}]")
     settle(thread, call, CallState.DENIED, f"{who} pressed Deny.{because}")
+    show_what_waits(thread)
 
 
 def _edit(

@@ -17,7 +17,7 @@ _ANSWER = re.compile(
 )
 _IN_A_REQUEST = re.compile(
     rf"(?:\b(?:refund|reimburse|give)(?: them| her| him)?|\border #?\d+ (?:for|by)) "
-    rf"({_WITH_UNIT}|(?:half|all)(?= of\b))(?![.,]?\w)"
+    rf"({_WITH_UNIT}|(?:half|all)(?= of\b))(?![.,]?\w| off\b| discount)"
 )
 _NEVER_MIND = re.compile(
     rf"{_POLITE}(?:no|none|nothing|never ?mind|nvm|(?:forget|cancel|drop|leave|don.?t do) "

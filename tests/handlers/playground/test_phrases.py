@@ -55,6 +55,7 @@ def test_a_number_alone_does_not_change_a_card(words, expected):
         ("Refund half of order 1041", "24.05"),
         ("Refund order 1041, which cost $18.50", None),
         ("Refund 1041 in 5 minutes", None),
+        ("Refund order 1045, give them 50% off next time", None),
         ("Refund $12,5 of order 1041", None),
     ],
 )

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, get_args
 
@@ -57,7 +58,7 @@ def tool(
             describe=describe and _taking_any(function, describe, str),
             preview=preview and _taking_any(function, preview, lambda text: Preview(str(text))),
         )
-        return marked(function, made)
+        return marked(function, replace(made, described=_parameters_of(describe)))
 
     return mark
 
@@ -138,10 +139,15 @@ def make_tool(
         validate=parameters.validate if built_in else validate,
         run=partial(invoke, function),
         describe=partial(invoke, describe) if describe else None,
+        described=_parameters_of(describe),
         preview=partial(invoke, preview) if preview else None,
         idempotent=idempotent,
         timeout=seconds,
     )
+
+
+def _parameters_of(function: Callable[..., Any] | None) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters if function else ())
 
 
 def _presentable(result: object) -> str | Output | Preview:

@@ -114,14 +114,13 @@ def terms_of(
 
 
 def unknown_attempt(thread: ThreadState, call: Call) -> Call | None:
-    """An earlier call of the tool that may have taken effect, or a twin that was found to have."""
+    """An earlier call of the tool that this one may repeat.
+
+    Only "It didn't" clears one. After "It happened", a retry in other words is a repeat too.
+    """
     unknown = thread.calls([CallState.UNKNOWN]) if call.is_write else []
-    for earlier in unknown:
-        if earlier.tool == call.tool and earlier.happened is None:
-            return earlier
-    twins = (each for each in unknown if each.happened and each.tool == call.tool)
-    arguments = thread.revision(call).arguments
-    return next((each for each in twins if thread.revision(each).arguments == arguments), None)
+    attempts = (each for each in unknown if each.tool == call.tool and each.happened is not False)
+    return next(attempts, None)
 
 
 def signatures(thread: ThreadState, card: Wait) -> list[Signature]:

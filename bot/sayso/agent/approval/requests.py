@@ -166,6 +166,7 @@ def _raise(
         line=call.line,
         tool_title=title_of(tool),
         is_self_described=draft.description.is_the_tools,
+        described=sorted(tool.described),
         labels=labels_of(tool, revision.arguments | before),
         always_text=always_text(tool, revision.arguments),
         names=draft.description.names,
@@ -188,8 +189,6 @@ def _raise(
         confirmation=revision.confirmation,
         doubt=call.doubt,
         answers=call.answers,
-        unknown_attempt=earlier.line if earlier else None,
-        repeats=bool(earlier and earlier.happened),
         requesters=call.requesters,
         due_at=card.due_at,
         **_standing(thread, card, draft.terms),
@@ -252,12 +251,17 @@ def approve_by_grant(thread: ThreadState, card: Wait, call: Call, holder: Signat
 
 def _approve(thread: ThreadState, card: Wait, by: str) -> None:
     close_wait(thread, card, WaitState.APPROVED, by=by)
-    place = thread.get(Call, card.call_id).position
-    others = (thread.get(Call, wait.call_id) for wait in thread.open_waits() if wait.call_id)
-    if thread.is_paused:
-        thread.outbox.amend(card.id, waits_for="resume")
-    elif any(other.position < place for other in others):
-        thread.outbox.amend(card.id, waits_for="card")
+    show_what_waits(thread)
+
+
+def show_what_waits(thread: ThreadState) -> None:
+    """On each card that is approved, and whose call has yet to start."""
+    is_behind_a_card = False
+    for call in thread.calls([CallState.PENDING]):
+        if (card := thread.card_of(call)) and card.state is WaitState.APPROVED:
+            reason = "card" if is_behind_a_card else "resume" if thread.is_paused else None
+            thread.outbox.amend(card.id, waits_for=reason)
+        is_behind_a_card |= bool(card and card.state is WaitState.OPEN)
 
 
 def drop_lapsed_signatures(thread: ThreadState, card: Wait, terms: Terms, facts: Facts) -> None:
@@ -289,7 +293,10 @@ def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
 def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
     approvers = terms.approvers
     card.awaiting, card.barred = approvers.members, sorted(approvers.barred)
+    earlier = unknown_attempt(thread, thread.get(Call, card.call_id))
     return {
+        "unknown_attempt": earlier.line if earlier else None,
+        "repeats": bool(earlier and earlier.happened),
         "approvers": approvers.members,
         "panels": [
             ([m for m in dict.fromkeys(panel.members) if m not in approvers.barred], panel.quorum)

@@ -161,10 +161,17 @@ def finish(
     """End the live run. `text` is the model's, and `detail` is our account of why it ended."""
     run = thread.run
     why = "The run was stopped." if reason is StopReason.STOPPED else "The run ended."
+    for_people = "I was stopped." if reason is StopReason.STOPPED else "I finished without it."
     while unsettled := thread.calls(UNSETTLED):  # Settling one can settle others.
         call = unsettled[0]
         started = call.state is CallState.RUNNING
-        settle(thread, call, lost_result(call) if started else CallState.SKIPPED, why)
+        settle(
+            thread,
+            call,
+            lost_result(call) if started else CallState.SKIPPED,
+            why,
+            reason=for_people,
+        )
     offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
     done = reason is StopReason.DONE
     thread.log_event(EventKind.TRANSITION, name=_LAST_TRANSITION.get(reason, Transition.STOP))

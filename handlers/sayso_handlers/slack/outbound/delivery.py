@@ -131,8 +131,7 @@ class Courier:
     async def _edit(self, delivery: Delivery) -> None:
         if delivery.recheck:
             await self._posted.delete_twins(delivery)
-        if _is_retracted(delivery):
-            await self._posted.delete(delivery, delivery.messages)
+        if _is_retracted(delivery) and await self._is_deleted(delivery):
             return
         page, _ = next_part(delivery, parts_of(delivery))
         channel, ts = delivery.channel, delivery.parts[-1]
@@ -141,6 +140,15 @@ class Courier:
             await self._api.call("chat_update", channel=channel, ts=ts, **content)
         if _is_settled_card(delivery):  # It has shrunk to its last message.
             await self._tidy(delivery, self._posted.delete(delivery, delivery.messages[:-1]))
+
+    async def _is_deleted(self, progress: Delivery) -> bool:
+        """If Slack will not delete it, an edit has to take its Stop button away."""
+        try:
+            for ts in progress.messages:
+                await self._api.call("chat_delete", channel=progress.channel, ts=ts)
+        except Rejected as failure:
+            return failure.code == "message_not_found"
+        return True
 
     async def _replace(self, outbox: DeliveryQueue, delivery: Delivery, why: str) -> None:
         """A message that cannot be edited must neither keep dead buttons nor lose live ones."""

@@ -27,8 +27,12 @@ class ResponseUrls:
         self._uses_left[channel, ts] = [url] * _USES
 
     async def replace(self, channel: str, ts: str, page: SlackMessage) -> bool:
-        """Whether the message now shows the page."""
-        if not (uses := self._uses_left.get((channel, ts))):
+        """Whether the message now shows the page.
+
+        A request that was given up on can land later. So none may bring back buttons.
+        """
+        is_live = any(block["type"] == "actions" for block in page.blocks)
+        if is_live or not (uses := self._uses_left.get((channel, ts))):
             return False
         body = {"replace_original": True, "text": page.text, "blocks": page.blocks}
         try:

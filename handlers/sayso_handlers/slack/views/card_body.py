@@ -1,6 +1,7 @@
 """What a card says of its call: what will happen, to what, and who asked."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from sayso.domain.notices import ApprovalRequest
@@ -90,20 +91,25 @@ def _headline(card: ApprovalRequest) -> str:
 
 
 def _said_already(card: ApprovalRequest) -> set[str]:
-    """Each stretch of the headline stands for one value at most, the longest first."""
-    rest, said = _headline(card) if card.is_self_described and card.labels else "", set()
+    """The values that the headline is made from and spells out, unless two of them are alike."""
     texts = {
         name: values.as_text(value, is_always_text=name in card.always_text)
         for name, value in card.arguments.items()
         if isinstance(value, str | int | float) and not isinstance(value, bool)
     }
+    said = {name for name, text in texts.items() if _is_whole_new_file(card, text)}
+    rest, alike = _headline(card) if card.is_self_described else "", Counter(texts.values())
     for name, text in sorted(texts.items(), key=lambda each: -len(each[1])):
-        zeros = ("0*" if "." in text else r"(?:\.0+)?") if _NUMBER.fullmatch(text) else ""
-        whole_word = rf"(?<![^\s$€£#“(]){re.escape(text[:_HEADLINE])}{zeros}(?=[.,:”)]?(\s|$))"
-        rest, found = re.subn(whole_word, "\0", rest, count=1)
-        if (found and len(text) < _HEADLINE) or _is_whole_new_file(card, text):
-            said.add(name)
+        if name in card.described and alike[text] == 1 and len(text) < _HEADLINE:
+            rest, found = re.subn(_as_a_word(text), "\0", rest, count=1)
+            said |= {name} if found else set()
     return said - {*card.before_edit}
+
+
+def _as_a_word(text: str) -> str:
+    """A pattern. The number 24 may be written 24.00."""
+    zeros = ("0*" if "." in text else r"(?:\.0+)?") if _NUMBER.fullmatch(text) else ""
+    return rf"(?<![^\s$€£#“(]){re.escape(text)}{zeros}(?=[.,:”)]*(\s|$))"
 
 
 def _is_whole_new_file(card: ApprovalRequest, text: str) -> bool:
@@ -117,7 +123,10 @@ def _warnings(card: ApprovalRequest) -> Iterator[Block]:
     if card.risk == "destructive":
         yield section(":warning: *This can't be undone.*")
     if card.unknown_attempt and card.repeats:
-        yield section(":warning: *This has happened once already.* Approving does it again.")
+        yield section(
+            f":warning: *This may be a repeat.* {action(card.unknown_attempt)} did happen, so "
+            "approve only if you want this as well."
+        )
     elif card.unknown_attempt:
         which = "it" if card.unknown_attempt == card.line else action(card.unknown_attempt)
         yield section(

@@ -36,8 +36,8 @@ _PANELS_SHOWN = 6
 _MENTIONS_PER_PANEL = 6
 _MODAL_BLOCKS = 95
 _GRANTS = {
-    "thread": "Later ones in this thread won't ask.",
-    "hour": "Later ones in this channel won't ask for an hour.",
+    "thread": "This also allowed later ones in this thread.",
+    "hour": "This also allowed later ones in this channel, for an hour.",
     "earlier": "A standing approval covered it.",
 }
 _WAITS = {
@@ -94,7 +94,7 @@ def settled(card: ApprovalRequest) -> SlackMessage:
     """Two lines. Only what was approved stands out."""
     standing, is_approved = card.standing, card.standing.state is WaitState.APPROVED
     if standing.was_edited:
-        text, line = "Edited", literal("An earlier version of the request below", italic=True)
+        text, line = "Edited", literal("An earlier version of a request", italic=True)
     else:
         text = f"{standing.state.capitalize()}: {preview(reveal(card.line))}"
         style = {"bold": True} if is_approved else {"strike": True}

@@ -104,4 +104,4 @@ class EditModal:
 def _plainly(message: str) -> str:
     for pattern, words in _LIBRARY_WORDS:
         message = re.sub(pattern, words, message)
-    return message
+    return message if message.endswith((".", "?", "!")) else f"{message}."

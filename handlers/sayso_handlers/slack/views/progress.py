@@ -5,8 +5,12 @@ from sayso_handlers.slack.text.escaping import reveal, shorten
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import Block, SlackMessage, actions, context, inert
 
+_OVER = "I worked on this for a while."
+
 
 def progress(going: Progress) -> list[SlackMessage]:
+    if going.is_over:
+        return [SlackMessage(_OVER, [context(_OVER)])]
     text = f"{inert(going.activity)}…"
     plan = [_plan(going)] if going.plan else []
     stop = actions(buttons.stop(going.run_id))

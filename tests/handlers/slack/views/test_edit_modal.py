@@ -30,5 +30,5 @@ def test_a_problem_stands_under_its_argument_whatever_its_words(tmp_path):
         modal.read({"title": "c", "body": "Hi!", "tags": '[1, "x"]'})
     problems = caught.value.by_block
     assert problems.keys() == {"body", "tags"}
-    assert problems["body"] == "no shouting; title: is the place for that"
-    assert problems["tags"].startswith("1: Input should be a valid integer")
+    assert problems["body"] == "no shouting; title: is the place for that."
+    assert problems["tags"] == "1: This should be a whole number."
