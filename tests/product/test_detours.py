@@ -318,7 +318,9 @@ async def test_a_deleted_card_is_posted_again_when_it_next_changes(office):
     thread = await office.ask()
     card = await thread.card()
     await office.idle()
-    office.slack.fail("chat.update", hang := Hang(until=asyncio.Event()), when=holding("Signed"))
+    office.slack.fail(
+        "chat.update", hang := Hang(until=asyncio.Event()), when=holding("So far approved")
+    )
     await thread.click(card, "Approve", user=BEN)
     await hang.reached.wait()
     await office.slack.delete(OPS, card["ts"])

@@ -51,7 +51,7 @@ async def _preview_creation(
     await host_of(ctx).schedules.check(timing)
     # The zone that was shown is the one that is used, even if the requester has moved since.
     basis = f"{timing.timezone} {ctx.idempotency_key}"
-    return Preview(_account(timing), basis)
+    return Preview(_account(timing).partition("\n")[2], basis)  # The headline has its first line.
 
 
 async def _timing(

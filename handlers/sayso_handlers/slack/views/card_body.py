@@ -91,7 +91,7 @@ def _headline(card: ApprovalRequest) -> str:
 
 
 def _said_already(card: ApprovalRequest) -> set[str]:
-    """The values that the headline is made from and spells out, unless two of them are alike."""
+    """Of the values that the headline is made from, those it spells out, and any that are unset."""
     texts = {
         name: values.as_text(value, is_always_text=name in card.always_text)
         for name, value in card.arguments.items()
@@ -100,9 +100,11 @@ def _said_already(card: ApprovalRequest) -> set[str]:
     said = {name for name, text in texts.items() if _is_whole_new_file(card, text)}
     rest, alike = _headline(card) if card.is_self_described else "", Counter(texts.values())
     for name, text in sorted(texts.items(), key=lambda each: -len(each[1])):
+        # If two are alike, there is no telling which one it shows.
         if name in card.described and alike[text] == 1 and len(text) < _HEADLINE:
             rest, found = re.subn(_as_a_word(text), "\0", rest, count=1)
             said |= {name} if found else set()
+    said |= {name for name in card.described if card.arguments.get(name) is None}
     return said - {*card.before_edit}
 
 
