@@ -52,7 +52,7 @@ async def judge(fleet, jobs, patience):
         counts["posts"] += len(job.thread.posts)
     counts["threads"], counts["effects"] = len(jobs), len(fleet.effects())
     counts["model requests"] = len(fleet.model.requests)
-    counts["twins deleted"] = sum(
+    counts["twins and progress deleted"] = sum(
         call.method == "chat.delete" and not call.error for call in fleet.slack.calls
     )
     violations += [("invalid model request", why) for why in fleet.model.rejected]
@@ -114,7 +114,10 @@ def _of_posts(job):
     offered = {label for post in thread.posts for label in live_buttons(post)}
     if left := offered - OUTCOME_BUTTONS:  # Nobody here checks an unknown outcome.
         yield "stuck", f"still offers {left}"
-    if (status := job.slack.statuses.get((thread.channel, thread.ts))) != "active":
+    if (status := job.slack.statuses.get((thread.channel, thread.ts))) not in (
+        "active",
+        None,
+    ):  # None: it was shed.
         yield "stuck", f"has the status {status}"
 
 
