@@ -114,10 +114,8 @@ def _of_posts(job):
     offered = {label for post in thread.posts for label in live_buttons(post)}
     if left := offered - OUTCOME_BUTTONS:  # Nobody here checks an unknown outcome.
         yield "stuck", f"still offers {left}"
-    if (status := job.slack.statuses.get((thread.channel, thread.ts))) not in (
-        "active",
-        None,
-    ):  # None: it was shed.
+    status = job.slack.statuses.get((thread.channel, thread.ts))
+    if status not in ("active", None):  # None: every status was shed.
         yield "stuck", f"has the status {status}"
 
 
