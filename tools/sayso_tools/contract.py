@@ -15,6 +15,9 @@ Schema = dict[str, Any]
 REDACTED = "[redacted]"
 """What the model sees in place of a secret."""
 
+LEGACY_ENCODING = "windows-1252"
+"""What text that is not Unicode is read as, unless the channel names another encoding."""
+
 MAX_FACT_CHARACTERS = 1_000
 MAX_FILE_BYTES = 50_000_000
 MAX_RESULT_BYTES = 100_000_000
@@ -227,6 +230,7 @@ class ToolContext:
     """Whether this call raised NeedsConfirmation, and that was approved."""
     approved_basis: str = ""
     """The basis of the preview that was approved. A tool checks it as it makes its change."""
+    _legacy_encoding: str = field(default=LEGACY_ENCODING, repr=False)
     _host: Host | None = field(default=None, repr=False, compare=False)
 
 

@@ -55,7 +55,9 @@ _HELD = (
 )
 _KEEPS_THE_EDIT = " Proposing either keeps the edit. To undo it, a person has to edit the card."
 _OVERTAKEN = "A new message came first."
-_REDEFINED = "The tool's definition has changed."
+_REDEFINED = (
+    "The tool's definition has changed. Read it again, and make a new call if this is still wanted."
+)
 _UPDATED = "The tool was updated in the meantime. Ask again if you still want this."
 
 
@@ -340,6 +342,7 @@ class Batch:
         thread, settings = self._thread, self._definition.settings
         tool, card = self._definition.tool(call.tool), thread.card_of(call)
         assert tool is not None
+        channel_settings = settings.channel(thread.channel)
         context = ToolContext(
             requester=thread.run.starter,
             requesters=tuple(call.requesters),
@@ -347,10 +350,11 @@ class Batch:
             channel=thread.channel,
             thread=thread.run.thread_ts or "",
             idempotency_key=call.id,
-            workspace=settings.channel(thread.channel).workspace,
+            workspace=channel_settings.workspace,
             answers=tuple(call.answers),
             confirmed=bool(thread.revision(call).confirmation),
             approved_basis=card.basis if card else "",
+            _legacy_encoding=channel_settings.legacy_encoding,
         )
         timeout = tool.timeout or settings.agent.tool_timeout
         arguments = deepcopy(thread.revision(call).arguments)  # A tool may change what it is given.

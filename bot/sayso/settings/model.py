@@ -17,6 +17,7 @@ from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.members import map_members
 from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, Scope, Trigger
 from sayso.settings.values import Mode
+from sayso_tools.contract import LEGACY_ENCODING
 
 SET_IN_SLACK = "Slack"
 """The source of a mode that an admin set there."""
@@ -26,7 +27,7 @@ _CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}")
 _UNMISTAKABLE_ID = re.compile(r"[CGD]0[A-Z0-9]+", re.IGNORECASE)
 _INHERITED = (
     *("workspace", "allow_guests", "users", "quorum", "self_approval", "notify", "web_search"),
-    *("approval_timeout", "remind_after", "escalate_after", "escalate_to"),
+    *("approval_timeout", "remind_after", "escalate_after", "escalate_to", "legacy_encoding"),
 )
 
 
@@ -49,6 +50,7 @@ class ChannelSettings:
     """In the order that they are tried, each labelled with its place in the config."""
     ceiling: Mapping[str, Ceiling] = field(default_factory=dict)
     web_search: bool = False
+    legacy_encoding: str = LEGACY_ENCODING
     notify: str = "thread"
     approval_timeout: float = 24 * 3600
     remind_after: float | None = None

@@ -112,6 +112,7 @@ class Scope(Signing, Conduct):
     instructions: str = ""
     tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
     workspace: Folder | None = None
+    legacy_encoding: Text | None = None
     allow_guests: bool | None = None
     web_search: bool | None = None
     users: Members | None = None
