@@ -4,6 +4,7 @@ A log call puts whatever may quote a person, a tool or the model under `detail`.
 exceptions and other code's messages are left out unless an admin asks for content.
 """
 
+import errno
 import json
 import logging
 import os
@@ -13,13 +14,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import structlog
+from pydantic import ValidationError
 from structlog.typing import EventDict, Processor
 
 from sayso.facade.conversations import StoreError
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError
-
-_FIT_TO_SHOW = (StoreError, ConfigError)
 
 
 class _StandardError:
@@ -122,5 +122,16 @@ def _outline(error: BaseException, seen: set[int]) -> Iterator[str]:
     yield "Traceback (most recent call last):"
     for frame, line in traceback.walk_tb(error.__traceback__):
         yield f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}'
-    name = type(error).__name__
-    yield f"{name}: {error}" if isinstance(error, _FIT_TO_SHOW) else name
+    yield ": ".join(filter(None, [type(error).__name__, _impersonal_part(error)]))
+
+
+def _impersonal_part(error: BaseException) -> str | None:
+    """As much of its message as cannot quote anyone."""
+    match error:
+        case StoreError() | ConfigError():
+            return str(error)
+        case OSError(errno=int(number)) if number in errno.errorcode:
+            return os.strerror(number)
+        case ValidationError():
+            return f"{error.title}: {', '.join(each['type'] for each in error.errors()[:5])}"
+    return None

@@ -1,9 +1,13 @@
 """Whatever the model API does, the next request is valid and the thread hears the truth."""
 
 import asyncio
+import io
+import json
 import time
+from textwrap import dedent
 
 import pytest
+from PIL import Image
 
 from sayso_handlers.standins.model import (
     ApiError,
@@ -17,7 +21,7 @@ from sayso_handlers.standins.model import (
 )
 from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
-from tests.support.team import BEN, done
+from tests.support.team import ANA, BEN, OPS, Thread, data_in, done
 
 WRITE = call("note", text="half of this is sent")
 
@@ -176,3 +180,51 @@ async def test_a_message_sent_during_a_doomed_turn_gets_a_run_of_its_own(team):
     await thread.says("All done.")
     assert team.model.requests[1].text.count("something harmless") == 1
     assert (await team.runs())[1]["starter"] == BEN
+
+
+@pytest.mark.parametrize(
+    ("said", "is_kept"),
+    [
+        ("tools.3.input_schema: the schema document is invalid", True),
+        ("messages.0.content.1.image.source.base64: could not process it", False),
+    ],
+)
+async def test_media_are_dropped_only_when_they_are_at_fault(office, said, is_kept):
+    await office.start_with("", ApiError(400, "invalid_request_error", said))
+    Image.new("RGB", (8, 8)).save(picture := io.BytesIO(), "PNG")
+    ts = await office.slack.upload(ANA, OPS, "a.png", picture.getvalue(), text=office.at_bot)
+    thread = Thread(office, OPS, ts)
+    if is_kept:
+        await thread.click(await thread.offers("Continue"), "Continue")
+    await thread.says("All done.")
+    assert ("'type': 'image'" in str(office.model.requests[-1].messages)) == is_kept
+
+
+async def test_a_judgment_may_have_an_open_shape(office):
+    (office.folder / "ops_tools.py").write_text(
+        dedent("""
+        from typing import Any
+        from sayso import ToolContext, judgment, tool
+
+        @judgment
+        def counts(text: str) -> dict[str, int]:
+            "How often is each animal named?"
+
+        @judgment
+        def anything(text: str) -> Any:
+            "What is this?"
+
+        @tool(risk="read")
+        async def survey(ctx: ToolContext) -> list:
+            "Count."
+            return [await counts(ctx, "cat cat"), await anything(ctx, "cat")]
+    """)
+    )
+    answers = text('{"answer": {"cat": 2}}'), text('{"answer": ["a", 1]}')
+    office.configure(defaults='[defaults]\ntools = { survey = "auto" }')
+    office.model.script(call("survey"), *answers, done())
+    await office.start()
+    await (await office.ask()).says("All done.")
+    _, *judgments, last = office.model.requests
+    assert [request.body.get("output_config") for request in judgments] == [None, None]
+    assert json.loads(data_in(last.results[0])) == [{"cat": 2}, ["a", 1]]

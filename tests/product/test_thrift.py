@@ -30,4 +30,4 @@ async def test_a_round_trip_wastes_no_request_token_or_slack_call(team):
     for earlier, later in [(first, second), (second, third)]:
         assert later | {"messages": later["messages"][: len(earlier["messages"])]} == earlier
     ours = [tool for tool in first["tools"] if tool["name"] in LOOP_TOOLS]
-    assert len(first["system"][0]["text"] + json.dumps(ours)) < 1_200 * CHARACTERS_PER_TOKEN
+    assert len(first["system"][0]["text"] + json.dumps(ours)) < 1_500 * CHARACTERS_PER_TOKEN

@@ -93,3 +93,15 @@ async def test_it_can_be_turned_off_in_mid_thread_and_in_mid_search(office):
     assert "web_search" not in last.tools
     assert not kinds(last) & {"server_tool_use", "web_search_tool_result"}
     assert "Brew at 70 °C." in last.text
+
+
+@pytest.mark.parametrize("finish", ["done", "text"])
+async def test_a_cited_answer_keeps_its_spacing_and_links_its_sources(office, finish):
+    blocks = [*search("sencha"), cited("Brew at 70 °C."), text(" "), cited("Wait a minute.")]
+    answer = "Brew at 70 °C. Wait a minute."
+    reply = ScriptedReply(*blocks, *([done(answer)] if finish == "done" else []))
+    await office.start_with(f'{ON}finish = "{finish}"\n', reply, done("Again."))
+    thread = await office.ask()
+    assert "https://tea.example/sencha" in str(await thread.says(answer))
+    await thread.mention("thanks")
+    await office.asked_model(2)  # No blank block goes back.

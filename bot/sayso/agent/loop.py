@@ -22,7 +22,7 @@ from sayso.agent.run.waits import WORDING
 from sayso.agent.services import Services
 from sayso.agent.steps import describe, execute, request_approval
 from sayso.agent.turn.compaction import Compact
-from sayso.agent.turn.model_turn import AskModel, ask_model, next_turn
+from sayso.agent.turn.model_turn import AskModel, LookAround, ask_model, next_turn
 from sayso.agent.turn.uploads import ReadUploads, next_uploads, read_uploads
 from sayso.domain.directory import CannotTellYet
 from sayso.domain.transitions import Phase, StopReason
@@ -36,7 +36,8 @@ log = structlog.get_logger()
 _MOMENT = timedelta(seconds=0.2)
 
 _AsksSlack = LookUp | RequestApproval | CatchUpFirst
-Step = ReadUploads | Compact | AskModel | AskReviewer | _AsksSlack | Describe | Execute
+_AsksAModel = Compact | AskModel | AskReviewer
+Step = ReadUploads | LookAround | _AsksAModel | _AsksSlack | Describe | Execute
 
 
 class Loop:
@@ -71,6 +72,9 @@ class Loop:
             case LookUp():  # Facts serve one pass. Once time has passed, they are looked up afresh.
                 known = {each: await services.fact_finder.facts(each) for each in step.queries}
                 return await lease.transact(self.next_step, known)
+            case LookAround():
+                await services.directory.look_around(lease.channel)
+                return await lease.transact(self.next_step)
             case ReadUploads():
                 report = await read_uploads(lease, services, step)
             case AskModel() | Compact():
@@ -137,12 +141,12 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
         if files := next_uploads(thread):
             return files
         if not any(policy(thread, definition) for policy in POLICIES):
-            return next_turn(thread, definition)
+            return next_turn(thread, definition, services.directory)
     return None
 
 
 def _give_up(thread: ThreadState) -> None:
     if thread.live_run:
-        detail = "Something went wrong inside Sayso. An admin can find the reason in the log."
+        detail = "Something went wrong inside Sayso. An admin can find the error in the log."
         lifecycle.finish(thread, StopReason.FAILED, detail=detail)
     thread.release()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from sayso.domain.ids import is_group
 from sayso.domain.inputs import Message
@@ -34,6 +34,16 @@ class Person:
 
 
 @dataclass(frozen=True)
+class ChatPlace:
+    """A channel or DM, as far as it matters who can read it."""
+
+    kind: Literal["public", "private", "group", "dm", "unknown"]
+    name: str = ""
+    is_shared: bool = False
+    """With another organisation."""
+
+
+@dataclass(frozen=True)
 class ThreadHistory:
     messages: Sequence[Message] = ()
     """Oldest first."""
@@ -42,13 +52,19 @@ class ThreadHistory:
 
 
 class Directory(Protocol):
-    """Each async method but the two `readable` raises LookupFailed when it cannot find out."""
+    """A look-up raises LookupFailed when it cannot tell, but for `look_around` and `readable`."""
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
         """Unless `fresh`, the answer may be five minutes old."""
 
     def person_to_hand(self, user: str) -> Person | None:
         """What `person` would give without asking, if anything. Any thread may call this."""
+
+    async def look_around(self, channel: str) -> None:
+        """Put a place to hand for a few minutes. It does not fail: the place may be unknown."""
+
+    def place_to_hand(self, channel: str) -> ChatPlace | None:
+        """Any thread may call this."""
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         """Unless `fresh`, the answer may be a minute old."""

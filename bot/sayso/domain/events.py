@@ -14,6 +14,7 @@ class EventKind(StrEnum):
     WEB_SEARCH = auto()
     COMPACTED = auto()
     MODEL_FAILED = auto()
+    FELL_BACK = auto()
     VERDICT = auto()
     REVIEWED = auto()
     RUN_FINISHED = auto()

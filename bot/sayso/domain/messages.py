@@ -1,6 +1,7 @@
 """What goes to the model and what comes back."""
 
 import json
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 ContentBlock = dict[str, Any]
 
 THINKING = ("thinking", "redacted_thinking")
+MEDIA = ("image", "document")
 
 WEB_SEARCH: dict[str, Any] = {
     "type": "web_search_20260318",
@@ -20,6 +22,30 @@ WEB_SEARCH: dict[str, Any] = {
 
 def text_block(text: str) -> ContentBlock:
     return {"type": "text", "text": text}
+
+
+def blocks_in(holders: Sequence[dict[str, Any]]) -> Iterator[ContentBlock]:
+    """Every block of these messages, those inside a result included."""
+    for holder in holders:
+        for block in holder["content"]:
+            yield block
+            if _has_parts(block):
+                yield from blocks_in([block])
+
+
+def with_media_changed(
+    holders: Sequence[dict[str, Any]], change: Callable[[ContentBlock], ContentBlock]
+) -> list[dict[str, Any]]:
+    def visit(block: ContentBlock) -> ContentBlock:
+        if _has_parts(block):
+            return with_media_changed([block], change)[0]
+        return change(block) if block["type"] in MEDIA else block
+
+    return [{**holder, "content": [*map(visit, holder["content"])]} for holder in holders]
+
+
+def _has_parts(block: ContentBlock) -> bool:
+    return block["type"] == "tool_result" and isinstance(block["content"], list)
 
 
 def estimate_tokens(content: list[ContentBlock]) -> int:
@@ -37,6 +63,8 @@ class Request:
     messages: list[dict[str, Any]]
     roomy: bool = False
     """Allow a longer reply than usual, since one was cut off."""
+    max_tokens: int | None = None
+    """The config's limit for every reply, if it sets one."""
     fallback_model: str | None = None
     protocol: str = "tools"
     effort: str | None = None
@@ -80,15 +108,10 @@ class Reply:
     detail: str = ""
     model: str | None = None
     """Set if it came from the fallback model."""
-    before: "Failure | None" = None
-    """The overload that made it fall back."""
-
-    @property
-    def text(self) -> str:
-        """Citations cut a sentence into several blocks, so nothing goes between those."""
-        texts = [block for block in self.blocks if block["type"] == "text"]
-        joint = "" if any(block.get("citations") for block in texts) else "\n\n"
-        return joint.join(block["text"] for block in texts)
+    before: "Reply | Failure | None" = None
+    """The overload or the refusal that made it fall back."""
+    text: str = ""
+    """What its text blocks say, as people are to read it."""
 
 
 @dataclass(frozen=True)
@@ -103,4 +126,4 @@ class Failure:
     too_long: bool = False
     overloaded: bool = False
     model: str | None = None
-    before: "Failure | None" = None
+    before: "Reply | Failure | None" = None

@@ -244,7 +244,7 @@ def _set_aside(thread: ThreadState, row: InboxItem) -> None:
     under = run.thread_ts if (run := thread.latest_run()) else None
     if row.user:
         thread.outbox.send(Hint(to=row.user, text=_SORRY, people=[]), under)
-    text = "I set aside a message or click in {channel} that I couldn't read. The log says why."
+    text = "I set aside a message or click in {channel} that I couldn't read. It is logged."
     alert_admins(thread.tx, Alert(text=text, channel=thread.channel, thread_ts=under))
 
 

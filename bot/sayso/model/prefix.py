@@ -12,6 +12,9 @@ from typing import Any
 
 from sayso.domain.messages import ContentBlock, Request, text_block
 
+STOP_SEQUENCES = ["\nObservation:", "\nObservation from "]
+"""A model that has begun to make a result up is cut short there."""
+
 _FORM = """\
 You call tools by writing lines, in exactly this form:
 
@@ -35,9 +38,6 @@ class Misshapen(Exception):
 def as_text(request: Request) -> Request:
     """The same request, with no tools and no blocks that need them."""
     sections = [request.system]
-    if request.answer_schema:
-        schema = json.dumps(request.answer_schema)
-        sections.append(f"Answer with JSON alone, which fits this schema: {schema}")
     if tools := [tool for tool in request.tools if "input_schema" in tool]:
         sections += [_FORM, "" if _has_done(request) else _ANSWER, "Tools:"]
         sections += [
@@ -53,7 +53,7 @@ def as_text(request: Request) -> Request:
             content = [part for block in message["content"] for part in _observed(block, names)]
         messages.append({"role": message["role"], "content": content or [text_block("[Go on.]")]})
     system = "\n\n".join(filter(None, sections))
-    return replace(request, system=system, tools=[], messages=messages, answer_schema=None)
+    return replace(request, system=system, tools=[], messages=messages)
 
 
 def _has_done(request: Request) -> bool:
@@ -86,11 +86,8 @@ def _observed(block: ContentBlock, names: dict[str, str]) -> list[ContentBlock]:
     return [] if tool == "think" else [text_block(f"Observation from {tool}:{quoted}"), *rest]
 
 
-def read_blocks(text: str, request: Request) -> list[ContentBlock]:
+def read_blocks(text: str, request: Request, *, was_stopped: bool = False) -> list[ContentBlock]:
     """A reply's lines as blocks, each call's input unparsed. Raises Misshapen."""
-    if not request.tools:
-        unfenced = re.sub(r"\A\s*```(?:json)?|```\s*\Z", "", text)
-        return [text_block(unfenced if request.answer_schema else text)]
 
     def misshapen(problem: str) -> Misshapen:
         return Misshapen(_CORRECTION.format(problem, "" if _has_done(request) else f" {_ANSWER}"))
@@ -103,6 +100,8 @@ def read_blocks(text: str, request: Request) -> list[ContentBlock]:
         if kind == "observation" or (kind == "answer" and acts):
             break  # The model has begun to make its results up.
         if kind == "answer" and not _has_done(request):
+            if was_stopped:
+                raise misshapen("a line of the answer starts with Observation, which ends a reply")
             return [text_block(text[at:])]
         if kind == "thought":
             following = _LABEL.search(text, at)

@@ -6,6 +6,7 @@ from typing import Any
 import anthropic
 
 from sayso.settings import ConfigError, Settings
+from sayso.settings.provider import Provider
 
 _SIGNS_WITH = {"bedrock": "botocore", "vertex": "google.auth"}
 _SILENCE = 300  # Seconds, after which a stream counts as broken.
@@ -14,14 +15,17 @@ _SILENCE = 300  # Seconds, after which a stream counts as broken.
 def connect(settings: Settings) -> Any:
     provider, env = settings.provider, settings.env
     key, url = provider.key, provider.url
+    if provider.name == "local":  # Anthropic's own key must not go to another server.
+        return anthropic.AsyncAnthropic(api_key=key or "none", **_options(provider, url))
     if provider.name == "anthropic":
         if not (key := key or env.anthropic_api_key):
             raise ConfigError("ANTHROPIC_API_KEY is not set. Put it in the environment or .env.")
-        return anthropic.AsyncAnthropic(api_key=key, **_options(url or env.anthropic_base_url))
+        options = _options(provider, url or env.anthropic_base_url)
+        return anthropic.AsyncAnthropic(api_key=key, **options)
     if not key and not _is_installed(_SIGNS_WITH.get(provider.name, "anthropic")):
         problem = f'without a `key`, it needs `pip install "anthropic[{provider.name}]"`.'
         raise settings.error("provider", problem)
-    shared = _options(url)
+    shared = _options(provider, url)
     try:
         if provider.name == "bedrock":
             return anthropic.AsyncAnthropicBedrockMantle(
@@ -36,9 +40,11 @@ def connect(settings: Settings) -> Any:
         raise settings.error("provider", str(error)) from None
 
 
-def _options(url: str | None) -> dict[str, Any]:
+def _options(provider: Provider, url: str | None) -> dict[str, Any]:
+    workspace = provider.workspace_id
     return {
         "base_url": url,
+        "default_headers": {"anthropic-workspace-id": workspace} if workspace else None,
         "max_retries": 0,  # Retries are the loop's business, since they must outlive a restart.
         "http_client": anthropic.DefaultAioHttpClient(),  # It takes less CPU than the default.
         "timeout": anthropic.Timeout(_SILENCE, connect=5),

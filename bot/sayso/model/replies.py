@@ -3,6 +3,7 @@
 import json
 import secrets
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from sayso.domain.arguments import depth
@@ -16,6 +17,7 @@ from sayso.domain.messages import (
     Tokens,
     text_block,
 )
+from sayso.model.answers import unfenced
 from sayso.model.prefix import Misshapen, read_blocks
 from sayso.model.stream import Gathered
 from sayso.redaction import Redactor
@@ -35,7 +37,7 @@ class ReplyReader:
     def read(self, stream: Gathered, request: Request) -> Reply | Failure:
         tokens = stream.tokens
         match stream.stop_reason if stream.complete else None:
-            case "end_turn" | "stop_sequence" if request.protocol == "prefix":
+            case "end_turn" | "stop_sequence" if request.protocol == "prefix" and request.tools:
                 return self._from_lines(stream, request)
             case "tool_use":
                 return self._reply(Ending.CALLS, stream.blocks(), tokens, request)
@@ -60,7 +62,8 @@ class ReplyReader:
     def _from_lines(self, stream: Gathered, request: Request) -> Reply:
         text = "\n".join(block["text"] for block in stream.blocks() if block["type"] == "text")
         try:
-            return self._reply(Ending.CALLS, read_blocks(text, request), stream.tokens, request)
+            blocks = read_blocks(text, request, was_stopped=stream.stop_reason == "stop_sequence")
+            return self._reply(Ending.CALLS, blocks, stream.tokens, request)
         except Misshapen as correction:
             reply = self._reply(Ending.MISSHAPEN, [text_block(text)], stream.tokens, request)
             return replace(reply, detail=self._redactor.text(str(correction)))
@@ -94,7 +97,9 @@ class ReplyReader:
             blocks.pop()
         if ending is Ending.CALLS and not any(block["type"] == "tool_use" for block in blocks):
             ending = Ending.TEXT
-        return Reply(ending, tokens, blocks, bad_inputs, thinking_altered)
+        text = self._redactor.text(_text_of(given))
+        text = unfenced(text) if request.answer_schema else text
+        return Reply(ending, tokens, blocks, bad_inputs, thinking_altered, text=text)
 
     def _parse(self, streamed: str, initial: object) -> dict[str, Any]:
         source = streamed or json.dumps(initial)
@@ -113,3 +118,11 @@ class ReplyReader:
         if depth(arguments) > max_depth:
             raise too_deep
         return arguments
+
+
+def _text_of(blocks: list[ContentBlock]) -> str:
+    """Citations cut a paragraph into blocks, some of them blank, which no request may hold."""
+    joint = "" if any(block.get("citations") for block in blocks) else "\n\n"
+    stretches = groupby(blocks, key=lambda block: block["type"] == "text")
+    texts = (joint.join(b["text"] for b in stretch) for is_text, stretch in stretches if is_text)
+    return "\n\n".join(text for text in texts if text.strip())

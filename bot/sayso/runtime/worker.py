@@ -235,7 +235,7 @@ def _rest_and_alert(tx: Transaction, lease: Lease) -> Rest:
     if (rest := set_aside(tx, lease)).is_for_admins:
         text = (
             "My work on a thread in {channel} keeps failing, so people there may get no answer. "
-            f"I will try again now and then. The log has the reason, under {lease.thread_id}."
+            f"I will try again now and then. The log has the error, under {lease.thread_id}."
         )
         alert_admins(tx, Alert(text=text, channel=lease.channel, thread_ts=rest.root))
     if rest.is_for_thread and rest.root:

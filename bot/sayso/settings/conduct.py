@@ -79,6 +79,7 @@ class Conduct(Table):
     model: Text = "claude-sonnet-5-6"
     fallback_model: Text | None = None
     max_turns: Count = 10
+    max_tokens: Annotated[Count, Field(ge=256)] | None = None
     finish: Literal["done", "text"] = "done"
     protocol: Literal["tools", "prefix"] = "tools"
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sayso.redaction import Redactor
+from sayso.settings.conduct import merged
 from sayso.settings.environment import SHORTEST_SECRET, TOKENS, read_environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.explain import explain
@@ -14,7 +15,7 @@ from sayso.settings.files import read_dotenv, read_toml
 from sayso.settings.model import Settings
 from sayso.settings.prices import price_of
 from sayso.settings.provider import CLOUD_SECRETS
-from sayso.settings.schema import ConfigFile
+from sayso.settings.schema import AgentTable, ConfigFile, Scope
 from sayso.settings.variables import expand_all, names_read_by
 
 _TOOL_SOURCES = ("tools", "mcp")
@@ -45,14 +46,32 @@ def load_settings(path: Path, environ: Mapping[str, str] = os.environ) -> Settin
     if len(key := config.provider.key or "") >= SHORTEST_SECRET:
         secrets.append(key)
     settings = Settings(
-        **dict(config),
+        **dict(config.model_copy(update={"agent": _with_a_reviewer(config)})),
         path=path,
         env=env,
         secret_values=tuple(dict.fromkeys(secrets)),
         dotenv=dotenv,
     )
     _check_prices(settings)
+    _check_web_search(settings)
     return settings
+
+
+def _with_a_reviewer(config: ConfigFile) -> AgentTable:
+    """Where the default reviewer may not exist, the agent's own model takes its place."""
+    agent, model = config.agent, merged([config.agent, config.defaults]).model
+    if "review_model" in agent.model_fields_set or config.provider.has_all_of_claude(model):
+        return agent
+    return agent.model_copy(update={"review_model": model})
+
+
+def _check_web_search(settings: Settings) -> None:
+    scopes: dict[str, Scope] = {"defaults": settings.defaults, "dms": settings.dms}
+    scopes |= {key_path("channels", key): scope for key, scope in settings.channels.items()}
+    for key, scope in scopes.items():
+        if scope.web_search and not settings.provider.can_search:
+            problem = f'the provider "{settings.provider.name}" has no web search. Remove this key.'
+            raise settings.error(f"{key}.web_search", problem)
 
 
 def _check_prices(settings: Settings) -> None:

@@ -34,7 +34,12 @@ _LIST_PRICES = {
     "claude-haiku-4-5": Price(input=1, output=5),
 }
 
+# Providers put more around it, as in us.anthropic.claude-haiku-4-5-20251001-v1:0.
+_ANTHROPICS_NAME = re.compile(r"claude-[a-z]+(-\d{1,2}\b){1,2}")
+
 
 def price_of(model: str, configured: Mapping[str, Price]) -> Price | None:
     undated = re.sub(r"-\d{8}$", "", model)
-    return configured.get(model) or configured.get(undated) or _LIST_PRICES.get(undated)
+    plain = name[0] if (name := _ANTHROPICS_NAME.search(model)) else undated
+    ours = configured.get(model) or configured.get(undated) or configured.get(plain)
+    return ours or _LIST_PRICES.get(plain)

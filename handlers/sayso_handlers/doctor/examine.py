@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from sayso.facade.conversations import StoreError, open_front_door
 from sayso.facade.overrides import EVERYWHERE, Overrides, read_overrides
-from sayso.model.client import Model
+from sayso.model.client import CannotConfirm, Model
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError, Settings
 from sayso.settings.errors import key_path
@@ -31,7 +31,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield finding
     yield await _check_model(settings)
     for model in _models(settings):
-        if price_of(model, settings.prices) is None:
+        if settings.provider.name != "local" and price_of(model, settings.prices) is None:
             advice = f"Give its `input` and `output` under [{key_path('prices', model)}]."
             problem = f"{model} has no known price, so its cost is not counted."
             yield Finding("warn", "prices", f"{problem} {advice}")
@@ -51,13 +51,12 @@ async def _check_model(settings: Settings) -> Finding:
     try:
         model = Model(settings, Redactor(settings.secret_values))
         try:
-            if not model.is_direct:
-                unknown = f"{settings.provider.name} cannot be checked without a paid request."
-                return Finding("warn", "model", unknown)
             problems = [await model.problem_with(name) for name in _models(settings)]
             problem = next(filter(None, problems), None)
         finally:
             await model.close()
+    except CannotConfirm as error:
+        return Finding("warn", "model", f"{error} `sayso doctor --live` tries it.")
     except ConfigError as error:
         problem = str(error)
     return Finding("fail" if problem else "ok", "model", problem or ", ".join(_models(settings)))

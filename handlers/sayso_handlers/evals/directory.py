@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Collection, Sequence
 
-from sayso.domain.directory import LookupFailed, Person, ThreadHistory
-from sayso.domain.ids import is_group
+from sayso.domain.directory import ChatPlace, LookupFailed, Person, ThreadHistory
+from sayso.domain.ids import is_dm, is_group
 from sayso.domain.inputs import Message
 from sayso_handlers.evals.scenario import Scenario
 from sayso_tools.contract import ChannelMessage
@@ -28,6 +28,7 @@ class ScenarioDirectory:
         named = [scenario.request.person, *configured, *scenario.groups]
         named += [move.person for move in scenario.then if move.person]
         named += [person for people in scenario.groups.values() for person in people]
+        self._channel = scenario.request.channel or "general"
         self._names = {id_of(member): member for member in named}
 
     def name(self, member: str) -> str:
@@ -39,6 +40,16 @@ class ScenarioDirectory:
 
     def person_to_hand(self, user: str) -> Person:
         return Person(user, self.name(user))
+
+    async def look_around(self, channel: str) -> None:
+        pass
+
+    def place_to_hand(self, channel: str) -> ChatPlace:
+        return (
+            ChatPlace("dm")
+            if is_dm(channel)
+            else ChatPlace("public", self._channel.removeprefix("#"))
+        )
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         return self._groups.get(group, ())

@@ -13,7 +13,7 @@ from sayso_handlers.standins.model import (
     text,
 )
 
-_REVIEWING = review_plan.request("", "", [], [], []).question
+_REVIEWING = review_plan.request("", "", [], [], [], []).question
 
 
 class Prompter:
@@ -27,16 +27,11 @@ class Prompter:
     def __call__(self, request: ReceivedRequest) -> ScriptStep:
         if request.system.startswith(_REVIEWING):
             return text(next(self._reviews, ScriptedReview()).as_json())
-        if self._is_judgment(request):
+        if "Answer with JSON alone" in request.system:
             answer = next(self._judgments, None)
             return self._ran_out("judgments") if answer is None else text(json.dumps(answer))
         turn = next(self._turns, None)
         return self._ran_out("turns") if turn is None else self._reply(turn)
-
-    def _is_judgment(self, request: ReceivedRequest) -> bool:
-        if self._in_lines:
-            return "Answer with JSON alone" in request.system
-        return "format" in request.body.get("output_config", {})
 
     def _reply(self, turn: ScriptedTurn) -> ScriptStep:
         if turn.error:

@@ -3,6 +3,7 @@ from pydantic import ValidationError
 from sqlalchemy import make_url
 
 from sayso.settings import ConfigError, Mode, load_settings
+from sayso.settings.prices import price_of
 
 TOKEN = "made_up_token_1234"
 
@@ -156,3 +157,22 @@ def test_a_sqlite_path_is_relative_to_the_config_whatever_its_folder_is_called(t
     env = load_settings(folder / "sayso.toml", {"SAYSO_DATABASE_URL": "sqlite:///data/a.db"}).env
     assert env.database_file == folder / "data/a.db"
     assert make_url(env.database_url).database == str(env.database_file)
+
+
+@pytest.mark.parametrize("name", ["bedrock", "foundry", "local"])
+def test_web_search_is_refused_where_there_is_none(load, name):
+    provider = f'[provider]\nname = "{name}"\nurl = "http://127.0.0.1:1"\n'
+    with pytest.raises(ConfigError, match=r"web_search.*has no web search"):
+        load(f"{provider}[channels.C0OPS]\nweb_search = true\n")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "anthropic.claude-haiku-4-5",
+        "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+        "claude-haiku-4-5@20251001",
+    ],
+)
+def test_a_providers_name_for_a_model_has_its_price(model):
+    assert price_of(model, {}) == price_of("claude-haiku-4-5", {}) is not None

@@ -52,7 +52,7 @@ def reflection(plan: Plan) -> Iterator[Verdict]:
         if not call.is_action or call.attempts or plan.thread.card_of(call):
             continue  # A held call that is proposed again has had its note.
         if gates.after_error and is_after_error:
-            why = "The last error has not been thought about."
+            why = "The team has had no note since the last error."
         elif gates.before_destructive and call.risk == "destructive" and not is_fresh:
             why = "This cannot be undone."
         elif gates.every and count >= gates.every:
@@ -77,7 +77,8 @@ def denied_before(plan: Plan) -> Iterator[Verdict]:
     for call in plan.actions:
         if call.digest in denied:
             why = "This was denied before, and nobody has asked for it since."
-            yield Verdict(Ruling.REPLAN, why, [call])
+            advice = "Finish without it, or ask what people want instead."
+            yield Verdict(Ruling.REPLAN, f"{why} {advice}", [call], in_brief=why)
 
 
 def circles(plan: Plan) -> Iterator[Verdict]:
@@ -94,4 +95,5 @@ def circles(plan: Plan) -> Iterator[Verdict]:
 
     if plan.actions and all(map(is_stale, plan.actions)):
         why = f"This is going in circles: it has given the same result {_SAME_RESULTS} times."
-        yield Verdict(Ruling.REPLAN, why, plan.actions, StopReason.NO_PROGRESS)
+        advice = "Use that result, try another call, or say what you are waiting for and finish."
+        yield Verdict(Ruling.REPLAN, f"{why} {advice}", plan.actions, StopReason.NO_PROGRESS, why)

@@ -1,12 +1,12 @@
 """What admins have defined, as it applies to one channel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
-from sayso.agent.definition.prompt import render_prefix
+from sayso.agent.definition.prompt import introduced, render_prefix
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.terms import Case, Terms, rules_for, terms_for
 from sayso.domain.ids import is_dm
@@ -14,6 +14,8 @@ from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
 from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
+
+_NEEDS_A_PERSON = "create_schedule"
 
 
 @dataclass
@@ -24,7 +26,9 @@ class Definition:
     tools: Mapping[str, Tool]
     troubles: Mapping[str, str] = field(default_factory=dict)
     """Why each MCP server that is out of order is so, by its name."""
-    _prefixes: dict[str, tuple[Changes | None, Prefix]] = field(default_factory=dict)
+    flaws: Sequence[str] = ()
+    """What is wrong with the lists of MCP servers that work, such as a tool that is left out."""
+    _prefixes: dict[tuple[str, bool], tuple[Changes | None, Prefix]] = field(default_factory=dict)
 
     def update(self, tools: Mapping[str, Tool], troubles: Mapping[str, str]) -> None:
         """MCP servers come and go, and change their tools."""
@@ -70,20 +74,21 @@ class Definition:
             tool for name in sorted(self.tools) if (tool := self.offered(channel, name, changes))
         ]
 
-    def has_tools(self, channel: str, changes: Changes | None) -> bool:
-        return any(tool["name"] not in LOOP_TOOLS for tool in self.prefix(channel, changes).tools)
-
-    def prefix(self, channel: str, changes: Changes | None) -> Prefix:
-        kind = self.settings.kind_of(channel, changes)
-        made_for, prefix = self._prefixes.get(kind, (None, None))
+    def prefix(self, channel: str, changes: Changes | None, *, is_attended: bool = True) -> Prefix:
+        """A run is attended if a person started it."""
+        key = self.settings.kind_of(channel, changes), is_attended
+        made_for, prefix = self._prefixes.get(key, (None, None))
         if prefix is None or made_for != changes:
             channel_settings = self.settings.channel(channel, changes)
             by_text = channel_settings.conduct.finish == "text"
-            own = [tool for name, tool in LOOP_TOOLS.items() if not (by_text and name == "done")]
-            prefix = render_prefix(
-                channel_settings, [*own, *self.actions(channel, changes)], self.redactor
-            )
-            self._prefixes[kind] = changes, prefix
+            tools = [tool for name, tool in LOOP_TOOLS.items() if not (by_text and name == "done")]
+            tools += [
+                introduced(tool, self.terms(channel, tool.name, changes))
+                for tool in self.actions(channel, changes)
+                if is_attended or tool.name != _NEEDS_A_PERSON
+            ]
+            prefix = render_prefix(channel_settings, self.settings.limits, tools, self.redactor)
+            self._prefixes[key] = changes, prefix
         return prefix
 
 

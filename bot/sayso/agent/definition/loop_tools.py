@@ -1,5 +1,6 @@
 """The loop's own tools. They need no policy. `run.perform` carries out those that have no body."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -69,5 +70,11 @@ LOOP_TOOLS = {
     function.__name__: make_tool(function, risk="read", built_in=True)
     for function in (done, ask_user, tell, think, write_plan, escalate)
 } | {tool.name: tool for tool in RESULT_TOOLS}
+# Not in its docstring, which would change its fingerprint and void what is open at an upgrade.
+LOOP_TOOLS["query"] = replace(
+    LOOP_TOOLS["query"],
+    description=f"{LOOP_TOOLS['query'].description} It sees this thread's uploads and results, "
+    "not the team's databases.",
+)
 READERS = frozenset(tool.name for tool in RESULT_TOOLS)
 """Those that take time and give results, so they run as any read does."""

@@ -28,6 +28,8 @@ async def judge(
         system=clean(f"{asked.question}\n\n{_FRAME}"),
         tools=[],
         messages=[{"role": "user", "content": [text_block(clean(asked.facts))]}],
+        max_tokens=conduct.max_tokens,
+        fallback_model=conduct.fallback_model,
         protocol=conduct.protocol,
         answer_schema=asked.schema,
     )

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from sayso.agent.definition.prompt import clock, quoted_lines
+from sayso.agent.definition.prompt import AT_HAND, clock, quoted_lines
+from sayso.agent.turn.briefing import is_briefing
+from sayso.agent.turn.refusals import model_for
 from sayso.domain.descriptions import as_code
 from sayso.domain.events import EventKind
 from sayso.domain.messages import ContentBlock, Request, estimate_tokens, text_block
@@ -22,6 +24,7 @@ from sayso.store.working_state import working_state
 _NEAR = 0.9
 _SMALLEST_PART = 1_000
 _LARGEST_PART = 400_000  # Characters, here and above. It fits the smallest current window.
+_SKIPPED = "(A part of the thread is missing here, since the model declined to summarise it.)"
 _TASK = """\
 You keep the notes of an agent that works for a team in a Slack thread. Rewrite your notes so far \
 to cover the next part of its transcript too. Keep who asked for what, what was decided, done and \
@@ -62,7 +65,9 @@ def begin_compaction(thread: ThreadState, conduct: Conduct, *, urgently: bool = 
     if not urgently:  # The model gets to see what is new, however large it is.
         replies = [number for number, each in enumerate(transcript) if each.role == "assistant"]
         cut = min(cut, max(replies, default=0))
-    if not cut or (not urgently and sum(sizes[:cut]) < conduct.compact_at / 4):
+    if all(map(is_briefing, transcript[:cut])):  # That would only be told again.
+        return False
+    if not urgently and sum(sizes[:cut]) < conduct.compact_at / 4:
         return False
     thread.row.compaction = _Progress(
         until=transcript[cut - 1].id or 0,
@@ -79,13 +84,16 @@ def next_part(thread: ThreadState, conduct: Conduct) -> Compact | None:
     progress = _Progress.model_validate(thread.row.compaction)
     part = _as_text(_covered(thread, progress))[progress.offset :][: progress.part_size]
     facts = f"[Your notes so far:]\n{progress.notes or '(none)'}\n\n[The next part:]\n{part}"
+    model, fallback_model = model_for(thread, conduct)
+    words = min(conduct.compact_at // 20, (conduct.max_tokens or 4_500) // 3, 1_500)
     return Compact(
         Request(
-            conduct.model,
-            _TASK.format(words=min(conduct.compact_at // 20, 1500)),
+            model,
+            _TASK.format(words=words),
             tools=[],
             messages=[{"role": "user", "content": [text_block(facts)]}],
-            fallback_model=conduct.fallback_model,
+            max_tokens=conduct.max_tokens,
+            fallback_model=fallback_model,
             protocol=conduct.protocol,
         )
     )
@@ -96,6 +104,12 @@ def take_smaller_parts(thread: ThreadState) -> bool:
     progress.part_size //= 3
     thread.row.compaction = progress.model_dump() if progress.part_size else None
     return progress.part_size > 0
+
+
+def skip_part(thread: ThreadState, conduct: Conduct) -> None:
+    """The model has declined to read it, and would do so every time."""
+    notes = _Progress.model_validate(thread.row.compaction).notes
+    record_notes(thread, conduct, f"{notes}\n{_SKIPPED}".strip())
 
 
 def record_notes(thread: ThreadState, conduct: Conduct, notes: str) -> None:
@@ -146,7 +160,7 @@ def _opening(thread: ThreadState, notes: str, until: int) -> Iterator[str]:
     kept = _as_text([message for message in thread.transcript() if (message.id or 0) > until])
     for user, text in dict.fromkeys(said):
         if f"]\n{quoted_lines(text)}\n" not in f"{kept}\n":
-            yield f"[{user}, to you, in the request at hand]\n{quoted_lines(text[:20_000])}"
+            yield f"[{user}, {AT_HAND}]\n{quoted_lines(text[:20_000])}"
 
 
 def _as_text(messages: Sequence[TranscriptMessage]) -> str:

@@ -1,11 +1,18 @@
 """Images and PDFs. The transcript holds only their blobs' names, and a request holds their data."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sayso.domain.messages import ContentBlock, Request, text_block
+from sayso.domain.messages import (
+    MEDIA,
+    ContentBlock,
+    Request,
+    blocks_in,
+    text_block,
+    with_media_changed,
+)
 from sayso.store import blobs
 from sayso.store.engine.database import Database
 from sayso.store.thread import ThreadState
@@ -38,7 +45,7 @@ def without_dropped(thread: ThreadState, messages: Messages) -> list[dict[str, A
         return text_block(_DROPPED) if block["source"]["blob"] in dropped else block
 
     dropped = thread.row.dropped_media
-    return _mapped(messages, hide) if dropped else [*messages]
+    return with_media_changed(messages, hide) if dropped else [*messages]
 
 
 async def with_data(database: Database, request: Request) -> Request:
@@ -52,32 +59,10 @@ async def with_data(database: Database, request: Request) -> Request:
         inline = {"media_type": source["media_type"], "data": data[source["blob"]]}
         return {"type": block["type"], "source": {"type": "base64", **inline}}
 
-    return replace(request, messages=_mapped(request.messages, fill)) if data else request
+    return (
+        replace(request, messages=with_media_changed(request.messages, fill)) if data else request
+    )
 
 
-def _is_media(block: ContentBlock) -> bool:
-    return block["type"] in ("image", "document")
-
-
-def _has_parts(block: ContentBlock) -> bool:
-    return block["type"] == "tool_result" and isinstance(block["content"], list)
-
-
-def _sources(holders: Messages) -> Iterator[dict[str, Any]]:
-    for holder in holders:
-        for block in holder["content"]:
-            if _is_media(block):
-                yield block["source"]
-            elif _has_parts(block):
-                yield from _sources([block])
-
-
-def _mapped(
-    holders: Messages, change: Callable[[ContentBlock], ContentBlock]
-) -> list[dict[str, Any]]:
-    def visit(block: ContentBlock) -> ContentBlock:
-        if _has_parts(block):
-            return _mapped([block], change)[0]
-        return change(block) if _is_media(block) else block
-
-    return [{**holder, "content": [*map(visit, holder["content"])]} for holder in holders]
+def _sources(messages: Messages) -> list[dict[str, Any]]:
+    return [block["source"] for block in blocks_in(messages) if block["type"] in MEDIA]

@@ -1,7 +1,7 @@
 """The model's turn, and what its reply or its failure does to the record."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from sayso.agent.definition.definition import Definition
@@ -11,9 +11,13 @@ from sayso.agent.run.proposals import Proposal, read_proposals, store_plan
 from sayso.agent.run.spending import record_usage, spent_budget
 from sayso.agent.services import Services
 from sayso.agent.turn import compaction
+from sayso.agent.turn.briefing import circumstances, grants_used, warn_of_turn_cap
 from sayso.agent.turn.compaction import Compact
 from sayso.agent.turn.media import drop_media, with_data
+from sayso.agent.turn.refusals import end_declined_run, note_any_fallback
+from sayso.agent.turn.sources import with_sources
 from sayso.agent.turn.transcript import append_news, build_request
+from sayso.domain.directory import Directory
 from sayso.domain.events import EventKind
 from sayso.domain.messages import Ending, Failure, Reply, Request, text_block
 from sayso.domain.transitions import Phase, StopReason, Transition, move
@@ -37,7 +41,14 @@ class AskModel:
     request: Request
 
 
-def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact | None:
+@dataclass(frozen=True)
+class LookAround:
+    """The model is to be told where it is, and that is not to hand."""
+
+
+def next_turn(
+    thread: ThreadState, definition: Definition, directory: Directory
+) -> AskModel | Compact | LookAround | None:
     """None if a limit has ended the run, or a retry is not yet due."""
     run, conduct = thread.run, definition.conduct(thread.channel)
     if run.turns_since_input >= conduct.max_turns:
@@ -46,11 +57,14 @@ def next_turn(thread: ThreadState, definition: Definition) -> AskModel | Compact
     elif spent := spent_budget(thread, definition.settings):
         lifecycle.finish(thread, StopReason.BUDGET, detail=spent)
     elif not run.retry_at or run.retry_at <= thread.now:
+        if (place := directory.place_to_hand(thread.channel)) is None:
+            return LookAround()
         lifecycle.work(thread)
         if run.transition:
             thread.log_event(EventKind.TRANSITION, name=run.transition)
         run.phase, run.transition, run.retry_at = move(run.phase, Phase.PLANNING), None, None
-        append_news(thread)
+        warn_of_turn_cap(thread, conduct)
+        append_news(thread, [*grants_used(thread), *circumstances(thread, place)])
         if part := compaction.next_part(thread, conduct):
             return part
         if facts := news_of_knowledge(thread, definition.settings.limits):
@@ -73,7 +87,10 @@ async def ask_model(lease: Lease, services: Services, step: AskModel | Compact) 
         if isinstance(reply, Failure):
             _record_failure(thread, definition, reply)
         elif is_turn:
+            note_any_fallback(thread, reply)
             _record_reply(thread, conduct, reply, proposals)
+        elif reply.ending is Ending.REFUSED:
+            compaction.skip_part(thread, conduct)
         elif reply.text:
             compaction.record_notes(thread, conduct, reply.text)
         else:
@@ -110,9 +127,9 @@ def _record_reply(
     match reply.ending:
         case Ending.CALLS:
             run.idle_turns, run.draft = 0, ""
-            store_plan(thread, proposals)
+            store_plan(thread, [_citing(thread, each) for each in proposals])
         case Ending.TEXT if is_answer:  # It is checked, and can be overtaken, as any `done`.
-            store_plan(thread, [Proposal("done", {"summary": reply.text})])
+            store_plan(thread, [_citing(thread, Proposal("done", {"summary": reply.text}))])
         case Ending.TEXT:
             run.draft = reply.text or run.draft
             _nudge(thread, _UNSEEN if conduct.finish == "done" else _EMPTY)
@@ -125,9 +142,15 @@ def _record_reply(
             if reply.blocks and reply.blocks[-1]["type"] == "text":  # No request may end so.
                 thread.append("user", [text_block("[Go on.]")])
         case Ending.REFUSED:
-            thread.log_event(EventKind.MODEL_FAILED, problem=f"It declined: {reply.detail}")
-            detail = "The model declined this request. You could put it another way."
-            lifecycle.finish(thread, StopReason.REFUSED, detail=detail)
+            end_declined_run(thread, reply.detail)
+
+
+def _citing(thread: ThreadState, proposal: Proposal) -> Proposal:
+    if proposal.tool != "done" or proposal.problem:
+        return proposal
+    return replace(
+        proposal, arguments={"summary": with_sources(thread, proposal.arguments["summary"])}
+    )
 
 
 def _thoughts(reply: Reply, conduct: Conduct, is_answer: bool) -> str:

@@ -9,10 +9,11 @@ from sayso.agent.definition.definition import NO_TOOLS, Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.turn.media import drop_media, without_dropped
+from sayso.agent.turn.refusals import model_for
 from sayso.domain.messages import THINKING, ContentBlock, Request, text_block
 from sayso.domain.notices import Remark
 from sayso.domain.transitions import RAN, CallState
-from sayso.store.tables import Call, InboxState, Prefix, TranscriptMessage
+from sayso.store.tables import Call, InboxState, Origin, Prefix, TranscriptMessage
 from sayso.store.thread import ThreadState
 
 _CLOCK_GOES_STALE = timedelta(minutes=15)
@@ -21,12 +22,10 @@ _BOUND_TO_EPOCH = (*THINKING, "server_tool_use", "web_search_tool_result")
 
 
 def build_request(thread: ThreadState, definition: Definition) -> Request:
-    wanted, conduct = (
-        definition.prefix(thread.channel, thread.changes),
-        definition.conduct(thread.channel),
-    )
+    conduct, is_attended = definition.conduct(thread.channel), thread.run.origin is Origin.PERSON
+    wanted = definition.prefix(thread.channel, thread.changes, is_attended=is_attended)
     if thread.row.prefix != wanted.digest:
-        if thread.row.prefix is None and not definition.has_tools(thread.channel, thread.changes):
+        if thread.row.prefix is None and not definition.actions(thread.channel, thread.changes):
             advice = Remark(markdown=NO_TOOLS)
             thread.outbox.send(advice, thread.run.thread_ts)
         thread.begin_epoch(wanted)
@@ -42,20 +41,22 @@ def build_request(thread: ThreadState, definition: Definition) -> Request:
         messages = _as_sent(transcript, thread.row.epoch)
     if summary := thread.row.summary:
         messages.insert(0, {"role": "user", "content": [text_block(summary["opening"])]})
+    model, fallback_model = model_for(thread, conduct)
     return Request(
-        conduct.model,
+        model,
         prefix.system,
         prefix.tools,
         without_dropped(thread, messages),
         roomy=thread.run.was_cut_off,
-        fallback_model=conduct.fallback_model,
+        max_tokens=conduct.max_tokens,
+        fallback_model=fallback_model,
         protocol=conduct.protocol,
         effort=conduct.effort,
         show_thinking=conduct.show_thinking,
     )
 
 
-def append_news(thread: ThreadState) -> None:
+def append_news(thread: ThreadState, briefing: Sequence[str] = ()) -> None:
     """Move the results and messages that are new to the model into the transcript."""
     calls = thread.batch()
     for call in calls:
@@ -67,7 +68,7 @@ def append_news(thread: ThreadState) -> None:
     ]
     last_at = thread.last_appended_at()
     stale_clock = last_at is None or thread.now - last_at > _CLOCK_GOES_STALE
-    if news := [*results, *notes, *_messages(thread, stale_clock)]:
+    if news := [*results, *notes, *map(text_block, briefing), *_messages(thread, stale_clock)]:
         thread.append("user", news)
 
 

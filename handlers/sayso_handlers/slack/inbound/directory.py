@@ -12,6 +12,7 @@ from cachetools import TTLCache
 from sayso.domain.directory import (
     CannotTellYet,
     ChannelNotFound,
+    ChatPlace,
     LookupFailed,
     Person,
     ThreadHistory,
@@ -30,6 +31,7 @@ from sayso_tools.contract import ChannelMessage
 T = TypeVar("T")
 
 _PATIENCE = 5  # Someone is waiting, perhaps to stop a run.
+_GLANCE = 2  # The model can do without knowing where it is.
 _HISTORY_PATIENCE = 90
 _FRESH_FOR = 300
 _ROSTER_FRESH_FOR = 60
@@ -44,25 +46,36 @@ class SlackDirectory:
         self._me = me
         self._redactor = redactor
         self._people: MutableMapping[str, Person] = TTLCache(_MAX_CACHED, _FRESH_FOR)
-        self._people_lock = threading.Lock()  # Transactions' threads read that cache too.
+        self._places: MutableMapping[str, ChatPlace] = TTLCache(_MAX_CACHED, _FRESH_FOR)
+        self._lock = threading.Lock()  # Transactions' threads read those two caches too.
         self._rosters: MutableMapping[str, list[str]] = TTLCache(_MAX_CACHED, _ROSTER_FRESH_FOR)
-        self._channel_names: MutableMapping[str, str] = TTLCache(_MAX_CACHED, _FRESH_FOR)
         self._handles: MutableMapping[None, dict[str, str]] = TTLCache(1, _ROSTER_FRESH_FOR)
 
     async def person(self, user: str, *, fresh: bool = False) -> Person:
-        with self._people_lock:
+        with self._lock:
             if fresh:  # If the look-up fails, the old answer must not pass for a new one.
                 self._people.pop(user, None)
             person = self._people.get(user)
         if person is None:
             person = self._as_person((await self._look_up("users_info", user=user))["user"])
-            with self._people_lock:
+            with self._lock:
                 self._people[user] = person
         return person
 
     def person_to_hand(self, user: str) -> Person | None:
-        with self._people_lock:
+        with self._lock:
             return self._people.get(user)
+
+    async def look_around(self, channel: str) -> None:
+        with suppress(LookupFailed, TimeoutError):
+            async with asyncio.timeout(_GLANCE):
+                await self._place(channel)
+        with self._lock:
+            self._places.setdefault(channel, ChatPlace("unknown"))
+
+    def place_to_hand(self, channel: str) -> ChatPlace | None:
+        with self._lock:
+            return ChatPlace("dm") if is_dm(channel) else self._places.get(channel)
 
     async def people_in(self, group: str, *, fresh: bool = False) -> Collection[str]:
         async def fetch() -> list[str]:
@@ -196,12 +209,25 @@ class SlackDirectory:
         return handles
 
     async def _channel_name(self, channel: str) -> str:
-        if (name := self._channel_names.get(channel)) is None:
+        place = await self._place(channel)
+        # Slack hides a private one's name from outsiders, who may read the card or the answer.
+        return place.name if place.kind == "public" else "private channel"
+
+    async def _place(self, channel: str) -> ChatPlace:
+        if (place := self.place_to_hand(channel)) is None or place.kind == "unknown":
             found = (await self._look_up("conversations_info", channel=channel))["channel"]
-            # Slack hides a private one's name from outsiders, who may read the card or the answer.
-            name = "private channel" if found.get("is_private") else found.get("name", "")
-            self._channel_names[channel] = name
-        return name
+            place = ChatPlace(
+                "group"
+                if found.get("is_mpim")
+                else "private"
+                if found.get("is_private")
+                else "public",
+                self._redactor.text(found.get("name", "")),
+                is_shared=bool(found.get("is_ext_shared")),
+            )
+            with self._lock:
+                self._places[channel] = place
+        return place
 
     def _author(self, message: dict[str, Any], names: dict[str, str]) -> str:
         if is_ours(message, self._me):

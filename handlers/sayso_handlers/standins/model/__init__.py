@@ -3,6 +3,7 @@
 server, steps, request            the server, its scripts and what it was asked
 schema, options, conversation     rules for a request
 binding, cache, media, searches   rules for thinking, caching, files and web search
+platforms, refusals               other providers' rules, and what is always declined
 answer, responses                 from a script's step to the wire
 catalog, prompt, wire             the models, and what the rules share
 """

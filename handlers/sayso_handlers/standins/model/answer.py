@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sayso_handlers.standins.values import Json
@@ -76,7 +76,7 @@ class Answer:
 
 def compose(
     scripted: ScriptedReply | ScriptedBlock,
-    model_id: str,
+    body: Json,
     binding: Binding,
     usage: Json,
     unfinished: list[str],
@@ -85,7 +85,7 @@ def compose(
 ) -> Answer:
     """The reply opens with the results of the `unfinished` searches."""
     reply = scripted if isinstance(scripted, ScriptedReply) else ScriptedReply(scripted)
-    blocks = list(reply.blocks)
+    blocks, stopped_by = _until_stopped(reply.blocks, body.get("stop_sequences", []))
     if thinks and reply.thinking and not (blocks and _is_thinking(blocks[0])):
         blocks.insert(0, thinking(""))
     blocks[:0] = map(search_result, unfinished)
@@ -94,22 +94,34 @@ def compose(
         usage |= {"server_tool_use": {"web_search_requests": searches, "web_fetch_requests": 0}}
     has_call = any(block["type"] == "tool_use" for block in content)
     stop_reason = reply.stop_reason or ("tool_use" if has_call else "end_turn")
+    stop_reason = "stop_sequence" if stopped_by else stop_reason
     default_details = {"type": "refusal", "category": None} if stop_reason == "refusal" else None
     message = {
         "id": f"msg_{secrets.token_hex(12)}",
         "type": "message",
         "role": "assistant",
-        "model": model_id,
+        "model": body["model"],
         "content": content,
         "stop_reason": stop_reason,
         "stop_details": reply.stop_details or default_details,
-        "stop_sequence": None,
+        "stop_sequence": stopped_by,
         "usage": usage | {"output_tokens": max(sum(map(estimate_tokens, content)), 1)},
     }
     raw_inputs = {
         i: block.json_text for i, block in enumerate(blocks) if isinstance(block, RawCall)
     }
     return Answer(message, raw_inputs)
+
+
+def _until_stopped(
+    blocks: Sequence[ScriptedBlock], sequences: list[str]
+) -> tuple[list[ScriptedBlock], str | None]:
+    for index, block in enumerate(blocks):
+        if isinstance(block, dict) and block["type"] == "text":
+            text = block["text"]
+            if first := min((s for s in sequences if s in text), key=text.index, default=None):
+                return [*blocks[:index], block | {"text": text.partition(first)[0]}], first
+    return [*blocks], None
 
 
 def _is_thinking(block: ScriptedBlock) -> bool:

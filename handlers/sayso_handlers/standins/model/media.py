@@ -33,7 +33,12 @@ def check_media(messages: list[Json], model: ModelLimits) -> None:
             else:
                 pages += count_pages(source["data"])
         except ValueError as problem:
-            raise Rejection(f"{path}.{type}.source.base64: {problem}") from None
+            code = (
+                "image_dimensions_too_large"
+                if type == "image" and "dimensions" in str(problem)
+                else "media_processing_failed"
+            )
+            raise Rejection(f"{path}.{type}.source.base64: {problem}", code=code) from None
     if pages > model.max_media:
         raise Rejection(f"messages: A maximum of {model.max_media} PDF pages may be provided")
 

@@ -15,10 +15,12 @@ OVERLOADED = ApiError(529, "overloaded_error", "Overloaded")
 
 
 def send_error(error: ApiError) -> web.Response:
-    headers = _request_id()
+    headers = {**_request_id(), **error.headers}
     if error.retry_after is not None:
         headers["retry-after"] = f"{error.retry_after:g}"
     body = error_body(error.type, error.message or error.type)
+    if error.code:
+        body["error"]["details"] = {"error_code": error.code}
     return web.json_response(body, status=error.status, headers=headers)
 
 

@@ -156,7 +156,7 @@ class CustomTool(Cacheable):
 
 
 class ServerTool(Cacheable):
-    type: Literal["web_search_20260318", "web_fetch_20260318"]
+    type: Literal["web_search_20260318", "web_search_20250305", "web_fetch_20260318"]
     name: Literal["web_search", "web_fetch"]
     max_uses: Annotated[int, Field(ge=1)] | None = None
     allowed_domains: list[str] | None = None

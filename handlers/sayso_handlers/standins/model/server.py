@@ -13,11 +13,13 @@ from sayso_handlers.standins.values import Json
 from .answer import compose
 from .binding import Binding
 from .cache import PromptCache, check_breakpoints
-from .catalog import ModelLimits, find_model
+from .catalog import ModelLimits
 from .conversation import check_conversation
 from .media import check_media
 from .options import check_options
-from .prompt import Part, flatten
+from .platforms import LOCAL, Platform, check_features, model_on, overflow
+from .prompt import flatten
+from .refusals import Classifier
 from .request import ReceivedRequest
 from .responses import send_answer, send_broken, send_error
 from .schema import check_shape
@@ -39,6 +41,9 @@ class ModelServer:
 
     def __init__(self) -> None:
         self.api_key = "sk-ant-made-up-key"
+        # Set, the key spans workspaces, and each request has to name this one.
+        self.workspace_id: str | None = None
+        self.platform: Platform = "anthropic"
         # Lowers each model's own window.
         self.context_window = 1_000_000
         # Answers whenever the script is empty.
@@ -56,6 +61,7 @@ class ModelServer:
         self._script_errors: list[Exception] = []
         self._paused: list[list[Json]] = []
         self._cache = PromptCache()
+        self._classifier = Classifier()
         self._concurrent = 0
         self._changed = asyncio.Event()
 
@@ -94,7 +100,7 @@ class ModelServer:
         return value
 
     def model_named(self, id: str) -> ModelLimits:
-        return find_model(id)
+        return model_on(self.platform, id)
 
     def _announce(self) -> None:
         self._changed.set()
@@ -102,20 +108,27 @@ class ModelServer:
 
     @web.middleware
     async def _gate(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.headers.get("authorization") != f"Bearer {self.api_key}":
+        has_key = request.headers.get("authorization") == f"Bearer {self.api_key}"
+        if not has_key and self.platform not in LOCAL:
             return send_error(ApiError(401, "authentication_error", "Invalid API key"))
         try:
             if "anthropic-version" not in request.headers:
                 raise Rejection("anthropic-version: this header is required")
+            if request.headers.get("anthropic-workspace-id") != self.workspace_id:
+                raise Rejection("anthropic-workspace-id is required, and must fit this key")
             return await handler(request)
         except Rejection as rejection:
             if request.method == "POST":
                 self.rejected.append(str(rejection))
-            return send_error(ApiError(rejection.status, rejection.type, str(rejection)))
+            error = ApiError(rejection.status, rejection.type, str(rejection), code=rejection.code)
+            return send_error(error)
         finally:
             self._announce()
 
     async def _describe_model(self, http: web.Request) -> web.Response:
+        if self.platform in LOCAL:
+            missing = {"code": 404, "message": "File Not Found", "type": "not_found_error"}
+            return web.json_response({"error": missing}, status=404)
         id = http.match_info["id"]
         model = self.model_named(id)
         description = {
@@ -133,23 +146,28 @@ class ModelServer:
         body = await _read_body(http)
         model = self.model_named(body["model"])
         check_options(body, model, ",".join(http.headers.getall("anthropic-beta", [])))
+        check_features(self.platform, body)
         check_conversation(body["messages"], model, self._paused)
         check_media(body["messages"], model)
         unfinished = check_searches(body)
         parts = flatten(body)
         check_breakpoints(parts)
-        self._check_length(parts, model)
+        tokens = sum(part.tokens for part in parts)
+        if error := overflow(self.platform, tokens, body["max_tokens"], self._window(model)):
+            self.rejected.append(error.message)
+            return send_error(error)
         binding = Binding(body, model)
         binding.check(parts)
 
-        outcome = await self._play(ReceivedRequest(body))
+        request = ReceivedRequest(body)
+        outcome = await self._play(request)
         if isinstance(outcome, ApiError):
             return send_error(outcome)
         reply = outcome.reply if isinstance(outcome, BrokenStream) else outcome
         usage = self._cache.charge(body, parts, model)
-        answer = compose(
-            reply, body["model"], binding, usage, unfinished, thinks=model.thinks(body)
-        )
+        answer = compose(reply, body, binding, usage, unfinished, thinks=model.thinks(body))
+        if answer.message["stop_reason"] == "refusal":
+            self._classifier.remember(request, answer.message["stop_details"])
         if "server_tool_use" in answer.message["usage"] and not offers_search(body):
             self._script_errors.append(ValueError("The script searched without the tool"))
         stream = body.get("stream", False)
@@ -164,17 +182,14 @@ class ModelServer:
     def _window(self, model: ModelLimits) -> int:
         return min(self.context_window, model.context_window)
 
-    def _check_length(self, parts: list[Part], model: ModelLimits) -> None:
-        tokens, window = sum(part.tokens for part in parts), self._window(model)
-        if tokens > window:
-            raise Rejection(f"prompt is too long: {tokens} tokens > {window} maximum")
-
     async def _play(self, request: ReceivedRequest) -> ScriptedOutcome:
         self.requests.append(request)
         self._concurrent += 1
         self.max_concurrent = max(self.max_concurrent, self._concurrent)
         self._announce()
         try:
+            if refusal := self._classifier.refusal_of(request):
+                return refusal
             step = self._steps.popleft() if self._steps else self.respond or self._no_step_left
             while callable(step):
                 result = step(request)

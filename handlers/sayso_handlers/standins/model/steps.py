@@ -1,7 +1,7 @@
 """What a script is written in: blocks, replies and faults."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sayso_handlers.standins.values import Json
@@ -67,6 +67,8 @@ class ApiError:
     type: str
     message: str = ""
     retry_after: float | None = None
+    code: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,16 @@ THINKING_TYPES = ("thinking", "redacted_thinking")
 
 class Rejection(Exception):
     def __init__(
-        self, message: str, status: int = 400, type: str = "invalid_request_error"
+        self,
+        message: str,
+        status: int = 400,
+        type: str = "invalid_request_error",
+        code: str | None = None,
     ) -> None:
         super().__init__(message)
         self.status = status
         self.type = type
+        self.code = code
 
 
 def parse_body(raw: bytes) -> Json:

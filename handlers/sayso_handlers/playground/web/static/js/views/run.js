@@ -57,6 +57,7 @@ const STEPS = {
   ],
   web_search: ({ arguments: { query } }) => ["Searched the web", query],
   debug: ({ actor, on }) => [`Debug turned ${on ? "on" : "off"}${by(actor)}`],
+  fell_back: ({ model }) => ["The model declined", `${model} answers from here on.`],
   model_failed: ({ problem }) => ["The model failed", problem, "bad"],
   run_finished: ({ stop_reason, detail, actor }) => [
     `Finished${by(actor)}`,
