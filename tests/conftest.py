@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.pgbouncer import find_pgbouncer
 from tests.support.postgres import Postgres, find_programs
 from tests.support.team import Team
 
@@ -76,10 +77,19 @@ def database_kind(request):
     return request.config.getoption("database")
 
 
+def _require(name, found):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
 @pytest.fixture(scope="session")
 def postgres_installed():
-    if find_programs() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    _require("PostgreSQL", find_programs())
+
+
+@pytest.fixture(scope="session")
+def pgbouncer_installed(postgres_installed):
+    _require("PgBouncer", find_pgbouncer())
 
 
 @pytest.fixture(scope="session")

@@ -19,19 +19,29 @@ def find_programs():
     return Path(found).resolve().parent if found else None
 
 
+SERVER_USER = "nobody" if os.geteuid() == 0 else None  # Database servers will not run as root.
+
+
+def server_folder(name):
+    folder = Path(tempfile.mkdtemp(prefix=f"sayso-{name}-"))
+    if SERVER_USER:
+        shutil.chown(folder, SERVER_USER)
+    return folder
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 class Postgres:
     def __init__(self, *, durable=False):
         self._programs = find_programs()
         self._durable = durable
-        self._user = "nobody" if os.geteuid() == 0 else None  # It will not run as root.
 
     def __enter__(self):
-        self._folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
-        if self._user:
-            shutil.chown(self._folder, self._user)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self._folder, self.port = server_folder("postgres"), free_port()
         self._run(
             "initdb",
             "--username=sayso",
@@ -69,6 +79,6 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [self._programs / program, "--pgdata=data", *arguments]
         ran = subprocess.run(
-            command, cwd=self._folder, user=self._user, capture_output=True, text=True
+            command, cwd=self._folder, user=SERVER_USER, capture_output=True, text=True
         )
         assert ran.returncode == 0, ran.stdout + ran.stderr

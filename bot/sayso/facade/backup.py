@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sayso.facade.conversations import StoreError, open_front_door
 from sayso.redaction import Redactor
-from sayso.settings import Settings
-from sayso.settings.environment import read_environment
+from sayso.settings import Environment, Settings
+from sayso.settings.database_url import POSTGRES_FORM, names_postgres, read_database_url
 from sayso.store.engine.database import Database
 from sayso.store.maintenance import sqlite_file
-from sayso.store.maintenance.copying import NOT_POSTGRES, copy_all, open_target
+from sayso.store.maintenance.copying import copy_all, open_target
 from sayso.store.maintenance.migrate import require_readable
 
 
@@ -23,9 +23,12 @@ async def back_up(settings: Settings, target: Path) -> None:
 
 async def copy_to(settings: Settings, url: str) -> int:
     """Returns the number of rows. It takes a server's lock, so that none can be running."""
-    if not url.lower().startswith(("postgres://", "postgresql://")):
-        raise StoreError(NOT_POSTGRES)
-    there = read_environment({"SAYSO_DATABASE_URL": url}, Path())
+    if not names_postgres(url):
+        raise StoreError(f"Expected the target as {POSTGRES_FORM}.")
+    try:
+        there = Environment(database_url=read_database_url(url, Path())[0])
+    except ValueError as problem:
+        raise StoreError(f"The target's URL is wrong: {problem}") from None
     with closing(open_target(there.database_url)) as target:
         try:
             async with open_front_door(settings, serving=True) as door:

@@ -7,7 +7,6 @@ loop. So a caller that seems only to store something can cause a tool to start w
 
 import asyncio
 import math
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,11 +14,11 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
-from sqlalchemy import Connection, make_url
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from sayso.store.engine import disk, engines
-from sayso.store.engine.clock import SteadyClock
+from sayso.store.engine.connections import Connections
 from sayso.store.engine.known_moves import KnownMoves
 from sayso.store.engine.pool import Callback, Pool
 from sayso.store.engine.transaction import NOTIFY_CHANNEL, Signal, Transaction
@@ -36,6 +35,14 @@ _DEADLOCK = "40P01"
 _LIMIT_EXCEEDED = "54"
 _RETRY = 0.25
 _PATIENCE = 10
+_POLL = 0.5
+_ADVICE = {  # PgBouncer has one code for all its errors, and libpq has none.
+    "statement pooling": "Sayso needs transactions. Set pool_mode to transaction or session.",
+    "unsupported startup parameter": (
+        "The pooler does not pass that on. Take it out of the URL, and use ALTER ROLE … SET."
+    ),
+    "invalid connection option": "PostgreSQL has no such option. Take it out of the URL.",
+}
 
 
 class StoreError(Exception):
@@ -48,24 +55,27 @@ class _WokenLaneFailed(Exception):
 
 class Database:
     def __init__(self, url: str, lease: float) -> None:
-        self.url = make_url(url)
-        self.is_postgres = self.url.get_backend_name() == "postgresql"
-        self.engine = engines.postgres(url, lease) if self.is_postgres else engines.sqlite(url)
+        try:
+            self.url = make_url(url)
+            self.is_postgres = self.url.get_backend_name() == "postgresql"
+            self.engine = (engines.postgres if self.is_postgres else engines.sqlite)(self.url)
+        except (ArgumentError, ValueError) as error:
+            raise StoreError(f"The database's URL has an option that is wrong: {error}") from None
         self.on_signal: Callable[[Signal], None] = lambda _: None
         self.run_woken_lanes: Callable[[Transaction], None] | None = None
         """Set by the worker. Should it fail, the operation is run again without it."""
         self.failed_at = -math.inf
-        """When a transaction last failed for want of the database, on the monotonic clock."""
+        """When a transaction last had to go without the database, on the monotonic clock."""
         self.moves = KnownMoves()
-        self._clock = SteadyClock()
         self._has_failed = False
         self._in_flight = 0
         self._waiting_since = 0.0
         self._patience = min(lease, _PATIENCE)
+        self._longest_start = lease / 3
         self._is_full = False
         self._driver: Any = self.engine.dialect.loaded_dbapi
         self.errors: tuple[type[Exception], ...] = (DBAPIError, self._driver.Error)
-        self._connections: dict[int, Connection] = {}
+        self._connections = Connections(self.engine, lease)
         self._pool = Pool(_POSTGRES_CONNECTIONS if self.is_postgres else 1)
         self._reserve = Pool(1) if self.is_postgres else self._pool
 
@@ -148,33 +158,22 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """On the caller's own thread."""
-        tx = self._begin()
+        asked_at = time.monotonic()
+        link, now = self._connections.begin()
+        if time.monotonic() - asked_at > self._longest_start:
+            self.failed_at = time.monotonic()  # In an outage a pooler stalls, and does not fail.
+        tx, is_usable = Transaction(link.connection, now), True
         try:
             yield tx
             tx.commit()
         except BaseException as error:
+            is_usable = False
             with suppress(self._driver.Error):
                 tx.rollback()
-            if _is_cut_off(getattr(error, "orig", error)):
-                self._disconnect(threading.get_ident())
+                is_usable = not _is_cut_off(getattr(error, "orig", error))
             raise
-
-    def _begin(self) -> Transaction:
-        """Each thread keeps a connection, and replaces it when it turns out to be dead."""
-        if (thread := threading.get_ident()) in self._connections:
-            connection = self._connections[thread]
-            try:
-                if not connection.invalidated:
-                    return Transaction(connection, self._clock)
-            except self._driver.Error:
-                if not self.is_postgres:
-                    raise
-            self._disconnect(thread)
-        self._connections[thread] = self.engine.connect()
-        return Transaction(self._connections[thread], self._clock)
-
-    def _disconnect(self, thread: int) -> None:
-        self._connections.pop(thread).invalidate()
+        finally:
+            self._connections.give_back(link, is_usable=is_usable)
 
     async def transact_until_up(
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -188,40 +187,46 @@ class Database:
 
     async def listen(self) -> None:
         """Pass on other replicas' signals until cancelled."""
-        if not self.is_postgres:
-            return
+        while self.is_postgres:
+            if self._connections.is_direct:
+                await self._hear_notifications()
+            else:  # A pooler would leave our LISTEN on a session that it lends to others.
+                await asyncio.sleep(_POLL)
+                self._signal_all()
+
+    async def _hear_notifications(self) -> None:
         import psycopg
 
-        address = self.url.set(drivername="postgresql").render_as_string(hide_password=False)
-        while True:
-            try:
-                connecting = psycopg.AsyncConnection.connect(
-                    address, autocommit=True, **engines.LINK
-                )
-                async with await connecting as link:
-                    await link.execute(f"LISTEN {NOTIFY_CHANNEL}")
-                    for signal in Signal:  # Any may have been missed.
-                        self.on_signal(signal)
-                    async for note in link.notifies():
-                        self.on_signal(Signal.REVOKED if note.payload == "revoked" else Signal.DUE)
-            except psycopg.Error as error:
-                log.warning("database notifications interrupted", error=str(error))
-                self.on_signal(Signal.DUE)  # So that an outage is noticed at once.
-                await asyncio.sleep(1)
+        try:
+            connecting = psycopg.AsyncConnection.connect(**engines.postgres_arguments(self.url))
+            async with await connecting as link:
+                await link.execute(f"LISTEN {NOTIFY_CHANNEL}")
+                self._signal_all()  # Any may have been missed.
+                async for note in link.notifies():
+                    self.on_signal(Signal.REVOKED if note.payload == "revoked" else Signal.DUE)
+        except psycopg.Error as error:
+            log.warning("database notifications interrupted", error=str(error))
+            self.on_signal(Signal.DUE)  # So that an outage is noticed at once.
+            await asyncio.sleep(1)
+
+    def _signal_all(self) -> None:
+        for signal in Signal:
+            self.on_signal(signal)
 
     def unusable(self, error: BaseException) -> StoreError:
-        place = self.url.render_as_string() if self.is_postgres else self.url.database
+        shown = self.url.difference_update_query(["password", "sslpassword"])
+        place = shown.render_as_string() if self.is_postgres else self.url.database
         cause = getattr(error, "orig", error)
         why = str(cause).strip().partition("\n")[0]
-        advice = ". Is its disk full? Nothing stored is lost." if disk.is_full(cause) else ""
+        advice = next((f". {then}" for words, then in _ADVICE.items() if words in why), "")
+        if disk.is_full(cause):
+            advice = ". Is its disk full? Nothing stored is lost."
         return StoreError(f"Cannot use the database at {place}: {why}{advice}")
 
     def close(self) -> None:
         self._pool.close()
         self._reserve.close()
-        for thread in [*self._connections]:
-            self._disconnect(thread)
-        self.engine.dispose()
+        self._connections.close()
 
 
 def _is_cut_off(error: BaseException) -> bool:

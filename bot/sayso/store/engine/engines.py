@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from sqlalchemy import Engine, NullPool, create_engine, event, make_url
+from sqlalchemy import URL, Engine, NullPool, create_engine, event
 
 from sayso.domain.arguments import as_json
 
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 # A link that has gone silent fails within about ten seconds.
-LINK: dict[str, Any] = {
+_LINK: dict[str, Any] = {
     "connect_timeout": 5,
     "target_session_attrs": "read-write",
     "keepalives_idle": 4,
@@ -18,7 +18,7 @@ LINK: dict[str, Any] = {
 }
 
 
-def sqlite(url: str) -> Engine:
+def sqlite(url: URL) -> Engine:
     engine = create_engine(
         url,
         connect_args={"timeout": 10, "check_same_thread": False, "cached_statements": 512},
@@ -36,14 +36,17 @@ def sqlite(url: str) -> Engine:
     return engine
 
 
-def postgres(url: str, lease: float) -> Engine:
-    # A frozen replica must lose its row locks before its successor comes for them.
-    theirs = make_url(url).query.get("options", "")
-    options = f"{theirs} -c idle_in_transaction_session_timeout={int(lease * 500)}"
+def postgres(url: URL) -> Engine:
     return create_engine(
         url,
         poolclass=NullPool,
         hide_parameters=True,
         json_serializer=as_json,
-        connect_args={"options": options, **LINK},
+        connect_args=postgres_arguments(url),
     )
+
+
+def postgres_arguments(url: URL) -> dict[str, Any]:
+    """For the driver, which is not to send a BEGIN of its own. The URL overrules our defaults."""
+    _, theirs = url.get_dialect()().create_connect_args(url)
+    return {**_LINK, **theirs, "autocommit": True}

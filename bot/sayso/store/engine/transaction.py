@@ -6,7 +6,7 @@ table is queried and at the end. Nothing is kept from one transaction to the nex
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast, overload
@@ -18,7 +18,6 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from sayso.store.engine.clock import SteadyClock
 from sayso.store.engine.query import Query
 from sayso.store.engine.shapes import shape_of
 from sayso.store.engine.statements import Statement, Values
@@ -68,7 +67,8 @@ def _report_once(record: str, error: str) -> None:
 
 
 class Transaction:
-    def __init__(self, connection: Connection, clock: SteadyClock) -> None:
+    def __init__(self, connection: Connection, now: datetime) -> None:
+        self.now = now
         self._connection = connection
         self._dialect = connection.dialect
         self._driver = cast(Any, connection.connection.driver_connection)
@@ -83,11 +83,6 @@ class Transaction:
         """Lanes that were given a due time. Workers are signalled, unless one sees to them."""
         self.after_commit: list[Callable[[], None]] = []
         self.after_rollback: list[Callable[[], None]] = []
-        if self.is_postgres:  # Replicas' clocks differ, so they all go by the database's.
-            self.now: datetime = self._driver.execute("SELECT now()").fetchone()[0].astimezone(UTC)
-        else:  # A plain BEGIN fails, rather than waits, when a reader turns into a writer.
-            self._driver.execute("BEGIN IMMEDIATE")
-            self.now = clock.now()
 
     def lock(self, name: str) -> None:
         """Queue behind any other transaction that holds this name, as all do on SQLite."""

@@ -1,7 +1,6 @@
 """Copying every record from SQLite into PostgreSQL."""
 
 from sqlalchemy import MetaData, Table, func, literal, select, text
-from sqlalchemy.exc import ArgumentError
 from sqlmodel import SQLModel
 
 import sayso.store.tables  # noqa: F401 - fills the metadata
@@ -10,14 +9,10 @@ from sayso.store.maintenance.migrate import upgrade
 
 _ROWS_AT_ONCE = 100  # A row can be a megabyte.
 _PATIENCE = 3600.0
-NOT_POSTGRES = "Expected the target as postgresql://USER:PASSWORD@HOST/NAME."
 
 
 def open_target(url: str) -> Database:
-    try:
-        return Database(url, _PATIENCE)
-    except (ArgumentError, ValueError):
-        raise StoreError(NOT_POSTGRES) from None
+    return Database(url, _PATIENCE)
 
 
 def copy_all(source: Transaction, target: Database) -> int:
