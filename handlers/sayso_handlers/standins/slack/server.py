@@ -133,11 +133,13 @@ class SlackServer(AppSettings):
         name: str,
         *,
         private: bool = False,
+        shared: bool = False,
         bot_is_member: bool = True,
         members: Iterable[str] | None = None,
     ) -> None:
         """Add a channel, or change one and keep its messages. By default everyone is in it."""
         channel = Channel(id, name, "group" if private else "channel", bot_is_member)
+        channel.is_shared = shared
         channel.members = None if members is None else tuple(members)
         if existing := self._workspace.channels.get(id):
             channel.messages, channel.deleted = existing.messages, existing.deleted
@@ -203,6 +205,7 @@ class SlackServer(AppSettings):
         if not channel.startswith("G") or self.channels[channel].type != "group":
             raise ValueError("Only a private channel whose id starts with G gets a new one")
         shared = self._workspace.change_id(channel, f"C{channel[1:]}")
+        shared.is_shared = True
         self._events.id_changed(shared, channel)
         self._changes.announce()
         return shared.id

@@ -36,6 +36,8 @@ class Channel:
     # By timestamp, oldest first, replies included.
     messages: dict[str, Json] = field(default_factory=dict)
     restriction: Restriction | None = None
+    # With another organisation.
+    is_shared: bool = False
     # Timestamps of messages.
     locked: set[str] = field(default_factory=set)
     deleted: set[str] = field(default_factory=set)

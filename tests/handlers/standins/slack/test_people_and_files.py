@@ -91,3 +91,24 @@ async def test_a_careless_upload_is_a_violation(slack, web):
             )
     errors = [violation.error for violation in slack.violations]
     assert errors == ["missing_argument", "wrong_length", "invalid_channel", "file_not_found"]
+
+
+async def test_the_bot_can_delete_only_its_own_files(slack, web):
+    await slack.upload("U0ANA", "C0OPS", "hers.csv", b"1,2")
+    await web.files_upload_v2(channel="C0OPS", filename="ours.csv", content="1,2")
+    await slack.until(lambda: len(slack.messages("C0OPS")) == 2)
+    hers, ours = (message["files"][0]["id"] for message in slack.messages("C0OPS"))
+    with pytest.raises(SlackApiError, match="cant_delete_file"):
+        await web.files_delete(file=hers)
+    await web.files_delete(file=ours)
+    assert slack.messages("C0OPS")[1]["files"] == [{"id": ours, "mode": "tombstone"}]
+    with pytest.raises(SlackApiError, match="file_deleted"):
+        await web.files_info(file=ours)
+
+
+async def test_a_channel_says_whether_another_organisation_is_in_it(slack, web):
+    slack.add_channel("C0BOTH", "both", shared=True)
+    slack.add_channel("G0DEAL", "deal", private=True)
+    channels = ["C0OPS", "C0BOTH", await slack.share_channel("G0DEAL")]
+    found = [(await web.conversations_info(channel=each))["channel"] for each in channels]
+    assert [each["is_ext_shared"] for each in found] == [False, True, True]

@@ -53,6 +53,7 @@ METHODS = {
     "views.update": Method(views.update, TIER_4),
     "views.publish": Method(views.publish, TIER_4),
     "files.info": Method(files.info, TIER_4, "files:read"),
+    "files.delete": Method(files.delete, TIER_3, "files:write"),
     "files.getUploadURLExternal": Method(files.get_upload_url, TIER_4, "files:write"),
     "files.completeUploadExternal": Method(files.complete_upload, TIER_4, "files:write"),
 }

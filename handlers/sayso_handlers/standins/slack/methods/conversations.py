@@ -95,6 +95,7 @@ def _describe(channel: Channel) -> Json:
         "is_private": channel.type != "channel",
         "is_archived": channel.restriction == "archived",
         "is_member": channel.bot_is_member,
+        "is_ext_shared": channel.is_shared,
     }
 
 

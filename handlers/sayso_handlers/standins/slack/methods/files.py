@@ -1,4 +1,4 @@
-"""Looking up files, and the first and last steps of an upload."""
+"""Looking up and deleting files, and the first and last steps of an upload."""
 
 import asyncio
 
@@ -20,6 +20,18 @@ def info(call: Invocation) -> Json:
     if file.info["mode"] == "tombstone":
         raise Refusal("file_deleted")
     return {"file": file.info}
+
+
+def delete(call: Invocation) -> Json:
+    """A message that holds it stays, with a tombstone."""
+    file = info(call)["file"]
+    if file["user"] != call.settings.bot_user_id:
+        raise Refusal("cant_delete_file")
+    id = file["id"]
+    file.clear()
+    file |= {"id": id, "mode": "tombstone"}
+    call.changes.announce()
+    return {}
 
 
 def get_upload_url(call: Invocation) -> Json:
