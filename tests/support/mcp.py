@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from sayso_tools.contract import ToolContext
+
 ODD = Path(__file__).with_name("mcp_odd_server.py")
 SDK = Path(__file__).with_name("mcp_sdk_server.py")
 
@@ -35,6 +37,11 @@ async def http_server(port=0):
     finally:
         process.kill()
         await process.wait()
+
+
+async def run(tool, arguments=None, person=None):
+    context = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="k", _host=person)
+    return (await tool.run(tool.validate(arguments or {}), context)).text
 
 
 def filesystem_server():

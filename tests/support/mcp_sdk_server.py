@@ -1,8 +1,11 @@
 """An MCP server on the official SDK: over stdio, or over HTTP if it is given a port."""
 
+import asyncio
 import io
+import os
 import socket
 import sys
+from pathlib import Path
 from typing import Annotated, Literal
 
 import PIL.Image
@@ -47,6 +50,15 @@ async def grow(ctx: Context) -> str:
     server.add_tool(lambda: "new", name="grown")
     await ctx.notify_tools_changed()
     return "grew"
+
+
+@server.tool(annotations=READ)
+async def search(ctx: Context) -> str:
+    """It goes on until there is a file named `found`."""
+    while not await asyncio.to_thread(Path("found").exists):
+        await ctx.report_progress(1, 4, f"<!here> with {os.environ['KEY']}")
+        await asyncio.sleep(0.01)
+    return "found"
 
 
 def guarded(app):

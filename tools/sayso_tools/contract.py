@@ -27,6 +27,10 @@ class ToolError(Exception):
     """The tool failed and changed nothing. The model reads the message."""
 
 
+class ReportedError(Exception):
+    """The other side says that the call failed, which is no promise that nothing changed."""
+
+
 class ArgumentProblem(NamedTuple):
     path: tuple[str, ...]
     """The argument, and then the part of it. Empty if the problem is no one argument's."""
@@ -198,6 +202,9 @@ class Host(Protocol):
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """Wait for the words of a requester, off the call's clock. None if nobody answers."""
 
+    def report_progress(self, words: str) -> None:
+        """Show how far the call has come, and start its timeout again."""
+
     async def judge(self, request: JudgmentRequest) -> str:
         """A model's answer, in JSON that fits the request."""
 
@@ -262,6 +269,8 @@ class Tool:
     """Returns the arguments as they will run, in JSON with defaults filled in, or raises
     ToolError."""
     run: Callable[[Arguments, ToolContext], Awaitable[str | Output]]
+    defaults: Callable[[Arguments], Arguments] = lambda _: {}
+    """For a tool that is sent only what was given: what its schema says of the rest."""
     title: str = ""
     """What people call it. By default, its name in words."""
     describe: Callable[[Arguments, ToolContext], Awaitable[str]] | None = None
@@ -275,3 +284,8 @@ class Tool:
     """It acts only through inner calls, so it is a read itself, whatever they are."""
     idempotent: bool = False
     timeout: float | None = None
+
+
+def with_defaults(tool: Tool | None, arguments: Arguments) -> Arguments:
+    """A call's arguments as policy sees them."""
+    return arguments | tool.defaults(arguments) if tool else arguments

@@ -22,7 +22,7 @@ from sayso.agent.approval.requests import (
     revise,
     show_what_waits,
 )
-from sayso.agent.checks.evaluators import FORBIDDEN, is_forbidden
+from sayso.agent.checks.evaluators import FORBIDDEN
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.execution.executor import Job, Outcome
@@ -37,6 +37,7 @@ from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
+from sayso.domain.arguments import texts_in
 from sayso.domain.descriptions import people_in
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
@@ -44,7 +45,7 @@ from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState,
 from sayso.settings import ChannelSettings
 from sayso.store.tables import Attempt, Call, InboxState, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Pause, ToolContext
+from sayso_tools.contract import Pause, ToolContext, with_defaults
 
 _MAX_ATTEMPTS = 3
 _WENT_DOWN = "Sayso went down while it ran."
@@ -176,7 +177,8 @@ class Batch:
                     EventKind.TOOL_RAISED, call=call, tool=call.tool, traceback=outcome.traceback
                 )
             reason = "The tool broke before it could report back." if outcome.traceback else None
-            settle(thread, call, outcome.state, self._take_in(call, outcome), reason=reason)
+            text, may_have_acted = self._take_in(call, outcome), outcome.may_have_acted
+            settle(thread, call, outcome.state, text, reason=reason, may_have_acted=may_have_acted)
         elif isinstance(outcome, NextStep):
             take_step(thread, call, outcome)
         else:
@@ -213,9 +215,7 @@ class Batch:
         """After None, each pending action either may run or has an open card."""
         thread, settings = self._thread, self._definition.settings
         actions = [call for call in self.pending if call.is_action]
-        conduct = self._definition.conduct(thread.channel)
-        # No evaluator has seen a skill's step, a keyword's call or an edit.
-        if barred := next((c for c in actions if is_forbidden(thread, conduct, c)), None):
+        if barred := next(filter(self._is_forbidden, actions), None):
             settle(thread, barred, CallState.REFUSED, FORBIDDEN)
             lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
             return None
@@ -235,6 +235,13 @@ class Batch:
             jobs = [(self._job(call), terms) for call, terms in unasked]
             return RequestApproval(jobs, settings.channel(thread.channel, thread.changes))
         return None
+
+    def _is_forbidden(self, call: Call) -> bool:
+        """No evaluator has seen a skill's step, a keyword's call, an edit or a server's default."""
+        if not (conduct := self._definition.conduct(self._thread.channel)).forbid:
+            return False
+        tool, given = self._definition.tools.get(call.tool), self._thread.revision(call).arguments
+        return conduct.forbids(call.tool, *texts_in(with_defaults(tool, given)))
 
     def _authorise(self, call: Call, facts: Facts) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if a card has to go out."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from sayso import telemetry
@@ -29,7 +29,7 @@ async def request_approval(lease: Lease, services: Services, step: RequestApprov
         clock, asked = CallClock(job.timeout), job.context
         description = await _describe(lease, services, job)
         preview = description.failure or await Executor(services.redactor).preview(
-            _hosted(lease, services, job, clock), clock
+            _hosted(job, ThreadHost(lease, services, asked, clock)), clock
         )
         audience = await services.fact_finder.audience(
             terms.approvers, asked.channel, asked.requester
@@ -54,7 +54,8 @@ async def _describe(lease: Lease, services: Services, job: Job) -> Description:
     for user in people_in(job.arguments):
         with suppress(LookupFailed):  # Then the id stands for them.
             names[user] = (await services.directory.person(user)).name
-    own = await Executor(services.redactor).describe(_hosted(lease, services, job, clock), clock)
+    host = ThreadHost(lease, services, job.context, clock)
+    own = await Executor(services.redactor).describe(_hosted(job, host), clock)
     failure, own = (own, "") if isinstance(own, Outcome) else (None, own.strip())
     line = with_names(own or plain_line(job.tool, job.arguments), names)
     return Description(line, bool(own), names, failure)
@@ -73,7 +74,7 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
 
     def report_late(thread: ThreadState) -> None:
         for job, outcome in zip(step.jobs, outcomes, strict=True):
-            if isinstance(outcome, Outcome):
+            if isinstance(outcome, Outcome) and not outcome.may_have_acted:
                 late_evidence(thread, thread.get(Call, job.call_id), outcome.state, outcome.text)
 
     return StepReport(record, if_lost=report_late)
@@ -81,8 +82,9 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
 
 async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:
     clock, redactor = CallClock(job.timeout), services.redactor
-    job = _hosted(lease, services, job, clock)
-    with telemetry.executing_tool(job.tool.name, job.call_id):
+    host = ThreadHost(lease, services, job.context, clock)
+    job = _hosted(job, host)
+    with telemetry.executing_tool(job.tool.name, job.call_id), closing(host.progress):
         try:
             result = await Executor(redactor).run(job, clock, ResultSaver(lease, redactor))
         except NeedsStep as need:
@@ -92,6 +94,5 @@ async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | 
         return result
 
 
-def _hosted(lease: Lease, services: Services, job: Job, clock: CallClock) -> Job:
-    host = ThreadHost(lease, services, job.context, clock)
+def _hosted(job: Job, host: ThreadHost) -> Job:
     return replace(job, context=replace(job.context, _host=host))

@@ -117,6 +117,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     purpose: str
     risk: str
     arguments: dict[str, Any]
+    defaults: dict[str, Any] = {}
+    """What the tool's server says of arguments that are not sent."""
     diff: str
     reason: str
     request: str
@@ -157,6 +159,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     """An earlier call of this tool in the thread that may or may not have taken effect."""
     repeats: bool = False
     """That call was found to have."""
+    follows_error: bool = False
+    """The same call was made before, and its server reported an error."""
     standing: Standing = Standing()
 
 
@@ -312,6 +316,8 @@ class ReceiptItem(BaseModel, frozen=True):
     asked_by: list[str] = []
     reason: str = ""
     """Why it was refused."""
+    may_have_acted: bool = False
+    """It failed by its server's report, which is no promise that nothing changed."""
     happened: bool | None = None
 
 

@@ -61,7 +61,7 @@ class CallState(StrEnum):
     RUNNING = auto()
 
     SUCCEEDED = auto()
-    FAILED = auto()  # It ran and changed nothing.
+    FAILED = auto()  # It ran and changed nothing, or else its server reported an error.
     UNKNOWN = auto()  # It started, and nobody saw how it ended.
 
     REFUSED = auto()  # By policy, or for its arguments.

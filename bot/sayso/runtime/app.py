@@ -34,7 +34,7 @@ class Agent:
         deliver: Callable[[DeliveryQueue], Awaitable[None]],
     ) -> None:
         settings = definition.settings
-        services = Services(definition, model, directory, FactFinder(settings, directory))
+        services = Services(definition, model, directory, FactFinder(definition, directory))
         self.note_gap = services.gaps.note
         """To be called when events flow again, after a time in which some may have been lost."""
         intake = Intake(services)

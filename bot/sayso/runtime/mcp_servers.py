@@ -33,9 +33,10 @@ async def running_servers(
         served = {name: tool for server in servers for name, tool in server.tools.items()}
         troubles = {server.name: server.trouble for server in servers if server.trouble}
         definition.update({**own_tools, **served}, troubles)
+        definition.flaws = [flaw for server in servers for flaw in server.flaws]
 
     def on_change() -> None:
-        before = definition.troubles
+        before, known_flaws = definition.troubles, definition.flaws
         publish()
         for server in servers:
             if logged and server.trouble != before.get(server.name):
@@ -45,6 +46,9 @@ async def running_servers(
                     )
                 else:
                     log.info("MCP server connected", server=server.name, tools=len(server.tools))
+            for flaw in server.flaws:
+                if logged and flaw not in known_flaws:
+                    log.warning("MCP tool left out", server=server.name, why=flaw)
 
     redact, folder = Redactor(settings.secret_values).value, settings.path.parent
     servers = [

@@ -46,7 +46,7 @@ def tools(
         changes, omission = asyncio.run(_changes_in(settings, channel))
         grants = grants_in(definition, Place(place, place, changes))
     troubles = [f"mcp.{name} is out of order. {why}" for name, why in definition.troubles.items()]
-    for note in filter(None, (doubt, omission, *troubles)):
+    for note in filter(None, (doubt, omission, *troubles, *definition.flaws)):
         typer.echo(f"sayso: {printable(note)}", err=True)
     if as_json:
         typer.echo(json.dumps(list(map(_facts, grants)), indent=2))

@@ -4,7 +4,7 @@ import pytest
 from mcp import types
 
 from sayso_tools.mcp.config import McpServer
-from sayso_tools.mcp.offers import to_tools
+from sayso_tools.mcp.offers import to_tool
 
 ANNOTATED = types.ToolAnnotations(title="File a bug")
 
@@ -20,5 +20,5 @@ ANNOTATED = types.ToolAnnotations(title="File a bug")
 )
 def test_a_title_is_one_short_line_that_names_the_server(offered, title):
     offer = types.Tool(name="create_issue", input_schema={"type": "object"}, **offered)
-    [tool] = to_tools("tracker", McpServer(command="tracker"), [offer], lambda value: value, None)
+    tool = to_tool("tracker", McpServer(command="tracker"), offer, lambda value: value, None)
     assert tool.title == title

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
@@ -34,6 +34,16 @@ def test_any_schema(offered):
     assert all(re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name) for name in schema["properties"])
     with suppress(ToolError):
         parameters.problems(dict.fromkeys(schema["properties"], "text"))
+
+
+@given(st.integers(-(10**12), 10**12), st.integers(1, 99), st.sampled_from([*DIALECTS[1:], ""]))
+@example(1999, 1, "")
+def test_a_multiple_is_judged_as_it_is_written(cents, step, dialect):
+    schema = {"$schema": dialect, "properties": {"price": {"multipleOf": step / 100}}}
+    parameters = ServerParameters(schema)
+    assert parameters.accepts({"price": cents * step / 100})
+    assert parameters.accepts({"price": cents / 100}) == (cents % step == 0)
+    assert not parameters.accepts({"price": (cents * 10 + 5) / 1000})
 
 
 @given(st.sets(st.text("a._é\n", max_size=3) | st.text(min_size=58, max_size=70), max_size=5))

@@ -3,33 +3,19 @@
 import asyncio
 import json
 import re
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack
 
 import pytest
 from jsonschema import Draft202012Validator
 from mcp.shared.exceptions import ConnectionClosedError
 
-from sayso.agent.definition.definition import Definition
-from sayso.runtime.mcp_servers import running_servers
 from sayso.settings import ConfigError, load_settings
-from sayso_tools.contract import StaleApproval, ToolContext, ToolError
-from tests.support.mcp import ODD, SDK, filesystem_server, http, http_server, stdio
+from sayso_tools.contract import ReportedError, StaleApproval, ToolError
+from tests.support.mcp import ODD, SDK, filesystem_server, http, http_server, run, stdio
 from tests.support.process import eventually
 
 DECLINED = "[The server asked a question, and it was declined.]"
 UNANSWERED = "[The server asked a question, and it went unanswered.]"
-
-
-@pytest.fixture
-def serving(tmp_path):
-    @asynccontextmanager
-    async def serving(config, **variables):
-        (tmp_path / "sayso.toml").write_text(config)
-        definition = Definition(load_settings(tmp_path / "sayso.toml", variables), {})
-        async with running_servers(definition, patience=None):
-            yield definition
-
-    return serving
 
 
 class Person:
@@ -43,11 +29,6 @@ class Person:
         if self.together and len(self.questions) == 1:
             await self.together.wait()
         return self.answers.pop(0)
-
-
-async def run(tool, arguments=None, person=None):
-    context = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="k", _host=person)
-    return (await tool.run(tool.validate(arguments or {}), context)).text
 
 
 async def test_any_name_or_schema_is_made_fit_and_still_checks_arguments(serving):
@@ -72,9 +53,9 @@ async def test_any_name_or_schema_is_made_fit_and_still_checks_arguments(serving
         for strict, wrong in [*((tool, mistake) for mistake in mistakes), (either, {})]:
             with pytest.raises(ToolError, match="not valid"):
                 strict.validate(wrong)
-        assert agent.tools["odd__echo"].validate({}) == {"times": 1}
+        assert json.loads(await run(agent.tools["odd__echo"]))["got"] == {}
         assert agent.tools["odd__remote"].validate({"a": 1}) == {"a": 1}
-        with pytest.raises(ToolError, match="No such order"):
+        with pytest.raises(ReportedError, match="No such order"):
             await run(agent.tools["odd__fail"])
 
         before = agent.tools["odd__echo"]
@@ -178,7 +159,7 @@ async def test_the_reference_filesystem_server(serving, tmp_path):
         assert (write.risk, write.idempotent, read.risk) == ("destructive", False, "read")
         await run(write, {"path": f"{tmp_path}/a.txt", "content": "Hello"})
         assert await run(read, {"path": f"{tmp_path}/a.txt"}) == "Hello"
-        with pytest.raises(ToolError, match="ENOENT"):
+        with pytest.raises(ReportedError, match="ENOENT"):
             await run(read, {"path": f"{tmp_path}/b.txt"})
 
 

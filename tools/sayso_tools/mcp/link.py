@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp import Client, types
+from mcp.shared.exceptions import MCPError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from sayso_tools.contract import Arguments, Output, ToolContext, ToolError, host_of
 from sayso_tools.mcp.elicitation import fill_in
+from sayso_tools.mcp.replies import LOST, mend
 from sayso_tools.mcp.results import to_output
 
 _MOST_PAGES = 1000
@@ -22,11 +24,28 @@ _CAVEATS = {
 }
 
 
+@dataclass
+class ToolListing:
+    """Both by the server's name for the tool."""
+
+    offers: dict[str, types.Tool] = field(default_factory=dict)
+    lost: dict[str, str] = field(default_factory=dict)
+    """Why each that is malformed cannot be used."""
+
+
 @dataclass(eq=False)
 class _Call:
     context: ToolContext
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     forms: list[asyncio.Task[types.ElicitResult]] = field(default_factory=list)
+
+    async def hear_progress(
+        self, progress: float, total: float | None, message: str | None
+    ) -> None:
+        share = f"{progress / total:.0%}" if total and 0 <= progress <= total else ""
+        words = ", ".join(filter(None, [share, message])) or f"{progress:,.10g} so far"
+        with suppress(ToolError):  # Outside a thread, there is nobody to tell.
+            host_of(self.context).report_progress(words)
 
     def caveats(self) -> list[str]:
         """A server may carry on without an answer, and report a plain success."""
@@ -54,7 +73,7 @@ class ServerLink:
             message_handler=self._hear,
             elicitation_callback=self._elicit,
             elicitation_capabilities=types.ElicitationCapability(),  # Forms, and no URLs.
-            middleware=[_mend_listing],
+            middleware=[mend],
             validate_tool_results=False,
             cache=None,
         )
@@ -75,13 +94,24 @@ class ServerLink:
                 listening.cancel()
                 await asyncio.wait([listening])
 
-    async def tools(self) -> list[types.Tool]:
-        found: list[types.Tool] = []
-        cursor = None
+    async def tools(self) -> ToolListing:
+        """An empty cursor is a cursor. But some servers mean the end by it, and then either refuse
+        it or start over.
+        """
+        found, cursor, followed = ToolListing(), None, set[str | None]()
         for _ in range(_MOST_PAGES):
-            page = await self._client.list_tools(cursor=cursor)
-            found += page.tools
-            if not (cursor := page.next_cursor):
+            try:
+                page = await self._client.list_tools(cursor=cursor)
+            except MCPError as error:
+                if cursor == "" and type(error) is MCPError:  # Not a lost connection or session.
+                    return found
+                raise
+            followed.add(cursor)
+            before = len(found.offers) + len(found.lost)
+            found.offers |= {offer.name: offer for offer in page.tools}
+            found.lost |= dict((page.meta or {})[LOST])
+            has_grown = len(found.offers) + len(found.lost) > before
+            if (cursor := page.next_cursor) is None or (cursor in followed and not has_grown):
                 return found
         raise ValueError("Its list of tools never ends.")
 
@@ -90,7 +120,9 @@ class ServerLink:
         self.calls.add(call)
         token = _current.set(call)
         try:
-            result = await self._client.call_tool(name, arguments)
+            result = await self._client.call_tool(
+                name, arguments, progress_callback=call.hear_progress
+            )
         except BaseException:
             self._has_strays = True  # The server may still be working on it.
             self._look_again()
@@ -153,18 +185,3 @@ class ServerLink:
             self._look_again()
             return None
         return next(iter(self.calls)) if len(self.calls) == 1 else None
-
-
-async def _mend_listing(message: Any, call_next: Any) -> Any:
-    """The SDK would refuse a whole list for one tool's odd schema."""
-    result = await call_next(message)
-    if message.method == "tools/list":
-        for tool in result.get("tools", []):
-            schema = tool.get("inputSchema")
-            schema = schema if isinstance(schema, dict) else {}
-            for key, kind in (("properties", dict), ("required", list)):
-                if not isinstance(schema.get(key), kind):
-                    schema.pop(key, None)
-            tool["inputSchema"] = schema | {"type": "object"}
-            tool.pop("outputSchema", None)
-    return result

@@ -1,6 +1,7 @@
 """From what a server lists to tools like any other."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mcp import types
@@ -16,20 +17,15 @@ Send = Callable[[Tool, str, Arguments, ToolContext], Awaitable[Output]]
 Redact = Callable[[Any], Any]
 
 
-def to_tools(
-    server: str, config: McpServer, listed: Sequence[types.Tool], redact: Redact, send: Send
-) -> list[Tool]:
-    return [
-        _to_tool(server, config, offer, redact, send)
-        for offer in listed
-        # A plain call of such a tool always fails.
-        if not (offer.execution and offer.execution.task_support == "required")
-    ]
+def needs_a_task(offer: types.Tool) -> bool:
+    """A plain call of such a tool always fails."""
+    return bool(offer.execution and offer.execution.task_support == "required")
 
 
-def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, send: Send) -> Tool:
+def to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, send: Send) -> Tool:
     parameters = ServerParameters(offer.input_schema)
-    defaults = {
+    json.dumps(parameters.schema, allow_nan=False)  # It would spoil every request to the model.
+    stated = {
         name: default
         for name, each in parameters.schema["properties"].items()
         if (default := each.get("default")) is not None and redact(default) == default
@@ -39,8 +35,14 @@ def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, 
         if problems := parameters.problems(arguments):
             lines = ["The arguments are not valid.", *map(str, problems)]
             raise InvalidArguments(problems, "\n".join(lines))
-        filled = arguments | {name: v for name, v in defaults.items() if name not in arguments}
-        return arguments if parameters.problems(filled) else filled
+        return arguments
+
+    def defaults(arguments: Arguments) -> Arguments:
+        """They are never sent: in an update, one would overwrite a value that nobody named."""
+        rest = {name: value for name, value in stated.items() if name not in arguments}
+        if not rest or parameters.accepts(arguments | rest):
+            return rest
+        return {name: v for name, v in rest.items() if parameters.accepts(arguments | {name: v})}
 
     async def run(arguments: Arguments, context: ToolContext) -> Output:
         return await send(tool, offer.name, parameters.restore(arguments), context)
@@ -56,6 +58,7 @@ def _to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, 
         risk=risk,
         fingerprint=digest(target, redact([offer.name, offer.input_schema]), risk),
         validate=validate,
+        defaults=defaults,
         run=run,
     )
     return tool

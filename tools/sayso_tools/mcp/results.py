@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp import types
 
-from sayso_tools.contract import Output, ToolError
+from sayso_tools.contract import Output, ReportedError
 
 
 def to_output(result: types.CallToolResult, caveats: Sequence[str] = ()) -> Output:
@@ -17,7 +17,7 @@ def to_output(result: types.CallToolResult, caveats: Sequence[str] = ()) -> Outp
         texts = _with_data(texts, result.structured_content)
     text = "\n".join([*caveats, *texts])
     if result.is_error:
-        raise ToolError(text.strip() or "The server says that it failed, but not why.")
+        raise ReportedError(text.strip() or "It gave no reason.")
     return Output(text, [piece for piece in pieces if isinstance(piece, bytes)])
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from fractions import Fraction
+from functools import cache
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -63,11 +65,31 @@ class ServerParameters:
         except Exception:  # Such as from a `$ref` that leads in a circle, or to no schema.
             raise ToolError("The server's schema for this tool cannot be checked.") from None
 
+    def accepts(self, arguments: Arguments) -> bool:
+        try:
+            return not self.problems(arguments)
+        except ToolError:
+            return False
+
 
 def checker_for(schema: Schema, formats: FormatChecker | None = None) -> Validator:
     dialect = {"$schema": str(schema.get("$schema"))}
     kind = validator_for(dialect, default=Draft202012Validator)
-    return kind(_repaired(schema, kind), registry=_NOWHERE, format_checker=formats)
+    return _exact(kind)(_repaired(schema, kind), registry=_NOWHERE, format_checker=formats)
+
+
+@cache
+def _exact(kind: type[Validator]) -> type[Validator]:
+    keywords = kind.VALIDATORS.keys() & {"multipleOf", "divisibleBy"}
+    checks = dict.fromkeys(keywords, _multiple_of)
+    exact: type[Validator] = extend(kind, checks)  # type: ignore[no-untyped-call]
+    return exact
+
+
+def _multiple_of(checker: Validator, step: float, value: Any, _: Schema) -> Iterator[Exception]:
+    """By the numbers as they are written. In binary, 19.99 is no multiple of 0.01."""
+    if checker.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
 def _repaired(offered: Schema, kind: type[Validator]) -> Schema:

@@ -14,14 +14,22 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from sayso_tools.contract import Arguments, Output, StaleApproval, Tool, ToolContext, ToolError
 from sayso_tools.mcp.config import McpServer
-from sayso_tools.mcp.link import ServerLink
-from sayso_tools.mcp.offers import to_tools
+from sayso_tools.mcp.link import ServerLink, ToolListing
+from sayso_tools.mcp.offers import needs_a_task, to_tool
 from sayso_tools.mcp.transports import TurnedAway, never_arrived, over_http, over_stdio
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 _CHECK_EVERY = 60.0
 _LONGEST_TROUBLE = 500
-_NOT_UNDERSTOOD = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_REFUSALS = (
+    types.INVALID_PARAMS,
+    types.METHOD_NOT_FOUND,
+    types.HEADER_MISMATCH,
+    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
+    types.UNSUPPORTED_PROTOCOL_VERSION,
+    types.URL_ELICITATION_REQUIRED,
+)
+"""The errors that a server gives before it acts."""
 
 
 class Server:
@@ -39,13 +47,15 @@ class Server:
         self.name = name
         self.tools: dict[str, Tool] = {}
         """As last listed, also while the server is down."""
+        self.flaws: list[str] = []
+        """Why each tool that it lists in vain is left out."""
         self.trouble: str | None = "It is still connecting."
         self.tried = asyncio.Event()
         """Set when the first attempt to connect has ended, either way."""
         self._config, self._folder = config, folder
         self._redact, self._adjust, self._on_change = redact, adjust, on_change
         self._link: ServerLink | None = None
-        self._listed: list[types.Tool] = []
+        self._listed = ToolListing()
         self._last_words: deque[str] = deque(maxlen=3)
         self._wake = asyncio.Event()
         self._waiting: list[asyncio.Event] = [self.tried]
@@ -114,9 +124,7 @@ class Server:
     async def _list(self, link: ServerLink) -> None:
         listed = await link.tools()
         if has_changed := listed != self._listed:
-            tools = await asyncio.to_thread(
-                to_tools, self.name, self._config, listed, self._redact, self._call
-            )
+            tools, self.flaws = await asyncio.to_thread(self._read, listed)
             self._listed, self.tools = listed, {tool.name: self._adjust(tool) for tool in tools}
         self._link = link
         if has_changed or self.trouble:
@@ -124,6 +132,19 @@ class Server:
             self._on_change()
         if not link.is_spent:
             self._release_waiting()
+
+    def _read(self, listed: ToolListing) -> tuple[list[Tool], list[str]]:
+        tools, lost = [], dict(listed.lost)
+        for name, offer in listed.offers.items():
+            try:
+                if not needs_a_task(offer):
+                    tools.append(to_tool(self.name, self._config, offer, self._redact, self._call))
+            except Exception as error:
+                lost[name] = f"Its schema cannot be used: {error}."
+        return tools, [
+            self._in_brief(f'mcp.{self.name} has a malformed tool, "{name}", left out. {why}')
+            for name, why in lost.items()
+        ]
 
     def _release_waiting(self) -> None:
         while self._waiting:
@@ -150,7 +171,7 @@ class Server:
             except MCPError as error:
                 if never_arrived(error):
                     failed, why = link, self._explain(error)
-                elif error.code in _NOT_UNDERSTOOD:
+                elif error.code in _REFUSALS:
                     raise ToolError(f"The server refused the call: {error}") from None
                 else:
                     raise
@@ -182,4 +203,7 @@ class Server:
                 why = f"{type(error).__name__}: {error}"
         if self._last_words:
             why += f" Its last output: {self._redact(' '.join(self._last_words))[-300:]}"
+        return self._in_brief(why)
+
+    def _in_brief(self, why: str) -> str:
         return " ".join(self._redact(why).split())[:_LONGEST_TROUBLE]

@@ -1,6 +1,7 @@
 """The two ways to reach a server: a child process, and streamable HTTP."""
 
 import asyncio
+import json
 import shutil
 import socket
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+from mcp import types
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import SessionNotFoundError
@@ -20,6 +22,7 @@ from sayso_tools.mcp.config import McpServer
 from sayso_tools.support.tether import through_script
 
 _FAREWELL = httpx2.Timeout(2)
+_TIMED_OUT = (408, 499)  # A gateway may say so of a call that it has passed on.
 _NOT_LET_IN = "Check the token in `headers`. Servers that need OAuth are not supported."
 
 
@@ -104,9 +107,29 @@ async def _hurry_farewell(request: httpx2.Request) -> None:
 async def _notice_refusal(response: httpx2.Response) -> None:
     """The SDK drops the status, which tells a refusal from a crash halfway."""
     request, status = response.request, response.status_code
+    if request.method != "POST" or not response.is_client_error or status in _TIMED_OUT:
+        return
     # The protocol asks for 404, but many servers answer 400 to a session that they have forgotten.
     is_forgotten = status == 400 and "mcp-session-id" in request.headers
-    if request.method == "POST" and (is_forgotten or status in (401, 403, 429)):
+    is_call = json.loads(request.content).get("method") == "tools/call"
+    if not (is_call or is_forgotten or status in (401, 403, 429)):
+        return  # Such as when the SDK tries which protocol the server speaks.
+    code, words = await _complaint(response)
+    if code != types.HEADER_MISMATCH:  # The SDK mends that itself.
         advice = _NOT_LET_IN if status in (401, 403) else ""
-        message = f"It answered {status} {response.reason_phrase}. {advice}"
-        raise TurnedAway(message.strip(), request=request)
+        parts = [f"It answered {status} {response.reason_phrase}.", advice, words]
+        raise TurnedAway(" ".join(filter(None, parts)), request=request)
+
+
+async def _complaint(response: httpx2.Response) -> tuple[object, str]:
+    """The JSON-RPC code in a refusal's body, if it has one, and its words."""
+    if "html" in response.headers.get("content-type", ""):
+        return None, ""
+    try:
+        await response.aread()
+        error = response.json()["error"]
+        return error.get("code"), str(error["message"])
+    except httpx2.RequestError:
+        return None, ""
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None, response.text

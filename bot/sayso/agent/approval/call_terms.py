@@ -6,20 +6,23 @@ from dataclasses import replace
 from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.asks import askers, first_asked_at
+from sayso.agent.run.edits import repeats
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Case, Requester, Terms, ceilings_for, rules_for
 from sayso.domain.directory import Person
+from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.transitions import CallState, WaitState
 from sayso.settings import Mode, Settings
 from sayso.store.tables import Call, Origin, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Arguments
+from sayso_tools.contract import Arguments, with_defaults
 
 FactsByQuery = Mapping[FactQuery, Facts]
 
 
+_LOOK_BACK = 1_000
 _STILL_THERE = 300  # For how many seconds someone who has just asked is taken to be.
 
 
@@ -97,15 +100,20 @@ def terms_of(
     """With `arguments`, the terms that it would have after an edit."""
     if facts.requesters is None:
         return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="A requester could not be looked up.")
+    revision = thread.revision(call)
+    arguments = revision.arguments if arguments is None else arguments
     case = Case(
         channel=thread.channel,
-        arguments=thread.revision(call).arguments if arguments is None else arguments,
+        arguments=with_defaults(definition.tools.get(call.tool), arguments),
         starter=thread.run.starter,
         requesters=facts.requesters,
         earlier_requesters=frozenset(thread.earlier_requesters()),
         named=facts.named,
         must_ask=bool(
-            thread.revision(call).confirmation or call.doubt or unknown_attempt(thread, call)
+            revision.confirmation
+            or call.doubt
+            or unknown_attempt(thread, call)
+            or follows_error(thread, call, arguments)
         ),
         escalated=call.escalated,
         origin=thread.run.origin,
@@ -121,6 +129,22 @@ def unknown_attempt(thread: ThreadState, call: Call) -> Call | None:
     unknown = thread.calls([CallState.UNKNOWN]) if call.is_write else []
     attempts = (each for each in unknown if each.tool == call.tool and each.happened is not False)
     return next(attempts, None)
+
+
+def follows_error(thread: ThreadState, call: Call, arguments: Arguments) -> bool:
+    """Whether the same write has met an error that may hide an effect, and not succeeded since.
+
+    With other arguments it is taken for a correction, which is the usual answer to an error.
+    """
+    failed = thread.calls([CallState.FAILED]) if call.is_write else []
+    if not any(repeats(thread, call, each, arguments) for each in failed):
+        return False
+    for event in reversed(thread.past_events(EventKind.CALL_SETTLED, _LOOK_BACK)):
+        has_succeeded = event.data.get("outcome") == CallState.SUCCEEDED
+        is_telling = event.tool == call.tool and (has_succeeded or event.data.get("may_have_acted"))
+        if is_telling and repeats(thread, call, thread.get(Call, event.call_id), arguments):
+            return not has_succeeded
+    return False
 
 
 def signatures(thread: ThreadState, card: Wait) -> list[Signature]:

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 
 import structlog
 
+from sayso.agent.definition.definition import Definition
 from sayso.authority.people import refusal
 from sayso.authority.signing import Approvers, Panel, Signature
 from sayso.authority.terms import Requester
 from sayso.domain.directory import CannotTellYet, Directory, LookupFailed, Person, groups_of
 from sayso.domain.ids import is_dm, is_group
-from sayso.settings import Settings
 from sayso.settings.toolbox import load_approver_functions
-from sayso_tools.contract import Arguments
+from sayso_tools.contract import Arguments, with_defaults
 from sayso_tools.support.calling import call_with_any_of
 
 log = structlog.get_logger()
@@ -87,10 +87,11 @@ def unless_refused() -> Iterator[None]:
 class FactFinder:
     """Each look-up raises CannotTellYet if it fails for a passing reason."""
 
-    def __init__(self, settings: Settings, directory: Directory) -> None:
-        self._settings = settings
+    def __init__(self, definition: Definition, directory: Directory) -> None:
+        self._definition = definition
+        self._settings = definition.settings
         self._directory = directory
-        self._functions = load_approver_functions(settings)
+        self._functions = load_approver_functions(definition.settings)
 
     async def facts(self, query: FactQuery) -> Facts:
         facts = Facts(None)
@@ -168,11 +169,12 @@ class FactFinder:
         return Requester(person, groups)
 
     async def _name_approvers(self, function: str, query: FactQuery, asker: str) -> tuple[str, ...]:
+        tool = self._definition.tools.get(query.tool)
         offered = {
             "requester": asker,
             "channel": query.channel,
             "tool": query.tool,
-            "arguments": deepcopy(query.arguments),
+            "arguments": deepcopy(with_defaults(tool, query.arguments)),
         }
         async with asyncio.timeout(self._settings.agent.tool_timeout):
             answer = await call_with_any_of(self._functions[function], offered)

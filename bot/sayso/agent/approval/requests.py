@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
-from sayso.agent.approval.call_terms import signatures, unknown_attempt
+from sayso.agent.approval.call_terms import follows_error, signatures, unknown_attempt
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
@@ -160,6 +160,9 @@ def _raise(
     asks = asks_behind(thread, call)
     quoted = worth_quoting(asks)
     tool, before = draft.job.tool, before_edit(thread, call)
+    defaults = tool.defaults(revision.arguments)
+    is_after_error = follows_error(thread, call, revision.arguments)
+    warns = bool(earlier) or is_after_error
     notice = ApprovalRequest(
         wait_id=card.id,
         revision=call.revision,
@@ -167,15 +170,17 @@ def _raise(
         tool_title=title_of(tool),
         is_self_described=draft.description.is_the_tools,
         described=sorted(tool.described),
-        labels=labels_of(tool, revision.arguments | before),
-        always_text=always_text(tool, revision.arguments),
+        labels=labels_of(tool, revision.arguments | before | defaults),
+        always_text=always_text(tool, revision.arguments | defaults),
         names=draft.description.names,
         before_edit=before,
-        why_it_asks="" if revision.confirmation or call.doubt or earlier else _why(thread, draft),
+        why_it_asks="" if revision.confirmation or call.doubt or warns else _why(thread, draft),
         tool=call.tool,
         purpose=tool.description.strip().partition("\n")[0],
         risk=tool.risk,
         arguments=revision.arguments,
+        defaults=defaults,
+        follows_error=is_after_error,
         diff=shown.diff,
         reason=call.reason,
         request=run.request,
@@ -204,7 +209,7 @@ def _raise(
     thread.outbox.send(notice, run.thread_ts, card.id)
     editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
     # Submitting an edit is no approval of a card whose warning the editor may not have seen.
-    if editor and draft.terms.approvers.admit(editor) and not earlier:
+    if editor and draft.terms.approvers.admit(editor) and not warns:
         sign(thread, card, draft.terms, editor, editor.user)
     for user in draft.audience.by_dm if card.state is WaitState.OPEN else []:
         _send_copy(thread, card, user)

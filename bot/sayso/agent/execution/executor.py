@@ -22,6 +22,7 @@ from sayso_tools.contract import (
     Output,
     Pause,
     Preview,
+    ReportedError,
     StaleApproval,
     Tool,
     ToolContext,
@@ -37,6 +38,12 @@ T = TypeVar("T")
 _LONGEST_ERROR = 24_000
 _TRACEBACK = 8_000
 _LONGEST_LINE = 2_000
+_MOST_TIMEOUTS = 20  # How many times its timeout a call may take while it reports progress.
+_REPORTED = "The server reported an error."
+_MAY_HAVE_ACTED = (
+    " Unless its words rule that out, the call may still have had an effect, so check before you "
+    "repeat it. An unchanged repeat needs approval."
+)
 
 
 @dataclass(frozen=True)
@@ -58,13 +65,17 @@ class Outcome:
     text: str
     traceback: str = ""
     saved: SavedResult = field(default_factory=SavedResult)
+    may_have_acted: bool = False
+    """A write has failed, but with no promise that it changed nothing."""
 
 
 class CallClock:
     """A call's time limit, which stands still while the call waits for a person."""
 
     def __init__(self, seconds: float) -> None:
-        self._left = seconds
+        self._seconds = seconds
+        self._spare = seconds * (_MOST_TIMEOUTS - 1)
+        self._was_extended = False
         self._waited = 0.0
         self._turn = asyncio.Lock()
         self._deadline: asyncio.Timeout | None = None
@@ -72,10 +83,26 @@ class CallClock:
     async def wait_for(self, task: asyncio.Future[Any]) -> None:
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._left) as self._deadline:
+                async with asyncio.timeout(self._seconds) as self._deadline:
                     await asyncio.wait([task])
         finally:
             self._deadline = None
+
+    def extend(self) -> None:
+        """Start the time again, as far as the limit on the whole call allows."""
+        deadline = self._deadline
+        if deadline and not deadline.expired() and (due := deadline.when()) is not None:
+            more = min(asyncio.get_running_loop().time() + self._seconds - due, self._spare)
+            self._spare, self._was_extended = self._spare - more, True
+            deadline.reschedule(due + more)
+
+    def why_it_ran_out(self) -> str:
+        if self._spare <= 0:
+            most = self._seconds * _MOST_TIMEOUTS
+            return f"It reported progress, but did not finish within {most:g} seconds."
+        if self._was_extended:
+            return f"It reported no more progress for {self._seconds:g} seconds."
+        return f"It did not finish within {self._seconds:g} seconds."
 
     @asynccontextmanager
     async def stopped(self) -> AsyncIterator[float]:
@@ -131,6 +158,10 @@ class Executor:
             return self._outcome(CallState.REFUSED, str(error))
         except ToolError as error:
             return self._outcome(CallState.FAILED, str(error))
+        except ReportedError as error:
+            caveat = "" if is_read else _MAY_HAVE_ACTED
+            outcome = self._outcome(CallState.FAILED, f"{_REPORTED}{caveat}\n{error}")
+            return replace(outcome, may_have_acted=not is_read)
         except NoResult as error:
             outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
             trace = _traceback(error.__cause__) if error.__cause__ else ""
@@ -160,12 +191,12 @@ async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
     finally:
         finished = not task.cancel()
     if not finished:
-        raise NoResult(f"It did not finish within {job.timeout:g} seconds.")
+        raise NoResult(clock.why_it_ran_out())
     try:
         return task.result()
     except NoResult as error:
         raise error from None  # It says what went wrong, and its traceback would not.
-    except (ToolError, NeedsStep, LeaseLost, StoreError, *PAUSES):
+    except (ToolError, ReportedError, NeedsStep, LeaseLost, StoreError, *PAUSES):
         raise
     except (Exception, asyncio.CancelledError) as error:
         log.exception("tool raised", tool=job.tool.name, call=job.call_id)

@@ -3,4 +3,5 @@
 thread              the host itself: stored results, history, questions and skills' steps
 schedules, memory   what the schedule tools and the memory tools may do
 judgments           puts one typed question to a model
+progress            shows the thread how far a call has come
 """

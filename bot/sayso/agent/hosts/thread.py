@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sayso.agent.execution.executor import CallClock
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.hosts.memory import KnowledgeHost
+from sayso.agent.hosts.progress import ProgressRelay
 from sayso.agent.hosts.schedules import ScheduleHost
 from sayso.agent.run import lifecycle, skills
 from sayso.agent.run.questions import ask, fit_question
@@ -38,6 +39,7 @@ class ThreadHost:
         self._context = context
         self._clock = clock
         self._channel_settings = services.definition.settings.channel(context.channel)
+        self.progress = ProgressRelay(lease, context.idempotency_key)
         self.schedules = ScheduleHost(lease, services, context)
         limits = services.definition.settings.limits
         self.knowledge = KnowledgeHost(lease, limits, context.idempotency_key)
@@ -73,6 +75,10 @@ class ThreadHost:
             if state is not WaitState.ANSWERED:
                 return None
             return await self._lease.transact(lambda thread: self._call(thread).answers[-1])
+
+    def report_progress(self, words: str) -> None:
+        self._clock.extend()
+        self.progress.report(self._services.redactor.text(words))
 
     async def judge(self, request: JudgmentRequest) -> str:
         return await judge(self._lease, self._services, self._channel_settings.conduct, request)

@@ -19,6 +19,14 @@ def last_editor(thread: ThreadState, call: Call) -> str | None:
     return next((each.editor for each in revisions_of(thread, call)[::-1] if each.editor), None)
 
 
+def repeats(thread: ThreadState, call: Call, earlier: Call, edit: Arguments | None = None) -> bool:
+    """Whether it is that call again, as it ran or as it was proposed. With `edit`, after that."""
+    if call.tool != earlier.tool:
+        return False
+    arguments = thread.revision(call).arguments if edit is None else edit
+    return any(arguments == each.arguments for each in revisions_of(thread, earlier))
+
+
 def carry_over_edits(thread: ThreadState, call: Call, again: Call) -> None:
     """To a fresh copy of it. The last revision has no editor, so the edit is no signature."""
     edits = [(each.arguments, each.editor) for each in revisions_of(thread, call) if each.editor]

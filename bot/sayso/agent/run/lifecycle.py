@@ -237,6 +237,7 @@ def _receipt(thread: ThreadState) -> list[ReceiptItem]:
             edited_by=event.data["edited_by"],
             asked_by=event.data.get("asked_by", []),
             reason=event.data.get("reason", ""),
+            may_have_acted=event.data.get("may_have_acted", False),
             happened=thread.get(Call, event.call_id).happened if is_unknown(event) else None,
         )
         for event in thread.events(EventKind.CALL_SETTLED)

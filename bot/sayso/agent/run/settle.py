@@ -2,7 +2,7 @@
 
 from sayso.agent.definition.prompt import name, quoted_lines
 from sayso.agent.run.asks import askers
-from sayso.agent.run.edits import account_of_edits, last_editor
+from sayso.agent.run.edits import account_of_edits, last_editor, repeats
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.descriptions import as_code
 from sayso.domain.directory import Person
@@ -32,11 +32,18 @@ _FOR_THE_MODEL = {
 
 
 def settle(
-    thread: ThreadState, call: Call, outcome: CallState, text: str, *, reason: str | None = None
+    thread: ThreadState,
+    call: Call,
+    outcome: CallState,
+    text: str,
+    *,
+    reason: str | None = None,
+    may_have_acted: bool = False,
 ) -> None:
     """`text` is the result of a call that succeeded, and otherwise a sentence that says why not.
 
-    `reason` says that to people, if `text` is fit only for the model.
+    `reason` says that to people, if `text` is fit only for the model. `may_have_acted` is for a
+    write that failed with no promise that it changed nothing.
     """
     earlier_tries = call.tries - 1 if call.state is CallState.RUNNING else call.tries
     if (
@@ -46,6 +53,7 @@ def settle(
     ):
         # Whatever became of the retry, the attempt before it may have had its effect.
         outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
+    may_have_acted = may_have_acted and outcome is CallState.FAILED
     # What follows the first line is an exception's own text.
     card, reason = thread.card_of(call), reason or text.partition("\n")[0][:_LONGEST_REASON]
     if card and outcome in NOT_RUN and card.state in (WaitState.OPEN, WaitState.APPROVED):
@@ -78,13 +86,15 @@ def settle(
             risk="skill" if call.is_skill else call.risk,
             outcome=outcome,
             reason=reason if outcome is CallState.REFUSED else "",
+            may_have_acted=may_have_acted,
         )
     elif call.attempts:
         thread.log_event(EventKind.RESULT_READ, call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
         doubt = UnknownOutcome(line=call.line, why=reason, call_id=call.id)
         thread.outbox.send(doubt, thread.run.thread_ts, _doubt_key(call))
-        _withdraw_unwarned_cards(thread, call.tool)
+    if outcome is CallState.UNKNOWN or may_have_acted:
+        _withdraw_unwarned_cards(thread, call)
 
 
 def account_of_steps(thread: ThreadState, skill: Call) -> str:
@@ -151,9 +161,11 @@ def deciders(thread: ThreadState, call: Call) -> list[str]:
     return [response.user for response in responses if response.choice is decision]
 
 
-def _withdraw_unwarned_cards(thread: ThreadState, tool: str) -> None:
+def _withdraw_unwarned_cards(thread: ThreadState, earlier: Call) -> None:
+    is_unknown = earlier.state is CallState.UNKNOWN
     for other in thread.calls([CallState.PENDING, CallState.HELD]):
-        if other.tool == tool and other.state in UNSETTLED and thread.card_of(other):
+        may_repeat = other.tool == earlier.tool if is_unknown else repeats(thread, other, earlier)
+        if may_repeat and other.state in UNSETTLED and thread.card_of(other):
             why = "Its card did not warn that an earlier call of this tool has an unknown outcome."
             reason = "I can't tell whether a similar action took effect, so this needs a new card."
             settle(thread, other, CallState.WITHDRAWN, why, reason=reason)

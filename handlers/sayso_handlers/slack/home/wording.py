@@ -29,6 +29,7 @@ ADMIN_HELP = (
 _GATES = {Gate.REFUSE: "off", Gate.ASK: "asks first", Gate.RUN: "runs without asking"}
 _MAX_SECTIONS = 4  # As much text as one message holds.
 _MAX_PANELS = 4
+_MAX_FLAWS = 5
 
 
 def matching(definition: Definition, query: str) -> list[str]:
@@ -49,6 +50,8 @@ def tool_list(
         + (f": {code(why, 500)}" if is_admin else ", so its tools may be missing.")
         for server, why in definition.troubles.items()
     ]
+    if is_admin:
+        lines += [f":warning: {code(flaw, 500)}" for flaw in definition.flaws[:_MAX_FLAWS]]
     if not on:
         advice = how_to_turn_tools_on(channel) if is_admin else NO_TOOLS
         lines.append(nothing if query else mrkdwn(advice))

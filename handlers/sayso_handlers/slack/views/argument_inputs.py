@@ -33,6 +33,7 @@ class ArgumentInput:
         self._label = label
         self._schema, self._takes_null = _resolve(schema.get("properties", {}).get(name), schema)
         self._is_required = name in schema.get("required", [])
+        self._is_left_to_default = name not in arguments and self._schema.get("default") is not None
         self._editor = _editor(self._schema, arguments.get(name))
 
     def block(self) -> Block:
@@ -40,7 +41,7 @@ class ArgumentInput:
         hints = [shorten(self._schema.get("description", ""), 300), editor.note]
         if editor.shown and self._takes_null:
             hints.append("Leave it empty for no value.")
-        elif editor.shown and "default" in self._schema:
+        elif "default" in self._schema and (editor.shown or self._is_left_to_default):
             hints.append(f"Empty means {shorten(_option(self._schema['default']), 60)}.")
         return controls.labelled(
             self.name,

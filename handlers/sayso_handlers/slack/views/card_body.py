@@ -54,6 +54,10 @@ def body(
     said = set() if is_details else _said_already(card)
     names = [name for name in card.arguments | card.before_edit if name not in said]
     yield from values.labelled(card, names, long_text, may_have_table=not is_details)
+    if card.defaults:
+        yield context("Not sent, so up to the server. It gives these *defaults*:")
+        unsent = card.model_copy(update={"arguments": card.defaults, "before_edit": {}})
+        yield from values.labelled(unsent, card.defaults, long_text, may_have_table=False)
     if card.editor:
         yield context(f":pencil2: Edited by {mention(card.editor)}")
     for answer in card.answers:
@@ -134,6 +138,11 @@ def _warnings(card: ApprovalRequest) -> Iterator[Block]:
         yield section(
             ":warning: *An earlier attempt may have taken effect.* "
             f"I can't tell whether {which} happened, so approving could do it twice."
+        )
+    elif card.follows_error:
+        yield section(
+            ":warning: *An earlier attempt may have taken effect.* The server reported an error "
+            "for this same request, so check first: approving could do it twice."
         )
     if card.undone_edit:
         editor, names = card.undone_edit

@@ -87,6 +87,7 @@ def _texts(card: ApprovalRequest) -> list[tuple[str, str]]:
     texts += [("Answer given to the tool", answer) for answer in card.answers]
     texts += [("The tool asks you to confirm", card.confirmation), ("Preview", card.diff)]
     texts += [(f"Argument {name}", as_text(value)) for name, value in card.arguments.items()]
+    texts += [(f"Default of {name}, not sent", as_text(v)) for name, v in card.defaults.items()]
     return [(label, text) for label, text in texts if text]
 
 

@@ -28,6 +28,7 @@ _OUTCOMES = {
     CallState.EXPIRED: ":heavy_minus_sign: Expired",
     CallState.UNDELIVERED: ":heavy_minus_sign: Card not delivered",
 }
+_REPORTED_ERROR = ":warning: The server reported an error"
 _FOUND = {True: ":white_check_mark: It happened", False: ":x: It didn't happen"}
 
 
@@ -48,6 +49,7 @@ def _is_quiet_read(item: ReceiptItem) -> bool:
 
 def _line(item: ReceiptItem, starter: str) -> str:
     lead = _OUTCOMES[item.outcome] if item.happened is None else _FOUND[item.happened]
+    lead = _REPORTED_ERROR if item.may_have_acted else lead
     line = f"{lead}: {action(item.line, 160)}"
     if set(item.asked_by) - {starter}:
         line += f" for {mention(starter)}" if starter else ""
