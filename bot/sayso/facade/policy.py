@@ -2,6 +2,7 @@
 
 from sayso.agent.checks.reviewer import Opinion, review_plan
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
+from sayso.authority.budgets import cost_of
 from sayso.authority.modes import Gate
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
 from sayso.authority.terms import STARTER, Terms, rules_for, terms_for
@@ -17,6 +18,7 @@ __all__ = [
     "Panel",
     "Signature",
     "Terms",
+    "cost_of",
     "review_plan",
     "rules_for",
     "terms_for",

@@ -1,6 +1,7 @@
 """The `sayso` command. Each command imports what it needs, so that `--help` is quick.
 
 init, doctor, tools, playground, eval   setting up and trying out
+live, findings                          `doctor --live`, and a row of either table
 run, db, purge                          serving, and caring for the database
 runs, audit, usage                      reading the record
 common, text, moments                   what the commands share

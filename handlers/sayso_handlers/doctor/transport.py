@@ -23,7 +23,7 @@ async def check_transport(api: SlackApi, settings: Settings) -> Finding:
             return Finding("fail", "transport", NO_TRANSPORT)
         return Finding("ok", "transport", "HTTP. Only a request from Slack can prove the secret")
     try:
-        links = await _open_links(api, await socket_address(api, token, PATIENCE))
+        links = await other_links(api, await socket_address(api, token, PATIENCE))
     except (ConfigError, SocketModeOff) as error:
         return Finding("fail", "transport", str(error))
     except SlackFailure as failure:
@@ -37,7 +37,7 @@ async def check_transport(api: SlackApi, settings: Settings) -> Finding:
     return Finding("ok", "transport", "Socket Mode")
 
 
-async def _open_links(api: SlackApi, address: str) -> int:
+async def other_links(api: SlackApi, address: str) -> int:
     """Only a link's greeting tells. This one acknowledges nothing, and closes at once."""
     try:
         async with api.session.ws_connect(address, proxy=api.client.proxy) as socket:
