@@ -3,7 +3,7 @@
 programme        what it will do, and then every step in order. Start here.
 posts, samples   a message of each kind, the search for one, the status and a file
 clicks           a real click and a real form
-stage, watched   the thread that those use, its courier, and what Slack said to each call
+venue, watched   the thread that those use, its courier, and what Slack said to each call
 errand, meter    one run of the loop on throwaway tools, and what the model said to each request
 observations     a row of the table
 """

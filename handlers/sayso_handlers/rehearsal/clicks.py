@@ -27,7 +27,7 @@ from sayso_handlers.doctor.connection import PATIENCE
 from sayso_handlers.doctor.transport import other_links
 from sayso_handlers.http import server
 from sayso_handlers.rehearsal.observations import REPORT_IT, Observation
-from sayso_handlers.rehearsal.stage import Parcel, Stage
+from sayso_handlers.rehearsal.venue import Parcel, Venue
 from sayso_handlers.slack.client.api import SlackFailure
 from sayso_handlers.slack.client.installation import SocketModeOff, socket_address
 from sayso_handlers.slack.home import Home
@@ -82,16 +82,16 @@ class Desk(FrontDoor):
 class Usher:
     """It lets in what belongs to the rehearsal, and notes what came."""
 
-    def __init__(self, stage: Stage, wait_id: str) -> None:
-        self._stage, self._wait_id = stage, wait_id
+    def __init__(self, venue: Venue, wait_id: str) -> None:
+        self._venue, self._wait_id = venue, wait_id
         self.has_event = self.has_click = self.has_bad_signature = False
 
     async def admit(
         self, body: dict[str, Any], next_: Callable[[], Awaitable[None]]
     ) -> BoltResponse | None:
-        event, stage = body.get("event") or {}, self._stage
-        if (event.get("bot_id"), event.get("thread_ts")) == (stage.me.bot_id, stage.root):
-            self.has_event = True
+        event, venue = body.get("event") or {}, self._venue
+        if (event.get("bot_id"), event.get("thread_ts")) == (venue.me.bot_id, venue.root):
+            self.has_event |= event["type"] == "message"
             return BoltResponse(status=200)
         if any(action.get("value") == self._wait_id for action in body.get("actions") or ()):
             self.has_click = True
@@ -110,46 +110,46 @@ class Usher:
 
 
 async def check_clicks(
-    stage: Stage, settings: Settings, address: server.Address, wait: int, say: Callable[[str], None]
+    venue: Venue, settings: Settings, address: server.Address, wait: int, say: Callable[[str], None]
 ) -> list[Observation]:
     """`settings` must name a throwaway database."""
     async with open_front_door(settings) as door:
         desk = Desk(door, Redactor(settings.secret_values))
-        usher, app = Usher(stage, desk.question.wait_id), _app(stage, settings, desk)
+        usher, app = Usher(venue, desk.question.wait_id), _app(venue, settings, desk)
         app.use(usher.admit)
         try:
-            async with _listening(stage, settings, app, usher, address):
-                asked = await stage.send(desk.question)
+            async with _listening(venue, settings, app, usher, address):
+                asked = await venue.send(desk.question)
                 if asked.problem and (trouble := asked.trouble("click", "post a button")):
                     return [trouble]
                 say(f"In Slack, open the new thread and click Answer, within {wait} seconds.")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(desk.is_over.wait(), wait)
                 # The link stays open meanwhile, which lets the form's ack out.
-                afterwards = [each async for each in _after_the_form(stage, desk, asked)]
+                afterwards = [each async for each in _after_the_form(venue, desk, asked)]
         except Crowded as why:
             return [Observation("skip", "click", str(why), _STOP_SAYSO)]
         except (ConfigError, SocketModeOff, SlackFailure, TimeoutError) as error:
             remedy = "`sayso doctor` checks the transport. For HTTP, try another `--host`."
             return [Observation("fail", "click", "Could not listen to Slack", remedy, str(error))]
     way = _BY_SOCKET if settings.env.slack_app_token else _BY_HTTP
-    return [*_arrivals(stage, usher, desk, way), *afterwards]
+    return [*_arrivals(venue, usher, desk, way), *afterwards]
 
 
-def _app(stage: Stage, settings: Settings, desk: Desk) -> AsyncApp:
-    api, me, definition = stage.api, stage.me, Definition(settings, {})
+def _app(venue: Venue, settings: Settings, desk: Desk) -> AsyncApp:
+    api, me, definition = venue.api, venue.me, Definition(settings, {})
     directory = SlackDirectory(api, me, definition.redactor)
     listeners = Listeners(
-        desk, api, me, stage.addresses, stage.urls, definition, directory, ChannelMoves(desk)
+        desk, api, me, venue.addresses, venue.urls, definition, directory, ChannelMoves(desk)
     )
     return listeners.app(Home(api, definition, desk, directory))
 
 
 @asynccontextmanager
 async def _listening(
-    stage: Stage, settings: Settings, app: AsyncApp, usher: Usher, address: server.Address
+    venue: Venue, settings: Settings, app: AsyncApp, usher: Usher, address: server.Address
 ) -> AsyncIterator[None]:
-    api, env = stage.api, settings.env
+    api, env = venue.api, settings.env
     if not env.slack_app_token:
         route = usher.watching(server.slack_route(app, env.slack_signing_secret or ""))
         try:
@@ -173,7 +173,7 @@ async def _listening(
         await asyncio.gather(link, return_exceptions=True)
 
 
-def _arrivals(stage: Stage, usher: Usher, desk: Desk, way: str) -> list[Observation]:
+def _arrivals(venue: Venue, usher: Usher, desk: Desk, way: str) -> list[Observation]:
     if usher.has_bad_signature and not (usher.has_click or usher.has_event):
         return [Observation("fail", "click", "Requests came with a wrong signature", _BAD_SECRET)]
     events = Observation("ok", "events", "Slack reported a message in the thread")
@@ -183,7 +183,7 @@ def _arrivals(stage: Stage, usher: Usher, desk: Desk, way: str) -> list[Observat
         return [events, Observation("fail", "click", "None arrived", way)]
     if desk.answer:
         form = Observation("ok", "form", "It opened, and its answer arrived")
-    elif code := stage.api.failure(SlackFailure, method="views_open"):
+    elif code := venue.api.failure(SlackFailure, method="views_open"):
         remedy = _SLOW if code == "expired_trigger_id" else REPORT_IT
         form = Observation("fail", "form", f"Slack would not open it ({code})", remedy)
     else:
@@ -192,20 +192,20 @@ def _arrivals(stage: Stage, usher: Usher, desk: Desk, way: str) -> list[Observat
     return [events, Observation("ok", "click", "It arrived"), form]
 
 
-async def _after_the_form(stage: Stage, desk: Desk, asked: Parcel) -> AsyncIterator[Observation]:
+async def _after_the_form(venue: Venue, desk: Desk, asked: Parcel) -> AsyncIterator[Observation]:
     if not desk.answer:
         return
-    user, since = desk.answer.user, len(stage.api.exchanges)
+    user, since = desk.answer.user, len(venue.api.exchanges)
     answered = Standing(state=WaitState.ANSWERED, by=user, at=datetime.now(UTC))
-    edited = await stage.edit(asked, desk.question.model_copy(update={"standing": answered}))
+    edited = await venue.edit(asked, desk.question.model_copy(update={"standing": answered}))
     if trouble := edited.trouble("reply", "edit the clicked message"):
         yield trouble
-    elif stage.api.answers("chat_update", since):
+    elif venue.api.answers("chat_update", since):
         message = "The click's response address failed, so edits use up Slack's allowance"
         yield Observation("warn", "reply", message, "Let this machine reach hooks.slack.com.")
     else:
         yield Observation("ok", "reply", "Edited the message through the click's response address")
-    note = await stage.send(Hint(to=user, text="Thank you. Your click arrived.", people=[]))
+    note = await venue.send(Hint(to=user, text="Thank you. Your click arrived.", people=[]))
     yield note.trouble("note", "send a private note") or Observation(
         "ok", "note", "Sent in private"
     )

@@ -149,7 +149,7 @@ def _cache(settings: Settings, turns: list[ModelExchange]) -> Observation:
 def _reviewer(view: ThreadView, conduct: Conduct, reviews: list[ModelExchange]) -> Observation:
     if not reviews:
         return Observation("skip", "reviewer", "There was no write to review")
-    verdicts = [event.get("verdict") for event in view.events(EventKind.REVIEWED)]
+    verdicts = [event.get("verdict", "") for event in view.events(EventKind.REVIEWED)]
     if verdicts and all(verdicts):
         return Observation("ok", "reviewer", f"Its verdict was {', then '.join(verdicts)}")
     last = reviews[-1].reply

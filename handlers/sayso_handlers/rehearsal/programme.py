@@ -19,7 +19,7 @@ from sayso_handlers.rehearsal.clicks import check_clicks
 from sayso_handlers.rehearsal.errand import check_model
 from sayso_handlers.rehearsal.meter import ALLOWANCE, models_of, most_usd
 from sayso_handlers.rehearsal.observations import Observation
-from sayso_handlers.rehearsal.stage import Stage
+from sayso_handlers.rehearsal.venue import Venue
 from sayso_handlers.rehearsal.watched import WatchedApi
 from sayso_handlers.slack.client.api import SlackFailure
 from sayso_handlers.slack.client.installation import Identity, authenticate, check_tokens
@@ -59,11 +59,11 @@ class Programme:
             settings = _throwaway(self.settings, Path(folder, "rehearsal.db"))
             async with aiohttp.ClientSession(timeout=_SLACK_TIMEOUT) as session:
                 api = WatchedApi(session, check_tokens(settings), settings.env.slack_api_url)
-                stage = Stage(api, self.me, self.channel)
+                venue = Venue(api, self.me, self.channel)
                 try:
-                    await self._in_slack(stage, settings, show)
+                    await self._in_slack(venue, settings, show)
                 finally:
-                    clearing = asyncio.create_task(stage.clear())
+                    clearing = asyncio.create_task(venue.clear())
                     try:
                         await asyncio.shield(clearing)
                     finally:  # Even if Ctrl-C comes just now.
@@ -72,19 +72,19 @@ class Programme:
                 show(row)
 
     async def _in_slack(
-        self, stage: Stage, settings: Settings, show: Callable[[Observation | str], None]
+        self, venue: Venue, settings: Settings, show: Callable[[Observation | str], None]
     ) -> None:
-        show(await posts.open_thread(stage))
-        if stage.root is None:
+        show(await posts.open_thread(venue))
+        if venue.root is None:
             return show(Observation("skip", "slack", "The rest needs the thread"))
         for check in (posts.check_search, posts.check_reaction, posts.check_status):
-            show(await check(stage))
+            show(await check(venue))
         for checks in (posts.check_messages, posts.check_file):
-            async for row in checks(stage):
+            async for row in checks(venue):
                 show(row)
         if not self.wait:
             return show(Observation("skip", "click", "`--wait` is 0"))
-        for row in await check_clicks(stage, settings, self.address, self.wait, show):
+        for row in await check_clicks(venue, settings, self.address, self.wait, show):
             show(row)
         return None
 

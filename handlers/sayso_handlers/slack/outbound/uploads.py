@@ -50,10 +50,10 @@ async def share(
             initial_comment=why_by_dm(delivery.detour) if delivery.detour else None,
         )
     except Unavailable:  # It may be only the response that was lost.
-        if not (message := await _until_shown(api, slot["file_id"])):
+        if not (message := await until_shown(api, slot["file_id"])):
             raise
     else:
-        message = await _until_shown(api, slot["file_id"])
+        message = await until_shown(api, slot["file_id"])
     if message and not message.get("thread_ts"):
         try:
             await root_of(api, delivery)
@@ -79,7 +79,7 @@ async def _upload(api: SlackApi, url: URL, content: bytes) -> None:
         raise Unavailable(type(error).__name__) from None
 
 
-async def _until_shown(api: SlackApi, file_id: str) -> dict[str, Any] | None:
+async def until_shown(api: SlackApi, file_id: str) -> dict[str, Any] | None:
     """Slack posts the file in its own time, and the next post should not overtake it."""
     with suppress(SlackFailure):
         for delay in _LOOKS:

@@ -19,6 +19,7 @@ from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.delivery import Courier
 from sayso_handlers.slack.outbound.response_urls import ResponseUrls
+from sayso_handlers.slack.outbound.uploads import until_shown
 from sayso_handlers.slack.views.mishaps import CLOSED, ROOT_DELETED
 
 _ATTEMPTS = 5
@@ -99,7 +100,7 @@ class Parcel(DeliveryQueue):
         return None
 
 
-class Stage:
+class Venue:
     def __init__(self, api: WatchedApi, me: Identity, channel: str) -> None:
         self.api, self.me, self.channel = api, me, channel
         self.root: str | None = None
@@ -144,6 +145,9 @@ class Stage:
         await self.api.settle()
         files = [slot["file_id"] for slot in self.api.answers("files_getUploadURLExternal")]
         messages = {str(post["ts"]) for post in self.api.answers("chat_postMessage")}
+        if any(each.method == "files_completeUploadExternal" for each in self.api.exchanges):
+            shown = [await until_shown(self.api, file) for file in files]
+            messages |= {message["ts"] for message in shown if message}
         codes = []
         try:
             messages |= await self._unrecorded(files)
@@ -166,7 +170,7 @@ class Stage:
         return Observation("ok", "clean-up", "All that was posted is deleted")
 
     async def _unrecorded(self, files: Collection[str]) -> set[str]:
-        """A file's message, and any post whose answer was lost. A running Sayso's are spared."""
+        """Posts and files whose answer was lost. Those of a running Sayso are spared."""
 
         def is_ours(message: dict[str, Any]) -> bool:
             mark = (message.get("metadata") or {}).get("event_payload", {}).get("mark", "")
