@@ -1,6 +1,7 @@
 """Uploads, and results too large for the prompt."""
 
 import base64
+import gzip
 import io
 import json
 from decimal import Decimal
@@ -89,6 +90,21 @@ async def test_an_uploaded_spreadsheet_gives_an_exact_total_in_its_own_thread_on
 
     await (await team.ask()).says("All done.", timeout=60)
     assert team.model.requests[3].results[0].is_error
+
+
+async def test_the_model_and_the_thread_are_told_what_was_assumed(office):
+    office.configure(f'[channels.{OPS}]\nlegacy_encoding = "windows-1251"\n')
+    await office.start()
+    office.model.script(call("query", sql="SELECT min(город), sum(n) FROM sales"), done())
+    table = "город,n\n" + 'Москва,"1,000"\n' * 30 + ',"30,000"\n'
+    thread = await upload(office, "sales.csv.gz", gzip.compress(table.encode("cp1251")))
+    await thread.says("All done.", timeout=60)
+    first, second = office.model.requests
+    assert "Москва,30000" in data_in(second.results[0])
+    for words in ("read as windows-1251", "totals (row 32", "thousands", "say what was left out"):
+        assert words in first.text
+    [notice] = thread.saying("read as windows-1251")
+    assert "legacy_encoding" in text_of(notice) and "sales" in text_of(notice)
 
 
 async def test_a_file_cannot_forge_a_message_or_leak_a_secret(office):

@@ -1,7 +1,10 @@
 """Files on their way out of Slack and into it."""
 
+import io
+
 import aiohttp
 import pytest
+from openpyxl import load_workbook
 from yarl import URL
 
 from sayso.domain.directory import LookupFailed
@@ -89,7 +92,18 @@ async def test_a_stored_result_is_posted_whole_with_cells_that_stay_text(team):
 
     [(name, _, data)] = shared(team, thread)
     assert name == "orders.csv"
-    assert data.decode("utf-8-sig").splitlines() == ["id,note,change", "'007,'=1+1,-5"]
+    assert data.decode().splitlines() == ["\ufeffid,note,change", '''"=""007""",'=1+1,-5''']
+
+
+async def test_a_workbook_is_posted_with_no_secret(team):
+    content = f"key,n\n{team.model.api_key},1.50"
+    team.model.script(call("post_file", name="keys.xlsx", content=content), done("Posted."))
+    thread = await team.ask()
+    await thread.says("Posted.", timeout=60)
+
+    [(name, _, data)] = shared(team, thread)
+    assert name == "keys.xlsx"
+    assert [*load_workbook(io.BytesIO(data)).active.values] == [("key", "n"), ("[redacted]", 1.5)]
 
 
 @pytest.mark.parametrize(
@@ -108,9 +122,9 @@ async def test_a_name_is_safe_to_save(given, saved):
 
 async def test_written_cells_stay_text():
     csv = await post_file(CONTEXT, "a.csv", '=1,-2.5,"@x,\ny",12,a;=1')
-    tsv = await post_file(CONTEXT, "a.TSV", "1,2\t+1")
-    assert csv.share.content == "'=1,-2.5,\"'@x,\ny\",12,a\\u003b=1\r\n"
-    assert tsv.share.content == "1,2\t'+1\r\n"
+    tsv = await post_file(CONTEXT, "a.TSV", "1,2\t+A1")
+    assert csv.share.content == "\ufeff'=1,-2.5,\"'@x,\ny\",12,a\\u003b=1\r\n"
+    assert tsv.share.content == "\ufeff1,2\t'+A1\r\n"
 
 
 @pytest.mark.parametrize("given", [{}, {"content": " "}, {"content": "a", "result": "b"}])

@@ -102,7 +102,10 @@ class Media:
 
 @dataclass(frozen=True)
 class Share:
-    """A file to post in the thread. Only text can be redacted, so bytes must hold no secret."""
+    """A file to post in the thread. Only text can be redacted, so bytes must hold no secret.
+
+    Text under a name that ends in .xlsx is CSV, which is redacted and then made a workbook.
+    """
 
     name: str
     content: str | bytes = field(repr=False)

@@ -11,6 +11,7 @@ from dotenv.parser import parse_stream
 
 from sayso.settings.errors import ConfigError
 from sayso.settings.variables import expand
+from sayso_tools.contract import LEGACY_ENCODING
 from sayso_tools.support.encodings import decode_text, mark_damage
 
 _CURLY_QUOTE = "[\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb]"
@@ -75,7 +76,7 @@ def _advice_on(line: str) -> str:
 
 def _read_text(path: Path) -> str:
     try:
-        decoded = decode_text(path.read_bytes())
+        decoded = decode_text(path.read_bytes(), LEGACY_ENCODING)
     except FileNotFoundError:
         raise ConfigError(f"{path}: no such file. Create it, or pass --config.") from None
     except OSError as error:

@@ -25,6 +25,7 @@ from sayso_tools.contract import Risk
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.mcp.config import McpServers
 from sayso_tools.support.config import Seconds, Table, Text
+from sayso_tools.support.encodings import check_legacy
 from sayso_tools.support.timing import check_cron, check_zone
 
 
@@ -112,7 +113,7 @@ class Scope(Signing, Conduct):
     instructions: str = ""
     tools: Mapping[str, AnyCaseMode] = Field(default_factory=dict)
     workspace: Folder | None = None
-    legacy_encoding: Text | None = None
+    legacy_encoding: Annotated[Text, AfterValidator(check_legacy)] | None = None
     allow_guests: bool | None = None
     web_search: bool | None = None
     users: Members | None = None

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from sayso import ToolContext, ToolError
 from sayso_tools.builtin.files import FILE_TOOLS, searching
+from sayso_tools.support.encodings import Encoding, footnote
 
 TOOLS = {tool.name: tool for tool in FILE_TOOLS}
 OTHER_ARGUMENTS = {
@@ -22,6 +23,7 @@ OTHER_ARGUMENTS = {
     "write_file": {"content": "changed"},
     "edit_file": {"old": "classified", "new": "changed"},
 }
+WESTERN = footnote(Encoding("windows-1252"))
 ENCODINGS = [
     (b"", "utf-8"),
     (codecs.BOM_UTF8, "utf-8"),
@@ -141,7 +143,7 @@ def test_a_pipe_is_refused(root, name):
         ("edit_file", {"path": "alias", "old": "four", "new": "b"}, "old is not in src/a.py"),
         ("edit_file", {"path": "alias", "old": "e\n", "new": "b"}, "more than once"),
         ("edit_file", {"path": "alias", "old": "", "new": "b"}, "must not be empty"),
-        ("edit_file", {"path": "legacy", "old": "caf", "new": "茶"}, "saved as cp1252"),
+        ("edit_file", {"path": "legacy", "old": "caf", "new": "茶"}, "saved as windows-1252"),
     ],
 )
 def test_an_expected_failure_is_a_tool_error_in_run_and_preview(root, name, arguments, message):
@@ -166,8 +168,10 @@ def test_a_file_is_read_and_changed_the_way_it_was_saved(root, bom, codec, newli
 
     file = root / "menu.txt"
     file.write_bytes(saved("café\ntea €2\nwater\n"))
-    assert use(root, "read_file", path="menu.txt") == "café\ntea €2\nwater\n"
-    assert use(root, "grep", pattern="^café$", path="menu.txt") == "menu.txt:1: café"
+    note = WESTERN if codec == "cp1252" else ""
+    assert use(root, "read_file", path="menu.txt") == "café\ntea €2\nwater\n" + note
+    found = use(root, "grep", pattern="^café$", path="menu.txt")
+    assert found == "menu.txt:1: café" + note.replace("[", "menu.txt: [")
     use(root, "edit_file", path="menu.txt", old="€2\nwater", new="€3\ncrème\njuice")
     assert file.read_bytes() == saved("café\ntea €3\ncrème\njuice\n")
     use(root, "write_file", path="menu.txt", content="fermé\nsorry\n")
@@ -176,7 +180,7 @@ def test_a_file_is_read_and_changed_the_way_it_was_saved(root, bom, codec, newli
 
 def test_a_lone_accent_at_the_end_of_a_windows_file_is_read(root):
     (root / "word").write_bytes("café".encode("cp1252"))
-    assert use(root, "read_file", path="word") == "café"
+    assert use(root, "read_file", path="word") == "café" + WESTERN
 
 
 def test_an_edit_leaves_mixed_line_ends_and_damaged_bytes_alone(root):

@@ -1,6 +1,7 @@
 """fetch_url. Only servers that these tests start on loopback are ever contacted."""
 
 import gzip
+import socket
 from ipaddress import ip_network
 
 import pytest
@@ -14,6 +15,9 @@ from sayso_tools.builtin.web import web_tools
 from sayso_tools.builtin.web.addresses import is_permitted
 from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.contract import MAX_RESULT_BYTES, ToolContext, ToolError
+from sayso_tools.declared import declared_tools
+from sayso_tools.declared.config import HttpTool
+from tests.tools.builtin.data.test_reading import pdf
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 CONTEXT = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="call-1")
@@ -25,10 +29,11 @@ PRIVATE_6 = "::/96 fc00::/7 fe80::/10 fec0::/10 ff00::/8 64:ff9b:1::/48 2001::/3
 class Site(RawTestServer):
     def __init__(self, host="127.0.0.1"):
         super().__init__(self._handle, host=host)
-        self.pages, self.seen = {}, []
+        self.pages, self.seen, self.requests = {}, [], []
 
     async def _handle(self, request):
         self.seen.append(request.path)
+        self.requests.append(request)
         return web.Response(**self.pages.get(request.path, {"status": 404}))
 
     def redirect(self, path, to):
@@ -41,8 +46,8 @@ async def site():
         yield server
 
 
-async def fetch(url, allow_networks=("127.0.0.1",), hosts=()):
-    [tool] = web_tools(Fetch(allow_networks=allow_networks, hosts=hosts))
+async def fetch(url, allow_networks=("127.0.0.1",), hosts=(), proxy=None):
+    [tool] = web_tools(Fetch(allow_networks=allow_networks, hosts=hosts, proxy=proxy))
     return await tool.run(tool.validate({"url": str(url)}), CONTEXT)
 
 
@@ -104,7 +109,8 @@ async def test_a_page_becomes_readable_text(site):
     <h1>Prices</h1><p>See <a href="more">max_count</a> <img alt="a chart" src="data:,x"></p>"""
     site.pages["/a/b"] = {"body": html.encode("cp1252"), "content_type": "text/html"}
     link = f"[max_count]({site.make_url('/a/more')})"
-    assert await fetch(site.make_url("/a/b")) == f"Café\n\n# Prices\n\nSee {link} a chart"
+    page, _, note = (await fetch(site.make_url("/a/b"))).rpartition("\n\n")
+    assert page == f"Café\n\n# Prices\n\nSee {link} a chart" and "read as windows-1252" in note
     japanese = '<meta charset="shift_jis"><p>価格'.encode("shift_jis")
     site.pages["/jp"] = {"body": japanese, "content_type": "text/html"}
     assert await fetch(site.make_url("/jp")) == "価格"
@@ -120,6 +126,65 @@ async def test_other_types_come_whole_or_are_named(site):
     assert await fetch(site.make_url("/csv")) == table
     assert (await fetch(site.make_url("/png"))).images == [b"\x89PNG"]
     assert "8 bytes of application/zip" in await fetch(site.make_url("/zip"))
+
+
+async def test_a_pdf_comes_as_its_text_whatever_it_is_served_as(site):
+    site.pages["/a"] = {"body": pdf(2, "Terms"), "content_type": "application/octet-stream"}
+    site.pages["/scan"] = {"body": pdf(1, ""), "content_type": "application/pdf"}
+    assert "[Page 2]\nTerms" in await fetch(site.make_url("/a"))
+    with pytest.raises(ToolError, match="no text"):
+        await fetch(site.make_url("/scan"))
+
+
+@pytest.fixture
+async def proxy():
+    """It answers for itself, and passes nothing on."""
+    async with Site("127.0.0.3") as server:
+        server.pages["/"] = {"text": "by proxy"}
+        yield server
+
+
+async def test_a_proxy_needs_no_allowance_but_each_target_does(site, proxy):
+    address = str(proxy.make_url("").with_user("ana").with_password("made-up"))
+    assert await fetch(site.make_url("/"), proxy=address) == "by proxy"
+    [request] = proxy.requests
+    assert request.headers["Proxy-Authorization"] == "Basic YW5hOm1hZGUtdXA="
+    for host in ("127.0.0.1", "localhost", "127.0.0.1.", "[::ffff:127.0.0.1]"):
+        with pytest.raises(ToolError, match="private address"):
+            await fetch(f"http://{host}:{site.port}/", allow_networks=(), proxy=address)
+    proxy.redirect("/hop", proxy.make_url("/"))
+    with pytest.raises(ToolError, match="private address"):
+        await fetch(site.make_url("/hop"), hosts=["127.0.0.3"], proxy=address)
+    assert (proxy.seen, site.seen) == (["/", "/hop"], [])
+
+
+async def test_a_name_that_only_the_proxy_knows_is_left_to_it(proxy, monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    assert await fetch("http://docs.example/", proxy=str(proxy.make_url(""))) == "by proxy"
+    assert proxy.requests[0].host == "docs.example"
+
+
+async def test_an_http_tool_takes_a_proxy_whose_refusal_is_a_plain_failure(site, proxy, tmp_path):
+    def tool(url, **keys):
+        table = HttpTool(description="Send.", risk="write", method="POST", url=str(url), **keys)
+        return declared_tools({"send": table}, {}, tmp_path)[0]
+
+    url, address = site.make_url("/"), str(proxy.make_url(""))
+    assert await tool(url, proxy=address).run({}, CONTEXT) == "by proxy"
+    assert tool(url, proxy=address).fingerprint == tool(url).fingerprint
+    proxy.pages.clear()
+    with pytest.raises(ToolError, match="proxy refused"):
+        await tool(url.with_scheme("https"), proxy=address).run({}, CONTEXT)
+    assert site.seen == []
+
+
+@pytest.mark.parametrize("proxy", ["proxy:3128", "socks5://proxy:1080", "http://", "http://a/b"])
+def test_a_proxy_is_an_http_address(proxy):
+    with pytest.raises(ValidationError, match="an HTTP proxy"):
+        Fetch(proxy=proxy)
 
 
 async def test_a_compressed_bomb_is_refused(site):

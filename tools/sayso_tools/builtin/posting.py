@@ -1,14 +1,14 @@
 """The built-in tool that posts a file in the thread."""
 
 import asyncio
-import csv
-import io
 import re
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
-from sayso_tools.builtin.data import export
+from sayso_tools.builtin.data import as_workbook
+from sayso_tools.builtin.data.exports import export, for_excel, rows_in
 from sayso_tools.contract import (
     MAX_FILE_BYTES,
     Output,
@@ -19,7 +19,6 @@ from sayso_tools.contract import (
     host_of,
 )
 from sayso_tools.python.decorator import make_tool
-from sayso_tools.support.spreadsheets import as_cell
 
 _NAME_CHARACTERS = 100
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -42,21 +41,27 @@ async def post_file(
         result: The name of a stored result or upload, to post all of it. A table becomes CSV.
         title: Shown above the file.
     """
+    stem, kind = _name_parts(name)
+    data: str | bytes
     if content is not None and result is None:
-        stem, kind = _name_parts(name)
+        if not content.strip():
+            raise ToolError("The file would be empty.")
+        data = content
         if kind in _DELIMITERS:
-            content = _as_cells(content, _DELIMITERS[kind])
+            data = for_excel(rows_in(content, _DELIMITERS[kind]), _DELIMITERS[kind])
     elif result is not None and content is None:
-        own, content = await asyncio.to_thread(export, result, await host_of(ctx).result(result))
-        # It keeps its own ending, or a text could be passed off as a table with live formulas.
-        stem, kind = _name_parts(name or own)[0], _name_parts(own)[1]
+        dataset = await host_of(ctx).result(result)
+        if kind == "xlsx":
+            data = await as_workbook(dataset)
+        else:
+            own, data = await asyncio.to_thread(export, result, dataset)
+            # It keeps its own ending, or a text could be passed off as a table with live formulas.
+            stem, kind = _name_parts(name or own)[0], _name_parts(own)[1]
     else:
         raise ToolError("Give either content or result, and not both.")
-    if not content.strip():
-        raise ToolError("The file would be empty.")
-    if len(content.encode(errors="replace")) > MAX_FILE_BYTES:
+    if isinstance(data, str) and len(data.encode(errors="replace")) > MAX_FILE_BYTES:
         raise ToolError(f"The file would be over the limit of {MAX_FILE_BYTES // 10**6} MB.")
-    share = Share(f"{stem}.{kind}", content, title)
+    share = Share(f"{stem}.{kind}", data, title)
     return Output(f"{share.name} is being posted in the thread.", share=share)
 
 
@@ -64,19 +69,16 @@ def _name_parts(name: str) -> tuple[str, str]:
     """A stem and an ending that are safe to save on any system."""
     base = re.sub(r"[^\w .()-]+", "_", re.split(r"[/\\]", name)[-1]).strip(" .")
     stem, _, kind = base.rpartition(".")
-    if not stem or kind.lower() not in _INERT:
+    if not stem or kind.lower() not in {*_INERT, "xlsx"}:
         stem, kind = base, "txt"
     return stem[:_NAME_CHARACTERS].strip(" .-") or "file", kind.lower()
 
 
-def _as_cells(table: str, delimiter: str) -> str:
-    guarded = io.StringIO()
-    rows = csv.reader(io.StringIO(table.lstrip("\ufeff"), newline=""), delimiter=delimiter)
-    try:
-        csv.writer(guarded, delimiter=delimiter).writerows(map(as_cell, row) for row in rows)
-    except csv.Error as error:
-        raise ToolError(f"The content is not a valid table: {error}.") from None
-    return guarded.getvalue()
-
-
-POSTING_TOOLS: list[Tool] = [make_tool(post_file, risk="read", built_in=True)]
+# The docstring is in the fingerprint that open cards hold, so news of xlsx goes here.
+POSTING_TOOLS: list[Tool] = [
+    replace(
+        make_tool(post_file, risk="read", built_in=True),
+        description="Post a file in this thread, from either `content` or `result`. For Excel, end "
+        "`name` in .xlsx, and give a stored table, or CSV with plain numbers and ISO dates.",
+    )
+]

@@ -9,6 +9,7 @@ from sayso_tools.declared.templates import Template, map_templates
 from sayso_tools.support.fingerprints import digest
 
 _ROTATING = ("headers", "env")
+_INCIDENTAL = {"parameters", "timeout", "proxy"}
 
 
 class Action(Protocol):
@@ -51,6 +52,6 @@ def as_tool(name: str, table: Declared, action: Action) -> Tool:
 
 def _definition(table: Declared) -> Any:
     """Only the keys that are set, so that open cards outlive a release that adds one."""
-    keys = {key: getattr(table, key) for key in table.model_fields_set - {"parameters", "timeout"}}
+    keys = {key: getattr(table, key) for key in table.model_fields_set - _INCIDENTAL}
     keys |= {key: map_templates(keys[key], Template.masked) for key in _ROTATING if key in keys}
     return map_templates(keys, Template.outline)

@@ -48,16 +48,17 @@ class CommandAction:
         words = [word for _, word in self._words(arguments, masked=True)]
         return " ".join([*(f"{name}={shlex.quote(text)}" for name, text in env), shlex.join(words)])
 
-    async def run(self, arguments: Arguments, _: ToolContext) -> str:
+    async def run(self, arguments: Arguments, ctx: ToolContext) -> str:
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         env.update(fill_table(self._table.env.items(), arguments))
         words = [word for _, word in self._words(arguments)]
         words[0] = self._program
         finished = await run_process(words, self._cwd, env, self._table.max_output_bytes)
-        return await in_own_thread(lambda: self._result(finished))
+        return await in_own_thread(lambda: self._result(finished, ctx._legacy_encoding))
 
-    def _result(self, finished: Finished) -> str:
-        code, out, err = finished.code, _readable(finished.stdout), _readable(finished.stderr)
+    def _result(self, finished: Finished, legacy: str) -> str:
+        code = finished.code
+        out, err = _readable(finished.stdout, legacy), _readable(finished.stderr, legacy)
         if code not in self._table.ok_exit_codes:
             ending = f"Signal {-code} ended it." if code < 0 else f"It exited with code {code}."
             raise CommandFailed("\n".join(filter(None, [ending, err.strip(), out.strip()])))
@@ -130,6 +131,6 @@ def _is_bare_option(text: Template) -> bool:
     return text.opening.startswith("-") and "=" not in text.opening
 
 
-def _readable(data: bytes) -> str:
-    text = text_of(data)
+def _readable(data: bytes, legacy: str) -> str:
+    text = text_of(data, legacy)
     return f"[{len(data):,} bytes that are not text.]" if text is None else text

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from sayso_tools.builtin.web.config import Proxy
 from sayso_tools.contract import MAX_RESULT_BYTES, Risk
 from sayso_tools.declared.templates import Template
 from sayso_tools.support.config import Seconds, Table, Text
@@ -81,6 +82,7 @@ class HttpTool(Declared):
     headers: Mapping[str, Template] = Field(default_factory=dict)
     body: Annotated[Any, PlainValidator(_body)] = None
     idempotency_header: Text = "Idempotency-Key"
+    proxy: Proxy | None = Field(default=None, repr=False)
 
 
 class CommandTool(Declared):

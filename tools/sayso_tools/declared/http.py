@@ -70,13 +70,15 @@ class Http:
         if table.risk != "read" or table.method not in ("GET", "HEAD"):
             headers = [*headers, (table.idempotency_header, ctx.idempotency_key)]
         url = URL(request.url, encoded=True)
-        response = await send(table.method, url, headers=headers, json=request.body)
+        response = await send(
+            table.method, url, headers=headers, json=request.body, proxy=table.proxy
+        )
         if response.status < 300:
-            return await response.result()
+            return await response.result(ctx._legacy_encoding)
         if response.status < 400:  # After a write, a redirect often means that it worked.
             raise RequestFailed(f"{response.status_line}. This tool does not follow redirects.")
         failure = ToolError if response.status < 500 else RequestFailed
-        raise failure(await response.complaint())
+        raise failure(await response.complaint(ctx._legacy_encoding))
 
 
 def _request(table: HttpTool, arguments: Arguments) -> HttpRequest:

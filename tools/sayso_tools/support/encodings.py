@@ -5,15 +5,13 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+import chardet
+
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_SAMPLE_BYTES = 1_000_000
+_UNICODE = ["utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"]
+_MARKS = {"\ufeff".encode(codec): codec for codec in _UNICODE}
+# Logs are full of colour codes and the like, which would pass for binary data.
+_NO_CONTROLS = bytes.maketrans(bytes([*range(1, 9), *range(14, 32)]), b" " * 26)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -25,7 +23,17 @@ class Encoding:
     @property
     def errors(self) -> str:
         """The handler under which damaged bytes survive a decode and an encode."""
-        return "surrogateescape" if self.codec in ("utf-8", "cp1252") else "surrogatepass"
+        return "surrogatepass" if self.codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+    @property
+    def assumption(self) -> str:
+        """What to tell the reader, unless it is Unicode. It has no comma, so it fills one cell."""
+        if self.codec in _UNICODE:
+            return ""
+        return (
+            f"It is not Unicode text and was read as {self.codec}. If letters look wrong then save "
+            "it as UTF-8 or ask an admin to change this channel's legacy_encoding."
+        )
 
     def decode(self, data: bytes) -> str:
         return data.removeprefix(self.bom).decode(self.codec, self.errors)
@@ -41,36 +49,58 @@ class Encoding:
         return True
 
 
-def detect_encoding(data: bytes) -> Encoding | None:
-    """Return the encoding of a file that starts with `data`, or None if it is binary."""
-    for bom, codec in _MARKS.items():
+def detect_encoding(data: bytes, legacy: str) -> Encoding | None:
+    """The encoding of a file that starts with `data`, or None if it is binary.
+
+    It is Unicode or else `legacy`, since a guess among code pages goes wrong on short files.
+    """
+    for bom, codec in _MARKS.items():  # It is kept, so that a changed file is saved with it.
         if data.startswith(bom):
             return Encoding(codec, bom)
-    if b"\0" in data:
-        return _unmarked_utf16(data)
-    # A few damaged bytes among valid sequences are still UTF-8.
-    text = codecs.getincrementaldecoder("utf-8")("ignore").decode(data)
-    damaged = len(data) - len(text.encode())
-    valid = len(text) - len(text.encode("ascii", "ignore"))
-    return Encoding("cp1252" if damaged > valid else "utf-8")
+    found = chardet.detect(
+        data.translate(_NO_CONTROLS),
+        include_encodings=["ascii", *_UNICODE, legacy],
+        no_match_encoding=legacy,
+        max_bytes=len(data) + 1,
+        compat_names=False,
+    )["encoding"]
+    if found is None or found in _UNICODE:
+        return Encoding(found) if found else None
+    return Encoding("utf-8" if found == "ascii" or _is_damaged_utf8(data) else legacy)
 
 
-def decode_text(data: bytes) -> tuple[str, Encoding] | None:
+def check_legacy(name: str) -> str:
+    """For the config. Raises ValueError."""
+    with suppress(LookupError, ValueError):
+        chardet.detect(b"", include_encodings=[name, "utf-8"])
+        if not codecs.lookup(name).name.startswith("utf") and b"a,1".decode(name) == "a,1":
+            return name
+    raise ValueError('expected a code page, such as "windows-1251", "cp932" or "gb18030"')
+
+
+def decode_text(data: bytes, legacy: str) -> tuple[str, Encoding] | None:
     """Decode a whole file, or return None if it is not text."""
-    encoding = detect_encoding(data)
+    encoding = detect_encoding(data, legacy)
     try:
         return (encoding.decode(data), encoding) if encoding else None
     except UnicodeDecodeError:
         return None
 
 
-def text_of(data: bytes, charset: str | None = None) -> str | None:
+def text_of(data: bytes, legacy: str, charset: str | None = None) -> str | None:
     """What a server or a program sent, or None. A byte order mark beats a stated charset."""
-    found = detect_encoding(data[:_SAMPLE_BYTES])
+    found = detect_encoding(data, legacy)
     if charset and not (found and found.bom):
         with suppress(LookupError, ValueError):
             return mark_damage(data.decode(charset))
-    return data.removeprefix(found.bom).decode(found.codec, "replace") if found else None
+    if found is None:
+        return None
+    return data.removeprefix(found.bom).decode(found.codec, "replace") + footnote(found)
+
+
+def footnote(encoding: Encoding) -> str:
+    """For the end of a tool's result."""
+    return encoding.assumption and f"\n\n[{encoding.assumption} Say so with the answer.]"
 
 
 def mark_damage(text: str) -> str:
@@ -78,10 +108,7 @@ def mark_damage(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def _unmarked_utf16(data: bytes) -> Encoding | None:
-    """Mostly Latin text in UTF-16 has a zero in every other byte, and no control characters."""
-    for codec, high_bytes in (("utf-16-le", data[1::2]), ("utf-16-be", data[::2])):
-        mostly_latin = high_bytes.count(0) > 0.7 * len(high_bytes)
-        if mostly_latin and not re.search(r"[\x00-\x08\x0e-\x1a]", data.decode(codec, "replace")):
-            return Encoding(codec)
-    return None
+def _is_damaged_utf8(data: bytes) -> bool:
+    """One character cut in half, as happens in logs, must not garble all the others."""
+    text = data.decode(errors="ignore")
+    return len(data) - len(text.encode()) <= len(text) - len(text.encode("ascii", "ignore"))

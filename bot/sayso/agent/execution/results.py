@@ -15,7 +15,7 @@ from sayso.store import blobs
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import StoredResult
 from sayso.store.thread import ThreadState
-from sayso_tools.builtin.data import digest_result, fit_image
+from sayso_tools.builtin.data import as_workbook, digest_result, fit_image
 from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, Media, Output, Share, ToolError
 
 _LARGEST_INLINE = 28_000  # Bytes. About 7,000 tokens.
@@ -91,7 +91,8 @@ class ResultSaver:
     async def _share(self, share: Share) -> SharedFile:
         content = share.content
         if isinstance(content, str):
-            content = (await asyncio.to_thread(self._clean, content)).encode()
+            text = await asyncio.to_thread(self._clean, content)
+            content = await as_workbook(text) if share.name.endswith(".xlsx") else text.encode()
         name, title = self._clean(share.name), self._clean(share.title)
         return SharedFile(blob=await self._save(content), name=name, title=title)
 

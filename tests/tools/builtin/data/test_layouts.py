@@ -65,9 +65,9 @@ def test_a_format_keeps_its_leading_zeros(top, left):
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
-        ('name,amt\na,"1,234"\nb,"2,500"', "VARCHAR"),
+        ("name;amt\na;1,234\nb;2,500", "VARCHAR"),
         ("name,amt\na,1.234\nb,2.500", "VARCHAR"),
-        ('version,amt\n3.1,"1,234"\n3.2,"2,500"', "VARCHAR"),
+        ("version;amt\n3.1;1,234\n3.2;2,500", "VARCHAR"),
         (json.dumps([{"n": 1.5, "amt": "1,234"}] * 2), "VARCHAR"),
         (json.dumps([{"amt": 1.234}, {"amt": "n/a"}]), "DECIMAL(38,3)"),
         ('rate,amt\n1.5,"1,234"\n2.5,"2,500"', "BIGINT"),

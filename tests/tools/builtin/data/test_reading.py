@@ -13,7 +13,8 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from sayso import ToolError
 from sayso.redaction import Redactor
-from sayso_tools.builtin.data import export, workbooks
+from sayso_tools.builtin.data import archives
+from sayso_tools.builtin.data.exports import export
 from sayso_tools.builtin.data.reading import read_file
 from sayso_tools.builtin.data.sql import answer, selected
 from sayso_tools.builtin.data.stored import Layout, rows_of
@@ -26,9 +27,8 @@ quick = settings(max_examples=25, derandomize=True, deadline=None)
 
 
 def read(data, name="a.csv"):
-    return read_file(
-        name, data.encode() if isinstance(data, str) else data, Redactor([SECRET]).text
-    )
+    data = data.encode() if isinstance(data, str) else data
+    return read_file(name, data, clean=Redactor([SECRET]).text)[0]
 
 
 def saved(save, *args, **options):
@@ -201,7 +201,7 @@ def test_a_refusal_names_its_cause(name, make, cause):
 
 
 def test_a_zip_bomb_is_refused(monkeypatch):
-    monkeypatch.setattr(workbooks, "_UNPACKED", 10**6)
+    monkeypatch.setattr(archives, "_UNPACKED", 10**6)
     with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(2 * 10**6))
     with pytest.raises(ToolError, match="unpacks"):
@@ -209,4 +209,4 @@ def test_a_zip_bomb_is_refused(monkeypatch):
 
 
 def test_an_export_holds_no_formula():
-    assert export("t", read("a,b\n=1+1,-5\n")[0]) == ("t.csv", "a,b\r\n'=1+1,-5\r\n")
+    assert export("t", read("a,b\n=1+1,-5\n")[0]) == ("t.csv", "\ufeffa,b\r\n'=1+1,-5\r\n")

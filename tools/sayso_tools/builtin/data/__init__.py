@@ -6,10 +6,13 @@ tools, sql, pages, charts                  `query`, `read_result` and `chart`
 child, worker, wire                        the child process
 reading                                    tells what a file is, and picks its reader
 delimited, workbooks, padding, documents   readers of CSV, spreadsheets and JSON
-images, pdfs, canvases, texts              readers of the rest
-grids, totals                              finds the table among the rows
+images, pdfs, canvases, office, texts      readers of the rest
+archives                                   unpacks, up to a limit
+grids, headers, remarks, totals            finds the table among the rows
 columns, column_types, numbers, dates      gives each column a type
+timespans                                  reads hours and minutes
 tables, keywords, stored                   the stored form
+exports                                    CSV and xlsx for people
 """
 
 import asyncio
@@ -17,13 +20,21 @@ from collections.abc import Callable
 from typing import Any
 
 from sayso_tools.builtin.data import child
-from sayso_tools.builtin.data.stored import Clean, export
+from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines
 from sayso_tools.builtin.data.tools import chart, query, read_result
-from sayso_tools.contract import MAX_FILE_BYTES, Dataset, Media, Tool, ToolError
+from sayso_tools.contract import LEGACY_ENCODING, MAX_FILE_BYTES, Dataset, Media, Tool, ToolError
 from sayso_tools.python.decorator import make_tool
 
-__all__ = ["DATA_TOOLS", "RESULT_TOOLS", "digest_result", "export", "fit_image", "read_upload"]
+__all__ = [
+    "DATA_TOOLS",
+    "RESULT_TOOLS",
+    "as_workbook",
+    "digest_result",
+    "fit_image",
+    "read_pdf_text",
+    "read_upload",
+]
 
 
 _IN_WORDS: dict[object, Callable[..., str]] = {
@@ -56,11 +67,22 @@ async def digest_result(text: str, clean: Clean) -> Dataset:
     return dataset
 
 
-async def read_upload(name: str, data: bytes, clean: Clean) -> list[Dataset | Media]:
-    """`clean` redacts text. Raises ToolError with a sentence that is fit to show."""
+async def read_upload(
+    name: str, data: bytes, clean: Clean, legacy: str = LEGACY_ENCODING
+) -> tuple[list[Dataset | Media], str]:
+    """What a file holds, and what to tell people if it was read in the `legacy` encoding.
+
+    `clean` redacts text. Raises ToolError with a sentence that is fit to show.
+    """
     _check_size(data)
-    parts: list[Dataset | Media] = await child.run("reading:read_file", name, data, clean=clean)
-    return parts
+    parts, assumption = await child.run("reading:read_file", name, data, legacy, clean=clean)
+    return parts, assumption
+
+
+async def read_pdf_text(data: bytes) -> str:
+    """It is not redacted. Raises ToolError."""
+    _check_size(data)
+    return str(await child.run("pdfs:pdf_text", data))
 
 
 async def fit_image(data: bytes) -> Media:
@@ -68,6 +90,12 @@ async def fit_image(data: bytes) -> Media:
     _check_size(data)
     media: Media = await child.run("images:read_image", data)
     return media
+
+
+async def as_workbook(table: Dataset | str) -> bytes:
+    """A stored table, or redacted CSV, as xlsx. Raises ToolError."""
+    workbook: bytes = await child.run("exports:workbook_of", table)
+    return workbook
 
 
 def _check_size(data: bytes) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from sayso_tools.builtin.data.column_types import Reading, Unclear
 from sayso_tools.builtin.data.dates import read_dates
-from sayso_tools.builtin.data.numbers import Number, mark_of, read_numbers
+from sayso_tools.builtin.data.numbers import BY_CUSTOM, Number, mark_of, read_numbers
+from sayso_tools.builtin.data.timespans import read_timespans
 
 MISSING = {"NULL", "null", "None", "N/A", "n/a", "NA", "#N/A", "NaN", "nan", "-", "\u2013", "\\N"}
 MISSING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
@@ -20,13 +21,17 @@ class Column:
     notes: list[str] = field(default_factory=list)
 
 
-def read_columns(names: list[str], cells: list[list[str]]) -> list[Column]:
+def read_columns(
+    names: list[str], cells: list[list[str]], is_comma_separated: bool
+) -> list[Column]:
     # One file has one way to write numbers, so a column that is clear speaks for the others.
     marks = {
         mark_of(_values(_written(column[:1000])))
         for name, column in zip(names, cells, strict=True)
         if not _VERSION.search(name)
     } - {""}
+    if not marks and is_comma_separated:
+        marks = {BY_CUSTOM}
     mark = marks.pop() if len(marks) == 1 else ""
     return [_read(name, column, mark) for name, column in zip(names, cells, strict=True)]
 
@@ -49,7 +54,10 @@ def _read(name: str, cells: list[str], mark: str) -> Column:
         mark = Number.MARK
     try:
         reading = values and (
-            _read_flags(values) or read_numbers(values, mark) or read_dates(values)
+            _read_flags(values)
+            or read_timespans(name, values, cells)
+            or read_numbers(values, mark)
+            or read_dates(values)
         )
     except Unclear as why:
         return Column(name, cells, notes=[f"kept as text, since {why}"])

@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from sayso_tools.builtin.data.grids import find_table, kind_of
+from sayso_tools.builtin.data.grids import find_table
+from sayso_tools.builtin.data.headers import are_labels, years_in
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.tables import MAX_COLUMNS, as_dataset
 from sayso_tools.contract import Dataset
 
 _DELIMITERS = "\t;|,"  # A tie goes to the first, since the comma is also a decimal mark.
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]+')
+_QUOTED = re.compile(r'^"[^"\n]*\d,\d', re.M)
 _NAME = re.compile(r"([^\W\d][\w()/%.#$€£?-]*( [\w()/%.#$€£?-]+){0,4})?")
 
 
@@ -36,6 +38,8 @@ def read_delimited(text: str, clean: Clean, *, expected: bool) -> Dataset | None
         return None
     del rows
     table.notes += notes
+    # In a single column, only a separating comma would have called for quotes.
+    table.is_comma_separated = delimiter == "," or (width == 1 and bool(_QUOTED.search(text)))
     return as_dataset(table, clean)
 
 
@@ -71,7 +75,7 @@ def _regular(sample: list[list[str]]) -> list[list[str]]:
 
 def _fit(sample: list[list[str]]) -> float:
     rows = _regular(sample)
-    has_header = len(rows) > 1 and not any(map(kind_of, rows[0]))
+    has_header = len(rows) > 1 and are_labels(rows[0])
     return len(rows) * (1.1 if has_header else 1)
 
 
@@ -90,6 +94,8 @@ def _is_plainly_a_table(sample: list[list[str]]) -> bool:
     if len(rows) < 3 or len(sample) - len(rows) > max(len(sample) / 20, min(len(rows) / 2, 3)):
         return False
     header = next((row for row in rows if all(row[1:])), rows[0])
+    years = years_in(header)
     shapes = [[re.sub(r"\d+", "0", cell) for cell in row] for row in (header, rows[-1])]
-    differs = all(name != cell for name, cell in zip(*shapes, strict=True) if name)
-    return differs and all(header[1:]) and all(_NAME.fullmatch(name.strip()) for name in header)
+    named = [at for at in range(len(header)) if at not in years]
+    differs = all(shapes[0][at] != shapes[1][at] for at in named if header[at])
+    return differs and all(header[1:]) and all(_NAME.fullmatch(header[at].strip()) for at in named)

@@ -5,6 +5,9 @@ from decimal import Decimal
 
 from sayso_tools.builtin.data.column_types import Reading, Unclear
 
+BY_CUSTOM = "custom"
+"""In place of a mark: where commas separate cells, a decimal comma is seldom used."""
+
 
 class Number(str):
     """The digits of what its source says is a number, so "1.234" is in no doubt."""
@@ -16,10 +19,12 @@ class Number(str):
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr|zł)"
 _DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+\u2212])?(?P<before>{_UNIT})?\s?(?P<inner>-)?"
+    rf"(?P<open>\()?(?P<sign>[-+\u2212])?(?P<before>{_UNIT})?\s*+"
+    r"(?P<late>\()?(?P<inner>-)?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]{1,3})?)"
-    rf"(?P<last>-)?\s?(?P<after>{_UNIT})?(?(open)\))"
+    rf"(?P<last>-)?(?(late)\))\s*+(?P<after>{_UNIT})?(?(open)\))"
 )
+_ZERO = re.compile(rf"{_UNIT}\s*[-\u2013]|[-\u2013]\s*{_UNIT}")  # Excel's accounting format.
 _GROUPING = re.compile(r"[.,'\u2019\s]")
 _NAMES = {".": "point", ",": "comma"}
 
@@ -36,8 +41,8 @@ _STYLES = {".": _style(".", ","), ",": _style(",", r"\.")}
 
 def mark_of(values: set[str]) -> str:
     """The decimal mark that these values prove, if they do."""
-    marks = _fitting([match["digits"] for match in map(_DRESSED.fullmatch, values) if match])
-    return marks[0] if len(marks) == 1 and all(map(_DRESSED.fullmatch, values)) else ""
+    marks = _fitting([match["digits"] for match in map(_undress, values) if match])
+    return marks[0] if len(marks) == 1 and all(map(_undress, values)) else ""
 
 
 def read_numbers(values: set[str], mark: str) -> Reading | None:
@@ -46,7 +51,7 @@ def read_numbers(values: set[str], mark: str) -> Reading | None:
         return Reading("BIGINT")
     digits, negative, units = {}, set(), set()
     for value in values:
-        if match := _DRESSED.fullmatch(value):
+        if match := _undress(value):
             digits[value] = match["digits"]
             units.add(match["before"] or match["after"])
             if _is_negative(match):
@@ -68,10 +73,18 @@ def read_numbers(values: set[str], mark: str) -> Reading | None:
     if mark == Number.MARK:
         marks = ["."]
     elif len(marks) > 1 and any("." in each or "," in each for each in digits.values()):
-        if not mark:
+        if mark == BY_CUSTOM and not any("." in each for each in digits.values()):
+            marks = ["."]
+            notes.append("commas are assumed to mark thousands, not decimals")
+        elif mark in _NAMES:
+            marks = [mark]
+            notes.append(f"read with a decimal {_NAMES[mark]}, going by the rest of the file")
+        else:
             raise Unclear("it is ambiguous whether , or . marks decimals or thousands")
-        marks = [mark]
-        notes.append(f"read with a decimal {_NAMES[mark]}, going by the rest of the file")
+    if any(map(_ZERO.fullmatch, values)):
+        notes.append("a dash beside a currency is read as 0")
+    if any("(" in value for value in negative):
+        notes.append("parentheses are read as a minus")
     plain = {
         value: ("-" if value in negative else "") + _plain(digits[value], marks[0])
         for value in values
@@ -83,14 +96,20 @@ def read_numbers(values: set[str], mark: str) -> Reading | None:
 def amount_of(cell: str, mark: str) -> Decimal | None:
     """Good for checking a sum, not for storing: with no `mark`, it takes the point."""
     mark = "." if isinstance(cell, Number) else mark or "."
-    match = _DRESSED.fullmatch(cell.strip())
+    match = _undress(cell.strip())
     if not match or not _STYLES[mark].fullmatch(match["digits"]):
         return None
     return Decimal(("-" if _is_negative(match) else "") + _plain(match["digits"], mark))
 
 
+def _undress(value: str) -> re.Match[str] | None:
+    if (match := _DRESSED.fullmatch(value)) or not _ZERO.fullmatch(value):
+        return match
+    return _DRESSED.fullmatch(re.sub("[-\u2013]", "0", value))
+
+
 def _is_negative(match: re.Match[str]) -> bool:
-    return any(match.group("open", "inner", "last")) or match["sign"] in ("-", "\u2212")
+    return any(match.group("open", "late", "inner", "last")) or match["sign"] in ("-", "\u2212")
 
 
 def _fitting(digits: list[str]) -> list[str]:

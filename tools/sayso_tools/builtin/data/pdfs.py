@@ -15,7 +15,7 @@ _BYTES = 15_000_000
 
 def read_pdf(data: bytes, clean: Clean) -> Dataset | Media:
     pages, encrypted = _texts(data)
-    text = "".join(f"[Page {number}]\n{page}\n" for number, page in enumerate(pages, start=1))
+    text = _joined(pages)
     cleaned = clean(text)
     if len(pages) > _PAGES or len(data) > _BYTES:
         why = f"is over {_PAGES} pages or {_BYTES // 10**6} MB"
@@ -29,6 +29,17 @@ def read_pdf(data: bytes, clean: Clean) -> Dataset | Media:
         raise ToolError(f"The PDF {why}, and has no text to extract. Send the pages that matter.")
     about = f"This is only the text extracted from a PDF of {counted(len(pages), 'page')}"
     return as_lines(cleaned, f"{about}, because it {why}.")
+
+
+def pdf_text(data: bytes) -> str:
+    pages, _ = _texts(data)
+    if not any(page.strip() for page in pages):
+        raise ToolError("The PDF has no text to extract. It may be a scan.")
+    return f"[Only the text of a PDF of {counted(len(pages), 'page')}.]\n{_joined(pages)}"
+
+
+def _joined(pages: list[str]) -> str:
+    return "".join(f"[Page {number}]\n{page}\n" for number, page in enumerate(pages, start=1))
 
 
 def _texts(data: bytes) -> tuple[list[str], bool]:

@@ -13,7 +13,6 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from sayso_tools.contract import MAX_RESULT_BYTES, Dataset
-from sayso_tools.support.spreadsheets import as_cell
 
 Clean = Callable[[str], str]
 
@@ -48,11 +47,3 @@ def rows_of(dataset: Dataset) -> Iterator[list[str]]:
     body = io.BytesIO(dataset.body)
     body.seek(Layout.of(dataset).start)
     return csv.reader(io.TextIOWrapper(body, "utf-8", newline=""))
-
-
-def export(name: str, dataset: Dataset) -> tuple[str, str]:
-    """A file name and the whole content, for people: a table as CSV whose cells stay text."""
-    layout = Layout.of(dataset)
-    if layout.kind != "table":
-        return f"{name}.{'json' if layout.kind == 'json' else 'txt'}", dataset.body.decode()
-    return f"{name}.csv", as_csv(map(as_cell, row) for row in rows_of(dataset))

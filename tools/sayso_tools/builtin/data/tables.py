@@ -12,6 +12,7 @@ from sayso_tools.builtin.data.texts import SUMMARY_BYTES, clip, counted, listed,
 from sayso_tools.contract import REDACTED, Dataset
 
 MAX_COLUMNS = 2000
+HOW_IT_WAS_READ = "How it was read, to be said with any answer that this bears on:"
 _BATCH = 20_000
 _JOINT = "\x1f"
 
@@ -26,13 +27,14 @@ class DataTable:
     """What stood beside the rows: a title, a total, or an object's other keys."""
     nested: set[int] = field(default_factory=set)
     """The columns that hold JSON."""
+    is_comma_separated: bool = False
 
 
 def as_dataset(table: DataTable, clean: Clean, room: int = SUMMARY_BYTES) -> Dataset:
     for cells in (table.names, *table.columns):
         _redact(cells, clean)
     names = _distinct(table.names)
-    columns = read_columns(names, table.columns)
+    columns = read_columns(names, table.columns, table.is_comma_separated)
     for index in table.nested:
         if not any(REDACTED in cell for cell in columns[index].cells):  # It may have broken them.
             columns[index].type = "JSON"
@@ -44,9 +46,9 @@ def as_dataset(table: DataTable, clean: Clean, room: int = SUMMARY_BYTES) -> Dat
         f"Table, {counted(len(columns[0].cells), 'row')}, {counted(len(names), 'column')}, "
         f"{size_of(body)}.",
         "Columns: " + listed([f"{_sql(each.name)} {each.type}" for each in columns], room * 2 // 5),
-        *table.notes,
-        *_notes(columns, room // 4),
     ]
+    if notes := [*table.notes, *_notes(columns, room // 4)]:
+        lines += [HOW_IT_WAS_READ, *notes]
     if around:
         lines.append("Beside the rows: " + clip(around.decode().strip(), room // 7))
     return Dataset(body, layout.dump(), _with_preview("\n".join(lines), columns, room))

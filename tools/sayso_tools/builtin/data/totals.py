@@ -1,41 +1,61 @@
-"""Tell rows of totals, which would count twice in sums, from rows that only sound like one."""
+"""Tell rows of totals, which would count twice in sums, from rows that only look like one."""
 
 import re
-from collections import defaultdict
+from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import islice
 
+from sayso_tools.builtin.data.headers import Cells, filled
 from sayso_tools.builtin.data.numbers import amount_of, mark_of
 from sayso_tools.builtin.data.texts import counted, listed
+from sayso_tools.builtin.data.timespans import Timespan, seconds_of
 
 _WORD = r"\b((sub)?totals?|totale|totaal|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?)\b"
 _MENTION = re.compile(_WORD)
 _ENDING = re.compile(rf"{_WORD}\W*$")
+_AVERAGE = re.compile(r"\s*(average|avg|mean|median|durchschnitt|mittelwert)\W*", re.I)
+_UNKNOWN = "?"  # In place of a label such as "All regions", or one in another language.
 _LONGEST_LABEL = 60
-
-Cells = list[str]
+_CENT = Decimal("0.01")
 
 
 def take_totals(rows: list[Cells]) -> tuple[list[Cells], list[str]]:
-    """Remove the totals that add up. Returns them, and notes on them and on their lookalikes."""
-    labels = {at: label for at, row in enumerate(rows) if (label := _label(row))}
+    """Remove the totals that add up. Returns them, and warnings of their lookalikes."""
+    averages: list[Cells] = []
+    while len(rows) > 2 and _is_average(rows[-1]):
+        averages.insert(0, rows.pop())
+    last, unnamed = len(rows) - 1, _unnamed(rows)
+    labels = dict.fromkeys(unnamed, "")
+    if last > 1 and not _words(rows[last]):
+        labels[last] = ""  # AutoSum, under columns that are all figures.
+    elif last > 1 and last not in labels and _is_largest(rows[last], rows[-21:-1]):
+        labels[last] = _UNKNOWN
+    labels |= {at: label for at, row in enumerate(rows) if (label := label_of(row))}
     figures = {at: found for at in labels if (found := _figures(rows[at]))}
-    proven = _proven(rows, labels, figures) if figures else set()
-    last = len(rows) - 1
+    proven, possible = _proven(rows, labels, figures) if figures else (set(), set())
     if last > 0 and _MENTION.fullmatch("".join(rows[last]).lower().strip(" :")):
         proven.add(last)  # A bare label, as beside formulas with no saved value.
     totals = [rows[at] for at in sorted(proven)]
     kept = [at for at in range(len(rows)) if at not in proven]
     rows[:] = [rows[at] for at in kept]
-    notes = [f"Left out of the table: {counted(len(totals), 'row')} of totals."] if totals else []
-    if doubtful := [str(rowid) for rowid, at in enumerate(kept) if at in figures]:
-        notes.append(
-            f"Beware: kept {counted(len(doubtful), 'row')} labelled like a total, but not the sum "
-            f"of the rows above. Check before summing: rowid {listed(doubtful, 60)}."
-        )
-    return totals, notes
+    _mark_timespans(rows, totals)
+    doubts = {
+        "labelled like a total, but not the sum of the rows above": {
+            at for at in figures if labels[at] not in ("", _UNKNOWN)
+        },
+        "not labelled as a total, which may be one": possible | ({last} & {*unnamed} & {*figures}),
+    }
+    notes = []
+    for why, doubtful in doubts.items():
+        if rowids := [str(rowid) for rowid, at in enumerate(kept) if at in doubtful]:
+            notes.append(
+                f"Beware: kept {counted(len(rowids), 'row')} {why}. "
+                f"Check before summing: rowid {listed(rowids, 60)}."
+            )
+    return totals + averages, notes
 
 
-def _label(row: Cells) -> str:
+def label_of(row: Cells) -> str:
     text = " ".join(row).lower()
     if not ("tota" in text or "sum" in text or "gesamt" in text):  # Quicker, for millions of rows.
         return ""
@@ -43,46 +63,145 @@ def _label(row: Cells) -> str:
     return next(filter(_MENTION.search, cells), "")
 
 
+def figure_of(cell: str, mark: str | None = None) -> Decimal | None:
+    """An amount, or a duration in seconds. Without a `mark`, either will do."""
+    if ":" in cell:
+        return None if (seconds := seconds_of(cell)) is None else Decimal(seconds)
+    amount = amount_of(cell, mark or "")
+    return amount_of(cell, ",") if amount is None and mark is None else amount
+
+
 def _figures(row: Cells) -> list[int]:
-    cells = enumerate(row)
-    return [at for at, cell in cells if any(amount_of(cell, mark) is not None for mark in ".,")]
+    return [at for at, cell in enumerate(row) if figure_of(cell) is not None]
 
 
-def _proven(rows: list[Cells], labels: dict[int, str], figures: dict[int, list[int]]) -> set[int]:
-    """A total sums the rows since the top or since an earlier total, so they can nest."""
-    marks = {
-        column: mark_of({cell for row in rows[:1000] for cell in _figure(row, column)})
+def _words(row: Cells) -> Cells:
+    return [cell for cell in row if cell.strip() and figure_of(cell) is None]
+
+
+def _is_average(row: Cells) -> bool:
+    words = _words(row)
+    return len(words) == 1 and bool(_AVERAGE.fullmatch(words[0]))
+
+
+def _unnamed(rows: list[Cells]) -> list[int]:
+    """Rows that lack what names most others, and that say nothing new."""
+    keys = [at for at, cell in enumerate(rows[0] if rows else ()) if cell.strip()]
+    found = set()
+    for key in {*keys[:1], *[at for at in keys if figure_of(rows[0][at]) is None][:2]}:
+        blank = [at for at, row in enumerate(rows) if key >= len(row) or not row[key].strip()]
+        if len(blank) * 2 < len(rows):
+            found |= {at for at in blank if _adds_no_word(rows[at], rows[at - 1])}
+    return sorted(found)
+
+
+def _adds_no_word(row: Cells, above: Cells) -> bool:
+    return not any(_words([cell]) for cell in row if cell not in above)
+
+
+def _is_largest(row: Cells, above: list[Cells]) -> bool:
+    """A quick test that spares most tables from being added up."""
+    return all(
+        abs(figure_of(cell) or Decimal()) <= abs(figure_of(row[at]) or Decimal())
+        for at in _figures(row)
+        for other in above
+        for cell in other[at : at + 1]
+    )
+
+
+@dataclass
+class _Tally:
+    """A column's running sum. A total sums the rows since the top or since an earlier total."""
+
+    mark: str
+    sum: Decimal = Decimal()
+    rows: int = 0
+    starts: dict[float, int] = field(default_factory=lambda: {0.0: 0})
+    """The running sums where a group can start, and how many rows came before."""
+
+    def rows_in(self, total: Decimal, unit: Decimal) -> int:
+        """How many rows add up to it, if each may have been rounded to `unit`."""
+        wanted = _key(self.sum - total)
+        if wanted in self.starts:
+            return self.rows - self.starts[wanted]
+        for start in (0.0, *islice(reversed(self.starts), 50)) if unit else ():
+            count = self.rows - self.starts[start]
+            slack = float(min(unit * count / 2, abs(total) / 100))
+            if count > 1 and round(abs(start - wanted), 6) <= slack:
+                return count
+        return 0
+
+
+def _proven(
+    rows: list[Cells], labels: dict[int, str], figures: dict[int, list[int]]
+) -> tuple[set[int], set[int]]:
+    """The totals, and the rows that add up others but may do so by chance."""
+    tallies = {
+        column: _Tally(mark_of({cell for row in rows[:1000] for cell in _figure(row, column)}))
         for column in set().union(*figures.values())
     }
-    sums: dict[int, Decimal] = defaultdict(Decimal)
-    # For each column, its running sums where a group can start, and how many rows came before.
-    starts = {column: {0.0: 0} for column in marks}
-    proven: set[int] = set()
+    proven, possible = set[int](), set[int]()
     for at, row in enumerate(rows[: max(figures) + 1]):
         amounts = {
-            column: amount_of(row[column], mark) or Decimal()
-            for column, mark in marks.items()
-            if column < len(row)
+            column: figure_of(row[column] if column < len(row) else "", tally.mark) or Decimal()
+            for column, tally in tallies.items()
         }
         if at in figures:
-            # "Total Energies" may equal the one row above it by chance.
-            latest = at - len(proven) - (1 if _ENDING.search(labels[at]) else 2)
-            if any(amounts.values()) and all(
-                starts[column].get(_key(sums[column] - amounts[column]), at) <= latest
+            label, is_last = labels[at], at == len(rows) - 1
+            has_gaps = filled(row) < filled(rows[0])
+            is_named = bool(_ENDING.search(label))
+            stands_out = is_last or has_gaps or (is_named and len(_words(row)) == 1)
+            counts = {
+                column: tallies[column].rows_in(amount, _unit(amount, label) * stands_out)
                 for column in figures[at]
-            ):
+                if (amount := amounts[column])
+            }
+            # "Total Energies" may equal the one row above it by chance, and 3 may follow 1 and 2.
+            needed = 1 if is_named else 2 if label or has_gaps else 4
+            # A margin, a price or a year in a total is no sum.
+            is_partly = any(
+                count >= (2 if label else 4)
+                and (_is_telling(amounts[column]) or (label and is_last))
+                for column, count in counts.items()
+            )
+            fewest = min(counts.values(), default=0)
+            if label == _UNKNOWN:
+                if fewest > 3 or (fewest > 1 and any(map(_is_telling, amounts.values()))):
+                    possible.add(at)
+            elif fewest >= needed or (is_partly and stands_out and (label or has_gaps)):
                 proven.add(at)
-        if at not in proven:
-            for column, amount in amounts.items():
-                sums[column] += amount
-        if at in labels:
-            for column in marks:
-                starts[column].setdefault(_key(sums[column]), at + 1 - len(proven))
-    return proven
+            elif not label and (fewest > 1 or is_partly):
+                possible.add(at)
+        for column, tally in tallies.items():
+            if at not in proven:
+                tally.sum += amounts[column]
+                tally.rows += 1
+            if at in proven or labels.get(at):
+                tally.starts.setdefault(_key(tally.sum), tally.rows)
+    return proven, possible
+
+
+def _unit(total: Decimal, label: str) -> Decimal:
+    """Its last place. Only a label makes up for more than cents."""
+    unit = Decimal(1).scaleb(int(total.as_tuple().exponent))
+    return unit if label else min(unit, _CENT)
+
+
+def _is_telling(amount: Decimal) -> bool:
+    """Small whole numbers often add up by chance."""
+    return abs(amount) >= 100 or bool(amount % 1)
 
 
 def _figure(row: Cells, column: int) -> Cells:
     return [cell.strip() for cell in row[column : column + 1] if _figures([cell])]
+
+
+def _mark_timespans(rows: list[Cells], totals: list[Cells]) -> None:
+    """Nobody adds up times of day."""
+    for column in {at for row in totals for at, cell in enumerate(row) if seconds_of(cell)}:
+        for row in rows:
+            if column < len(row) and seconds_of(row[column]) is not None:
+                row[column] = Timespan(row[column].strip())
 
 
 def _key(amount: Decimal) -> float:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import regex
 
-from sayso_tools.support.encodings import detect_encoding
+from sayso_tools.support.encodings import Encoding, detect_encoding
 
 OUTPUT_CHARS = 24_000
 """What a tool fills with content. Its notes and the end of a word come on top."""
@@ -22,13 +22,13 @@ _NEXT_GAP = regex.compile(r"""[\s"',<>]""")
 _PREVIOUS_GAP = regex.compile(_NEXT_GAP.pattern, regex.REVERSE)
 
 
-def text_lines(file: BinaryIO) -> Iterator[str] | None:
-    """The file's lines with plain newlines, or None if it is binary."""
-    encoding = detect_encoding(file.read(_SAMPLE_BYTES))
+def text_lines(file: BinaryIO, legacy: str) -> tuple[Iterator[str], Encoding] | None:
+    """The file's lines with plain newlines and its encoding, or None if it is binary."""
+    encoding = detect_encoding(file.read(_SAMPLE_BYTES), legacy)
     if encoding is None:
         return None
     file.seek(len(encoding.bom))
-    return _bounded_lines(io.TextIOWrapper(file, encoding.codec, errors="replace"))
+    return _bounded_lines(io.TextIOWrapper(file, encoding.codec, errors="replace")), encoding
 
 
 def word_start(text: str, index: int) -> int:

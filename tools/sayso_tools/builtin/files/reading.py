@@ -11,6 +11,7 @@ from pydantic import Field
 from sayso_tools.builtin.files.lines import OUTPUT_CHARS, text_lines, word_end
 from sayso_tools.builtin.files.workspace import Workspace, disk_errors
 from sayso_tools.contract import ToolContext, ToolError
+from sayso_tools.support.encodings import footnote
 
 _Ordinal = Annotated[int, Field(ge=1, le=10**9)]
 
@@ -59,10 +60,11 @@ def read_file(
         raise ToolError("end_line comes before start_line.")
     workspace = Workspace.of(ctx)
     with disk_errors(path), workspace.open(workspace.locate(path)) as file:
-        lines = text_lines(file)
-        if lines is None:
+        opened = text_lines(file, ctx._legacy_encoding)
+        if opened is None:
             size = os.fstat(file.fileno()).st_size
             raise ToolError(f"{path} is a binary file of {size:,} bytes, and cannot be shown.")
+        lines, encoding = opened
         skipped = sum(1 for _ in islice(lines, start_line - 1))
         first = next(lines, None)
         if first is None and start_line == 1:
@@ -70,9 +72,9 @@ def read_file(
         if first is None:
             raise ToolError(f"{path} ends at line {skipped}.")
         if len(first) > OUTPUT_CHARS or part > 1:
-            return _part_of_line(first, start_line, part)
+            return _part_of_line(first, start_line, part) + footnote(encoding)
         wanted = None if end_line is None else end_line - start_line
-        return _page(chain([first], islice(lines, wanted)), start_line)
+        return _page(chain([first], islice(lines, wanted)), start_line) + footnote(encoding)
 
 
 def _page(lines: Iterator[str], start_line: int) -> str:

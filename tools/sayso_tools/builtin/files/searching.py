@@ -13,6 +13,7 @@ from pydantic import Field
 from sayso_tools.builtin.files.lines import OUTPUT_CHARS, text_lines, word_end, word_start
 from sayso_tools.builtin.files.workspace import Workspace, disk_errors
 from sayso_tools.contract import ToolContext, ToolError
+from sayso_tools.support.encodings import footnote
 
 SEARCH_SECONDS = 10.0
 
@@ -37,7 +38,7 @@ def grep(
         glob: In a folder, search only files whose name or path matches this, such as "*.py".
         ignore_case: Match upper and lower case alike.
     """
-    search = _Search(Workspace.of(ctx), _compile(pattern, ignore_case))
+    search = _Search(Workspace.of(ctx), _compile(pattern, ignore_case), ctx._legacy_encoding)
     shown: list[str] = []
     room = OUTPUT_CHARS
     with disk_errors(path):
@@ -51,14 +52,16 @@ def grep(
         except TimeoutError:
             shown.append(f"[Stopped after {SEARCH_SECONDS:g} seconds, unfinished. {_NARROW}]")
     skipped = f"\n[Binary or unreadable files skipped: {search.skipped}.]" if search.skipped else ""
-    return ("\n".join(shown) or "[No matches.]") + skipped
+    return ("\n".join(shown) or "[No matches.]") + skipped + search.footnote
 
 
 class _Search:
-    def __init__(self, workspace: Workspace, pattern: regex.Pattern[str]) -> None:
+    def __init__(self, workspace: Workspace, pattern: regex.Pattern[str], legacy: str) -> None:
         self.workspace = workspace
         self.skipped = 0
+        self.footnote = ""
         self._pattern = pattern
+        self._legacy = legacy
         self._deadline = time.monotonic() + SEARCH_SECONDS
 
     def matches(self, top: Path, glob: str) -> Iterator[str]:
@@ -82,12 +85,15 @@ class _Search:
     def _matches_in(self, entry: Path, place: Path) -> Iterator[str]:
         name = self.workspace.name_of(entry)
         with self.workspace.open(place) as file:
-            lines = text_lines(file)
-            if lines is None:
+            opened = text_lines(file, self._legacy)
+            if opened is None:
                 raise ToolError(f"{name} is a binary file, and cannot be searched.")
+            lines, encoding = opened
             for number, line in enumerate(lines, 1):
                 text = line.removesuffix("\n")
                 if match := self._pattern.search(text, timeout=self._seconds_left()):
+                    if note := footnote(encoding):
+                        self.footnote = f"\n\n{name}: {note.strip()}"
                     yield f"{name}:{number}: {_excerpt(text, match.start())}"
 
     def _seconds_left(self) -> float:

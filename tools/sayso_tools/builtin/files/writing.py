@@ -107,7 +107,7 @@ def _load(path: str, ctx: ToolContext) -> _Target:
         raise ToolError(f"{name} is too large to change: over {LARGEST_FILE_BYTES:,} bytes.")
     if not os.access(place, os.W_OK):  # Replacing a file would ignore its own permissions.
         raise ToolError(f"{name} is read-only.")
-    text, encoding = decode_text(data) or ("", None)
+    text, encoding = decode_text(data, ctx._legacy_encoding) or ("", None)
     return _Target(place, name, data, text, encoding)
 
 

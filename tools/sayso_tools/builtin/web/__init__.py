@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 
 from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.builtin.web.urls import hostname, web_url
-from sayso_tools.contract import Arguments, Output, Tool
+from sayso_tools.contract import Arguments, Output, Tool, ToolContext
 from sayso_tools.python.decorator import make_tool
 from sayso_tools.support.calling import in_own_thread
 
@@ -21,7 +21,7 @@ _Url = Annotated[str, Field(max_length=8_000), AfterValidator(lambda url: str(we
 
 
 def web_tools(config: Fetch) -> list[Tool]:
-    async def fetch_url(url: _Url) -> str | Output:
+    async def fetch_url(url: _Url, ctx: ToolContext) -> str | Output:
         """Read a public web page as Markdown, or a text, JSON, CSV or image file as it is.
 
         Args:
@@ -31,9 +31,9 @@ def web_tools(config: Fetch) -> list[Tool]:
         await in_own_thread(lambda: import_module("sayso_tools.builtin.web.fetching"))
         from sayso_tools.builtin.web.fetching import fetch
 
-        return await fetch(web_url(url), config)
+        return await fetch(web_url(url), config, ctx._legacy_encoding)
 
-    def describe(url: str) -> str:
+    def describe(url: str, ctx: ToolContext) -> str:
         return f"Fetch a page from {hostname(web_url(url))}"
 
     def needs_approval(arguments: Arguments) -> bool:
@@ -44,4 +44,6 @@ def web_tools(config: Fetch) -> list[Tool]:
             return True
 
     tool = make_tool(fetch_url, risk="read", describe=describe, built_in=True)
-    return [replace(tool, needs_approval=needs_approval)]
+    # The docstring is in the fingerprint that open cards hold, so news of PDFs goes here.
+    description = f"{tool.description} A PDF comes as its text."
+    return [replace(tool, description=description, needs_approval=needs_approval)]

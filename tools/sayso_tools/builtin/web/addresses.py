@@ -1,5 +1,6 @@
 """Keep `fetch_url` away from this machine and the networks behind its firewall."""
 
+import asyncio
 import socket
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -23,6 +24,15 @@ def is_permitted(text: str, allowed: Sequence[Network] = ()) -> bool:
     if address.is_multicast or any(address in network for network in _LOOK_PUBLIC):
         return False
     return address.is_global and (address.version == 4 or address in _GLOBAL_IPV6)
+
+
+async def resolves_privately(host: str, allowed: Sequence[Network]) -> bool:
+    """All that can be checked before a proxy, which looks the name up again for itself."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (socket.gaierror, UnicodeError):  # In many networks only the proxy knows outside names.
+        return False
+    return not all(is_permitted(str(address[0]), allowed) for *_, address in found)
 
 
 def _destination(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

@@ -36,22 +36,24 @@ class HttpResponse:
     location: str | None
     body: bytes = field(repr=False)
 
-    async def text(self) -> str | None:
+    async def text(self, legacy: str) -> str | None:
         if self.media_type == "application/pdf":  # Its first bytes pass for text.
             return None
-        return await in_own_thread(lambda: text_of(self.body, self.charset))
+        return await in_own_thread(lambda: text_of(self.body, legacy, self.charset))
 
-    async def result(self) -> str | Output:
+    async def result(self, legacy: str) -> str | Output:
         """The body alone, so that JSON or CSV can be stored as a table."""
         if not self.body:
             return self.status_line
         if self.media_type in _IMAGES:
             return Output(f"{self.status_line}: an image.", images=[self.body])
         size = f"{len(self.body):,} bytes of {self.media_type}"
-        return await self.text() or f"{self.status_line}: {size}, which cannot be shown as text."
+        return (
+            await self.text(legacy) or f"{self.status_line}: {size}, which cannot be shown as text."
+        )
 
-    async def complaint(self) -> str:
-        return f"{self.status_line}\n{await self.text() or ''}".strip()
+    async def complaint(self, legacy: str) -> str:
+        return f"{self.status_line}\n{await self.text(legacy) or ''}".strip()
 
 
 async def send(
@@ -60,15 +62,17 @@ async def send(
     *,
     headers: Sequence[tuple[str, str]] = (),
     json: Any = None,
+    proxy: str | None = None,
     socket_factory: aiohttp.SocketFactoryType | None = None,
 ) -> HttpResponse:
-    """Follows no redirect, and uses no proxy."""
+    """Follows no redirect, and takes no proxy from the environment."""
     connector = aiohttp.TCPConnector(socket_factory=socket_factory)
     try:
         async with (
             aiohttp.ClientSession(
                 connector=connector,
                 timeout=_TIMEOUT,
+                proxy=proxy,
                 headers={"User-Agent": "Sayso"},
                 middlewares=[_once],
             ) as session,
@@ -78,8 +82,11 @@ async def send(
             body = await _read(got, line)
             location = got.headers.get("Location")
             return HttpResponse(got.status, line, got.content_type, got.charset, location, body)
+    except aiohttp.ClientHttpProxyError as error:
+        raise Unreachable(f"The proxy refused to connect: HTTP {error.status}.") from None
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-        raise Unreachable(f"Could not connect: {_reason(error)}.") from None
+        route = " through the proxy" if proxy else ""
+        raise Unreachable(f"Could not connect{route}: {_reason(error)}.") from None
     except aiohttp.InvalidURL:
         raise Unreachable("Could not connect: the host is not a valid name or address.") from None
     except aiohttp.ClientError as error:

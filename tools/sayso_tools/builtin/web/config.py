@@ -5,7 +5,7 @@ from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Annotated
 
-from pydantic import AfterValidator, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator
 from yarl import URL
 
 from sayso_tools.builtin.web.urls import hostname
@@ -29,9 +29,21 @@ def _network(written: object) -> Network:
         raise ValueError('expected an address, or a network such as "10.20.0.0/16"') from None
 
 
+def _proxy(written: str) -> str:
+    with suppress(ValueError):
+        url = URL(written)
+        if url.scheme in ("http", "https") and url.host and url.port and url.path_qs == "/":
+            return written
+    raise ValueError('expected an HTTP proxy, such as "http://proxy.example.com:3128"')
+
+
+Proxy = Annotated[Text, AfterValidator(_proxy)]
+
+
 class Fetch(Table):
     hosts: tuple[Annotated[Text, AfterValidator(_host)], ...] = ()
     allow_networks: tuple[Annotated[Network, PlainValidator(_network)], ...] = ()
+    proxy: Proxy | None = Field(default=None, repr=False)
 
     def lists(self, url: URL) -> bool:
         host = hostname(url)
