@@ -21,7 +21,7 @@ from sayso_handlers.standins.slack.faults import (
     SignInPage,
 )
 from tests.support.process import eventually
-from tests.support.team import ANA, BEN, DEV, OPS, done, think
+from tests.support.team import ANA, BEN, DEV, OPS, Slow, done, think
 
 READ, WRITE = call("count_stock"), ScriptedReply(think(), call("order_crates", crates=12))
 ACCEPT = text(json.dumps({"verdict": "accept", "reason": "It adds up.", "confidence": 0.9}))
@@ -334,3 +334,31 @@ async def test_a_model_that_goes_on_and_on_stays_within_the_bound(office):
     prompts = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     assert sum(usage[key] for usage in office.model.usages for key in prompts) <= 80_000
     assert {request.body["max_tokens"] for request in office.model.requests} == {4_000}
+
+
+async def test_a_local_model_that_writes_its_calls_in_lines(office):
+    office.model.platform = "llama.cpp"
+    office.configure(
+        f'[provider]\nname = "local"\nurl = "{office.model.url}"\n'
+        '[agent]\nmodel = "local-model"\nprotocol = "prefix"\n'
+    )
+    lines = ["count_stock {}", 'order_crates {"crates": 12}', 'done {"summary": "12."}']
+    read, write, finish = (text(f"Action: {line}") for line in lines)
+    rows = await unattended(office, steps=[read, write, ACCEPT, finish])
+    assert_rows(rows, {"skip thinking": "", "skip cache": ""})
+    assert "The cost is unknown." in office.log
+
+
+async def test_a_model_that_finishes_with_text_and_a_table_in_json(office):
+    office.configure('[agent]\nfinish = "text"\n')
+    process = begin(office, "--wait", "0", "--json", steps=[READ, WRITE, ACCEPT, text("12.")])
+    assert await process.ended() == 0
+    rows = json.loads(process.output[process.output.index("[\n") :])
+    assert [row["check"] for row in rows if row["status"] != "ok"] == ["click"]
+
+
+async def test_it_can_be_interrupted_while_the_model_thinks(office):
+    process = begin(office, "--wait", "0", steps=[Slow(READ)])
+    await office.model.until(lambda: office.model.requests, 60)
+    process.signal(signal.SIGINT)
+    assert "fail rehearsal" in await ended(office, process)

@@ -69,10 +69,13 @@ async def check_reaction(venue: Venue) -> Observation:
 
 
 async def check_status(venue: Venue) -> Observation:
-    for status in (RunStatus.WORKING, RunStatus.WAITING, RunStatus.FINISHED):
+    statuses = (RunStatus.WORKING, RunStatus.WAITING, RunStatus.FINISHED)
+    for status in statuses:
         parcel = await venue.send(Status(status=status, title="A rehearsal"))
         if trouble := parcel.trouble("status", f"set the status to {status}"):
             return trouble if parcel.problem else replace(trouble, remedy=_NO_STATUS)
+    if len(venue.api.answers("agents_sessions_setStatus")) < len(statuses):
+        return Observation("skip", "status", "Slack's allowance had none to spare")
     return Observation("ok", "status", "Set to working, to waiting and to finished")
 
 

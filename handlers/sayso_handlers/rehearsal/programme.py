@@ -40,7 +40,7 @@ class Programme:
 
     def __str__(self) -> str:
         most = most_usd(self.settings, self.conduct)
-        cost = "an unknown price" if most is None else dollars(math.ceil(most * 100) / 100)
+        cost = "unknown" if most is None else f"{dollars(math.ceil(most * 100) / 100)} at most"
         host, port = self.address
         way = "Socket Mode" if self.settings.env.slack_app_token else f"HTTP at {host}:{port}"
         steps = [
@@ -48,7 +48,8 @@ class Programme:
             "file, and then delete it. Everyone there can see it meanwhile;",
             self.wait and f"wait up to {self.wait} seconds for your click and form, over {way};",
             f"send a made-up task to {', '.join(models_of(self.conduct))}. That takes at most "
-            f"{ALLOWANCE.prompt:,} tokens in and {ALLOWANCE.output_tokens:,} out, for {cost}.",
+            f"{ALLOWANCE.prompt:,} tokens in and {ALLOWANCE.output_tokens:,} out. "
+            f"The cost is {cost}.",
         ]
         listed = "".join(f"- {step}\n" for step in steps if step)
         return f"This will:\n{listed}It uses neither your tools nor your database."
