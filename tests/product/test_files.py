@@ -65,10 +65,9 @@ async def test_a_large_result_gives_an_exact_total_while_others_are_served(team)
     thread = await team.ask()
     await eventually(lambda: team.query("SELECT 1 FROM calls WHERE tool = 'read_orders'"))
     await (await team.ask("hello", user=BEN, channel=DEV)).says("Hello.")
-    assert not thread.saying("200000")
-
     total = sum(Decimal(number % 1000) / 100 for number in range(200_000))
-    assert f"{total:.2f}" in text_of(await thread.says("200000", timeout=90))
+    assert not thread.saying(f"{total:.2f}")
+    assert "200000" in text_of(await thread.says(f"{total:.2f}", timeout=90))
     last = team.model.requests[-1]
     assert "Stored as result_1" in last.text and rough_tokens(last) < 3000
 
