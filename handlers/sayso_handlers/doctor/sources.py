@@ -64,6 +64,8 @@ def _check_servers(definition: Definition, sources: Sources) -> Iterator[Finding
         else:
             tools = [t for name, t in definition.tools.items() if name.startswith(f"{server}__")]
             yield _add(sources, f"mcp.{server}", tools)
+    for flaw in definition.flaws:
+        yield Finding("warn", "tools", flaw)
 
 
 def _add(sources: Sources, label: str, tools: list[Tool]) -> Finding:

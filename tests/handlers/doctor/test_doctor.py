@@ -6,6 +6,7 @@ from sayso.settings import load_settings
 from sayso_handlers.slack.client.installation import needed_scopes
 from sayso_handlers.slack.client.manifest import SCOPES
 from tests.support.mcp import ODD, stdio
+from tests.support.mcp_scripted_server import offer, scripted_server
 from tests.support.team import ANA, BEN, GUEST, OUTSIDER
 
 SAFE = '[defaults]\ntools = { read_item = "auto" }\n'
@@ -306,3 +307,10 @@ async def test_runs_that_nobody_starts_need_named_approvers_and_real_people(offi
         "schedules.bare, nobody can approve deploy.",
         "--no-agent",
     )
+
+
+@pytest.mark.slow
+async def test_a_servers_tool_that_is_left_out_is_a_warning(office):
+    async with scripted_server(offer("save"), offer("find", description={"en": "Finds"})) as wiki:
+        _, warnings = await examine(office, wiki.config)
+    assert any('"find"' in warning and "description" in warning for warning in warnings)
