@@ -10,6 +10,7 @@ from sayso_handlers.standins.model import call
 from tests.product.test_main_job import do_the_job, script_the_job
 from tests.product.test_replicas import SHORT_LEASE, blocked_sessions
 from tests.support.pgbouncer import MODES, PASSWORD, PgBouncer
+from tests.support.postgres import Postgres
 from tests.support.process import eventually
 from tests.support.team import ANA, Team, done
 
@@ -127,6 +128,41 @@ async def test_a_result_in_hand_outlasts_an_outage_of_the_pooler(office, pooler,
     await thread.says("All done.")
     await eventually(office.is_ready)
     assert office.query("SELECT state FROM calls WHERE tool = 'note'") == [("succeeded",)]
+
+
+@pytest.mark.parametrize("mode", MODES)
+async def test_a_result_in_hand_outlasts_a_crash_behind_the_pooler(tmp_path, mode):
+    with Postgres() as server:
+        bouncer = PgBouncer(server, mode, server_login_retry=1)
+        async with bouncer as pooler, Team(tmp_path, server.new_database()) as team:
+            team.variables["SAYSO_DATABASE_URL"] = pooler.url_for(team.database_url)
+            await team.start_with(SHORT_LEASE, call("note", text="x"))
+            release, thread = team.hold("note"), await team.ask()
+            await team.started("note")
+
+            await asyncio.to_thread(server.stop)
+            await eventually(team.is_unready)
+            release()
+            await asyncio.to_thread(server.start)
+            await thread.says("All done.")
+            assert team.query("SELECT state FROM calls WHERE tool = 'note'") == [("succeeded",)]
+            team.assert_well_behaved()
+
+
+async def test_tls_is_used_and_checked_as_the_url_says(office, postgres):
+    async with PgBouncer(postgres, "transaction", client_tls_sslmode="require") as pooler:
+
+        async def migrate(options):
+            url = f"{pooler.url_for(office.database_url)}?{options}"
+            office.variables["SAYSO_DATABASE_URL"] = url
+            return await office.command("migrate")
+
+        assert (await migrate("sslmode=require"))[0] == 0
+        assert (await migrate(f"sslmode=verify-full&sslrootcert={pooler.certificate}"))[0] == 0
+        assert (
+            "certificate verify failed" in (await migrate("ssl=verify-full&sslrootcert=system"))[1]
+        )
+        assert "SSL required" in (await migrate("sslmode=disable"))[1]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,10 @@ from tests.support.process import eventually
 
 MODES = ["session", "transaction"]
 PASSWORD = "p@ss:w/o?r#d [1] 100% é"
+_SELF_SIGN = (
+    "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate"
+    " -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+)
 
 
 def find_pgbouncer():
@@ -37,6 +41,10 @@ class PgBouncer:
             "admin_users": "sayso",
             **self._settings,
         }
+        if "client_tls_sslmode" in settings:
+            self.certificate = self._folder / "certificate"
+            subprocess.run(_SELF_SIGN.split(), cwd=self._folder, user=SERVER_USER, check=True)
+            settings |= {"client_tls_key_file": "key", "client_tls_cert_file": "certificate"}
         lines = ["[databases]", f"* = host=127.0.0.1 port={self._postgres.port}", "[pgbouncer]"]
         lines += [f"{name} = {value}" for name, value in settings.items()]
         (self._folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")

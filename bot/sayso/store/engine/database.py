@@ -191,8 +191,9 @@ class Database:
             if self._connections.is_direct:
                 await self._hear_notifications()
             else:  # A pooler would leave our LISTEN on a session that it lends to others.
-                await asyncio.sleep(_POLL)
-                self._signal_all()
+                for signal in Signal:  # One at a time, so that one connection is enough.
+                    await asyncio.sleep(_POLL / len(Signal))
+                    self.on_signal(signal)
 
     async def _hear_notifications(self) -> None:
         import psycopg
@@ -201,17 +202,14 @@ class Database:
             connecting = psycopg.AsyncConnection.connect(**engines.postgres_arguments(self.url))
             async with await connecting as link:
                 await link.execute(f"LISTEN {NOTIFY_CHANNEL}")
-                self._signal_all()  # Any may have been missed.
+                for signal in Signal:  # Any may have been missed.
+                    self.on_signal(signal)
                 async for note in link.notifies():
                     self.on_signal(Signal.REVOKED if note.payload == "revoked" else Signal.DUE)
         except psycopg.Error as error:
             log.warning("database notifications interrupted", error=str(error))
             self.on_signal(Signal.DUE)  # So that an outage is noticed at once.
             await asyncio.sleep(1)
-
-    def _signal_all(self) -> None:
-        for signal in Signal:
-            self.on_signal(signal)
 
     def unusable(self, error: BaseException) -> StoreError:
         shown = self.url.difference_update_query(["password", "sslpassword"])
