@@ -1,6 +1,7 @@
 """A database behaves alike whether or not a pooler stands in front of it."""
 
 import asyncio
+import time
 from contextlib import ExitStack, closing
 
 import pytest
@@ -75,3 +76,15 @@ async def test_nothing_is_left_on_a_session_that_others_borrow(postgres):
                 ask = borrower.exec_driver_sql
                 assert ask("SHOW idle_in_transaction_session_timeout").scalar() == "0"
                 assert ask("SELECT count(*) FROM pg_prepared_statements").scalar() == 0
+
+
+async def test_a_pooler_that_stalls_counts_as_an_outage(postgres):
+    """Nobody could renew a lease meanwhile, so nobody may take one over straight afterwards."""
+    async with PgBouncer(postgres, "transaction") as pooler:
+        with closing(Database(pooler.url_for(postgres.new_database()), lease=1)) as database:
+            await pooler.command("PAUSE")
+            waiting = asyncio.create_task(database.transact(lambda _: database.failed_at))
+            await eventually(lambda: not database.is_up)
+            resumed_at = time.monotonic()
+            await pooler.command("RESUME")
+            assert await waiting >= resumed_at
