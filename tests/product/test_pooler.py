@@ -111,7 +111,12 @@ async def test_a_replica_that_freezes_in_a_transaction_loses_its_locks(office, p
     assert len(office.effects()) == 1 and frozen.is_running
 
 
-@pytest.mark.parametrize("outage", ["crash", "pause"])
+# In session mode a pause reaches one replica before the other, which then rightly takes over.
+@pytest.mark.parametrize(
+    ("pooler", "outage"),
+    [("session", "crash"), ("transaction", "crash"), ("transaction", "pause")],
+    indirect=["pooler"],
+)
 async def test_a_result_in_hand_outlasts_an_outage_of_the_pooler(office, pooler, outage):
     office.transport = "http"
     await office.start_with(SHORT_LEASE, call("note", text="x"))
