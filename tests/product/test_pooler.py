@@ -120,9 +120,9 @@ async def test_a_replica_that_freezes_in_a_transaction_loses_its_locks(office, p
 async def test_a_result_in_hand_outlasts_an_outage_of_the_pooler(office, pooler, outage):
     office.transport = "http"
     await office.start_with(SHORT_LEASE, call("note", text="x"))
-    await office.add_replica()
     release, thread = office.hold("note"), await office.ask()
     await office.started("note")
+    await office.add_replica()
 
     pooler.stop() if outage == "crash" else await pooler.command("PAUSE")
     await eventually(office.is_unready)
