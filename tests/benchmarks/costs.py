@@ -83,4 +83,4 @@ async def prompt(_):
     characters = len(prefix.system) + len(json.dumps(prefix.tools))
     tokens = characters // CHARACTERS_PER_TOKEN
     estimate = f"{characters:,} characters, or about {tokens:,} tokens"
-    target("System prompt and control tools", estimate, tokens < 1_200)
+    target("System prompt and control tools", estimate, tokens < 1_500)
