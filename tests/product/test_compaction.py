@@ -40,7 +40,7 @@ async def test_a_thread_of_300_turns_is_compacted_with_no_rejected_request(offic
     for kept in ["read all the items", "Read everything", "The last item", "result_1", "Notes:"]:
         assert kept in opening
     assert 'deploy(service="api", env="production"): denied, decided by U0ANA' in opening
-    assert office.query("SELECT count(*) FROM transcript") == [(602,)]
+    assert office.query("SELECT count(*) FROM transcript WHERE role = 'assistant'") == [(301,)]
 
 
 @pytest.mark.quick

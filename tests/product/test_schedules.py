@@ -100,7 +100,8 @@ async def test_an_unattended_run_waits_for_a_person_and_later_ticks_are_skipped(
     await thread.click(card, "Approve")
     await thread.says("All done.")
     assert team.effects()[1]["by"] == ANA
-    assert "cannot create a schedule" in team.model.requests[-1].results[0].text
+    last = team.model.requests[-1]
+    assert "create_schedule" not in last.tools and last.results[0].text.startswith("Refused")
 
 
 async def test_only_creators_and_admins_cancel(team):

@@ -41,8 +41,11 @@ _SIZE_CODES = (
     *("request_too_large", "request_json_values_limit_exceeded"),
     *("exceed_context_size_error", "context_length_exceeded"),  # Of local servers.
 )
-# These have no code. A place in the request tells the first two, and only wording the last.
-_AT_MEDIA = re.compile(r"messages[\w.]*\.(image|pdf|document)\.source\b")
+# These may have no code. Then a place in the request tells them, or else only the wording.
+_AT_MEDIA = re.compile(
+    r"messages[\w.]*\.(image|pdf|document)\.source\b"
+    r"|(messages: )?(Could not process (image|PDF)|A maximum of \d+ PDF pages)"
+)
 _AT_THINKING = re.compile(r"^messages\.\d.*thinking|bound to a different conversation")
 _OVERFLOW = re.compile(
     r"(prompt|input) is too long|maximum context length|exceeds? .*context (size|length|limit)",
