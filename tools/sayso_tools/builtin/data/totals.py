@@ -14,16 +14,16 @@ _WORD = r"\b((sub)?totals?|totale|totaal|sum|(zwischen|gesamt)?summe|gesamt(erge
 _MENTION = re.compile(_WORD)
 _ENDING = re.compile(rf"{_WORD}\W*$")
 _AVERAGE = re.compile(r"\s*(average|avg|mean|median|durchschnitt|mittelwert)\W*", re.I)
+_STATISTIC = re.compile(r"\s*((max|min)(imum)?|highest|lowest|count|anzahl|std\.? ?dev)\W*", re.I)
 _UNKNOWN = "?"  # In place of a label such as "All regions", or one in another language.
 _LONGEST_LABEL = 60
 _CENT = Decimal("0.01")
+_SEARCHED_CELLS = 100_000  # A larger table is hardly laid out by hand.
 
 
 def take_totals(rows: list[Cells]) -> tuple[list[Cells], list[str]]:
     """Remove the totals that add up. Returns them, and warnings of their lookalikes."""
-    averages: list[Cells] = []
-    while len(rows) > 2 and _is_average(rows[-1]):
-        averages.insert(0, rows.pop())
+    statistics, namesakes = _take_statistics(rows)
     last, unnamed = len(rows) - 1, _unnamed(rows)
     labels = dict.fromkeys(unnamed, "")
     if last > 1 and not _words(rows[last]):
@@ -39,10 +39,11 @@ def take_totals(rows: list[Cells]) -> tuple[list[Cells], list[str]]:
     kept = [at for at in range(len(rows)) if at not in proven]
     rows[:] = [rows[at] for at in kept]
     _mark_timespans(rows, totals)
+    mislabelled = {at for at in figures if labels[at] not in ("", _UNKNOWN)}
+    possible |= {kept[rowid] for rowid in _sums_of_others(rows)} - mislabelled
     doubts = {
-        "labelled like a total, but not the sum of the rows above": {
-            at for at in figures if labels[at] not in ("", _UNKNOWN)
-        },
+        "labelled like a total, but not the sum of the rows above": mislabelled,
+        "labelled like a minimum, maximum or count": namesakes,
         "not labelled as a total, which may be one": possible | ({last} & {*unnamed} & {*figures}),
     }
     notes = []
@@ -52,7 +53,7 @@ def take_totals(rows: list[Cells]) -> tuple[list[Cells], list[str]]:
                 f"Beware: kept {counted(len(rowids), 'row')} {why}. "
                 f"Check before summing: rowid {listed(rowids, 60)}."
             )
-    return totals + averages, notes
+    return totals + statistics, notes
 
 
 def label_of(row: Cells) -> str:
@@ -79,9 +80,50 @@ def _words(row: Cells) -> Cells:
     return [cell for cell in row if cell.strip() and figure_of(cell) is None]
 
 
-def _is_average(row: Cells) -> bool:
+def _is_called(name: re.Pattern[str], row: Cells) -> bool:
     words = _words(row)
-    return len(words) == 1 and bool(_AVERAGE.fullmatch(words[0]))
+    return len(words) == 1 and bool(name.fullmatch(words[0].lower().strip(" :")))
+
+
+def _take_statistics(rows: list[Cells]) -> tuple[list[Cells], set[int]]:
+    """Remove those among the closing rows. Before a total or an average, Max may be a person."""
+    start = len(rows)
+    names = (_AVERAGE, _STATISTIC, _MENTION)
+    while start > 2 and any(_is_called(name, rows[start - 1]) for name in names):
+        start -= 1
+    namesakes = set()
+    while start < len(rows) and _is_called(_STATISTIC, rows[start]):
+        namesakes.add(start)
+        start += 1
+    closing = rows[start:]
+    rows[start:] = [row for row in closing if _is_called(_MENTION, row)]
+    return [row for row in closing if not _is_called(_MENTION, row)], namesakes
+
+
+def _sums_of_others(rows: list[Cells]) -> set[int]:
+    """Whatever their labels say, such as "Net", "Q1" or "All staff"."""
+    width, found = max(map(len, rows), default=0), set[int]()
+    for column in range(width if width * len(rows) <= _SEARCHED_CELLS else 0):
+        cells = {at: cell for at, row in enumerate(rows) for cell in _figure(row, column)}
+        mark = mark_of({*cells.values()})
+        amounts = [(at, each) for at, cell in cells.items() if (each := figure_of(cell, mark))]
+        found |= _closing_sums(amounts) | _closing_sums(amounts[::-1])
+    return found
+
+
+def _closing_sums(amounts: list[tuple[int, Decimal]]) -> set[int]:
+    """The rows that equal all before them, or all since the last such row."""
+    found, whole, group, count = set[int](), Decimal(), Decimal(), 0
+    for at, amount in amounts:
+        # 300 may well follow 100 and 200, but 460 seldom follows 120 and 340.
+        needed = 2 if amount % 50 else 3
+        closes = (amount == group and count >= needed) or (amount == whole and bool(found))
+        if closes and _is_telling(amount):
+            found.add(at)
+            group, count = Decimal(), 0
+        else:
+            whole, group, count = whole + amount, group + amount, count + 1
+    return found
 
 
 def _unnamed(rows: list[Cells]) -> list[int]:
