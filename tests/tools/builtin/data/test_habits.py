@@ -98,6 +98,29 @@ def test_a_total_of_rounded_amounts_never_counts(mills, label):
     assert [",".join(row) for row in rows_of(table)][1:] == rows
 
 
+@pytest.mark.parametrize(
+    ("formats", "is_hidden", "note"),
+    [
+        (["General", "General"], True, "1 row that the sheet hides or filters (row 3 of"),
+        (['"$"#,##0', "#,##0\\ [$€-407]"], False, "column B of the file show several currencies"),
+        (["[$CHF] 0", "[$£-809]0"], False, "several currencies"),
+        (['0 "€"', "[$€-407]0.00"], False, None),
+        (['0 "€"', "[$-409]0"], False, None),
+    ],
+)
+def test_what_only_a_sheets_display_shows_is_told(formats, is_hidden, note):
+    book = openpyxl.Workbook()
+    for row in [["who", "n", "fee"], ["a", 5, 1], ["b", 7, 1]]:
+        book.active.append(row)
+    book.active["B2"].number_format, book.active["B3"].number_format = formats
+    book.active["C2"].number_format = '"¥"0'
+    book.active.row_dimensions[3].hidden = is_hidden
+    [table] = read(saved(book.save), "t.xlsx")
+    assert first("SELECT sum(n) FROM t", table) == "12"
+    assert (HOW_IT_WAS_READ in table.summary) == bool(note)
+    assert note is None or note in table.summary
+
+
 def test_times_of_day_are_not_added_up():
     [table] = read(lines("who,start,hours a,8:30,8:30 b,9:00,7:00"))
     assert Layout.of(table).types == ["VARCHAR", "VARCHAR", "DOUBLE"]

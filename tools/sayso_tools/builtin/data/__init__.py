@@ -5,7 +5,7 @@ The work is done in a child process, by the modules that `child.run` is given th
 tools, sql, pages, charts                  `query`, `read_result` and `chart`
 child, worker, wire                        the child process
 reading                                    tells what a file is, and picks its reader
-delimited, workbooks, padding, documents   readers of CSV, spreadsheets and JSON
+delimited, workbooks, display, documents   readers of CSV, spreadsheets and JSON
 images, pdfs, canvases, office, texts      readers of the rest
 archives                                   unpacks, up to a limit
 grids, headers, remarks, totals            finds the table among the rows

@@ -10,10 +10,10 @@ from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
+from sayso_tools.builtin.data.display import SheetDisplay, displays_of
 from sayso_tools.builtin.data.grids import find_table
 from sayso_tools.builtin.data.headers import kind_of
 from sayso_tools.builtin.data.numbers import Number, amount_of
-from sayso_tools.builtin.data.padding import Widths, padded_cells
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.tables import as_dataset
 from sayso_tools.builtin.data.texts import SUMMARY_BYTES, counted
@@ -29,7 +29,7 @@ _Range = tuple[tuple[int, int], tuple[int, int]]
 
 def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
     try:
-        notes, padded = _inspect(data) if data.startswith(b"PK") else ([], {})
+        notes, displays = _inspect(data) if data.startswith(b"PK") else ([], {})
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [(each, book.get_sheet_by_name(each.name)) for each in book.sheets_metadata]
     except PasswordError:
@@ -45,10 +45,11 @@ def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
     datasets, room = [], MAX_RESULT_BYTES
     for about, sheet in sheets:
         rows = []
-        widths, first = padded.get(about.name, {}), sheet.start[1] if sheet.start else 0
+        display = displays.get(about.name, SheetDisplay())
+        first = sheet.start[1] if sheet.start else 0
         for number, values in enumerate(sheet.iter_rows()):
             rows.append(row := [*map(_as_text, values)])
-            for column, width in widths.get(number, {}).items():
+            for column, width in display.widths.get(number, {}).items():
                 if 0 <= (at := column - first) < len(row) and _lacks_zeros(row[at], width):
                     row[at] = row[at].zfill(width)
             # One shared string can fill a million cells, so the file's size says little.
@@ -56,7 +57,7 @@ def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
                 raise ToolError(f"It holds over the limit of {MAX_RESULT_BYTES // 10**6} MB.")
         merges = _fill_merged(rows, sheet.merged_cell_ranges or [], first)
         if table := find_table(rows):
-            table.notes += merges + notes
+            table.notes += merges + display.notes + notes
             if about.visible != SheetVisibleEnum.Visible:
                 table.notes.append("This sheet is hidden.")
             dataset = as_dataset(table, clean, max(SUMMARY_BYTES * 3 // max(len(sheets), 3), 900))
@@ -66,12 +67,12 @@ def read_workbook(data: bytes, clean: Clean) -> list[Dataset]:
     return datasets if len(datasets) > 1 else [replace(datasets[0], suffix="")]
 
 
-def _inspect(data: bytes) -> tuple[list[str], dict[str, Widths]]:
-    """Notice empty formulas and leading zeros."""
+def _inspect(data: bytes) -> tuple[list[str], dict[str, SheetDisplay]]:
+    """Notice empty formulas and what only the formats show."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
         lacks_values = any(_NO_VALUE.search(archive.read(name)) for name in sheets)
-        return [_NO_VALUE_NOTE] if lacks_values else [], padded_cells(archive)
+        return [_NO_VALUE_NOTE] if lacks_values else [], displays_of(archive)
 
 
 def _fill_merged(rows: list[list[str]], ranges: list[_Range], first: int) -> list[str]:
