@@ -4,7 +4,8 @@ import pytest
 
 from sayso_handlers.standins.model import ScriptedReply, call, text
 from sayso_handlers.standins.slack import text_of
-from tests.support.team import done
+from tests.support.process import eventually
+from tests.support.team import ANA, BEN, OPS, Slow, Thread, done
 
 FIRST, SECOND = "claude-sonnet-5-6", "claude-opus-5-6"
 FALLBACK = f'[agent]\nfallback_model = "{SECOND}"\n'
@@ -41,6 +42,29 @@ async def test_a_result_that_was_declined_goes_but_what_was_done_stays(office):
     last = office.model.requests[-1]
     assert "noted nasty" not in last.text and "outcome: succeeded" in last.text
     assert "You are in the public channel" in last.text and len(office.effects()) == 1
+
+
+async def test_someone_who_joined_a_declined_run_gets_their_own(office):
+    await office.start_with("", slow := Slow(refusal()))
+    thread = await office.ask()
+    await office.asked_model(1)
+    await thread.mention("what is the time?", user=BEN)
+    await eventually(lambda: office.query("SELECT 1 FROM inbox WHERE key LIKE 'joined:%'"))
+    slow.go()
+    await thread.says("All done.")
+    last = office.model.requests[-1].text
+    assert f"Tools act for {BEN}" in last and f"act for {ANA}" not in last
+
+
+async def test_a_tables_warning_outlasts_the_turn_that_showed_it(office):
+    await office.start_with("", refusal(), call("query", sql="SELECT sum(n) FROM sales"))
+    table = b"month,n\nJan,120\nFeb,340\nMar,75\nQ1,535\n"
+    ts = await office.slack.upload(ANA, OPS, "sales.csv", table, text=f"{office.at_bot} look")
+    await (thread := Thread(office, OPS, ts)).says("declined")
+    await thread.mention("just add up sales")
+    await thread.says("All done.")
+    assert "Beware" not in office.model.requests[1].text
+    assert "Check before summing: rowid 3." in office.model.requests[2].results[0].text
 
 
 async def test_the_fallback_model_answers_and_keeps_the_thread(office):

@@ -146,11 +146,7 @@ class Incoming:
         """Count what the sender said toward the live run."""
         thread, run, user = self.thread, self.thread.run, self.sender.id
         if run.starter and user not in run.requesters:
-            thread.inbox.note(
-                f"joined:{run.id}:{user}",
-                f"[Tools still act for {run.starter}, who started this run. "
-                f"For a tool to act for {user}, they must ask in a thread of their own.]",
-            )
+            lifecycle.note_newcomer(thread, user)
         lifecycle.take_input(thread, requester=user)
         add_ask(thread, user, text, self.item)
 

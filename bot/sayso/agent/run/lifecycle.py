@@ -27,6 +27,7 @@ from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
 ANYONE = "*"
+_JOINED = "joined:"
 _MAY_CONTINUE = (
     StopReason.TURN_CAP,
     StopReason.NO_PROGRESS,
@@ -72,6 +73,14 @@ def take_input(thread: ThreadState, *, requester: str | None = None) -> None:
     thread.row.active_at = thread.now
     if requester and requester not in run.requesters:
         run.requesters = [*run.requesters, requester]
+
+
+def note_newcomer(thread: ThreadState, user: str) -> None:
+    thread.inbox.note(
+        f"{_JOINED}{thread.run.id}:{user}",
+        f"[Tools still act for {thread.run.starter}, who started this run. "
+        f"For a tool to act for {user}, they must ask in a thread of their own.]",
+    )
 
 
 def reply_under(thread: ThreadState, thread_ts: str) -> None:
@@ -196,6 +205,9 @@ def finish(
     thread.row.active_at = thread.now
     thread.live_run = None
     _hand_on_messages(thread, run)
+    for item in thread.inbox.items(InboxState.OVERHEARD):
+        if item.key.startswith(_JOINED):  # It would not be true of the next run.
+            item.line = ""
 
 
 def _hand_on_messages(thread: ThreadState, ended: Run) -> None:

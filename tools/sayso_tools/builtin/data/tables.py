@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import chain, count, islice, takewhile
 
 from sayso_tools.builtin.data.columns import Column, read_columns
 from sayso_tools.builtin.data.keywords import KEYWORDS
@@ -52,6 +52,13 @@ def as_dataset(table: DataTable, clean: Clean, room: int = SUMMARY_BYTES) -> Dat
     if around:
         lines.append("Beside the rows: " + clip(around.decode().strip(), room // 7))
     return Dataset(body, layout.dump(), _with_preview("\n".join(lines), columns, room))
+
+
+def warnings_of(dataset: Dataset) -> list[str]:
+    """What its summary says could make a sum wrong."""
+    notes = dataset.summary.partition(f"\n{HOW_IT_WAS_READ}\n")[2].splitlines()
+    ours = takewhile(lambda line: not line.startswith(("Beside the rows:", "First rows:")), notes)
+    return [line for line in ours if line.startswith("Beware:")]
 
 
 def _redact(cells: list[str], clean: Clean) -> None:

@@ -4,6 +4,7 @@ import re
 from typing import Any, Literal
 
 from sayso_tools.builtin.data import child
+from sayso_tools.builtin.data.tables import warnings_of
 from sayso_tools.contract import Output, Share, ToolContext, ToolError, host_of
 
 _SECONDS = 60
@@ -20,7 +21,8 @@ async def read_result(
 
 async def query(ctx: ToolContext, sql: str) -> str:
     """Run a DuckDB SELECT; each stored result is a table. Use it for counts and totals."""
-    return str(await _over_results(ctx, "sql:answer", sql))
+    answer, warnings = await _over_results(ctx, "sql:answer", sql)
+    return f"{answer}{warnings}"
 
 
 async def chart(
@@ -31,14 +33,16 @@ async def chart(
     Args:
         sql: A DuckDB SELECT. Its first column is the x axis, and each other a series of numbers.
     """
-    png, about = await _over_results(ctx, "charts:draw", sql, title, kind)
+    (png, about), warnings = await _over_results(ctx, "charts:draw", sql, title, kind)
     name = "_".join(re.findall(r"[^\W_]+", title.lower()))[:60] or "chart"
     return Output(
-        f"The chart is posted in the thread. {about}", share=Share(f"{name}.png", png, title)
+        f"The chart is posted in the thread. {about}{warnings}",
+        share=Share(f"{name}.png", png, title),
     )
 
 
-async def _over_results(ctx: ToolContext, job: str, sql: str, *args: str) -> Any:
+async def _over_results(ctx: ToolContext, job: str, sql: str, *args: str) -> tuple[Any, str]:
+    """Also the tables' warnings, since their summaries may have left the conversation."""
     host = host_of(ctx)
     names = await host.result_names()
     # Names are single words. One that is only a column's costs a load, and does no harm.
@@ -49,4 +53,5 @@ async def _over_results(ctx: ToolContext, job: str, sql: str, *args: str) -> Any
             tables.append((name, dataset := await host.result(name)))
             if (size := size + len(dataset.body)) > _MAX_BYTES:
                 raise ToolError(f"One query can read at most {_MAX_BYTES // 10**6} MB of results.")
-    return await child.run(job, sql, tables, names, *args, seconds=_SECONDS)
+    warnings = "".join(f"\n[{name}] {line}" for name, each in tables for line in warnings_of(each))
+    return await child.run(job, sql, tables, names, *args, seconds=_SECONDS), warnings
