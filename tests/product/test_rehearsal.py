@@ -163,7 +163,7 @@ def holds(block):
         ("agents.sessions.setStatus", Error("invalid_arguments"),
          lambda given: given["status"] == "suspended", {"fail status": "to waiting"}),
         ("upload", HttpStatus(502), None, {"fail upload": "firewall", "skip download": ""}),
-        ("download", SignInPage(), None, {"fail download": "files:read"}),
+        ("download", SignInPage(), None, {"fail download": "the file. Grant the files:read"}),
     ],
 )  # fmt: skip
 async def test_what_slack_refuses_is_named(office, method, fault, when, expected):

@@ -95,7 +95,8 @@ async def check_file(venue: Venue) -> AsyncIterator[Observation]:
         content = await download(api, api.answers("files_getUploadURLExternal")[-1]["file_id"])
     except LookupFailed as failure:
         remedy = "Grant the files:read scope, and let this machine reach files.slack.com."
-        yield Observation("fail", "download", str(failure), remedy)
+        what = str(failure).partition(" Please ")[0]  # The rest is for whoever shared a file.
+        yield Observation("fail", "download", what, remedy)
         return
     if content == FILE_CONTENT:
         yield Observation("ok", "download", "Got the same bytes back")

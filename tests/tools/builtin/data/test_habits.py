@@ -11,6 +11,8 @@ import docx
 import openpyxl
 import pptx
 import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -187,6 +189,23 @@ def test_colour_codes_damage_and_a_late_accent_are_still_text():
     assert text_of(b"\x1b[31mred\x1b[0m\b", "cp1251") == "\x1b[31mred\x1b[0m\b"
     assert text_of("Zoë Müller ".encode() + b"\xc3 x", "cp1251") == "Zoë Müller \ufffd x"
     assert "café x" in text_of(b"line\n" * 300_000 + b"caf\xe9 x", "cp1252")
+
+
+@pytest.mark.parametrize(("style", "note"), [("strike", "struck"), ("superscript", "Raised")])
+@pytest.mark.parametrize("is_on", [True, False])
+def test_formatting_that_changes_a_documents_sense_is_mentioned(style, note, is_on):
+    document = docx.Document()
+    setattr(document.add_paragraph("The fee is 700").add_run("900").font, style, is_on)
+    [text] = read(saved(document.save), "a.docx")
+    assert (note in text.summary) == is_on
+
+
+def test_tracked_changes_are_mentioned():
+    document = docx.Document()
+    old = f'<w:del {nsdecls("w")} w:id="1"><w:r><w:delText>900</w:delText></w:r></w:del>'
+    document.add_paragraph("The fee is 700")._p.append(parse_xml(old))
+    [text] = read(saved(document.save), "a.docx")
+    assert "as if accepted" in text.summary and "900" not in text.summary
 
 
 def word():

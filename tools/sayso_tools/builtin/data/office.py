@@ -1,12 +1,20 @@
 """The text of Word documents and PowerPoint decks."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines
 from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, ToolError
+
+# What changes the sense of a text, and does not show in its characters.
+_UNSEEN = {
+    rb"<w:(ins|del|moveTo) ": "Its tracked changes are shown as if accepted.",
+    rb'<w:d?strike(?! w:val="(0|false|off)")': "Some text is struck through, which does not show.",
+    rb'w:val="superscript"': "Raised text is run in, so 10² reads as 102.",
+}
 
 
 def read_word(data: bytes, clean: Clean) -> Dataset:
@@ -40,6 +48,9 @@ def _word_lines(data: bytes) -> Iterator[str]:
 
     # Repeating a merged cell would repeat its amount.
     with docx2python(io.BytesIO(data), duplicate_merged_cells=False) as document:
+        reader = document.docx_reader
+        body = reader.zipf.read(reader.file_of_type("officeDocument").path)
+        yield from (f"[{note}]" for mark, note in _UNSEEN.items() if re.search(mark, body))
         for table in document.document:
             for row in table:
                 yield from row[0] if len(row) == 1 else [_row(map(" ".join, row))]

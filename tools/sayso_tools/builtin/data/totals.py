@@ -18,7 +18,7 @@ _STATISTIC = re.compile(r"\s*((max|min)(imum)?|highest|lowest|count|anzahl|std\.
 _UNKNOWN = "?"  # In place of a label such as "All regions", or one in another language.
 _LONGEST_LABEL = 60
 _CENT = Decimal("0.01")
-_SEARCHED_CELLS = 100_000  # A larger table is hardly laid out by hand.
+_SEARCHED_CELLS = 30_000  # A larger table is hardly laid out by hand.
 
 
 def take_totals(rows: list[Cells]) -> tuple[list[Cells], list[str]]:
