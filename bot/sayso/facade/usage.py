@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from sayso.agent.definition.definition import Definition
 from sayso.authority.budgets import BudgetPeriod, periods_for
 from sayso.facade.conversations import FrontDoor
-from sayso.settings import Settings
 from sayso.store import usage
 from sayso.store.engine.database import Transaction
 from sayso.store.usage import BudgetStanding, By, UsageLine, UsageScope
@@ -32,8 +32,8 @@ class Account:
 
 
 class UsageReports:
-    def __init__(self, settings: Settings, door: FrontDoor) -> None:
-        self._settings = settings
+    def __init__(self, definition: Definition, door: FrontDoor) -> None:
+        self._definition = definition
         self._transact = door.database.transact
 
     async def lines(self, scope: UsageScope) -> list[UsageLine]:
@@ -81,7 +81,7 @@ class UsageReports:
         self, tx: Transaction, scope: UsageScope, by: By, owner: str, asked_in: str | None
     ) -> Collection[BudgetPeriod]:
         def periods(channel: str, person: str) -> list[BudgetPeriod]:
-            budget = self._settings.channel(channel).conduct.budget
+            budget = self._definition.settings.channel(channel).conduct.budget
             return periods_for(budget, "any run", channel, person, tx.now)
 
         if by != "person":

@@ -83,7 +83,6 @@ class Intake:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._definition = services.definition
-        self._settings = services.definition.settings
         self._directory = services.directory
         self._fact_finder = services.fact_finder
 
@@ -134,13 +133,13 @@ class Intake:
     def _prepare(self, thread: ThreadState, row: InboxItem) -> Unread:
         if (item := row.input) is None:
             raise ValueError("It is empty.")
-        members = set(self._settings.channel(thread.channel).users or ())
+        members = set(self._definition.settings.channel(thread.channel).users or ())
         query = None
         if isinstance(item, Decision | Edit):
             card = thread.get(Wait, item.wait_id)
             if card.state is WaitState.OPEN and card.call_id:
                 call = thread.get(Call, card.call_id)
-                query = fact_query_for(thread, self._settings, call, item.user)
+                query = fact_query_for(thread, self._definition.settings, call, item.user)
             members = set(query.approver_groups) if query else set()
         elif isinstance(item, Choice | Form):
             if (wait := thread.get(Wait, item.wait_id)).state is WaitState.OPEN and wait.call_id:
@@ -149,10 +148,10 @@ class Intake:
         elif isinstance(item, OutcomeCheck):
             members = who_may_check(thread, self._definition, thread.get(Call, item.call_id)).groups
         elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
-            members |= overseers(thread, self._settings)
+            members |= overseers(thread, self._definition.settings)
         waited = (thread.now - _stored_at(row)).total_seconds()
         is_context = isinstance(item, Message) and not item.is_speech
-        may_wait = waited < self._settings.limits.slack_outage and not is_context
+        may_wait = waited < self._definition.settings.limits.slack_outage and not is_context
         return Unread(row.id, item, thread.channel, may_wait, members, query)
 
     def _take(self, thread: ThreadState, item_id: int | None, apply: Apply) -> Unread | None:

@@ -11,6 +11,7 @@ from datetime import timedelta
 
 import structlog
 
+from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.prompt import clock, quoted_lines
 from sayso.agent.run import alerts, lifecycle
 from sayso.authority.people import refusal
@@ -27,7 +28,6 @@ from sayso.domain.ids import is_dm
 from sayso.domain.inputs import Firing
 from sayso.domain.notices import Alert, Opening
 from sayso.domain.transitions import StopReason
-from sayso.settings import Settings
 from sayso.store import schedules
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import InboxItem, InboxState, LaneKind, Origin, Schedule
@@ -44,7 +44,7 @@ _NO_FAILURE = (StopReason.DONE, StopReason.STOPPED, StopReason.ESCALATED)
 
 @dataclass(frozen=True)
 class Scheduler:
-    settings: Settings
+    definition: Definition
     directory: Directory
 
     async def run(self, lease: Lease, creators: list[str] | None) -> None:
@@ -55,10 +55,11 @@ class Scheduler:
         except LookupFailed as error:
             log.warning("could not look up a schedule's creator", error=str(error))
             departed = error
-        await lease.transact(tick, timedelta(seconds=self.settings.limits.schedule_grace), departed)
+        grace = timedelta(seconds=self.definition.settings.limits.schedule_grace)
+        await lease.transact(tick, grace, departed)
 
     async def _has_left(self, channel: str, user: str) -> bool:
-        channel_settings, directory = self.settings.channel(channel), self.directory
+        channel_settings, directory = self.definition.settings.channel(channel), self.directory
         if refusal(
             await directory.person(user, fresh=True), allow_guests=channel_settings.allow_guests
         ):

@@ -39,7 +39,7 @@ class Agent:
         """To be called when events flow again, after a time in which some may have been lost."""
         intake = Intake(services)
         loop = self._loop = Loop(services)
-        scheduler = Scheduler(settings, directory)
+        scheduler = Scheduler(definition, directory)
 
         def couriers(kind: LaneKind) -> LaneHandler[list[Delivery]]:
             return LaneHandler(
@@ -55,7 +55,7 @@ class Agent:
             LaneKind.POSTS: couriers(LaneKind.POSTS),
             LaneKind.EXTRAS: couriers(LaneKind.EXTRAS),
         }
-        self._database, self._settings = door.database, settings
+        self._database, self._definition = door.database, definition
         self._eraser = Eraser(door)
         self._worker = Worker(door.database, settings.limits.lease, handlers)
 
@@ -65,9 +65,9 @@ class Agent:
 
     async def run(self) -> None:
         """Work until cancelled."""
-        await self._database.transact_until_up(schedules.declare, self._settings)
+        await self._database.transact_until_up(schedules.declare, self._definition.settings)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._eraser.enforce(self._settings.retention))
+            tasks.create_task(self._eraser.enforce(self._definition.settings.retention))
             await self._worker.run()
 
     async def drain(self, grace: float) -> None:

@@ -1,7 +1,7 @@
 """Running the MCP servers, and keeping a definition in step with what they offer."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
@@ -9,30 +9,37 @@ import structlog
 
 from sayso.agent.definition.definition import Definition
 from sayso.redaction import Redactor
+from sayso.settings import Settings
 from sayso.settings.toolbox import overridden
 from sayso_tools.contract import Tool
 
 log = structlog.get_logger()
 
+ServedTools = Callable[[Settings], dict[str, Tool]]
+"""What the servers offer now, as it would be under these settings."""
+
 
 @asynccontextmanager
 async def running_servers(
     definition: Definition, *, patience: float | None = 10, logged: bool = False
-) -> AsyncIterator[None]:
+) -> AsyncIterator[ServedTools]:
     """Waits that long for first connects. A slower server's tools appear when it is ready."""
-    settings, own_tools = definition.settings, definition.tools
+    settings, own_names = definition.settings, [*definition.tools]
     if not settings.mcp:
-        yield
+        yield lambda _: {}
         return
     from sayso_tools.mcp.server import Server  # The SDK takes a second to import.
 
     def adjust(tool: Tool) -> Tool:
-        return overridden(settings, replace(tool, timeout=settings.agent.tool_timeout))
+        return _fitted(definition.settings, tool)
+
+    def served(under: Settings) -> dict[str, Tool]:
+        return {n: _fitted(under, tool) for server in servers for n, tool in server.tools.items()}
 
     def publish() -> None:
-        served = {name: tool for server in servers for name, tool in server.tools.items()}
+        own_tools = {name: definition.tools[name] for name in own_names}
         troubles = {server.name: server.trouble for server in servers if server.trouble}
-        definition.update({**own_tools, **served}, troubles)
+        definition.update(own_tools | served(definition.settings), troubles)
         definition.flaws = [flaw for server in servers for flaw in server.flaws]
 
     def on_change() -> None:
@@ -62,11 +69,15 @@ async def running_servers(
             async with asyncio.timeout(patience):
                 for server in servers:
                     await server.tried.wait()
-        yield
+        yield served
     finally:
         for owner in owners:
             owner.cancel()
         await asyncio.gather(*owners, return_exceptions=True)
+
+
+def _fitted(settings: Settings, tool: Tool) -> Tool:
+    return overridden(settings, replace(tool, timeout=settings.agent.tool_timeout))
 
 
 async def discover_tools(definition: Definition, *, patience: float | None = 10) -> Definition:

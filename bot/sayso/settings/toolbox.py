@@ -23,7 +23,7 @@ from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
 from sayso_tools.declared import declared_tools
 from sayso_tools.declared.signature import Mistake
-from sayso_tools.python.loader import ToolSourceError, load_function, load_python_tools
+from sayso_tools.python.loader import LoadedTools, ToolSourceError, load_function, load_python_tools
 from sayso_tools.support.fingerprints import digest
 
 _APPROVER_FACTS = {"requester", "channel", "tool", "arguments"}
@@ -31,6 +31,11 @@ _APPROVER_FACTS = {"requester", "channel", "tool", "arguments"}
 
 def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]:
     """All but those of MCP servers, by name. `reserved` are the names of the loop's own."""
+    return fit_tools(settings, load_sources(settings, reserved), reserved)
+
+
+def load_sources(settings: Settings, reserved: Collection[str]) -> LoadedTools:
+    """The tools as their sources define them, whatever the policy."""
     try:
         loaded = load_python_tools(settings.tools.python, settings.path.parent)
     except ToolSourceError as error:
@@ -42,6 +47,14 @@ def load_tools(settings: Settings, reserved: Collection[str]) -> dict[str, Tool]
             if problem := _problem_with(tool, settings, built_in, tools):
                 raise settings.error(key, problem)
             tools[tool.name] = tool
+    return replace(loaded, tools=[*tools.values()])
+
+
+def fit_tools(
+    settings: Settings, loaded: LoadedTools, reserved: Collection[str]
+) -> dict[str, Tool]:
+    """Check the policy against the tools, and apply its overrides. Their code is not read again."""
+    tools = {tool.name: tool for tool in loaded.tools}
     _check_tool_tables(settings, tools, reserved)
     _check_names(settings, tools)
     code = [Path(inspect.getfile(each)) for each in load_approver_functions(settings).values()]

@@ -33,13 +33,14 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show spend, cache hits, approvals and time waited, by channel, person and day."""
+    from sayso.agent.definition.definition import Definition
     from sayso.facade.usage import UsageReports, UsageScope
 
     start, end = period(since, until)
 
     async def read() -> "list[UsageLine]":
         async with existing_record(settings) as door:
-            return await UsageReports(settings, door).lines(UsageScope(start, end))
+            return await UsageReports(Definition(settings, {}), door).lines(UsageScope(start, end))
 
     with configured(config) as settings:
         lines = asyncio.run(read())

@@ -46,7 +46,7 @@ class Server:
         """`adjust` applies the config's overrides to a tool."""
         self.name = name
         self.tools: dict[str, Tool] = {}
-        """As last listed, also while the server is down."""
+        """As last listed, also while the server is down, and without the overrides."""
         self.flaws: list[str] = []
         """Why each tool that it lists in vain is left out."""
         self.trouble: str | None = "It is still connecting."
@@ -125,7 +125,7 @@ class Server:
         listed = await link.tools()
         if has_changed := listed != self._listed:
             tools, self.flaws = await asyncio.to_thread(self._read, listed)
-            self._listed, self.tools = listed, {tool.name: self._adjust(tool) for tool in tools}
+            self._listed, self.tools = listed, {tool.name: tool for tool in tools}
         self._link = link
         if has_changed or self.trouble:
             self.trouble = None
@@ -153,9 +153,9 @@ class Server:
     async def _call(
         self, tool: Tool, remote_name: str, arguments: Arguments, context: ToolContext
     ) -> Output:
-        tool = self._adjust(tool)
+        timeout = self._adjust(tool).timeout or float("inf")
         # Give up well within the call's time, or one that was never sent would count as unknown.
-        patience = min(self._config.connect_timeout, (tool.timeout or float("inf")) * 0.75)
+        patience = min(self._config.connect_timeout, timeout * 0.75)
         due = asyncio.get_running_loop().time() + patience
         failed: ServerLink | None = None
         why = "It is not connected."

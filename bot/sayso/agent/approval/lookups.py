@@ -15,6 +15,7 @@ from sayso.authority.signing import Approvers, Panel, Signature
 from sayso.authority.terms import Requester
 from sayso.domain.directory import CannotTellYet, Directory, LookupFailed, Person, groups_of
 from sayso.domain.ids import is_dm, is_group
+from sayso.settings import Settings
 from sayso.settings.toolbox import load_approver_functions
 from sayso_tools.contract import Arguments, with_defaults
 from sayso_tools.support.calling import call_with_any_of
@@ -89,9 +90,12 @@ class FactFinder:
 
     def __init__(self, definition: Definition, directory: Directory) -> None:
         self._definition = definition
-        self._settings = definition.settings
         self._directory = directory
         self._functions = load_approver_functions(definition.settings)
+
+    def prepare_for(self, settings: Settings) -> None:
+        """The functions of earlier settings stay, for a look-up that is under way."""
+        self._functions = load_approver_functions(settings) | self._functions
 
     async def facts(self, query: FactQuery) -> Facts:
         facts = Facts(None)
@@ -127,7 +131,7 @@ class FactFinder:
 
     async def admins(self) -> list[str]:
         """Those of the config, or if it names none, the workspace's."""
-        named = self._settings.admins
+        named = self._definition.settings.admins
         people = [member for member in named if not is_group(member)]
         with unless_refused():
             if named:
@@ -144,7 +148,8 @@ class FactFinder:
         ]
 
     def _may_decide(self, person: Person, channel: str) -> bool:
-        return not refusal(person, allow_guests=self._settings.channel(channel).allow_guests)
+        channel_settings = self._definition.settings.channel(channel)
+        return not refusal(person, allow_guests=channel_settings.allow_guests)
 
     async def _signer(self, user: str, groups: Collection[str], channel: str) -> Signature | None:
         if not self._may_decide(await self._directory.person(user, fresh=True), channel):
@@ -154,7 +159,7 @@ class FactFinder:
     async def _out_of_sight(self, people: list[str], channel: str, starter: str) -> list[str]:
         present: Collection[str] = [starter]
         if not is_dm(channel):
-            if self._settings.channel(channel).notify == "dm":
+            if self._definition.settings.channel(channel).notify == "dm":
                 present = []
             elif people != [starter]:
                 with suppress(LookupFailed):  # A needless copy is better than a missed card.
@@ -176,7 +181,7 @@ class FactFinder:
             "tool": query.tool,
             "arguments": deepcopy(with_defaults(tool, query.arguments)),
         }
-        async with asyncio.timeout(self._settings.agent.tool_timeout):
+        async with asyncio.timeout(self._definition.settings.agent.tool_timeout):
             answer = await call_with_any_of(self._functions[function], offered)
         members = (answer,) if isinstance(answer, str) else tuple(answer or ())
         if not all(map(_MEMBER_ID.fullmatch, members)):

@@ -38,7 +38,7 @@ class Home:
         self._settings = SettingsModal(api, admin)
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
         self._schedules = ScheduleList(api, admin, Schedules(admin, door))
-        self._usage = UsageReport(api, admin, UsageReports(definition.settings, door))
+        self._usage = UsageReport(api, admin, UsageReports(definition, door))
         self._commands = Commands(admin, self._schedules, self._usage)
 
     def register(self, app: AsyncApp) -> None:

@@ -13,20 +13,20 @@ log = structlog.get_logger()
 
 
 class Prompts:
-    def __init__(self, api: SlackApi, prompts: Sequence[SuggestedPrompt]) -> None:
+    def __init__(self, api: SlackApi) -> None:
         self._api = api
-        self._prompts = [prompt.model_dump() for prompt in prompts]
         self._offers = TTLCache[str, asyncio.Task[None]](maxsize=10_000, ttl=600)
 
-    def offer(self, dm: str) -> None:
+    def offer(self, prompts: Sequence[SuggestedPrompt], dm: str) -> None:
         """In the background. Slack reports every visit, and once in a while is enough."""
-        if self._prompts and dm not in self._offers:
-            self._offers[dm] = asyncio.create_task(self._set(dm))
+        if prompts and dm not in self._offers:
+            self._offers[dm] = asyncio.create_task(self._set(prompts, dm))
 
-    async def _set(self, dm: str) -> None:
+    async def _set(self, prompts: Sequence[SuggestedPrompt], dm: str) -> None:
+        shown = [prompt.model_dump() for prompt in prompts]
         try:
             await self._api.call(
-                "assistant_threads_setSuggestedPrompts", channel_id=dm, prompts=self._prompts
+                "assistant_threads_setSuggestedPrompts", channel_id=dm, prompts=shown
             )
         except SlackFailure as failure:
             log.warning("could not suggest prompts", error=failure.code)

@@ -32,7 +32,7 @@ class Tab:
         self._api = api
         self._admin = admin
         self._drawing: dict[str, asyncio.Task[None]] = {}
-        self._prompts = Prompts(api, admin.definition.settings.dms.suggested_prompts)
+        self._prompts = Prompts(api)
         self._dms: dict[str, str] = {}
 
     def register(self, app: AsyncApp) -> None:
@@ -75,7 +75,9 @@ class Tab:
             self._dms[event["user"]] = event.get("channel") or _ANY_DM
             self.redraw(event["user"])
         elif event.get("tab") == "messages":
-            self._prompts.offer(event["channel"])
+            self._prompts.offer(
+                self._admin.definition.settings.dms.suggested_prompts, event["channel"]
+            )
 
     async def _turn_page(self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
         self.redraw(body["user"]["id"], page=int(action["value"]))

@@ -55,7 +55,7 @@ class Listeners:
         self._api = api
         self._me = me
         self._directory = directory
-        self._settings = definition.settings
+        self._definition = definition
         self._modals = Modals(door, definition, directory)
         self._addresses = addresses
         self._urls = urls
@@ -138,7 +138,8 @@ class Listeners:
     async def _message(self, event: dict[str, Any]) -> None:
         message = from_event(event, self._me)
         is_new_post = message and not (message.thread_ts or message.change)
-        if message and is_new_post and self._settings.trigger(message.channel, message.app_ids):
+        settings = self._definition.settings
+        if message and is_new_post and settings.trigger(message.channel, message.app_ids):
             message = message.model_copy(update={"is_trigger": True})
         elif message and message.app:  # If Slack cannot tell yet, it gets no ack and sends again.
             message = await self._directory.true_author(message)
