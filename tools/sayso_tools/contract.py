@@ -283,6 +283,12 @@ class Tool:
     preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""
+    targets: tuple[str, ...] = ()
+    """The arguments that say who or what is affected."""
+    trusted: bool = False
+    """No outsider can write to what it returns."""
+    for_rules: Callable[[Arguments], Arguments] = lambda arguments: arguments
+    """Turns the decimals that JSON holds as text back into numbers."""
     is_skill: bool = False
     """It acts only through inner calls, so it is a read itself, whatever they are."""
     idempotent: bool = False

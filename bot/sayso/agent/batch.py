@@ -1,6 +1,7 @@
 """The calls of one reply: which may run, in what order, and which must wait for a person."""
 
 import time
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -37,12 +38,13 @@ from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
+from sayso.authority.totals import Charge
 from sayso.domain.arguments import texts_in
 from sayso.domain.descriptions import people_in
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
 from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState, move
-from sayso.settings import ChannelSettings
+from sayso.store import ledger
 from sayso.store.tables import Attempt, Call, InboxState, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Pause, ToolContext, with_defaults
@@ -79,7 +81,6 @@ class RequestApproval:
     """These calls need cards, or their cards have new approvers."""
 
     calls: list[tuple[Job, Terms]]
-    channel_settings: ChannelSettings
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class Batch:
     def __init__(self, thread: ThreadState, definition: Definition) -> None:
         self._thread = thread
         self._definition = definition
+        self._charges: dict[str, Sequence[Charge]] = {}
+        """By call, what it adds to the totals, as judged in this transaction."""
         # `done` goes last, so that it cuts off nothing else that the reply had to say.
         # A skill goes on only after its step.
         self._calls = sorted(
@@ -233,7 +236,7 @@ class Batch:
                     settle(thread, call, CallState.SKIPPED, _OVERTAKEN)
         elif unasked:
             jobs = [(self._job(call), terms) for call, terms in unasked]
-            return RequestApproval(jobs, settings.channel(thread.channel, thread.changes))
+            return RequestApproval(jobs)
         return None
 
     def _is_forbidden(self, call: Call) -> bool:
@@ -249,10 +252,10 @@ class Batch:
             return None
         thread, fingerprint = self._thread, self._thread.revision(call).fingerprint
         terms, card = terms_of(thread, self._definition, call, facts), thread.card_of(call)
+        self._note(call, terms)
         if card and terms.gate is not Gate.REFUSE:
             drop_lapsed_signatures(thread, card, terms, facts)
-        has_grant = terms.grantable and terms.gate is Gate.ASK
-        has_grant = has_grant and thread.has_grant(call.requesters[0], call.tool, fingerprint)
+        has_grant = terms.grantable and thread.has_grant(call.requesters[0], call.tool, fingerprint)
         has_grant = has_grant and not undone_edit(thread, call)  # That warning has to be read.
         is_revoked = bool(call.granted_by) and not has_grant
         # A card outlives what others say under it, which would make them requesters of a new call.
@@ -297,6 +300,12 @@ class Batch:
             call.granted_by = call.requesters[0]
         return None
 
+    def _note(self, call: Call, terms: Terms) -> None:
+        self._charges[call.id] = terms.charges
+        grounds = terms.grounds(self._definition.settings.digest).model_dump(mode="json")
+        if grounds != call.grounds:
+            call.grounds, call.judged_at = grounds, self._thread.now
+
     def _awaits_description(self, call: Call) -> bool:
         if call.is_described or not call.is_action or call.attempts:
             return False
@@ -304,13 +313,17 @@ class Batch:
         return bool(self._definition.tools[call.tool].describe or people_in(arguments))
 
     def _runs_beside_others(self, call: Call) -> bool:
-        return call.risk == "read" and not call.is_skill and not waiting_for(self._thread, call)
+        """One that adds to a total runs alone, so that the next is judged with it counted."""
+        is_plain_read = call.risk == "read" and not (call.is_skill or self._charges.get(call.id))
+        return is_plain_read and not waiting_for(self._thread, call)
 
     def _start(self, calls: list[Call]) -> Execute:
         thread = self._thread
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
             call.attempts += 1
+            if charges := self._charges.get(call.id):
+                ledger.enter(thread.tx, call, charges)
             if card := thread.card_of(call) if call.is_action else None:
                 thread.outbox.amend(card.id, waits_for=None)
             if call.is_action and call.attempts == 1:
@@ -339,6 +352,7 @@ class Batch:
                 acts_for=thread.run.starter,
                 approvers=deciders(thread, call),
                 granted_by=call.granted_by,
+                grounds=call.grounds,
             )
         lifecycle.work(thread)
         # This stays true while the model reads the results, so they cost no further edit.

@@ -10,6 +10,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.run.questions import ask, fit_question
 from sayso.agent.run.settle import settle
 from sayso.domain.transitions import CallState, move
+from sayso.store import ledger
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsConfirmation, NeedsInput, Pause
@@ -22,6 +23,7 @@ def take_pause(thread: ThreadState, definition: Definition, call: Call, pause: P
         settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
         return
     call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
+    ledger.recount(thread.tx, call)
     match pause:
         case NeedsInput():
             question, options = fit_question(definition.redactor, str(pause), pause.options)

@@ -35,7 +35,7 @@ async def request_approval(lease: Lease, services: Services, step: RequestApprov
             terms.approvers, asked.channel, asked.requester
         )
         drafts.append(CardDraft(job, terms, description, preview, audience))
-    return StepReport(lambda thread: raise_cards(thread, step.channel_settings, drafts))
+    return StepReport(lambda thread: raise_cards(thread, services.definition.snapshot(), drafts))
 
 
 async def describe(lease: Lease, services: Services, step: Describe) -> StepReport:

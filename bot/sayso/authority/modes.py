@@ -50,9 +50,9 @@ def strictest(*modes: Mode) -> Mode:
     return min(modes, key=_STRICTEST_FIRST.index)
 
 
-def gate(mode: Mode, risk: str, *, must_ask: bool) -> Gate:
+def gate(mode: Mode, risk: str, *, must_ask: bool, is_suspect: bool = False) -> Gate:
+    """`is_suspect`: the call is one that `guarded` stops."""
     if mode is Mode.OFF:
         return Gate.REFUSE
-    if mode is Mode.ASK or must_ask or (mode is Mode.AUTO and risk != "read"):
-        return Gate.ASK
-    return Gate.RUN
+    asks = {Mode.ASK: True, Mode.AUTO: risk != "read", Mode.GUARDED: is_suspect}
+    return Gate.ASK if must_ask or asks.get(mode) else Gate.RUN

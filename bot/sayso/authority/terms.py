@@ -1,56 +1,42 @@
 """The one function that says on what terms a call may run.
 
-The loop, the doctor and the admin views all ask it. It does no I/O: whatever had to be looked up
-comes in as a Case.
+The loop, the doctor and the admin views all ask it. It does no I/O of its own: whatever has to be
+looked up comes in as a Case.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Literal
 
+from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting, find_mode, gate, strictest
-from sayso.authority.signing import Approvers, Demand, Panel, Signature
-from sayso.domain.directory import Person
-from sayso.domain.ids import is_dm
+from sayso.authority.origins import guard_against
+from sayso.authority.rules import (
+    Barred,
+    BrokenPolicy,
+    RuleMatch,
+    charges_of,
+    matching_rules,
+    rules_for,
+)
+from sayso.authority.signing import Approvers, Demand, Panel
+from sayso.authority.totals import Charge
+from sayso.domain.grounds import Grounds
 from sayso.settings import ChannelSettings, Mode
-from sayso.settings.conditions import BrokenCondition, holds
 from sayso.settings.model import SET_IN_SLACK
 from sayso.settings.schema import Ceiling, Rule, Signing
 from sayso_tools.builtin.files import FILE_TOOL_NAMES
+from sayso_tools.contract import Tool
 
 STARTER = "the starter"
 """Stands among the approvers for whoever starts a run, when there is no particular call."""
 
-
-@dataclass(frozen=True)
-class Requester:
-    person: Person
-    groups: frozenset[str] = frozenset()
-
-    @property
-    def signature(self) -> Signature:
-        return Signature(self.person.id, self.groups)
-
-
-_NOBODY = Requester(Person("", "An unattended run"))
-
-
-@dataclass(frozen=True)
-class Case:
-    """One call, and the facts about it."""
-
-    channel: str
-    arguments: Mapping[str, Any]
-    starter: str
-    requesters: Sequence[Requester]
-    earlier_requesters: frozenset[str] = frozenset()
-    named: Mapping[str, Sequence[tuple[str, ...]]] = field(default_factory=dict)
-    """What each `approvers_from` returned, for each person who asked."""
-    must_ask: bool = False
-    """The tool or a review wants approval, or an earlier call has an unknown outcome."""
-    escalated: bool = False
-    origin: str = "person"
+_DECISIONS: dict[Gate, Literal["run", "ask", "refuse"]] = {
+    Gate.RUN: "run",
+    Gate.ASK: "ask",
+    Gate.REFUSE: "refuse",
+}
 
 
 @dataclass(frozen=True)
@@ -67,72 +53,128 @@ class Terms:
     """Whether a standing grant of its requester's may take the place of a card."""
     depends_on_call: bool = False
     """Without a Case: a rule's condition could give other terms."""
+    match: RuleMatch | None = None
+    """The rule that had the most say."""
+    guard: str | None = None
+    """Why `guarded` asks, if that is the mode and it does."""
+    must_ask: bool = False
+    charges: Sequence[Charge] = ()
+    """What it adds to the totals when it starts."""
+    shadow: "Terms | None" = None
+    """What the shadow rules would make of it, if that is something else."""
 
     @property
     def in_full(self) -> str:
         return self.fault or self.refusal
 
+    @property
+    def signers_needed(self) -> Approvers:
+        return self.approvers if self.gate is Gate.ASK else Approvers()
 
-class _Refused(Exception):
-    pass
-
-
-class _Broken(_Refused):
-    """Its message is for admins and the model."""
+    def grounds(self, config: str = "") -> Grounds:
+        """As they are recorded and explained. `config` is its digest."""
+        match, needed = self.match, self.signers_needed
+        return Grounds(
+            decision=_DECISIONS[self.gate],
+            mode=self.setting.mode,
+            source=self.setting.source,
+            entry=self.setting.entry,
+            rule=match.name if match else None,
+            is_named=bool(match and match.rule.name),
+            reason=match.rule.reason if match else None,
+            refusal=self.refusal or None,
+            guard=self.guard,
+            totals={each.name: f"{each.value:f}" for each in (match.tallies if match else ())},
+            approvers=needed.members,
+            panels=[([*panel.members], panel.quorum) for panel in needed.panels],
+            must_ask=self.must_ask,
+            shadow=self.shadow.grounds() if self.shadow else None,
+            config=config,
+        )
 
 
 def terms_for(
     channel_settings: ChannelSettings, tool: str, risk: str, case: Case | None = None
 ) -> Terms:
-    ceilings = ceilings_for(channel_settings, tool)
+    terms = _terms(channel_settings, tool, risk, case, shadows=False)
+    if case and any(rule.shadow for _, rule in rules_for(channel_settings, tool, shadows=True)):
+        then = _terms(channel_settings, tool, risk, case, shadows=True)
+        if (then.gate, then.signers_needed) != (terms.gate, terms.signers_needed):
+            return replace(terms, shadow=then)
+    return terms
+
+
+def _terms(
+    channel_settings: ChannelSettings, tool: str, risk: str, case: Case | None, *, shadows: bool
+) -> Terms:
+    ceilings, must_ask = ceilings_for(channel_settings, tool), bool(case and case.must_ask)
     base = find_mode(channel_settings.tool_tables, tool)
     if tool in FILE_TOOL_NAMES and channel_settings.workspace is None:
         base = Setting(Mode.OFF, "no workspace")
     try:
-        # Requesters may match different rules. The call has to satisfy them all.
-        rules = [] if base.mode is Mode.OFF else _matching_rules(channel_settings, tool, case)
-        settings = [_under_rule(base, rule) for rule in rules] or [base]
+        is_on = base.mode is not Mode.OFF
+        matches = matching_rules(channel_settings, tool, case, shadows=shadows) if is_on else []
+        settings = [_under_rule(base, match) for match in matches] or [base]
         settings += [Setting(each.mode, "ceiling", entry) for entry, each in ceilings.items()]
         if case and case.origin == "app":  # Anyone who can make the app post can steer this run.
             settings.append(Setting(Mode.AUTO, "an app's run"))
-        mode = strictest(*(setting.mode for setting in settings))
-        setting = next(setting for setting in settings if setting.mode is mode)
-        verdict = gate(mode, risk, must_ask=bool(case and case.must_ask))
-        if verdict is Gate.REFUSE:
-            return Terms(verdict, setting, refusal="The tool is turned off here.")
-        matched = [rule[1] if rule else None for rule in rules]
-        approvers = _approvers(channel_settings, matched, list(ceilings.values()), case)
-    except _Broken as broken:
+        modes = [setting.mode for setting in settings]
+        guard = _guard(risk, case) if Mode.GUARDED in modes else None
+
+        def gate_of(mode: Mode) -> Gate:
+            return gate(mode, risk, must_ask=False, is_suspect=bool(guard))
+
+        # By its gate first: `guarded` can stop a read that `auto` would let through.
+        mode = min(modes, key=lambda mode: (gate_of(mode).value, [*Mode].index(mode)))
+        setting = settings[modes.index(mode)]
+        found = [*filter(None, matches)]
+        match = next((each for each in found if each.key == setting.source), None)
+        if mode is Mode.OFF:
+            why = _refusal_by(match) if match else "The tool is turned off here."
+            return Terms(Gate.REFUSE, setting, refusal=why, match=match, must_ask=must_ask)
+        rules = [each.rule if each else None for each in matches]
+        approvers = _approvers(channel_settings, rules, list(ceilings.values()), case)
+        charges = charges_of(channel_settings, tool, case) if case else ()
+    except BrokenPolicy as broken:
         why = "The approval settings for this have a fault, which an admin has to fix."
-        return Terms(Gate.REFUSE, base, refusal=why, fault=str(broken))
-    except _Refused as refused:
-        return Terms(Gate.REFUSE, base, refusal=str(refused))
+        return Terms(Gate.REFUSE, base, why, str(broken), match=broken.match, must_ask=must_ask)
+    except Barred as barred:
+        why = f"{barred} {_refusal_by(barred.match)}" if barred.match else str(barred)
+        return Terms(Gate.REFUSE, base, refusal=why, match=barred.match, must_ask=must_ask)
+    verdict = gate(mode, risk, must_ask=must_ask, is_suspect=bool(guard))
     grantable = (
         case is not None
+        and verdict is Gate.ASK
         and case.origin == "person"
         and len(case.requesters) == 1
-        and not case.must_ask
+        and not must_ask
         and risk != "destructive"
-        and not any(matched)
-        and all(gate(c.mode, risk, must_ask=False) is Gate.RUN for c in ceilings.values())
+        and not found
+        and all(gate_of(ceiling.mode) is Gate.RUN for ceiling in ceilings.values())
         and approvers.are_satisfied_by([case.requesters[0].signature])
+        and not (case.targets and (guard or (not case.vets_itself and _guard(risk, case))))
     )
+    is_conditional = any(rule.when for _, rule in rules_for(channel_settings, tool)[:1])
     return Terms(
         verdict,
         setting,
         approvers=approvers,
         timeout=min(
-            (rule and rule.approval_timeout) or channel_settings.approval_timeout
-            for rule in matched
+            (rule and rule.approval_timeout) or channel_settings.approval_timeout for rule in rules
         ),
         grantable=grantable,
-        depends_on_call=case is None
-        and any(rule.when for _, rule in rules_for(channel_settings, tool)[:1]),
+        depends_on_call=case is None and is_conditional,
+        match=match or next(iter(found), None),
+        guard=guard if mode is Mode.GUARDED else None,
+        must_ask=must_ask,
+        charges=charges,
     )
 
 
-def rules_for(channel_settings: ChannelSettings, tool: str) -> list[tuple[str, Rule]]:
-    return [(key, rule) for key, rule in channel_settings.rules if fnmatchcase(tool, rule.tool)]
+def asks_for_some(tool: Tool, terms: Terms) -> bool:
+    """For terms without a Case, on which the tool runs: whether some of its calls ask even so."""
+    is_guarded = terms.setting.mode is Mode.GUARDED and (tool.risk != "read" or tool.targets)
+    return bool(tool.needs_approval or is_guarded)
 
 
 def ceilings_for(channel_settings: ChannelSettings, tool: str) -> dict[str, Ceiling]:
@@ -142,45 +184,26 @@ def ceilings_for(channel_settings: ChannelSettings, tool: str) -> dict[str, Ceil
     }
 
 
-def _matching_rules(
-    channel_settings: ChannelSettings, tool: str, case: Case | None
-) -> list[tuple[str, Rule] | None]:
-    candidates = rules_for(channel_settings, tool)
-    if case is None:
-        return [candidates[0] if candidates and not candidates[0][1].when else None]
-    matches = []
-    # Whoever joins a run that nobody started does not take it out of the rules for nobody.
-    for requester in [*case.requesters, *([] if case.starter else [_NOBODY])]:
-        if not requester.person.is_active:
-            raise _Refused(f"{requester.person.name} has been deactivated.")
-        match = next((each for each in candidates if _applies(*each, case, requester)), None)
-        for users in (
-            None if requester is _NOBODY else channel_settings.users,
-            match and match[1].users,
-        ):
-            if users is not None and not requester.signature.is_among(users):
-                raise _Refused(f"{requester.person.name} may not use this tool here.")
-        matches.append(match)
-    return matches
+def _guard(risk: str, case: Case | None) -> str | None:
+    """Why `guarded` would stop the call, if it would."""
+    if risk == "destructive":
+        return "destructive"
+    if case is None or (risk == "read" and not case.targets):
+        return None
+    return guard_against(case.arguments, case.targets, case.passages)
 
 
-def _applies(key: str, rule: Rule, case: Case, requester: Requester) -> bool:
-    person = requester.person
-    user = {"id": person.id, "is_admin": person.is_admin, "is_guest": person.is_guest}
-    channel = {"id": case.channel, "is_dm": is_dm(case.channel)}
-    try:
-        variables = {"args": case.arguments, "user": user, "channel": channel}
-        return rule.when is None or holds(rule.when, variables)
-    except BrokenCondition as error:
-        raise _Broken(f"The rule {key} could not be evaluated: {error}.") from None
+def _refusal_by(match: RuleMatch) -> str:
+    which = f"The rule {match.rule.name}" if match.rule.name else "A rule here"
+    return f"{which} does not allow it. {match.rule.reason or ''}".strip()
 
 
-def _under_rule(base: Setting, match: tuple[str, Rule] | None) -> Setting:
-    if match is None or (mode := match[1].mode) is None:
+def _under_rule(base: Setting, match: RuleMatch | None) -> Setting:
+    if match is None or (mode := match.rule.mode) is None:
         return base
     if base.source == SET_IN_SLACK and strictest(base.mode, mode) is base.mode:
         return base
-    return Setting(mode, match[0])
+    return Setting(mode, match.key)
 
 
 def _approvers(
@@ -223,7 +246,7 @@ def _demands(who: Signing | ChannelSettings, quorum: int, case: Case | None) -> 
     demands = [tuple(map(Panel, lists))] if lists else []
     if function := who.approvers_from:
         if case and function not in case.named:
-            raise _Broken(f"{function} could not name the approvers.")
+            raise BrokenPolicy(f"{function} could not name the approvers.")
         answers = case.named[function] if case else [(function,)]
         return [*demands, *((Panel(pool + named, quorum),) for named in answers)]
     if not pool and quorum <= len(lists):

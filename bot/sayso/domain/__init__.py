@@ -4,6 +4,7 @@ transitions        the states of runs, calls and waits, and the legal moves
 inputs, notices    what comes into a thread, and what goes out
 descriptions       a call in people's words
 endings            how a run ended, in people's words
+grounds            why a call ran, asked or was refused
 events             what the event log records
 messages           what goes to the model and comes back
 directory, ids     what may be asked of Slack, and what an id says

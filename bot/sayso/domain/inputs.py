@@ -27,6 +27,8 @@ class Message(BaseModel, frozen=True):
     user: str
     text: str
     """In the chat service's own markup, which `Directory.readable` resolves."""
+    attached_lines: int = 0
+    """At most so many of its last lines are forwarded or previewed, and not its author's words."""
     files: tuple[Upload, ...] = ()
     app: str | None = None
     """The name of the app that posted it, if no person did."""
@@ -59,7 +61,7 @@ class Message(BaseModel, frozen=True):
     def changed(self, change: str | None, at: str, **more: Any) -> "Message":
         """The report of a change to this message."""
         report = {"change": change, "ts": at, "changed_ts": self.ts, "thread_ts": self.root}
-        gone = {"text": ""} if change == "deleted" else {}
+        gone = {"text": "", "attached_lines": 0} if change == "deleted" else {}
         return self.model_copy(update=report | {"files": ()} | gone | more)
 
     @property

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
 
+from sayso.domain.grounds import OriginMark
 from sayso.domain.transitions import CallState, RunStatus, StopReason, WaitState
 
 
@@ -113,6 +114,12 @@ class ApprovalRequest(BaseModel, frozen=True):
     before_edit: dict[str, Any] = {}
     """The old value of each argument that `editor` changed."""
     why_it_asks: str = ""
+    rule: str = ""
+    """The name and reason of the rule that it meets."""
+    totals: list[str] = []
+    """Those that the rule read, in words."""
+    origins: list[OriginMark] = []
+    origins_left_out: int = 0
     tool: str
     purpose: str
     risk: str
@@ -315,7 +322,7 @@ class ReceiptItem(BaseModel, frozen=True):
     edited_by: str | None = None
     asked_by: list[str] = []
     reason: str = ""
-    """Why it was refused."""
+    """Why it was refused, or else the name and reason of the rule that it met."""
     may_have_acted: bool = False
     """It failed by its server's report, which is no promise that nothing changed."""
     happened: bool | None = None

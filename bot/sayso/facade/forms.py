@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sayso.authority.people import refusal
+from sayso.authority.rules import rules_for
 from sayso.authority.signing import Approvers, Panel, Signature
-from sayso.authority.terms import rules_for
 from sayso.domain.directory import Directory, LookupFailed
 from sayso.domain.notices import ApprovalRequest
 from sayso.intake.decisions import EDIT_IS_A_DEAD_END, NOT_AN_APPROVER, NOT_AN_EDITOR, TOOK_PART

@@ -3,9 +3,11 @@
 import asyncio
 from dataclasses import replace
 
+from sayso.authority.cases import Case, Requester
 from sayso.authority.people import refusal
+from sayso.authority.rules import rules_for
 from sayso.authority.signing import Signature
-from sayso.authority.terms import STARTER, Case, Requester, rules_for
+from sayso.authority.terms import STARTER
 from sayso.domain.directory import Directory, LookupFailed, groups_of, is_admin
 from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import FrontDoor

@@ -4,8 +4,9 @@ from sayso.agent.checks.reviewer import Opinion, review_plan
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.authority.budgets import cost_of
 from sayso.authority.modes import Gate
+from sayso.authority.rules import rules_for
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
-from sayso.authority.terms import STARTER, Terms, rules_for, terms_for
+from sayso.authority.terms import STARTER, Terms, asks_for_some, terms_for
 
 __all__ = [
     "LOOP_TOOLS",
@@ -18,6 +19,7 @@ __all__ = [
     "Panel",
     "Signature",
     "Terms",
+    "asks_for_some",
     "cost_of",
     "review_plan",
     "rules_for",

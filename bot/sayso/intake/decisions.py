@@ -17,8 +17,9 @@ from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
+from sayso.authority.cases import Requester
 from sayso.authority.modes import Gate
-from sayso.authority.terms import Requester, Terms
+from sayso.authority.terms import Terms
 from sayso.domain.arguments import canonical
 from sayso.domain.descriptions import plain_line
 from sayso.domain.events import EventKind

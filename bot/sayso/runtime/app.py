@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from sayso.agent.approval.lookups import FactFinder
+from sayso.agent.approval.totals import count_past_calls
 from sayso.agent.definition.definition import Definition
 from sayso.agent.loop import Loop
 from sayso.agent.services import Services
@@ -66,6 +67,7 @@ class Agent:
     async def run(self) -> None:
         """Work until cancelled."""
         await self._database.transact_until_up(schedules.declare, self._definition.settings)
+        await self._database.transact_until_up(count_past_calls, self._definition.snapshot())
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._eraser.enforce(self._definition.settings.retention))
             await self._worker.run()

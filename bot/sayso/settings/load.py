@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
 from sayso.redaction import Redactor
+from sayso.settings.conditions import totals_in
 from sayso.settings.conduct import merged
 from sayso.settings.environment import SHORTEST_SECRET, TOKENS, read_environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
@@ -15,8 +17,9 @@ from sayso.settings.files import read_dotenv, read_toml
 from sayso.settings.model import Settings
 from sayso.settings.prices import price_of
 from sayso.settings.provider import CLOUD_SECRETS
-from sayso.settings.schema import AgentTable, ConfigFile, Scope
+from sayso.settings.schema import AgentTable, ConfigFile
 from sayso.settings.variables import expand_all, names_read_by
+from sayso_tools.support.fingerprints import digest
 
 _TOOL_SOURCES = ("tools", "mcp")
 """The tables whose variables count as secrets."""
@@ -49,11 +52,13 @@ def load_settings(path: Path, environ: Mapping[str, str] = os.environ) -> Settin
         **dict(config.model_copy(update={"agent": _with_a_reviewer(config)})),
         path=path,
         env=env,
+        digest=digest(to_jsonable_python(written))[:12],
         secret_values=tuple(dict.fromkeys(secrets)),
         dotenv=dotenv,
     )
     _check_prices(settings)
     _check_web_search(settings)
+    _check_totals(settings)
     return settings
 
 
@@ -66,12 +71,18 @@ def _with_a_reviewer(config: ConfigFile) -> AgentTable:
 
 
 def _check_web_search(settings: Settings) -> None:
-    scopes: dict[str, Scope] = {"defaults": settings.defaults, "dms": settings.dms}
-    scopes |= {key_path("channels", key): scope for key, scope in settings.channels.items()}
-    for key, scope in scopes.items():
+    for key, scope in settings.scopes.items():
         if scope.web_search and not settings.provider.can_search:
             problem = f'the provider "{settings.provider.name}" has no web search. Remove this key.'
             raise settings.error(f"{key}.web_search", problem)
+
+
+def _check_totals(settings: Settings) -> None:
+    for key, rule in settings.all_rules.items():
+        for name in totals_in(rule.when or ""):
+            if name not in settings.totals:
+                advice = did_you_mean(name, settings.totals, f"Define it under [totals.{name}].")
+                raise settings.error(f"{key}.when", f"there is no total {name}. {advice}")
 
 
 def _check_prices(settings: Settings) -> None:

@@ -11,11 +11,12 @@ from pydantic import Field
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings.channel_ids import ids_of
+from sayso.settings.conditions import totals_in
 from sayso.settings.conduct import Conduct, merged
 from sayso.settings.environment import Environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.members import map_members
-from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, Scope, Trigger
+from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, RunningTotal, Scope, Trigger
 from sayso.settings.values import Mode
 from sayso_tools.contract import LEGACY_ENCODING
 
@@ -49,6 +50,9 @@ class ChannelSettings:
     rules: tuple[tuple[str, Rule], ...] = ()
     """In the order that they are tried, each labelled with its place in the config."""
     ceiling: Mapping[str, Ceiling] = field(default_factory=dict)
+    totals: Mapping[str, RunningTotal] = field(default_factory=dict)
+    enforced_totals: frozenset[str] = frozenset()
+    """Those that some rule in any channel reads, apart from shadow rules."""
     web_search: bool = False
     legacy_encoding: str = LEGACY_ENCODING
     notify: str = "thread"
@@ -61,6 +65,8 @@ class ChannelSettings:
 class Settings(ConfigFile):
     path: Path
     env: Environment
+    digest: str = ""
+    """Of the file as it was written, apart from its comments and layout."""
     secret_values: tuple[str, ...] = Field(default=(), repr=False)
     dotenv: Mapping[str, str] = Field(default_factory=dict, repr=False)
     new_ids: Mapping[str, str] = Field(default_factory=dict, repr=False)
@@ -129,12 +135,33 @@ class Settings(ConfigFile):
                 for index, rule in enumerate(scope.rules)
             ),
             ceiling=self.ceiling,
+            totals=self.totals,
+            enforced_totals=frozenset(
+                name
+                for rule in self.all_rules.values()
+                if rule.when and not rule.shadow
+                for name in totals_in(rule.when)
+            ),
             **(unset | nearest),
         )
 
     def trigger(self, channel_id: str, app_ids: Collection[str]) -> Trigger | None:
         triggers = self.channels[entry].triggers if (entry := self.entry_of(channel_id)) else ()
         return next((trigger for trigger in triggers if trigger.app in app_ids), None)
+
+    @property
+    def scopes(self) -> dict[str, Scope]:
+        """By their places in the config."""
+        channels = {key_path("channels", key): scope for key, scope in self.channels.items()}
+        return {"defaults": self.defaults, "dms": self.dms, **channels}
+
+    @property
+    def all_rules(self) -> dict[str, Rule]:
+        return {
+            f"{key}.{key_path('rules', number)}": rule
+            for key, scope in self.scopes.items()
+            for number, rule in enumerate(scope.rules)
+        }
 
     @property
     def places(self) -> list[str]:

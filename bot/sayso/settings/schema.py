@@ -14,6 +14,7 @@ from sayso.settings.values import (
     Condition,
     Count,
     CountFromZero,
+    Expression,
     Folder,
     Members,
     Mode,
@@ -65,6 +66,8 @@ class Override(Table):
     timeout: Seconds | None = None
     risk: Risk | None = None
     idempotent: bool | None = None
+    targets: Annotated[tuple[Text, ...], OneOrMore] | None = None
+    trusted: bool | None = None
 
 
 class Tools(Table):
@@ -90,7 +93,25 @@ class Signing(Table):
         return (self.approvers, self.approvers_from, self.require) != (None, None, None)
 
 
+class RunningTotal(Table):
+    """A sum or a count of calls, across threads, channels and replicas."""
+
+    tool: Text
+    sum: Expression | None = None
+    per: Expression | None = None
+    window: Seconds
+
+
+def _total_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError("use only letters, digits and _ in its name, so that a rule can read it")
+    return name
+
+
 class Rule(Signing):
+    name: Annotated[Text, Field(max_length=80)] | None = None
+    reason: Annotated[Text, Field(max_length=300)] | None = None
+    shadow: bool = False
     tool: Text
     when: Condition | None = None
     mode: AnyCaseMode | None = None
@@ -188,6 +209,9 @@ class ConfigFile(Table):
     tools: Tools = Tools()
     mcp: McpServers = Field(default_factory=dict)
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
+    totals: Mapping[Annotated[str, AfterValidator(_total_name)], RunningTotal] = Field(
+        default_factory=dict
+    )
     defaults: Scope = Scope()
     dms: DmsTable = DmsTable()
     channels: Mapping[str, ChannelTable] = Field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -57,6 +57,7 @@ def fit_tools(
     tools = {tool.name: tool for tool in loaded.tools}
     _check_tool_tables(settings, tools, reserved)
     _check_names(settings, tools)
+    _check_targets(settings, tools)
     code = [Path(inspect.getfile(each)) for each in load_approver_functions(settings).values()]
     _check_workspaces(settings, [*loaded.paths, *code])
     return {name: overridden(settings, tool) for name, tool in tools.items()}
@@ -119,9 +120,8 @@ def _is_unknown(settings: Settings, name: str, names: Collection[str]) -> bool:
 def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]:
     """Each `approvers_from`, by its text."""
     tables: dict[str, Signing] = {key_path("ceiling", k): v for k, v in settings.ceiling.items()}
-    for key, scope, _ in _scopes(settings):
-        tables[key] = scope
-        tables |= {f"{key}.{key_path('rules', n)}": rule for n, rule in enumerate(scope.rules)}
+    tables |= settings.scopes
+    tables |= settings.all_rules
     functions = {}
     for key, table in tables.items():
         if reference := table.approvers_from:
@@ -136,17 +136,28 @@ def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]
 
 
 def _check_names(settings: Settings, names: Collection[str]) -> None:
-    """A misspelt rule, ceiling or override would guard nothing."""
+    """A misspelt rule, total, ceiling or override would guard nothing."""
     named = {key_path("ceiling", name): name for name in settings.ceiling}
     named |= {key_path("tools", "override", name): name for name in settings.tools.override}
-    for key, scope, _ in _scopes(settings):
-        named |= {f"{key}.{key_path('rules', n)}": rule.tool for n, rule in enumerate(scope.rules)}
+    named |= {key: rule.tool for key, rule in settings.all_rules.items()}
+    named |= {key_path("totals", name): total.tool for name, total in settings.totals.items()}
     for key, table in [("agent", settings.agent), *(each[:2] for each in _scopes(settings))]:
         calling = {n: each.tool for n, each in enumerate(table.keywords) if each.tool}
         named |= {f"{key}.{key_path('keywords', n)}": tool for n, tool in calling.items()}
     for key, name in named.items():
         if _is_unknown(settings, name, names):
             raise settings.error(key, f"there is no tool {name}. {did_you_mean(name, names)}")
+
+
+def _check_targets(settings: Settings, tools: Mapping[str, Tool]) -> None:
+    """Under a pattern, a target that one of its tools lacks is no mistake."""
+    for name, override in settings.tools.override.items():
+        known = tools[name].schema.get("properties", {}) if name in tools else None
+        for target in override.targets or ():
+            if known is not None and target not in known:
+                advice = did_you_mean(target, known, f"It has {', '.join(known) or 'none'}.")
+                key = key_path("tools", "override", name, "targets")
+                raise settings.error(key, f"{name} has no argument {target}. {advice}")
 
 
 def _scopes(settings: Settings) -> Iterator[tuple[str, Scope, Path | None]]:

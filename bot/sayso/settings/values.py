@@ -11,7 +11,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from sayso.settings.conditions import check_condition
+from sayso.settings.conditions import check_condition, check_expression
 from sayso.settings.errors import did_you_mean
 from sayso_tools.support.config import Text
 
@@ -22,6 +22,7 @@ class Mode(StrEnum):
     OFF = "off"
     ASK = "ask"
     AUTO = "auto"
+    GUARDED = "guarded"
     ALLOW = "allow"
 
 
@@ -30,7 +31,7 @@ def _mode(value: object) -> Mode:
     try:
         return Mode(word)
     except ValueError:
-        expected = 'expected "off", "ask", "auto" or "allow"'
+        expected = 'expected "off", "ask", "auto", "guarded" or "allow"'
         raise ValueError(f"{expected}. {did_you_mean(word, Mode)}") from None
 
 
@@ -76,6 +77,7 @@ AnyCaseMode = Annotated[Mode, BeforeValidator(_mode)]
 Condition = Annotated[str, AfterValidator(check_condition)]
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_a_flag)]
 CountFromZero = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_not_a_flag)]
+Expression = Annotated[str, AfterValidator(check_expression)]
 Folder = Annotated[Path, BeforeValidator(_folder)]
 Members = Annotated[tuple[Annotated[str, AfterValidator(_member)], ...], OneOrMore]
 VariableName = Annotated[Text, AfterValidator(_variable_name)]

@@ -6,6 +6,7 @@ overheard                     its earlier messages, stored in bulk
 queries                       the queries of every pass, built once
 routing                       which thread an input belongs to
 admin, schedules, knowledge   what admins set, schedules and facts
+ledger, readings              what calls add to totals, and what a call's model had read
 audit, usage, blobs           the audit chain, spending and large values
 rate_limits                   what the replicas have used of Slack's allowances
 overview, reports, backlog    what App Home, the command line and the metrics read

@@ -1,6 +1,6 @@
 """Storing many messages at once, as context that needs no intake."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -37,7 +37,7 @@ def store_stretch(thread: ThreadState, stretch: Sequence[Overheard]) -> None:
             "thread_id": thread.id,
             "key": each.key,
             "user": each.message.user,
-            "payload": _payload(each.message) if each.has_files else NOTE,
+            "payload": _payload(each),
             "state": InboxState.OVERHEARD if each.has_files else InboxState.CLOSED,
             "line": "",
             "words": "",
@@ -50,5 +50,10 @@ def store_stretch(thread: ThreadState, stretch: Sequence[Overheard]) -> None:
     thread.tx.exec(insert(InboxItem), rows)
 
 
-def _payload(message: Message) -> dict[str, object]:
-    return message.model_dump(mode="json") | {"is_past": True}
+def _payload(each: Overheard) -> Mapping[str, object]:
+    """The message is kept only if its files are to be read, or it is more than a person's words."""
+    message = each.message
+    if not (each.has_files or message.attached_lines or message.app):
+        return NOTE
+    bare = {} if each.has_files else {"text": "", "files": []}
+    return message.model_dump(mode="json") | {"is_past": True} | bare

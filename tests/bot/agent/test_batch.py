@@ -82,7 +82,7 @@ class Bench:
             audience = Audience(can_approve=True, by_dm=[], held_up_by=[])
             words = Description("A call", is_the_tools=False, names={}, failure=None)
             drafts = [CardDraft(*each, words, Preview(), audience) for each in step.calls]
-            raise_cards(self.thread, step.channel_settings, drafts)
+            raise_cards(self.thread, self.definition, drafts)
         return step
 
     def started(self):

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from sayso.authority.cases import Case, Requester
 from sayso.authority.modes import Gate
 from sayso.authority.signing import Signature
-from sayso.authority.terms import Case, Requester, terms_for
+from sayso.authority.terms import terms_for
 from sayso.domain.directory import Person
 from sayso.settings import Changes, Environment, Settings
 

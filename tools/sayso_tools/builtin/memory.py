@@ -37,7 +37,7 @@ async def recall(words: Annotated[str, Field(max_length=200)], ctx: ToolContext)
 
 
 def _always_asking(title: str, tool: Tool) -> Tool:
-    return replace(tool, title=title, needs_approval=lambda _: True)
+    return replace(tool, title=title, needs_approval=lambda _: True, trusted=True)
 
 
 MEMORY_TOOLS: list[Tool] = [
@@ -59,6 +59,7 @@ MEMORY_TOOLS: list[Tool] = [
         recall,
         risk="read",
         describe=lambda words, _: f"Search my memory for “{words}”",
+        trusted=True,
         built_in=True,
     ),
 ]

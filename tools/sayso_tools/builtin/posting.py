@@ -77,7 +77,7 @@ def _name_parts(name: str) -> tuple[str, str]:
 # The docstring is in the fingerprint that open cards hold, so news of xlsx goes here.
 POSTING_TOOLS: list[Tool] = [
     replace(
-        make_tool(post_file, risk="read", built_in=True),
+        make_tool(post_file, risk="read", trusted=True, built_in=True),
         description="Post a file in this thread, from either `content` or `result`. For Excel, end "
         "`name` in .xlsx, and give a stored table, or CSV with plain numbers and ISO dates.",
     )

@@ -94,6 +94,7 @@ SCHEDULE_TOOLS: list[Tool] = [
         idempotent=True,
         describe=_describe_creation,
         preview=_preview_creation,
+        trusted=True,
         built_in=True,
     ),
     make_tool(list_schedules, risk="read", built_in=True),

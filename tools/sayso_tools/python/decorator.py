@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -34,6 +34,8 @@ def tool(
     timeout: float | str | None = None,
     describe: Callable[..., Any] | None = None,
     preview: Callable[..., Any] | None = None,
+    targets: Sequence[str] = (),
+    trusted: bool = False,
 ) -> Callable[[F], F]:
     """Offer a function to the agent. It stays callable as a plain function.
 
@@ -45,6 +47,8 @@ def tool(
         describe: Returns a call as a short sentence, for its card and its receipt. It takes any
             of the tool's parameters, by name.
         preview: Returns longer text for the card, such as a diff, in the same way.
+        targets: The parameters that say who or what is affected, such as a recipient.
+        trusted: Whether no outsider can write to what it returns.
     """
     if misplaced or risk is None:
         raise ToolDefinitionError(f"A tool must state its risk: {_RISK_HELP}")
@@ -57,6 +61,8 @@ def tool(
             timeout=timeout,
             describe=describe and _taking_any(function, describe, str),
             preview=preview and _taking_any(function, preview, lambda text: Preview(str(text))),
+            targets=[targets] if isinstance(targets, str) else targets,
+            trusted=trusted,
         )
         return marked(function, replace(made, described=_parameters_of(describe)))
 
@@ -101,6 +107,8 @@ def make_tool(
     timeout: float | str | None = None,
     describe: Callable[..., str | Awaitable[str]] | None = None,
     preview: Callable[..., Preview | Awaitable[Preview]] | None = None,
+    targets: Sequence[str] = (),
+    trusted: bool = False,
     built_in: bool = False,
     pins_code: bool = True,
 ) -> Tool:
@@ -114,6 +122,8 @@ def make_tool(
         seconds = None if timeout is None else parse_duration(timeout)
         description, argument_descriptions = _read_docstring(function)
         parameters = Parameters(function, argument_descriptions)
+        if unknown := set(targets) - set(parameters.schema["properties"]):
+            raise ValueError(f"its target {min(unknown)} is none of its parameters")
     except ValueError as error:
         raise ToolDefinitionError(f"Tool {name}: {error}") from None
 
@@ -143,6 +153,9 @@ def make_tool(
         preview=partial(invoke, preview) if preview else None,
         idempotent=idempotent,
         timeout=seconds,
+        targets=tuple(targets),
+        trusted=trusted,
+        for_rules=parameters.with_decimals,
     )
 
 

@@ -4,6 +4,8 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
@@ -52,6 +54,13 @@ class Parameters:
 
     def validate(self, arguments: Arguments) -> Arguments:
         return self._parse(arguments)[1]
+
+    def with_decimals(self, arguments: Arguments) -> Arguments:
+        """By the schema, since the tool's own validators may be slow."""
+        converted: Arguments = _with_decimals(
+            arguments, [self.schema], self.schema.get("$defs", {})
+        )
+        return converted
 
     def bind(self, arguments: Arguments, context: ToolContext) -> inspect.BoundArguments:
         """Turn validated JSON into Python values, provided that it still means the same."""
@@ -163,3 +172,28 @@ def _problems_in(error: ValidationError) -> list[ArgumentProblem]:
     if (more := error.error_count() - _PROBLEMS_SHOWN) > 0:
         problems.append(ArgumentProblem((), f"and {more} more"))
     return problems
+
+
+def _with_decimals(value: Any, schemas: list[Any], named: Mapping[str, Any]) -> Any:
+    """`schemas` are all that the value may fit. A Decimal's takes a number or a string."""
+    options = [each for each in schemas if isinstance(each, dict)]
+    for each in options:  # It grows as it is read.
+        inner = [named[each["$ref"].rpartition("/")[2]]] if "$ref" in each else []
+        options += [
+            o for o in (*inner, *each.get("anyOf", ()), *each.get("oneOf", ())) if o not in options
+        ]
+    if isinstance(value, dict):
+        return {
+            key: _with_decimals(
+                item,
+                [o.get("properties", {}).get(key, o.get("additionalProperties")) for o in options],
+                named,
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_decimals(item, [o.get("items") for o in options], named) for item in value]
+    if isinstance(value, str) and {"number", "string"} <= {str(o.get("type")) for o in options}:
+        with suppress(InvalidOperation):
+            return Decimal(value)
+    return value

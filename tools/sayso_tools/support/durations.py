@@ -37,3 +37,11 @@ def _seconds(value: object) -> float | None:
     if re.fullmatch(f"(?:{_TERM})+", text) and all(unit in _SECONDS_IN for _, unit in terms):
         return sum(float(number) * _SECONDS_IN[unit] for number, unit in terms)
     return None
+
+
+def duration_in_words(seconds: float) -> str:
+    """In the largest unit that fits evenly. One day is "24 hours"."""
+    units = [("day", 86400)] if seconds > 86400 else []
+    units += [("hour", 3600), ("minute", 60)]
+    unit, size = next(((unit, size) for unit, size in units if seconds % size == 0), ("second", 1))
+    return f"{seconds / size:g} {unit}{'' if seconds == size else 's'}"

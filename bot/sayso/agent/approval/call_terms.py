@@ -2,19 +2,26 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from functools import partial
 
 from sayso.agent.approval.lookups import FactQuery, Facts
+from sayso.agent.approval.passages import passages_behind
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.asks import askers, first_asked_at
 from sayso.agent.run.edits import repeats
+from sayso.authority.cases import Case, Requester
 from sayso.authority.modes import Gate, Setting
+from sayso.authority.rules import rules_for, totals_for
 from sayso.authority.signing import Signature
-from sayso.authority.terms import Case, Requester, Terms, ceilings_for, rules_for
+from sayso.authority.terms import Terms, ceilings_for
 from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.transitions import CallState, WaitState
 from sayso.settings import Mode, Settings
+from sayso.store import ledger
 from sayso.store.tables import Call, Origin, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, with_defaults
@@ -31,7 +38,8 @@ def fact_query_for(
 ) -> FactQuery:
     """`clicker` is the person who is deciding on its card, if anyone is."""
     channel_settings = settings.channel(thread.channel, thread.changes)
-    rules = [rule for _, rule in rules_for(channel_settings, call.tool)]
+    rules = [rule for _, rule in rules_for(channel_settings, call.tool, shadows=True)]
+    totals = totals_for(channel_settings, call.tool).values()
     approvers, functions = (
         [*channel_settings.approvers, *channel_settings.escalate_to],
         [channel_settings.approvers_from],
@@ -57,7 +65,8 @@ def fact_query_for(
         user_groups=_groups(users),
         approver_groups=_groups(approvers),
         functions=frozenset(filter(None, functions)),
-        has_conditions=any(rule.when for rule in rules),
+        has_conditions=any(rule.when for rule in rules)
+        or any("user" in f"{total.sum} {total.per}" for total in totals),
         may_have_left=frozenset(),
         arguments=thread.revision(call).arguments,
     )
@@ -117,8 +126,15 @@ def terms_of(
         ),
         escalated=call.escalated,
         origin=thread.run.origin,
+        ledger=partial(_counted, thread, call),
+        read_passages=partial(passages_behind, thread.tx, definition, call),
     )
     return definition.terms(thread.channel, call.tool, thread.changes, case)
+
+
+def _counted(thread: ThreadState, call: Call, key: str, window: float) -> Decimal:
+    since = thread.now - timedelta(seconds=window)
+    return ledger.sum_since(thread.tx, key, since, but=call.id if call.attempts else None)
 
 
 def unknown_attempt(thread: ThreadState, call: Call) -> Call | None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 import structlog
 
 from sayso.agent.definition.definition import Definition
+from sayso.authority.cases import Requester
 from sayso.authority.people import refusal
 from sayso.authority.signing import Approvers, Panel, Signature
-from sayso.authority.terms import Requester
 from sayso.domain.directory import CannotTellYet, Directory, LookupFailed, Person, groups_of
 from sayso.domain.ids import is_dm, is_group
 from sayso.settings import Settings

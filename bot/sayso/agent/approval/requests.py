@@ -7,20 +7,21 @@ from typing import Any, Literal
 
 from sayso.agent.approval.call_terms import follows_error, signatures, unknown_attempt
 from sayso.agent.approval.lookups import Audience, Facts
+from sayso.agent.approval.reasons import origins_of, totals_in_words, why_it_asks
+from sayso.agent.definition.definition import Definition
 from sayso.agent.execution.executor import Job, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
 from sayso.agent.run.edits import before_edit, last_editor, undone_edit
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import CARD_GROUP, close_wait, open_wait
-from sayso.authority.modes import Gate, gate
 from sayso.authority.signing import Approvers, Signature
 from sayso.authority.terms import Terms
 from sayso.domain.descriptions import always_text, labels_of, title_of
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
 from sayso.domain.transitions import CallState, WaitKind, WaitState
-from sayso.settings import ChannelSettings, Mode
-from sayso.store.tables import Call, InboxState, LaneKind, Origin, Response, Revision, Wait, new_id
+from sayso.settings import ChannelSettings
+from sayso.store.tables import Call, InboxState, LaneKind, Response, Revision, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Preview
 
@@ -45,9 +46,8 @@ class CardDraft:
     audience: Audience
 
 
-def raise_cards(
-    thread: ThreadState, channel_settings: ChannelSettings, drafts: Sequence[CardDraft]
-) -> None:
+def raise_cards(thread: ThreadState, definition: Definition, drafts: Sequence[CardDraft]) -> None:
+    channel_settings = definition.settings.channel(thread.channel, thread.changes)
     if thread.inbox.has(InboxState.UNREAD, InboxState.HEARD):
         return  # The next pass takes it in, and comes back here if the calls still stand.
     raised: list[Wait] = []
@@ -81,7 +81,7 @@ def raise_cards(
                 )
             settle(thread, call, CallState.REFUSED, why, reason="Nobody could approve it.")
         else:
-            raised.append(_raise(thread, channel_settings, call, draft, shown))
+            raised.append(_raise(thread, definition, call, draft, shown))
     cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
     if len(cards) > 1:
         thread.outbox.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
@@ -141,12 +141,9 @@ def follows_failure(thread: ThreadState, call: Call) -> bool:
 
 
 def _raise(
-    thread: ThreadState,
-    channel_settings: ChannelSettings,
-    call: Call,
-    draft: CardDraft,
-    shown: Preview,
+    thread: ThreadState, definition: Definition, call: Call, draft: CardDraft, shown: Preview
 ) -> Wait:
+    channel_settings = definition.settings.channel(thread.channel, thread.changes)
     run, revision, earlier = thread.run, thread.revision(call), unknown_attempt(thread, call)
     card = open_wait(thread, WaitKind.APPROVAL, call, timeout=draft.terms.timeout)
     card.basis, card.addressed = shown.basis, _panels(draft.terms)
@@ -162,6 +159,7 @@ def _raise(
     tool, before = draft.job.tool, before_edit(thread, call)
     defaults = tool.defaults(revision.arguments)
     is_after_error = follows_error(thread, call, revision.arguments)
+    origins, origins_left_out = origins_of(thread, definition, call)
     warns = bool(earlier) or is_after_error
     notice = ApprovalRequest(
         wait_id=card.id,
@@ -174,7 +172,11 @@ def _raise(
         always_text=always_text(tool, revision.arguments | defaults),
         names=draft.description.names,
         before_edit=before,
-        why_it_asks="" if revision.confirmation or call.doubt or warns else _why(thread, draft),
+        why_it_asks=""
+        if revision.confirmation or call.doubt or warns
+        else why_it_asks(thread, call, draft.terms),
+        origins=origins,
+        origins_left_out=origins_left_out,
         tool=call.tool,
         purpose=tool.description.strip().partition("\n")[0],
         risk=tool.risk,
@@ -205,6 +207,7 @@ def _raise(
         revision=call.revision,
         asked_by=askers(thread, call),
         acts_for=run.starter,
+        grounds=call.grounds,
     )
     thread.outbox.send(notice, run.thread_ts, card.id)
     editor = Signature(revision.editor, revision.editor_groups) if revision.editor else None
@@ -214,21 +217,6 @@ def _raise(
     for user in draft.audience.by_dm if card.state is WaitState.OPEN else []:
         _send_copy(thread, card, user)
     return card
-
-
-def _why(thread: ThreadState, draft: CardDraft) -> str:
-    setting = draft.terms.setting
-    if gate(setting.mode, draft.job.tool.risk, must_ask=False) is not Gate.ASK:
-        return "This kind of request always needs approval."
-    if setting.source == "ceiling":
-        return "This always needs approval, in any channel."
-    if setting.entry is None and thread.run.origin is Origin.APP and setting.mode is Mode.AUTO:
-        return "An app's post started this, so any change needs approval."
-    if setting.entry is None:
-        return "A rule here says that requests like this need approval."
-    if setting.mode is Mode.ASK:
-        return "Each use of this tool needs approval here."
-    return "It changes something, so it needs approval here."
 
 
 def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
@@ -298,8 +286,10 @@ def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
 def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
     approvers = terms.approvers
     card.awaiting, card.barred = approvers.members, sorted(approvers.barred)
-    earlier = unknown_attempt(thread, thread.get(Call, card.call_id))
+    earlier = unknown_attempt(thread, call := thread.get(Call, card.call_id))
     return {
+        "rule": terms.grounds().rule_in_words,
+        "totals": totals_in_words(terms, call.line),
         "unknown_attempt": earlier.line if earlier else None,
         "repeats": bool(earlier and earlier.happened),
         "approvers": approvers.members,

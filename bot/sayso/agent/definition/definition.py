@@ -7,8 +7,10 @@ from functools import cached_property
 
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.agent.definition.prompt import introduced, render_prefix
+from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting
-from sayso.authority.terms import Case, Terms, rules_for, terms_for
+from sayso.authority.rules import rules_for
+from sayso.authority.terms import Terms, terms_for
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
@@ -59,8 +61,15 @@ class Definition:
         if case and found.needs_approval and found.needs_approval(deepcopy({**case.arguments})):
             case = replace(case, must_ask=True)
         channel_settings = self.settings.channel(channel, changes)
-        if case and (rules := [rule for _, rule in rules_for(channel_settings, tool)]):
-            case = replace(case, channel=self.settings.id_in_rules(case.channel, rules))
+        if case:
+            rules = [rule for _, rule in rules_for(channel_settings, tool, shadows=True)]
+            case = replace(
+                case,
+                channel=self.settings.id_in_rules(case.channel, rules),
+                arguments=found.for_rules({**case.arguments}),
+                targets=found.targets,
+                vets_itself=bool(found.needs_approval),
+            )
         return terms_for(channel_settings, tool, found.risk, case)
 
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:

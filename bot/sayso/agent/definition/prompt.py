@@ -9,7 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from sayso.authority.modes import Gate
-from sayso.authority.terms import Terms
+from sayso.authority.terms import Terms, asks_for_some
 from sayso.domain.directory import Person
 from sayso.domain.messages import WEB_SEARCH
 from sayso.redaction import Redactor
@@ -55,7 +55,7 @@ def introduced(tool: Tool, terms: Terms) -> Tool:
     """The label comes first, so that no description can pass for it."""
     if tool.is_skill:
         label = "Calls other tools, which may ask"
-    elif terms.depends_on_call or (terms.gate is Gate.RUN and tool.needs_approval):
+    elif terms.depends_on_call or (terms.gate is Gate.RUN and asks_for_some(tool, terms)):
         label = f"{_EFFECTS[tool.risk]}; may ask"
     else:
         label = _EFFECTS[tool.risk] + ("; asks" if terms.gate is Gate.ASK else "")

@@ -125,7 +125,7 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
             continue
         held.remove(same)
         repeated += [same, *thread.steps(same)]
-        same.tool_use_id, same.turn = proposal.tool_use_id, run.turns
+        same.tool_use_id, same.turn, same.proposed_at = proposal.tool_use_id, run.turns, thread.now
         for call in (same, *thread.steps(same)):
             if call.state is CallState.HELD:
                 call.state = move(call.state, CallState.PENDING)
@@ -222,6 +222,7 @@ def _add_call(thread: ThreadState, proposal: Proposal, position: int) -> Call:
             problem=proposal.problem,
             requesters=thread.run.requesters,
             asks=len(thread.run.asks),
+            proposed_at=thread.now,
         )
     )
     thread.add(

@@ -7,8 +7,10 @@ from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.descriptions import as_code
 from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
+from sayso.domain.grounds import Grounds
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
+from sayso.store import ledger
 from sayso.store.tables import Call, Run, Wait
 from sayso.store.thread import ThreadState
 
@@ -66,12 +68,18 @@ def settle(
     withdraw_waits(thread, call, reason)
     call.state = move(call.state, outcome)
     call.result = _FOR_THE_MODEL[outcome].format(text)
+    if call.is_action and not call.may_have_effect:
+        ledger.recount(thread.tx, call)
+    # A refusal names its rule itself.
+    is_ruled = call.grounds and outcome is not CallState.REFUSED
+    rule = Grounds.model_validate(call.grounds).rule_in_words if is_ruled else ""
     for step in thread.steps(call):
         if step.state in UNSETTLED:
             ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
             settle(thread, step, ending, "Its skill has ended.")
     if call.parent_id is None:  # A step's result is for its skill's code.
         call.result += account_of_edits(thread, call) + account_of_steps(thread, call)
+        call.result += f"\n[It met a rule of the admins'. {rule}]" if rule else ""
     if call.is_action:
         thread.log_event(
             EventKind.CALL_SETTLED,
@@ -85,7 +93,8 @@ def settle(
             line=call.line,
             risk="skill" if call.is_skill else call.risk,
             outcome=outcome,
-            reason=reason if outcome is CallState.REFUSED else "",
+            reason=reason if outcome is CallState.REFUSED else rule,
+            grounds=call.grounds,
             may_have_acted=may_have_acted,
         )
     elif call.attempts:
@@ -122,6 +131,7 @@ def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str
     if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
         thread.log_event(EventKind.LATE_RESULT, call=call, line=call.line, outcome=outcome)
         call.happened = outcome is CallState.SUCCEEDED
+        ledger.recount(thread.tx, call)
         thread.outbox.amend(_doubt_key(call), happened=call.happened, checked_by=None)
         late = LateResult(line=call.line, succeeded=call.happened)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
@@ -130,6 +140,7 @@ def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str
 def record_finding(thread: ThreadState, call: Call, person: Person, *, happened: bool) -> None:
     """Someone has checked on an unknown outcome. The call's state stays as it is."""
     call.happened = happened
+    ledger.recount(thread.tx, call)
     thread.log_event(
         EventKind.OUTCOME_CHECKED, call=call, actor=person.id, line=call.line, happened=happened
     )

@@ -3,13 +3,13 @@
 threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
-lasting, files          schedules, facts, allowances and rate limits, and stored results
+lasting, files          schedules, facts, allowances, totals, rate limits and stored results
 rows, frozen, columns   what every table is built from
 """
 
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
-from sayso.store.tables.lasting import Allowance, Fact, RateLimit, Schedule
+from sayso.store.tables.lasting import Allowance, Fact, LedgerEntry, RateLimit, Schedule
 from sayso.store.tables.oversight import (
     EVERYWHERE,
     ChannelChange,
@@ -49,6 +49,7 @@ __all__ = [
     "InboxState",
     "Lane",
     "LaneKind",
+    "LedgerEntry",
     "Origin",
     "OutboxItem",
     "Prefix",

@@ -1,11 +1,11 @@
-"""What outlasts a thread: schedules, knowledge, budgets and what is left of Slack's rate limits."""
+"""What outlasts a thread: schedules, knowledge, budgets, totals and Slack's rate limits."""
 
 from datetime import datetime
 
 from sqlalchemy import Index
 from sqlmodel import Field
 
-from sayso.store.tables.columns import json_column
+from sayso.store.tables.columns import json_column, serial_key
 from sayso.store.tables.rows import Row
 from sayso_tools.support.timing import Timing
 
@@ -67,6 +67,23 @@ class Allowance(Row, table=True):
     extra: int = 0
     """How many times over it has been allowed again."""
     warned: bool = False
+
+
+class LedgerEntry(Row, table=True):
+    """What one call added to one total. The numbers are decimals, as text."""
+
+    __tablename__ = "ledger"
+    __table_args__ = (Index("ix_ledger_key", "key", "at", "id"),)
+    id: int | None = serial_key()
+    key: str
+    call_id: str = Field(index=True)
+    at: datetime
+    amount: str
+    counts: bool
+    """False once the call is known to have had no effect."""
+    before: str
+    after: str
+    """The sum of all that count under its key, up to and with this one."""
 
 
 class RateLimit(Row, table=True):

@@ -122,6 +122,12 @@ class Call(Row, table=True):
     requesters: list[str] = json_column()
     asks: int = 0
     """How many of its run's asks led to it."""
+    proposed_at: datetime | None = Field(default=None, index=True)
+    """The last time, if it was held. None for a call from before this was recorded."""
+    grounds: dict[str, Any] | None = json_column(default=None)
+    """The latest `Grounds` on which policy judged it."""
+    judged_at: datetime | None = None
+    """When those were reached."""
     revision: int = 1
     attempts: int = 0
     pauses: int = 0
@@ -149,6 +155,15 @@ class Call(Row, table=True):
         return self.attempts - self.pauses
 
     @property
+    def may_have_effect(self) -> bool:
+        """Whether it counts toward totals. A skill between its steps does, and so does a retry."""
+        if self.state is CallState.UNKNOWN:
+            return self.happened is not False
+        if self.state in (CallState.PENDING, CallState.HELD):
+            return bool(self.attempts if self.is_skill else self.tries)
+        return self.state in (CallState.RUNNING, CallState.SUCCEEDED)
+
+    @property
     def is_write(self) -> bool:
         return self.risk not in (None, "read")
 
@@ -174,7 +189,7 @@ class Attempt(Row, table=True):
     call_id: str = Field(foreign_key="calls.id", primary_key=True)
     number: int = Field(primary_key=True)
     revision: int
-    started_at: datetime
+    started_at: datetime = Field(index=True)
 
 
 class Wait(Row, table=True):

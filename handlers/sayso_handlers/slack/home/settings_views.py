@@ -24,6 +24,7 @@ _MODES = {
     Mode.OFF.value: "off: never runs",
     Mode.ASK.value: "ask: always asks first",
     Mode.AUTO.value: "auto: asks first unless it only reads",
+    Mode.GUARDED.value: "guarded: asks if an outsider may have steered it",
     Mode.ALLOW.value: "allow: runs without asking",
     RESET: "Whatever the config says",
 }

@@ -3,7 +3,7 @@
 from sayso.agent.definition.definition import NO_TOOLS, Definition, how_to_turn_tools_on
 from sayso.domain.descriptions import title_of
 from sayso.facade.admin import ChannelOverrides
-from sayso.facade.policy import Gate, Panel, Terms
+from sayso.facade.policy import Gate, Panel, Terms, asks_for_some
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
@@ -110,7 +110,7 @@ def _headline(definition: Definition, name: str, terms: Terms) -> str:
 
 def _gate(definition: Definition, name: str, terms: Terms) -> str:
     varies = ", unless a rule applies" if terms.depends_on_call else ""
-    if terms.gate is Gate.RUN and definition.tools[name].needs_approval:
+    if terms.gate is Gate.RUN and asks_for_some(definition.tools[name], terms):
         varies += ", though some calls ask"
     return _GATES[terms.gate] + varies
 

@@ -11,7 +11,13 @@ from sayso_handlers.slack.text.markup import (
     without_code,
     without_mention,
 )
-from sayso_handlers.slack.text.message_text import attached_texts, files_in, message_text, own_text
+from sayso_handlers.slack.text.message_text import (
+    attached_lines,
+    attached_texts,
+    files_in,
+    message_text,
+    own_text,
+)
 
 Payload = Mapping[str, Any]
 
@@ -78,6 +84,7 @@ def read(channel: str, message: Payload, me: Identity) -> Message:
         thread_ts=None if thread_ts == message["ts"] else thread_ts,
         user=_author(message, me),
         text=without_mention(text, me.user_id),
+        attached_lines=attached_lines(message),
         files=_uploads(message),
         edited_ts=(message.get("edited") or {}).get("ts"),
         app=app,

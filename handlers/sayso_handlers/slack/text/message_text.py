@@ -40,6 +40,14 @@ def attached_texts(message: Fields) -> set[str]:
     return texts - {""}
 
 
+def attached_lines(message: Fields) -> int:
+    """How many of the last lines of `message_text` may be someone else's."""
+    attached = lines(
+        *map(_attachment_text, children(message, "attachments")), *_file_names(message)
+    )
+    return attached.count("\n") + 1 if attached else 0
+
+
 def files_in(message: Fields) -> Iterator[Fields]:
     """Its own, and those of the messages that it forwards or links to."""
     yield from _files(message)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sayso.domain.notices import ApprovalRequest
 from sayso_handlers.slack.text.escaping import chunks, clip, mrkdwn, reveal, shorten, width
-from sayso_handlers.slack.views import values
+from sayso_handlers.slack.views import grounds, values
 from sayso_handlers.slack.views.blocks import (
     Block,
     action,
@@ -70,9 +70,11 @@ def body(
         yield from long_text("Changes", diff, language="diff")
     elif card.diff:
         yield from long_text("Preview", card.diff)
+    yield from grounds.origins(card)
     yield from _who_asked(card)
     if card.reason and not card.editor:  # After an edit, it argues for values that are gone.
         yield rich(paragraph(literal("My reason:")), _excerpt(card.reason))
+    yield from grounds.rule(card)
     if is_copy:
         yield context(f"Requested in {place(card.channel)}")
 

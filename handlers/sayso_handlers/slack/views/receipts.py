@@ -43,7 +43,7 @@ def lines(items: Sequence[ReceiptItem], starter: str) -> Iterator[str]:
 
 
 def _is_quiet_read(item: ReceiptItem) -> bool:
-    needed_someone = item.decided_by or item.by_grant or item.edited_by
+    needed_someone = item.decided_by or item.by_grant or item.edited_by or item.reason
     return item.is_read and item.outcome is CallState.SUCCEEDED and not needed_someone
 
 
@@ -62,7 +62,7 @@ def _line(item: ReceiptItem, starter: str) -> str:
     elif item.decided_by:
         verb = "denied" if item.outcome is CallState.DENIED else "approved"
         line += f", {verb} by {mention(*item.decided_by)}"
-    return f"{line}. {inert(item.reason)}" if item.reason else line
+    return f"{line}. {inert(item.reason, 450)}" if item.reason else line
 
 
 def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:

@@ -43,7 +43,7 @@ def web_tools(config: Fetch) -> list[Tool]:
         except (KeyError, ValueError):
             return True
 
-    tool = make_tool(fetch_url, risk="read", describe=describe, built_in=True)
+    tool = make_tool(fetch_url, risk="read", describe=describe, targets=["url"], built_in=True)
     # The docstring is in the fingerprint that open cards hold, so news of PDFs goes here.
     description = f"{tool.description} A PDF comes as its text."
     return [replace(tool, description=description, needs_approval=needs_approval)]
