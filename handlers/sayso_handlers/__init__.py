@@ -6,4 +6,5 @@ serve, evals            wires up `sayso run`, and plays scenarios
 playground              a local team chat around the real bot
 doctor, http            examines a set-up, and serves the HTTP routes
 slack, standins, logs   Slack itself, strict local copies of both services, and the log
+hangups                 SIGHUP, which asks for a reload
 """

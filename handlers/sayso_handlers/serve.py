@@ -18,7 +18,9 @@ from sayso.model.client import Model
 from sayso.redaction import Redactor
 from sayso.runtime.app import Agent
 from sayso.runtime.mcp_servers import running_servers
+from sayso.runtime.reloader import Reloader
 from sayso.settings import Settings
+from sayso_handlers.hangups import Hangups
 from sayso_handlers.http import server
 from sayso_handlers.http.metrics import metrics_route
 from sayso_handlers.slack.client.installation import check_tokens, identify
@@ -32,6 +34,7 @@ from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.delivery import Courier
 from sayso_handlers.slack.outbound.response_urls import ResponseUrls
 from sayso_tools.contract import Tool
+from sayso_tools.python.loader import LoadedTools
 from sayso_tools.support.threads import Unpooled
 
 log = structlog.get_logger()
@@ -41,9 +44,11 @@ _SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
 
 async def serve(
     settings: Settings,
+    sources: LoadedTools,
     tools: Mapping[str, Tool],
     address: server.Address,
     metrics_address: server.Address | None,
+    hangups: Hangups,
 ) -> None:
     env, redactor = settings.env, Redactor(settings.secret_values)
     token = check_tokens(settings)
@@ -57,20 +62,28 @@ async def serve(
         await (moves := ChannelMoves(door)).read()
         api = FollowingApi(session, token, env.slack_api_url, moves)
         me = await identify(api, settings)
-        settings = await resolve_names(api, settings)
-        settings = settings.model_copy(update={"new_ids": moves.new_ids})
-        await model.check(settings.agent.model)
+
+        async def resolve(written: Settings) -> Settings:
+            resolved = await resolve_names(api, written)
+            await model.check(written.agent.model)
+            return resolved.model_copy(update={"new_ids": moves.new_ids})
+
+        async def check_and_resolve(written: Settings) -> Settings:
+            await identify(api, written)
+            return await resolve(written)
 
         directory, addresses = FollowingDirectory(api, me, redactor), Addresses(api)
-        definition = Definition(settings, tools)
-        await stack.enter_async_context(running_servers(definition, logged=True))
+        definition = Definition(await resolve(settings), tools)
+        served = await stack.enter_async_context(running_servers(definition, logged=True))
         urls = ResponseUrls(api)
         courier = Courier(api, me, addresses, urls)
         agent = Agent(definition, door, model, directory, courier.deliver)
         catch_up = CatchUp(door, directory, agent.note_gap)
         home = Home(api, definition, door, directory)
         app = Listeners(door, api, me, addresses, urls, definition, directory, moves).app(home)
-        services = [agent.run, catch_up.run, Audit(door).run, api.watch_token]
+        news = home.replicas.has_news
+        reloader = Reloader(definition, door, agent, news, sources, served, check_and_resolve)
+        services = [agent.run, reloader.run, catch_up.run, Audit(door).run, api.watch_token]
         services.append(partial(api.limits.share, door))
         socket, routes = None, []
         if env.slack_app_token:
@@ -95,6 +108,8 @@ async def serve(
             routes.append(metrics)
         url = await stack.enter_async_context(server.listening(routes, address, "--host or --port"))
         transport = "socket" if env.slack_app_token else "http"
+        await reloader.answer_roll()
+        stack.enter_context(hangups.passed_to(reloader.request))
         log.info("listening", url=url, transport=transport)
         shutdown = _shut_down_on_signal(agent, settings.limits.drain)
         await _until_one_ends(shutdown, *(service() for service in services))

@@ -59,6 +59,8 @@ class EventKind(StrEnum):
     SETTING_CHANGED = auto()
     PAUSED = auto()
     RESUMED = auto()
+    RELOADED = auto()
+    RELOAD_REFUSED = auto()
     DEBUG = auto()
     PURGED = auto()
 

@@ -8,5 +8,6 @@ audit, usage         the audit log, and what was spent
 retention, backup    erasing data, and copying it
 moves                follows a channel to its new id
 rate_limits          what is left of each Slack method's allowance, among all replicas
+replicas             which config each process has, and having them read it again
 policy, monitoring   names from lower folders that handlers need
 """

@@ -3,6 +3,7 @@
 schema, conduct, prices, provider     every key of sayso.toml
 values, conditions, members           the kinds of value that they take
 load, files, variables, environment   reading them
+rereading                             what a running process can take from a changed file
 database_url                          the forms that SAYSO_DATABASE_URL takes
 model                                 what they come to in one channel
 channel_ids                           the ids that stand for one channel

@@ -58,8 +58,7 @@ def fit_tools(
     _check_tool_tables(settings, tools, reserved)
     _check_names(settings, tools)
     _check_targets(settings, tools)
-    code = [Path(inspect.getfile(each)) for each in load_approver_functions(settings).values()]
-    _check_workspaces(settings, [*loaded.paths, *code])
+    _check_workspaces(settings, [*loaded.paths, *approver_files(settings)])
     return {name: overridden(settings, tool) for name, tool in tools.items()}
 
 
@@ -133,6 +132,10 @@ def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]
                 problem = f"it takes {min(extra)}. Use any of {', '.join(sorted(_APPROVER_FACTS))}."
                 raise settings.error(f"{key}.approvers_from", problem)
     return functions
+
+
+def approver_files(settings: Settings) -> list[Path]:
+    return [Path(inspect.getfile(each)) for each in load_approver_functions(settings).values()]
 
 
 def _check_names(settings: Settings, names: Collection[str]) -> None:

@@ -9,6 +9,7 @@ admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
 audit, usage, blobs           the audit chain, spending and large values
 rate_limits                   what the replicas have used of Slack's allowances
+replicas                      who is serving, under which config, and reloads asked of them
 overview, reports, backlog    what App Home, the command line and the metrics read
 paging, working_state         plain values that those share
 maintenance                   migrating, copying and purging

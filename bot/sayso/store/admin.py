@@ -134,7 +134,7 @@ def log_event(
     /,
     kind: EventKind,
     channel: str | None,
-    actor: str,
+    actor: str | None,
     tool: str | None = None,
     **data: Any,
 ) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, configured
+from sayso_handlers.hangups import Hangups
 
 
 def run(
@@ -21,19 +22,21 @@ def run(
     ] = None,
 ) -> None:
     """Migrate the database and serve Slack."""
+    hangups = Hangups()
     gc.disable()  # What the imports make lives for good, and searching it stalls every thread.
     with configured(config, serving=True) as settings:
         from sayso.facade.policy import LOOP_TOOLS
-        from sayso.settings import load_tools
+        from sayso.settings.toolbox import fit_tools, load_sources
 
-        tools = load_tools(settings, reserved=LOOP_TOOLS)
+        sources = load_sources(settings, reserved=LOOP_TOOLS)
+        tools = fit_tools(settings, sources, reserved=LOOP_TOOLS)
 
         from sayso_handlers.serve import serve
 
         gc.freeze()
         gc.enable()
         metrics = None if metrics_port is None else (metrics_host, metrics_port)
-        asyncio.run(serve(settings, tools, (host, port), metrics))
+        asyncio.run(serve(settings, sources, tools, (host, port), metrics, hangups))
 
 
 def migrate(config: ConfigOption = DEFAULT_CONFIG) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _ALL_OFF = """
 Every tool is off here. To turn one on, name it under [defaults] or the channel's table in
-{config}, as in tools = {{ NAME = "auto" }}, and restart Sayso."""
+{config}, as in tools = {{ NAME = "auto" }}, and type /sayso reload in Slack."""
 
 
 def tools(

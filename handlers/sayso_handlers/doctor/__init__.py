@@ -2,6 +2,7 @@
 
 examine                               every check, in order. Start here.
 slack_app, transport                  checks of the app, and of how its events arrive
+replicas                              which config the running processes have
 people, sources                       checks of the people named, and of the tools
 policy, quorums, timers, unattended   checks of policy that is valid, but unwise
 grants, places, roles                 what the config comes to, and where

@@ -11,6 +11,7 @@ from sayso.settings.errors import key_path
 from sayso.settings.prices import price_of
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import all_places
+from sayso_handlers.doctor.replicas import check_replicas
 from sayso_handlers.doctor.slack_app import check_slack
 from sayso_handlers.doctor.sources import check_tools
 from sayso_handlers.doctor.timers import idle_timers
@@ -19,6 +20,8 @@ from sayso_handlers.doctor.timers import idle_timers
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
     database = await _check_database(settings)
     yield database
+    for finding in await check_replicas(settings) if database.status == "ok" else ():
+        yield finding
     overrides = await read_overrides(settings) if database.status == "ok" else Overrides()
     for channel in overrides.paused:
         where = "everywhere" if channel == EVERYWHERE else f"in {channel}"

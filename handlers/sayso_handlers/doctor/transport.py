@@ -32,7 +32,7 @@ async def check_transport(api: SlackApi, settings: Settings) -> Finding:
     if links and not settings.env.database_file:
         count = f"Links open: {links}. More than your replicas means that another Sayso gets events"
         return Finding("ok", "transport", f"Socket Mode. {count}")
-    if links and (others := links - await _is_served(settings)):
+    if links and (others := links - await is_served(settings)):
         return Finding("warn", "transport", advice_on_sharing(others))
     return Finding("ok", "transport", "Socket Mode")
 
@@ -49,7 +49,7 @@ async def other_links(api: SlackApi, address: str) -> int:
     return int(hello.get("num_connections", 1)) - 1
 
 
-async def _is_served(settings: Settings) -> bool:
+async def is_served(settings: Settings) -> bool:
     try:
         async with open_front_door(settings, serving=True):
             return False

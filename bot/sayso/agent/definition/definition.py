@@ -34,10 +34,14 @@ class Definition:
 
     def update(self, tools: Mapping[str, Tool], troubles: Mapping[str, str]) -> None:
         """MCP servers come and go, and change their tools."""
-        self.tools, self.troubles, self._prefixes = tools, troubles, {}
+        vars(self).update(tools=tools, troubles=troubles, _prefixes={})
+
+    def adopt(self, settings: Settings, tools: Mapping[str, Tool]) -> None:
+        """A reload. It is one step, so that a snapshot has all of it or none."""
+        vars(self).update(settings=settings, tools=tools, _prefixes={})
 
     def snapshot(self) -> "Definition":
-        """For a transaction, which runs on another thread and must see one set of tools."""
+        """For a transaction, which runs on another thread and must not see it change."""
         return copy(self)
 
     @cached_property

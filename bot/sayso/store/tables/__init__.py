@@ -4,6 +4,7 @@ threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
 lasting, files          schedules, facts, allowances, totals, rate limits and stored results
+processes               the replicas, and the reloads that are asked of them
 rows, frozen, columns   what every table is built from
 """
 
@@ -19,6 +20,7 @@ from sayso.store.tables.oversight import (
     Seal,
     Setback,
 )
+from sayso.store.tables.processes import ReloadRequest, Replica
 from sayso.store.tables.rows import Row, make_plain
 from sayso.store.tables.runs import Attempt, Call, Origin, Response, Revision, Run, Usage, Wait
 from sayso.store.tables.threads import (
@@ -54,6 +56,8 @@ __all__ = [
     "OutboxItem",
     "Prefix",
     "RateLimit",
+    "ReloadRequest",
+    "Replica",
     "Response",
     "Revision",
     "Root",

@@ -1,4 +1,4 @@
-"""Turning the config's channel names, emails and group handles into ids, once at start."""
+"""Turning the config's channel names, emails and group handles into ids, at start and reload."""
 
 from sayso.domain.ids import is_group
 from sayso.settings import ConfigError, Settings

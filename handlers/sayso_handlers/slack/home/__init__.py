@@ -16,6 +16,7 @@ from sayso.domain.directory import Directory
 from sayso.facade.admin import Administration
 from sayso.facade.conversations import FrontDoor
 from sayso.facade.memory import Memory
+from sayso.facade.replicas import Replicas
 from sayso.facade.schedules import Schedules
 from sayso.facade.usage import UsageReports
 from sayso_handlers.slack.client.api import SlackApi
@@ -34,12 +35,13 @@ class Home:
     ) -> None:
         admin = Administration(definition, door, directory)
         self._api = api
+        self.replicas = Replicas(door)
         self._tab = Tab(api, admin)
         self._settings = SettingsModal(api, admin)
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
         self._schedules = ScheduleList(api, admin, Schedules(admin, door))
         self._usage = UsageReport(api, admin, UsageReports(definition, door))
-        self._commands = Commands(admin, self._schedules, self._usage)
+        self._commands = Commands(admin, self._schedules, self._usage, self.replicas)
 
     def register(self, app: AsyncApp) -> None:
         """Call this before adding any listener that takes everything."""

@@ -6,6 +6,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
+from sayso.facade.replicas import Replicas
 from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean
 from sayso_handlers.slack.home import wording
@@ -16,17 +17,32 @@ from sayso_handlers.slack.home.pieces import (
 )
 from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.usage import UsageReport
-from sayso_handlers.slack.text.escaping import mrkdwn, shorten
+from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
 from sayso_handlers.slack.views.blocks import Block, actions, button, section
 
-_COMMANDS = ("tool", "tools", "config", "status", "schedules", "usage", "help", "pause", "resume")
+_COMMANDS = (
+    "tool",
+    "tools",
+    "config",
+    "status",
+    "schedules",
+    "usage",
+    "help",
+    "pause",
+    "resume",
+    "reload",
+)
 _MODES: dict[str, Mode | None] = {**{mode.value: mode for mode in Mode}, "reset": None}
 _USAGE = "Write `/sayso tool NAME MODE`, where MODE is off, ask, auto, allow or reset."
+_RELOADING = "I am reading the config again, and will tell you here how it went."
 _HELP = f"{wording.HELP}\n\n*For admins*\n{wording.ADMIN_HELP}"
 
 
 class Commands:
-    def __init__(self, admin: Administration, schedules: ScheduleList, usage: UsageReport) -> None:
+    def __init__(
+        self, admin: Administration, schedules: ScheduleList, usage: UsageReport, replicas: Replicas
+    ) -> None:
+        self._replicas = replicas
         self._schedules = schedules
         self._usage = usage
         self._admin = admin
@@ -69,6 +85,11 @@ class Commands:
                 return [section(f"I am {'now' if changed else 'already'} {state} everywhere.")]
             case "pause" | "resume" as switch, _:
                 raise Refused(f"`/sayso {switch}` is for every channel, and takes nothing more.")
+            case "reload", []:
+                report = await self._replicas.reload(self._admin, user, channel) or _RELOADING
+                return [section(part) for part in chunks(mrkdwn(report), 3000)]
+            case "reload", _:
+                raise Refused("`/sayso reload` reads the whole config, and takes nothing more.")
             case "help", _:
                 return [section(_HELP)]
         advice = did_you_mean(verb, _COMMANDS, otherwise="`/sayso help` lists what I know.")

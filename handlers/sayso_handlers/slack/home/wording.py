@@ -23,7 +23,8 @@ ADMIN_HELP = (
     "• `/sayso config` shows a channel's settings, and where each comes from.\n"
     "• `/sayso tool NAME MODE` sets a tool to `off`, `ask`, `auto` or `allow` there. "
     "`reset` goes back to the config.\n"
-    "• `/sayso pause` and `/sayso resume` stop and start me in every channel."
+    "• `/sayso pause` and `/sayso resume` stop and start me in every channel.\n"
+    "• `/sayso reload` applies what has changed in `sayso.toml`."
 )
 
 _GATES = {Gate.REFUSE: "off", Gate.ASK: "asks first", Gate.RUN: "runs without asking"}
