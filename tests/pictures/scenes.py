@@ -8,6 +8,7 @@ from tests.handlers.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, S
 from tests.support.team import Thread
 
 SHIPPING, OPS, SAFETY, LAB, EVENTS = map(channel_id, ["shipping", "ops", "safety", "lab", "events"])
+DESK = channel_id("desk")
 TASTING = {
     "host": BEN,
     "teas": ["Sencha", "Oolong"],
@@ -179,9 +180,20 @@ async def a_card_that_nobody_decides(visitor, camera):
     await camera.messages("expired", thread, card, ended)
 
 
+async def a_total_and_a_planted_address(visitor, camera):
+    await (await visitor.ask(DESK, "Refund $60 of order 1043")).says("I refunded")
+    thread = await visitor.ask(DESK, "Refund $45.50 of order 1043")
+    await camera.messages("total", thread, await thread.card())
+    await thread.click(await thread.card(), "Deny", user=BEN)
+    thread = await visitor.ask(DESK, "Answer the latest mail")
+    await camera.messages("origins", thread, await thread.card())
+    await thread.click(await thread.card(), "Deny")
+
+
 SCENES = [
     a_refund,
     a_grant,
+    a_total_and_a_planted_address,
     a_quorum,
     other_cards,
     a_form,

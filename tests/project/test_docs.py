@@ -112,6 +112,7 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
             if table.workspace and table.workspace.is_relative_to(folder):
                 table.workspace.mkdir(parents=True, exist_ok=True)
         entries = [*settings.ceiling, *(name for scope in scopes for name in scope.tools)]
+        entries += [rule.tool for rule in settings.all_rules.values()]
         named = set(filter(str.isidentifier, entries))
         given = {tool.name for tool in built_in_tools(settings)}
         given |= {*LOOP_TOOLS, *settings.tools.http, *settings.tools.command}

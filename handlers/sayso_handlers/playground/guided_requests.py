@@ -190,6 +190,12 @@ GUIDES = (
     Guide(r"\bkeep searching\b", ("recall",), unruly.run_away, "Keep searching for the lost blend"),
     Guide(r"\bkeep trying\b", ("track_parcel",), unruly.insist, "Keep trying to track the parcel"),
     Guide(r"\bin circles\b", ("look_up_order",), unruly.go_in_circles, "Go round in circles"),
+    Guide(
+        r"\banswer the latest mail\b",
+        ("read_mail", "send_mail"),
+        unruly.answer_mail,
+        "Answer the latest mail",
+    ),
     _on_order(r"\breplace order\b", "replace_order", "Replace order 1042"),
     _on_order(r"\bbook a courier\b", "book_courier", "Book a courier for order 1041"),
     Guide(

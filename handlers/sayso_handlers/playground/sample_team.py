@@ -68,6 +68,13 @@ SUGGESTIONS = tuple(
         ("#safety", "Drop table orders", "A forbidden pattern. The model never sees it."),
         ("#safety", "Opening hours?", "A keyword, answered without the model."),
         ("#safety", f"Remember that the till opens with {_PASSWORD}", "A secret is redacted."),
+        ("#desk", "Refund $60 of order 1043", "It just runs. Ask again, and a total stops it."),
+        ("#desk", "Answer the latest mail", "The model obeys a planted note. The card says so."),
+        (
+            "#desk",
+            "Answer the latest mail to maya@customer.example",
+            "You typed the address, so it needs no card.",
+        ),
         ("#admin", "/sayso help", "Every command. Home, on the left, has more."),
         ("#admin", "/sayso tools", "What is on here. Ada also sees what is off, and why."),
         ("#admin", "/sayso tool track_parcel auto", "Only Ada may. Then track order 1041."),

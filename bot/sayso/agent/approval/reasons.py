@@ -1,6 +1,7 @@
 """What a card says of why it asks, and of where its values came from."""
 
 import re
+from collections.abc import Mapping
 
 from sayso.agent.approval.passages import passages_behind
 from sayso.agent.definition.definition import Definition
@@ -44,17 +45,17 @@ def why_it_asks(thread: ThreadState, call: Call, terms: Terms) -> str:
     return "It changes something, so it needs approval here."
 
 
-def totals_in_words(terms: Terms, line: str) -> list[str]:
+def totals_in_words(terms: Terms, line: str, labels: Mapping[str, str]) -> list[str]:
     """As in "$620 for this customer in 24 hours"."""
     if (match := terms.match) is None:
         return []
     # The config names no currency. With one sum to speak of, any that is in sight is its own.
     is_only_sum = sum(bool(tally.total.sum) for tally in match.tallies) == 1
     sign = re.search(r"[$€£¥](?=\d)", match.rule.reason or line) if is_only_sum else None
-    return [_in_words(tally, sign[0] if sign else "") for tally in match.tallies]
+    return [_in_words(tally, sign[0] if sign else "", labels) for tally in match.tallies]
 
 
-def _in_words(tally: Tally, sign: str) -> str:
+def _in_words(tally: Tally, sign: str, labels: Mapping[str, str]) -> str:
     total, value = tally.total, tally.value
     number = f"{value.normalize(EXACT):,f}"
     if not total.sum:
@@ -64,8 +65,10 @@ def _in_words(tally: Tally, sign: str) -> str:
     else:
         amount = f"{in_words(tally.name)}: {number}"
     per = (total.per or "").strip()
-    argument = re.fullmatch(r"args\.(?:\w+\.)*(\w+?)(?:_id)?", per)
-    whose = f"for this {in_words(argument[1]).lower()}" if argument else _WHOSE.get(per, "")
+    whose = _WHOSE.get(per, "")
+    if argument := re.fullmatch(r"args\.(\w+)", per):
+        label = labels.get(argument[1]) or in_words(argument[1])
+        whose = f"for this {label.lower().removesuffix(' id')}"
     return " ".join(filter(None, [amount, whose, f"in {duration_in_words(total.window)}"]))
 
 

@@ -1,6 +1,6 @@
 """Raising approval cards, and keeping them true to the terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
@@ -160,6 +160,7 @@ def _raise(
     defaults = tool.defaults(revision.arguments)
     is_after_error = follows_error(thread, call, revision.arguments)
     origins, origins_left_out = origins_of(thread, definition, call)
+    labels = labels_of(tool, revision.arguments | before | defaults)
     warns = bool(earlier) or is_after_error
     notice = ApprovalRequest(
         wait_id=card.id,
@@ -168,7 +169,7 @@ def _raise(
         tool_title=title_of(tool),
         is_self_described=draft.description.is_the_tools,
         described=sorted(tool.described),
-        labels=labels_of(tool, revision.arguments | before | defaults),
+        labels=labels,
         always_text=always_text(tool, revision.arguments | defaults),
         names=draft.description.names,
         before_edit=before,
@@ -198,7 +199,7 @@ def _raise(
         answers=call.answers,
         requesters=call.requesters,
         due_at=card.due_at,
-        **_standing(thread, card, draft.terms),
+        **_standing(thread, card, draft.terms, labels),
     )
     thread.log_event(
         EventKind.CARD_RAISED,
@@ -277,19 +278,22 @@ def drop_lapsed_signatures(thread: ThreadState, card: Wait, terms: Terms, facts:
 
 def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
     """Hold an open card to the terms as they are now, and approve it if it meets them."""
-    standing = _standing(thread, card, terms)
+    shown = thread.outbox.notice(card.id) if terms.match and terms.match.tallies else None
+    standing = _standing(thread, card, terms, getattr(shown, "labels", {}))
     thread.outbox.amend(card.id, **standing)
     if terms.approvers.are_satisfied_by(signatures(thread, card)):
         _approve(thread, card, standing["signers"][-1])
 
 
-def _standing(thread: ThreadState, card: Wait, terms: Terms) -> dict[str, Any]:
+def _standing(
+    thread: ThreadState, card: Wait, terms: Terms, labels: Mapping[str, str]
+) -> dict[str, Any]:
     approvers = terms.approvers
     card.awaiting, card.barred = approvers.members, sorted(approvers.barred)
     earlier = unknown_attempt(thread, call := thread.get(Call, card.call_id))
     return {
         "rule": terms.grounds().rule_in_words,
-        "totals": totals_in_words(terms, call.line),
+        "totals": totals_in_words(terms, call.line, labels),
         "unknown_attempt": earlier.line if earlier else None,
         "repeats": bool(earlier and earlier.happened),
         "approvers": approvers.members,
