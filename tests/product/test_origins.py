@@ -33,7 +33,7 @@ async def test_after_a_strangers_text_only_typed_targets_run(desk):
     assert f"{EVE} from read_email, not from anyone here" in card
     assert f"{MAYA} from the requester's message" in card
     assert "www.made-up.example written by the model" in card
-    assert "I have read text that whoever asked did not write" in card
+    assert "I have read text from outside this request" in card
     assert await card_for(desk, READ, send(MAYA, body="https://evil.example/x"), **asked)
     assert await card_for(desk, READ, send(f"{MAYA}.evil.net"), **asked)
     assert len(desk.effects()) == 2

@@ -121,8 +121,9 @@ async def test_a_new_total_starts_from_the_record_and_outlives_a_purge(office):
     assert not await asks(office, pay(60, "Maya Chen"))
 
 
-async def test_a_rule_that_refuses_is_named(office):
-    await open_desk(office, REFUSING)
+@pytest.mark.parametrize("when", ["when", "# when"], ids=["some calls", "every call"])
+async def test_a_rule_that_refuses_is_named(office, when):
+    await open_desk(office, REFUSING.replace("when", when))
     thread, _ = await outcome(office, pay("5000.01"))
     for told in (text_of(thread.posts[-1]), office.model.requests[-1].results[0].text):
         assert "The rule daily-limit does not allow it. Refunds over $500" in told

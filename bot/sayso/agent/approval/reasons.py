@@ -18,11 +18,11 @@ from sayso_tools.support.durations import duration_in_words
 from sayso_tools.support.words import in_words
 
 _MARKED = 8
-_EXPOSED = "I have read text that whoever asked did not write"
+_EXPOSED = "I have read text from outside this request"
 _GUARDS = {
     "destructive": "It can't be undone, so it needs approval here.",
     "no_target": f"{_EXPOSED}, so this needs approval.",
-    "unvouched": f"{_EXPOSED}, and a value above is not theirs.",
+    "unvouched": f"{_EXPOSED}, and a value marked above is not the requester's.",
 }
 _WHOSE = {"user.id": "for this person", "channel.id": "in this channel"}
 

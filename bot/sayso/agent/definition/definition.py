@@ -87,6 +87,16 @@ class Definition:
             tool for name in sorted(self.tools) if (tool := self.offered(channel, name, changes))
         ]
 
+    def ruled_out(self, channel: str) -> set[str]:
+        """The tools that are not offered because a rule refuses every call of them."""
+        if not any(
+            rule.mode is Mode.OFF and not rule.when
+            for _, rule in self.settings.channel(channel).rules
+        ):
+            return set()
+        terms = {name: self.terms(channel, name) for name in self.tools}
+        return {name for name, its in terms.items() if its.match and its.gate is Gate.REFUSE}
+
     def prefix(self, channel: str, changes: Changes | None, *, is_attended: bool = True) -> Prefix:
         """A run is attended if a person started it."""
         key = self.settings.kind_of(channel, changes), is_attended

@@ -76,7 +76,8 @@ def next_turn(
 async def ask_model(lease: Lease, services: Services, step: AskModel | Compact) -> StepReport:
     definition, request = services.definition.snapshot(), step.request
     reply = await services.model.reply(await with_data(lease.database, request))
-    offered = {tool["name"] for tool in request.tools}
+    # A call of a tool that a rule forbids goes on to policy, which gives the rule's reason.
+    offered = {tool["name"] for tool in request.tools} | definition.ruled_out(lease.channel)
     proposals = read_proposals(reply, offered, definition) if isinstance(reply, Reply) else []
 
     def record(thread: ThreadState) -> None:
