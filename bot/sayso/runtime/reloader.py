@@ -128,7 +128,7 @@ class Reloader:
 
     async def answer_roll(self) -> bool:
         """Returns whether an admin is waiting for a report."""
-        roll = await self._database.transact_until_up(self._answer_roll)
+        roll = await self._database.transact_aside(self._answer_roll)
         self._asked = {each: self._asked.get(each, False) for each in roll.asked}
         if not all(self._asked.values()):
             self.request()
@@ -145,6 +145,8 @@ class Reloader:
             self._has_news.clear()
             try:
                 is_awaited = await self.answer_roll()
+            except StoreError:  # The worker reports an outage.
+                is_awaited = True
             except Exception:
                 log.exception("could not read the list of replicas")
                 await asyncio.sleep(_REST_AFTER_ERROR)

@@ -98,8 +98,17 @@ class Database:
         """Even if all others wait for locks, so that a busy replica does not lose its leases."""
         return await self._transact(self._reserve, operation, urgent=True)
 
+    async def transact_aside(self, operation: Callable[[Transaction], T]) -> T:
+        """For a chore that can succeed while all work is stuck, and so is no sign of health."""
+        return await self._transact(self._pool, operation, is_telling=False)
+
     async def _transact(
-        self, pool: Pool, operation: Callable[[Transaction], T], *, urgent: bool = False
+        self,
+        pool: Pool,
+        operation: Callable[[Transaction], T],
+        *,
+        urgent: bool = False,
+        is_telling: bool = True,
     ) -> T:
         run_woken_lanes = self.run_woken_lanes
         while True:
@@ -126,7 +135,8 @@ class Database:
                 raise
             finally:
                 self._in_flight -= 1
-            self._has_failed, self._waiting_since = False, time.monotonic()
+            if is_telling:
+                self._has_failed, self._waiting_since = False, time.monotonic()
             return result
 
     def _is_outage(self, error: BaseException) -> bool:
