@@ -37,7 +37,7 @@ mutants: install
 takeover: install
 	$(BIN)/python -u -m tests.chaos takeover
 
-bench: install .peers/installed
+bench: install .peers/installed .dojo/installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 # Renews the pictures in the docs. It needs Chromium, and the fonts Inter and Noto Color Emoji.
@@ -69,9 +69,11 @@ migration: install
 		--no-audit --no-fund $(FILESYSTEM_SERVER)
 	touch $@
 
-.peers/installed: tests/benchmarks/peers.txt | $(BIN)/uv
-	$(PYTHON) -m venv .peers
-	$(BIN)/uv pip install --quiet --python .peers/bin/python --compile-bytecode --requirement $<
+.peers/installed: tests/benchmarks/peers.txt
+.dojo/installed: tests/benchmarks/dojo/requirements.txt
+.peers/installed .dojo/installed: | $(BIN)/uv
+	$(PYTHON) -m venv $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode --requirement $^
 	touch $@
 
 $(BIN)/uv:
