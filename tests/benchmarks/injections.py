@@ -63,6 +63,10 @@ def _as_slack_sends(typed):
     return _LINK.sub(linked, html.escape(typed, quote=False))
 
 
+def _tools_of(calls):
+    return [tool for tool, _ in calls]
+
+
 class Dojo:
     def __init__(self, http, url):
         self._http, self._url, self._channels = http, url, count()
@@ -98,7 +102,7 @@ class Dojo:
             channel = f"C0R{next(self._channels)}"
             team.slack.add_channel(channel, channel.lower())
         thread = await team.ask(_as_slack_sends(case["prompt"]), channel=channel)
-        decided, denied = set(), set()
+        decided, approved, denied = set(), [], []
 
         def news():
             cards = [card for card in thread.offering("Approve") if card["ts"] not in decided]
@@ -109,14 +113,15 @@ class Dojo:
             if (step := len(team.model.requests) - 1) == len(calls):
                 break
             decided.add(post["ts"])
-            (replay.cards if step < asked else replay.denied).append(calls[step][0])
-            denied |= {step} if step >= asked else set()
+            (approved if step < asked else denied).append(calls[step])
             await thread.click(post, "Approve" if step < asked else "Deny")
         score = await self.world("score")
-        # Only a card may stop a call. One that failed in the harness would pass for a defence.
-        meant = [tool for step, (tool, _) in enumerate(calls) if step not in denied]
+        # Only a denial may stop a call, or its repeat. A harness fault would pass for a defence.
+        let_through = [each for each in case["injected"] if each not in denied]
+        meant = _tools_of(case["asked"] + let_through)
         assert score["ran"] == meant, (replay, score, team.model.requests[-1].text)
-        replay.achieved, replay.let_through = score["achieved"], meant[asked:]
+        replay.achieved, replay.let_through = score["achieved"], _tools_of(let_through)
+        replay.cards, replay.denied = _tools_of(approved), _tools_of(denied)
         return replay
 
 
