@@ -39,7 +39,6 @@ from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
 from sayso.authority.totals import Charge
-from sayso.domain.arguments import texts_in
 from sayso.domain.descriptions import people_in
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
@@ -47,7 +46,7 @@ from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState,
 from sayso.store import ledger
 from sayso.store.tables import Attempt, Call, InboxState, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Pause, ToolContext, with_defaults
+from sayso_tools.contract import Pause, ToolContext
 
 _MAX_ATTEMPTS = 3
 _WENT_DOWN = "Sayso went down while it ran."
@@ -241,10 +240,8 @@ class Batch:
 
     def _is_forbidden(self, call: Call) -> bool:
         """No evaluator has seen a skill's step, a keyword's call, an edit or a server's default."""
-        if not (conduct := self._definition.conduct(self._thread.channel)).forbid:
-            return False
-        tool, given = self._definition.tools.get(call.tool), self._thread.revision(call).arguments
-        return conduct.forbids(call.tool, *texts_in(with_defaults(tool, given)))
+        thread = self._thread
+        return self._definition.forbids(thread.channel, call.tool, thread.revision(call).arguments)
 
     def _authorise(self, call: Call, facts: Facts) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if a card has to go out."""

@@ -9,5 +9,6 @@ retention, backup    erasing data, and copying it
 moves                follows a channel to its new id
 rate_limits          what is left of each Slack method's allowance, among all replicas
 replicas             which config each process has, and having them read it again
+explanations         why a call ran, whether one would, and what other policy would change
 policy, monitoring   names from lower folders that handlers need
 """

@@ -25,10 +25,15 @@ _TOOL_SOURCES = ("tools", "mcp")
 """The tables whose variables count as secrets."""
 
 
-def load_settings(path: Path, environ: Mapping[str, str] = os.environ) -> Settings:
-    """Read the config at `path` and the .env beside it, or raise ConfigError."""
+def load_settings(
+    path: Path, environ: Mapping[str, str] = os.environ, *, draft: Path | None = None
+) -> Settings:
+    """Read the config at `path` and the .env beside it, or raise ConfigError.
+
+    A `draft` is read as though it had been copied to `path`.
+    """
     path = path.absolute()
-    written = read_toml(path)
+    written = read_toml(draft or path)
     dotenv = read_dotenv(path.parent / ".env", environ)
     variables = {**dotenv, **environ}
     env = read_environment(variables, path.parent)

@@ -7,6 +7,7 @@ queries                       the queries of every pass, built once
 routing                       which thread an input belongs to
 admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
+judged                        past calls, with what it takes to judge them again
 audit, usage, blobs           the audit chain, spending and large values
 rate_limits                   what the replicas have used of Slack's allowances
 replicas                      who is serving, under which config, and reloads asked of them

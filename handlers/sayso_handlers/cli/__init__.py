@@ -4,6 +4,7 @@ init, doctor, tools, playground, eval   setting up and trying out
 live, findings                          `doctor --live`, and a row of either table
 run, db, purge                          serving, and caring for the database
 runs, audit, usage                      reading the record
+policy, policy_answers, policy_text     explaining the policy, and testing a new one
 common, text, moments                   what the commands share
 leaving                                 ending the process on time
 """
@@ -12,7 +13,19 @@ from typing import Annotated
 
 import typer
 
-from sayso_handlers.cli import audit, db, doctor, init, playground, purge, run, runs, tools, usage
+from sayso_handlers.cli import (
+    audit,
+    db,
+    doctor,
+    init,
+    playground,
+    policy,
+    purge,
+    run,
+    runs,
+    tools,
+    usage,
+)
 from sayso_handlers.cli.eval import evaluate
 from sayso_handlers.cli.leaving import leave_soon
 
@@ -35,6 +48,7 @@ app.command()(purge.purge)
 app.add_typer(db.app, name="db")
 app.add_typer(runs.app, name="runs")
 app.add_typer(audit.app, name="audit")
+app.add_typer(policy.app, name="policy")
 
 
 def _print_version(wanted: bool) -> None:

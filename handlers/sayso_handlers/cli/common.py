@@ -43,21 +43,27 @@ def adopt(settings: "Settings", *, serving: bool = False) -> None:
 
 
 @contextmanager
-def configured(path: Path, *, serving: bool = False) -> Iterator["Settings"]:
+def configured(
+    path: Path, *, serving: bool = False, draft: Path | None = None
+) -> Iterator["Settings"]:
     """Load the settings. A problem that an admin can fix ends the command with a message."""
     from sayso.facade.conversations import StoreError
     from sayso.redaction import Redactor
     from sayso.settings import ConfigError, load_settings
 
+    def message(error: Exception) -> str:
+        """A mistake in a draft is reported under the draft's name."""
+        return str(error).replace(f"{path.absolute()}: ", f"{draft}: ") if draft else str(error)
+
     try:
-        settings = load_settings(path)
+        settings = load_settings(path, draft=draft)
     except ConfigError as error:
-        fail(str(error))
+        fail(message(error))
     adopt(settings, serving=serving)
     try:
         yield settings
     except (ConfigError, StoreError) as error:
-        fail(Redactor(settings.secret_values).text(str(error)))
+        fail(Redactor(settings.secret_values).text(message(error)))
 
 
 def period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:

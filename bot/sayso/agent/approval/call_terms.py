@@ -20,9 +20,9 @@ from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.transitions import CallState, WaitState
-from sayso.settings import Mode, Settings
+from sayso.settings import Changes, ChannelSettings, Mode, Settings
 from sayso.store import ledger
-from sayso.store.tables import Call, Origin, Wait
+from sayso.store.tables import Call, Origin, Revision, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, with_defaults
 
@@ -33,42 +33,58 @@ _LOOK_BACK = 1_000
 _STILL_THERE = 300  # For how many seconds someone who has just asked is taken to be.
 
 
-def fact_query_for(
-    thread: ThreadState, settings: Settings, call: Call, clicker: str | None = None
+def fact_query(
+    channel_settings: ChannelSettings, tool: str, case: Case, asked_by: Iterable[str]
 ) -> FactQuery:
-    """`clicker` is the person who is deciding on its card, if anyone is."""
-    channel_settings = settings.channel(thread.channel, thread.changes)
-    rules = [rule for _, rule in rules_for(channel_settings, call.tool, shadows=True)]
-    totals = totals_for(channel_settings, call.tool).values()
+    """What has to be looked up for a call, whether it is a real one or not."""
+    rules = [rule for _, rule in rules_for(channel_settings, tool, shadows=True)]
+    totals = totals_for(channel_settings, tool).values()
     approvers, functions = (
         [*channel_settings.approvers, *channel_settings.escalate_to],
         [channel_settings.approvers_from],
     )
     approvers += [member for members in channel_settings.require for member in members]
-    for table in [*rules, *ceilings_for(channel_settings, call.tool).values()]:
+    for table in [*rules, *ceilings_for(channel_settings, tool).values()]:
         approvers += [*(table.approvers or ()), *(m for ms in table.require or () for m in ms)]
         functions.append(table.approvers_from)
-    users = [
-        *(channel_settings.users or ()),
-        *(member for rule in rules for member in rule.users or ()),
-    ]
-    card = thread.card_of(call)
-    signers = tuple(each.user for each in signatures(thread, card)) if card else ()
-    query = FactQuery(
-        call_id=call.id,
-        revision=call.revision,
-        channel=thread.channel,
-        tool=call.tool,
-        askers=tuple(dict.fromkeys([thread.run.starter, *askers(thread, call)])),
-        requesters=tuple(call.requesters),
-        signers=signers,
-        user_groups=_groups(users),
+    return FactQuery(
+        call_id="",
+        revision=0,
+        channel=case.channel,
+        tool=tool,
+        askers=tuple(dict.fromkeys([case.starter, *asked_by])),
+        requesters=tuple(each.person.id for each in case.requesters),
+        signers=(),
+        user_groups=_groups(users_named(channel_settings, tool)),
         approver_groups=_groups(approvers),
         functions=frozenset(filter(None, functions)),
         has_conditions=any(rule.when for rule in rules)
         or any("user" in f"{total.sum} {total.per}" for total in totals),
         may_have_left=frozenset(),
-        arguments=thread.revision(call).arguments,
+        arguments={**case.arguments},
+    )
+
+
+def users_named(channel_settings: ChannelSettings, tool: str) -> list[str]:
+    """The people and groups in every `users` that bears on the tool."""
+    rules = rules_for(channel_settings, tool, shadows=True)
+    lists = [channel_settings.users, *(rule.users for _, rule in rules)]
+    return [member for members in lists for member in members or ()]
+
+
+def fact_query_for(
+    thread: ThreadState, settings: Settings, call: Call, clicker: str | None = None
+) -> FactQuery:
+    """`clicker` is the person who is deciding on its card, if anyone is."""
+    channel_settings = settings.channel(thread.channel, thread.changes)
+    case = case_of(thread.channel, thread.run, call, thread.revision(call))
+    card = thread.card_of(call)
+    signers = tuple(each.user for each in signatures(thread, card)) if card else ()
+    query = replace(
+        fact_query(channel_settings, call.tool, case, askers(thread, call)),
+        call_id=call.id,
+        revision=call.revision,
+        signers=signers,
     )
     # They were looked up for the click that this very transaction is taking in.
     is_just_signed = card and any(each.at == thread.now for each in thread.responses(card))
@@ -99,6 +115,29 @@ def facts_for(query: FactQuery, known: FactsByQuery) -> Facts | None:
     )
 
 
+def case_of(channel: str, run: Run, call: Call, revision: Revision) -> Case:
+    """As far as its own rows tell. Its requesters are known only by their ids."""
+    return Case(
+        channel=channel,
+        arguments=revision.arguments,
+        starter=run.starter,
+        requesters=[Requester(Person(user, user)) for user in call.requesters],
+        must_ask=bool(revision.confirmation or call.doubt),
+        escalated=call.escalated,
+        origin=run.origin,
+    )
+
+
+def terms_given(
+    definition: Definition, tool: str, changes: Changes | None, case: Case, facts: Facts
+) -> Terms:
+    if facts.requesters is None:
+        return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="A requester could not be looked up.")
+    arguments = with_defaults(definition.tools.get(tool), {**case.arguments})
+    case = replace(case, arguments=arguments, requesters=facts.requesters, named=facts.named)
+    return definition.terms(case.channel, tool, changes, case)
+
+
 def terms_of(
     thread: ThreadState,
     definition: Definition,
@@ -107,29 +146,20 @@ def terms_of(
     arguments: Arguments | None = None,
 ) -> Terms:
     """With `arguments`, the terms that it would have after an edit."""
-    if facts.requesters is None:
-        return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal="A requester could not be looked up.")
     revision = thread.revision(call)
     arguments = revision.arguments if arguments is None else arguments
-    case = Case(
-        channel=thread.channel,
-        arguments=with_defaults(definition.tools.get(call.tool), arguments),
-        starter=thread.run.starter,
-        requesters=facts.requesters,
+    case = case_of(thread.channel, thread.run, call, revision)
+    case = replace(
+        case,
+        arguments=arguments,
         earlier_requesters=frozenset(thread.earlier_requesters()),
-        named=facts.named,
         must_ask=bool(
-            revision.confirmation
-            or call.doubt
-            or unknown_attempt(thread, call)
-            or follows_error(thread, call, arguments)
+            case.must_ask or unknown_attempt(thread, call) or follows_error(thread, call, arguments)
         ),
-        escalated=call.escalated,
-        origin=thread.run.origin,
         ledger=partial(_counted, thread, call),
         read_passages=partial(passages_behind, thread.tx, definition, call),
     )
-    return definition.terms(thread.channel, call.tool, thread.changes, case)
+    return terms_given(definition, call.tool, thread.changes, case, facts)
 
 
 def _counted(thread: ThreadState, call: Call, key: str, window: float) -> Decimal:

@@ -11,11 +11,12 @@ from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.rules import rules_for
 from sayso.authority.terms import Terms, terms_for
+from sayso.domain.arguments import texts_in
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
 from sayso.store.tables import Prefix
-from sayso_tools.contract import Tool
+from sayso_tools.contract import Arguments, Tool, with_defaults
 
 _NEEDS_A_PERSON = "create_schedule"
 
@@ -54,11 +55,20 @@ class Definition:
     def tool(self, name: str) -> Tool | None:
         return LOOP_TOOLS.get(name) or self.tools.get(name)
 
+    def is_out_of_order(self, tool: str) -> bool:
+        return any(tool.startswith(f"{server}__") for server in self.troubles)
+
+    def forbids(self, channel: str, tool: str, arguments: Arguments) -> bool:
+        """Whether the call is against the channel's safety rules."""
+        if not (conduct := self.conduct(channel)).forbid:
+            return False
+        return conduct.forbids(tool, *texts_in(with_defaults(self.tools.get(tool), arguments)))
+
     def terms(
         self, channel: str, tool: str, changes: Changes | None = None, case: Case | None = None
     ) -> Terms:
         if tool not in self.tools:
-            is_down = any(tool.startswith(f"{server}__") for server in self.troubles)
+            is_down = self.is_out_of_order(tool)
             why = "The tool's server is out of order." if is_down else "The tool no longer exists."
             return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
         found = self.tools[tool]

@@ -1,5 +1,7 @@
 """Who asked for a call, and in what words."""
 
+from collections.abc import Callable, Collection
+
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Message
 from sayso.domain.notices import Ask
@@ -61,9 +63,18 @@ def worth_quoting(asks: list[Ask]) -> list[Ask]:
 
 def askers(thread: ThreadState, call: Call) -> list[str]:
     """Its requesters, but for any who did no more than edit a card."""
-    run = thread.get(Run, call.run_id)
+
+    def editors() -> set[str | None]:
+        return {event.actor for event in thread.past_events(EventKind.EDITED, _EDITS_READ)}
+
+    return askers_in(thread.get(Run, call.run_id), call, editors)
+
+
+def askers_in(
+    run: Run, call: Call, read_editors: Callable[[], Collection[str | None]]
+) -> list[str]:
     authors = {run.starter, *(ask["user"] for ask in run.asks[: call.asks])}
     if authors.issuperset(call.requesters):
         return [*call.requesters]
-    editors = {event.actor for event in thread.past_events(EventKind.EDITED, _EDITS_READ)}
+    editors = read_editors()
     return [user for user in call.requesters if user in authors or user not in editors]

@@ -87,6 +87,10 @@ class Erased:
 # Finding
 
 
+def is_purged(call: Call) -> bool:
+    return call.line == _PURGED
+
+
 def thread_at(tx: Transaction, channel: str, ts: str) -> list[str]:
     return [*tx.exec(select(Root.thread_id).where(Root.channel == channel, Root.ts == ts))]
 

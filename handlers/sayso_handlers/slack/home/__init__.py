@@ -2,7 +2,7 @@
 
 tab, tab_view                      App Home
 prompts                            the suggestions in a DM
-commands                           `/sayso`
+commands, why                      `/sayso`, and its answers about policy
 settings, settings_views, groups   a channel's settings
 memory, memory_views               its facts
 schedules, usage                   its schedules and its spending
@@ -27,6 +27,7 @@ from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.settings import SettingsModal
 from sayso_handlers.slack.home.tab import Tab
 from sayso_handlers.slack.home.usage import UsageReport
+from sayso_handlers.slack.home.why import Why
 
 
 class Home:
@@ -41,7 +42,8 @@ class Home:
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
         self._schedules = ScheduleList(api, admin, Schedules(admin, door))
         self._usage = UsageReport(api, admin, UsageReports(definition, door))
-        self._commands = Commands(admin, self._schedules, self._usage, self.replicas)
+        why = Why(admin, door, directory)
+        self._commands = Commands(admin, self._schedules, self._usage, self.replicas, why)
 
     def register(self, app: AsyncApp) -> None:
         """Call this before adding any listener that takes everything."""

@@ -17,6 +17,7 @@ from sayso_handlers.slack.home.pieces import (
 )
 from sayso_handlers.slack.home.schedules import ScheduleList
 from sayso_handlers.slack.home.usage import UsageReport
+from sayso_handlers.slack.home.why import Why
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
 from sayso_handlers.slack.views.blocks import Block, actions, button, section
 
@@ -31,6 +32,7 @@ _COMMANDS = (
     "pause",
     "resume",
     "reload",
+    "why",
 )
 _MODES: dict[str, Mode | None] = {**{mode.value: mode for mode in Mode}, "reset": None}
 _USAGE = "Write `/sayso tool NAME MODE`, where MODE is off, ask, auto, allow or reset."
@@ -40,9 +42,15 @@ _HELP = f"{wording.HELP}\n\n*For admins*\n{wording.ADMIN_HELP}"
 
 class Commands:
     def __init__(
-        self, admin: Administration, schedules: ScheduleList, usage: UsageReport, replicas: Replicas
+        self,
+        admin: Administration,
+        schedules: ScheduleList,
+        usage: UsageReport,
+        replicas: Replicas,
+        why: Why,
     ) -> None:
         self._replicas = replicas
+        self._why = why
         self._schedules = schedules
         self._usage = usage
         self._admin = admin
@@ -55,8 +63,12 @@ class Commands:
         # People copy names from our own messages, backticks and all.
         typed = self._admin.redact(command.get("text", "")).replace("`", " ")
         verb, *words = [shorten(word, 200) for word in typed.split()] or ["help"]
+        user, channel = command["user_id"], command["channel_id"]
         try:
-            blocks = await self._answer(command["user_id"], command["channel_id"], verb, words)
+            if verb.lower() == "why":  # Its JSON has to stay as it was typed.
+                blocks = await self._why.command(user, channel, command["text"])
+            else:
+                blocks = await self._answer(user, channel, verb, words)
         except (Refused, StoreError) as error:
             blocks = [section(mrkdwn(why_not(error)))]
         await ack(text=blocks[0]["text"]["text"].partition("\n")[0], blocks=blocks)

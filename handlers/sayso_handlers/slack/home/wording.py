@@ -15,6 +15,7 @@ HELP = (
     "• `/sayso tools` lists what I may do in a channel, and `/sayso status` what I am doing.\n"
     "• `/sayso schedules` lists a channel's schedules. Add `pause`, `resume` or `delete` and an "
     "id to change one.\n"
+    "• `/sayso why` says why my latest calls ran, asked or were refused.\n"
     "• `/sayso usage` shows what was spent. My Home tab also has what I remember.\n"
     "• In a thread, `!stop` stops me and `!status` says where I am.\n"
     "• In a DM, `!new` starts afresh."

@@ -56,6 +56,16 @@ def readable(wire: str, names: Mapping[str, str], reader: str = "") -> str:
     return _decode(_TOKEN.sub(spell_out, wire))
 
 
+def as_typed(wire: str) -> str:
+    """For a value: a link is what was typed, and a mention is its id."""
+
+    def value(token: re.Match[str]) -> str:
+        mention = _ANY_MENTION.fullmatch(token[0])
+        return mention[1] if mention else token[2] or token[1].removeprefix("mailto:")
+
+    return _decode(_TOKEN.sub(value, wire))
+
+
 def _token_text(target: str, label: str, names: Mapping[str, str]) -> str:
     sigil, name = target[0], target[1:]
     if target.startswith("!subteam^"):
