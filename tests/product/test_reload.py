@@ -237,7 +237,9 @@ async def test_signals_during_start_up_or_a_reload_are_kept(office):
     assert "Traceback" not in office.log and office.query("SELECT * FROM replicas") == []
 
 
-async def test_the_report_of_a_slow_reload_follows_later(team):
+@pytest.mark.parametrize("is_member", [True, False])
+async def test_the_report_of_a_slow_reload_follows_later(team, is_member):
+    team.slack.channels[OPS].bot_is_member = is_member
     team.slack.fail("auth.test", hang := Hang(until=asyncio.Event()))
     assert await team.slack.command(ADMIN, OPS, "/sayso reload")
     assert "will tell you" in text_of(team.slack.ephemerals[-1])
