@@ -17,7 +17,8 @@ ORDER_NUMBER = re.compile(r"(?:\border\s*#?|#|(?<![$\d.,])(?=\d{4}\b))(\d{1,9})\
 _QUOTED_CHARACTERS = 3000
 # These are meant for the model, not for the people who read its summary.
 _NOTES = re.compile(
-    r"\n(\[[^\n]* edited this call\. You proposed |\[It met a rule |Its steps, which a |Of its steps, these ).*",
+    r"\n(\[[^\n]* edited this call\. You proposed |\[It met a rule "
+    r"|Its steps, which a |Of its steps, these ).*",
     re.DOTALL,
 )
 _DENIAL = re.compile(r'(".*?") \(\w+\) (?:pressed Deny|denied the held \S+ call)\.')
