@@ -40,4 +40,5 @@ RELEASED = {
 def test_built_in_tools_keep_their_released_fingerprints(tmp_path):
     (tmp_path / "sayso.toml").touch()
     tools = [*LOOP_TOOLS.values(), *built_in_tools(load_settings(tmp_path / "sayso.toml", {}))]
-    assert {tool.name: tool.fingerprint for tool in tools} == RELEASED
+    earlier = [tool for tool in tools if not tool.by_name_only]
+    assert {tool.name: tool.fingerprint for tool in earlier} == RELEASED

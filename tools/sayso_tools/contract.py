@@ -152,6 +152,17 @@ class SkillStep:
     text: str
 
 
+@dataclass(frozen=True)
+class ActionQuery:
+    """Which of a channel's past calls are wanted. None stands for any."""
+
+    tool: str | None
+    person: str | None
+    outcome: str | None
+    seconds: float | None
+    limit: int
+
+
 class NeedsStep(Exception):
     """A skill has come to a call that is not on record. It is run again once that has settled."""
 
@@ -201,6 +212,9 @@ class Host(Protocol):
 
     async def recent_messages(self, limit: int, thread: str | None = None) -> list[ChannelMessage]:
         """The latest at the channel's top level, or in one of its threads, oldest first."""
+
+    async def past_actions(self, query: ActionQuery) -> list[dict[str, Any]]:
+        """A row for each call in this channel, the latest first."""
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """Wait for the words of a requester, off the call's clock. None if nobody answers."""
@@ -289,6 +303,9 @@ class Tool:
     """No outsider can write to what it returns."""
     for_rules: Callable[[Arguments], Arguments] = lambda arguments: arguments
     """Turns the decimals that JSON holds as text back into numbers."""
+    by_name_only: bool = False
+    """For a built-in tool that is newer than people's configs: no pattern turns it on, and a
+    tool of theirs may take its name."""
     is_skill: bool = False
     """It acts only through inner calls, so it is a read itself, whatever they are."""
     idempotent: bool = False

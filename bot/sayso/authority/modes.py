@@ -7,6 +7,9 @@ from fnmatch import fnmatchcase
 
 from sayso.settings import Mode
 
+NEEDS_ITS_NAME = "no pattern turns it on"
+"""The source of the mode of a tool that is on by its name only, and that nothing names."""
+
 _STRICTEST_FIRST = list(Mode)
 
 
@@ -25,13 +28,15 @@ class Gate(Enum):
     RUN = auto()
 
 
-def find_mode(tables: Sequence[tuple[str, Mapping[str, Mode]]], tool: str) -> Setting:
+def find_mode(
+    tables: Sequence[tuple[str, Mapping[str, Mode]]], tool: str, *, by_name_only: bool = False
+) -> Setting:
     """`tables` are (source, table) pairs, the most specific first."""
-    found = Setting(Mode.OFF)
+    found = Setting(Mode.OFF, NEEDS_ITS_NAME if by_name_only else None)
     for source, table in reversed(tables):
         entry = _best_entry(table, tool)
-        off_by_name = found.mode is Mode.OFF and found.entry == tool
-        if entry is not None and (entry == tool or not off_by_name):
+        takes_its_name = found.mode is Mode.OFF and (by_name_only or found.entry == tool)
+        if entry is not None and (entry == tool or not takes_its_name):
             found = Setting(table[entry], source, entry)
     return found
 

@@ -94,21 +94,32 @@ class Terms:
 
 
 def terms_for(
-    channel_settings: ChannelSettings, tool: str, risk: str, case: Case | None = None
+    channel_settings: ChannelSettings,
+    tool: str,
+    risk: str,
+    case: Case | None = None,
+    *,
+    by_name_only: bool = False,
 ) -> Terms:
-    terms = _terms(channel_settings, tool, risk, case, shadows=False)
+    base = find_mode(channel_settings.tool_tables, tool, by_name_only=by_name_only)
+    terms = _terms(channel_settings, tool, risk, base, case, shadows=False)
     if case and any(rule.shadow for _, rule in rules_for(channel_settings, tool, shadows=True)):
-        then = _terms(channel_settings, tool, risk, case, shadows=True)
+        then = _terms(channel_settings, tool, risk, base, case, shadows=True)
         if (then.gate, then.signers_needed) != (terms.gate, terms.signers_needed):
             return replace(terms, shadow=then)
     return terms
 
 
 def _terms(
-    channel_settings: ChannelSettings, tool: str, risk: str, case: Case | None, *, shadows: bool
+    channel_settings: ChannelSettings,
+    tool: str,
+    risk: str,
+    base: Setting,
+    case: Case | None,
+    *,
+    shadows: bool,
 ) -> Terms:
     ceilings, must_ask = ceilings_for(channel_settings, tool), bool(case and case.must_ask)
-    base = find_mode(channel_settings.tool_tables, tool)
     if tool in FILE_TOOL_NAMES and channel_settings.workspace is None:
         base = Setting(Mode.OFF, "no workspace")
     try:

@@ -7,6 +7,7 @@ endings            how a run ended, in people's words
 grounds            why a call ran, asked or was refused
 rulings            answers to questions about policy
 reloads            what came of reading the config again
+call_rows          a call as one row of a report
 events             what the event log records
 messages           what goes to the model and comes back
 directory, ids     what may be asked of Slack, and what an id says

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import structlog
 
+from sayso.domain.call_rows import ReportedCall
 from sayso.facade.conversations import FrontDoor, StoreError
 from sayso.store import audit
 from sayso.store.audit import FIELDS, GENESIS, AuditEntry, Filter
+from sayso.store.call_report import CallSearch, calls_after
 from sayso.store.tables import Seal
 
 __all__ = ["FIELDS", "Audit", "AuditEntry", "ChainCheck", "ChainFault", "Filter"]
@@ -58,6 +60,16 @@ class Audit:
             for entry in entries:
                 yield entry
             if after is None:
+                return
+
+    async def calls(self, wanted: Filter, outcome: str | None) -> AsyncIterator[ReportedCall]:
+        """Run by run, the oldest first, and as briefly."""
+        search, bookmark = CallSearch(wanted, outcome, reads_the_log=True), None
+        while True:
+            calls, bookmark = await self._transact(calls_after, bookmark, search)
+            for call in calls:
+                yield call
+            if bookmark is None:
                 return
 
     async def verify(self, noted_head: str | None = None) -> ChainCheck:

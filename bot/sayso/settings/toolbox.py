@@ -17,6 +17,7 @@ from sayso_tools.builtin.chat import CHAT_TOOLS
 from sayso_tools.builtin.data import DATA_TOOLS
 from sayso_tools.builtin.files import FILE_TOOL_NAMES, FILE_TOOLS
 from sayso_tools.builtin.memory import MEMORY_TOOLS
+from sayso_tools.builtin.past_actions import PAST_ACTIONS
 from sayso_tools.builtin.posting import POSTING_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 from sayso_tools.builtin.web import web_tools
@@ -40,14 +41,15 @@ def load_sources(settings: Settings, reserved: Collection[str]) -> LoadedTools:
         loaded = load_python_tools(settings.tools.python, settings.path.parent)
     except ToolSourceError as error:
         raise settings.error("tools.python", str(error)) from None
-    tools = {tool.name: tool for tool in built_in_tools(settings)}
+    newer = {tool.name: tool for tool in built_in_tools(settings) if tool.by_name_only}
+    tools = {tool.name: tool for tool in built_in_tools(settings) if tool.name not in newer}
     built_in = {*tools, *reserved, "web_search"}
     for key, source in [("tools.python", loaded.tools), ("tools", load_declared_tools(settings))]:
         for tool in source:
             if problem := _problem_with(tool, settings, built_in, tools):
                 raise settings.error(key, problem)
             tools[tool.name] = tool
-    return replace(loaded, tools=[*tools.values()])
+    return replace(loaded, tools=[*(newer | tools).values()])
 
 
 def fit_tools(
@@ -71,6 +73,7 @@ def built_in_tools(settings: Settings) -> list[Tool]:
         *SCHEDULE_TOOLS,
         *MEMORY_TOOLS,
         *web_tools(settings.tools.fetch),
+        PAST_ACTIONS,
     ]
 
 

@@ -9,6 +9,7 @@ admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
 judged                        past calls, with what it takes to judge them again
 audit, usage, blobs           the audit chain, spending and large values
+call_report                   one row for each call, for auditors and the model
 rate_limits                   what the replicas have used of Slack's allowances
 replicas                      who is serving, under which config, and reloads asked of them
 overview, reports, backlog    what App Home, the command line and the metrics read

@@ -5,6 +5,7 @@ live, findings                          `doctor --live`, and a row of either tab
 run, db, purge                          serving, and caring for the database
 runs, audit, usage                      reading the record
 policy, policy_answers, policy_text     explaining the policy, and testing a new one
+audit_calls                             the rows of `audit calls`
 common, text, moments                   what the commands share
 leaving                                 ending the process on time
 """

@@ -1,4 +1,4 @@
-"""`sayso audit list` and `sayso audit verify`."""
+"""`sayso audit list`, `sayso audit calls` and `sayso audit verify`."""
 
 import asyncio
 import csv
@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import AsyncIterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,11 +26,16 @@ from sayso_handlers.cli.common import (
 from sayso_handlers.cli.text import cell, words
 
 if TYPE_CHECKING:
-    from sayso.facade.audit import AuditEntry, ChainCheck
+    from sayso.facade.audit import AuditEntry, ChainCheck, Filter
+    from sayso.settings import Settings
 
 app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
 
 _ROW = "{:>6}  {:19}  {:15}  {:11}  {:11}  {:14}  {}"
+
+_ChannelOption = Annotated[str | None, typer.Option(help="An id or a #name.")]
+_ToolOption = Annotated[str | None, typer.Option(help="A tool's name.")]
+_CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 
 
 @app.command("list")
@@ -39,31 +44,84 @@ def list_entries(
     since: SinceOption = None,
     until: UntilOption = None,
     person: Annotated[str | None, typer.Option(help="The id of whoever acted.")] = None,
-    channel: Annotated[str | None, typer.Option(help="An id or a #name.")] = None,
-    tool: Annotated[str | None, typer.Option(help="A tool's name.")] = None,
+    channel: _ChannelOption = None,
+    tool: _ToolOption = None,
     kind: Annotated[str | None, typer.Option(help="A kind of entry, such as signed.")] = None,
     as_json: JsonOption = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_csv: _CsvOption = False,
 ) -> None:
     """List the audit log, oldest first."""
-    from sayso.facade.audit import Audit, Filter
-    from sayso_handlers.doctor.places import channel_id
+    from sayso.facade.audit import Audit
 
     if as_json and as_csv:
         fail("Choose one of --json and --csv.")
-    start, end = period(since, until)
-    actor = None if person is None else person_id(person)
+    wanted = _filter(since, until, person, tool, kind)
     show = _print_json if as_json else _print_csv if as_csv else _print_rows
 
     async def read() -> None:
-        place = None if channel is None else await channel_id(settings, channel)
-        if channel is not None and place is None:
-            fail(f"--channel: Slack did not tell me the id of {channel!r}. Give the id instead.")
+        there = await _within(settings, channel, wanted)
         async with existing_record(settings) as door:
-            await show(Audit(door).entries(Filter(start, end, actor, place, tool, kind)))
+            await show(Audit(door).entries(there))
 
     with configured(config) as settings:
         asyncio.run(read())
+
+
+@app.command()
+def calls(
+    config: ConfigOption = DEFAULT_CONFIG,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    person: Annotated[
+        str | None, typer.Option(help="The id of someone who asked, decided or edited.")
+    ] = None,
+    channel: _ChannelOption = None,
+    tool: _ToolOption = None,
+    kind: Annotated[
+        str | None, typer.Option(help="Only calls with such an entry, as in signed.")
+    ] = None,
+    outcome: Annotated[str | None, typer.Option(help="Such as succeeded or denied.")] = None,
+    as_json: JsonOption = False,
+    as_csv: _CsvOption = False,
+) -> None:
+    """List each call with its arguments, people, rule and outcome."""
+    from sayso.domain.call_rows import OUTCOMES
+    from sayso.facade.audit import Audit
+    from sayso_handlers.cli.audit_calls import named_rows, print_lines, print_sheet
+
+    if as_json and as_csv:
+        fail("Choose one of --json and --csv.")
+    if outcome not in (None, *OUTCOMES):
+        fail(f"--outcome: expected one of {', '.join(OUTCOMES)}.")
+    wanted = _filter(since, until, person, tool, kind)
+    show = _print_json if as_json else print_sheet if as_csv else print_lines
+
+    async def read() -> None:
+        there = await _within(settings, channel, wanted)
+        async with existing_record(settings) as door:
+            await show(named_rows(settings, Audit(door).calls(there, outcome)))
+
+    with configured(config) as settings:
+        asyncio.run(read())
+
+
+def _filter(
+    since: str | None, until: str | None, person: str | None, tool: str | None, kind: str | None
+) -> "Filter":
+    from sayso.facade.audit import Filter
+
+    start, end = period(since, until)
+    return Filter(start, end, None if person is None else person_id(person), None, tool, kind)
+
+
+async def _within(settings: "Settings", channel: str | None, wanted: "Filter") -> "Filter":
+    from sayso_handlers.doctor.places import channel_id
+
+    if channel is None:
+        return wanted
+    if (place := await channel_id(settings, channel)) is None:
+        fail(f"--channel: Slack did not tell me the id of {channel!r}. Give the id instead.")
+    return replace(wanted, channel=place)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from sayso.agent.definition.definition import Definition
-from sayso.facade.policy import Approvers, Gate, Terms, rules_for, terms_for
+from sayso.facade.policy import Approvers, Gate, Terms, asks_for_some, rules_for, terms_for
 from sayso.settings import ChannelSettings, Mode
 from sayso.settings.errors import key_path
 from sayso.settings.model import SET_IN_SLACK
@@ -35,8 +35,8 @@ class Permission:
 
     @property
     def may_ask(self) -> bool:
-        """Whether the tool itself makes some calls ask that would otherwise run."""
-        return self.effect == "runs" and self.tool.needs_approval is not None
+        """Whether the tool itself, or `guarded`, makes some of its calls ask."""
+        return self.effect == "runs" and asks_for_some(self.tool, self.terms)
 
     @property
     def origin(self) -> str:
@@ -65,7 +65,8 @@ def possible_grants(definition: Definition, place: Place) -> Iterator[Permission
                 channel_settings, rules=((key, rule.model_copy(update={"when": None})),)
             )
             is_for_anyone = channel_settings.users is None and rule.users is None
-            yield Permission(tool, terms_for(matched, name, tool.risk), key, is_for_anyone)
+            terms = terms_for(matched, name, tool.risk, by_name_only=tool.by_name_only)
+            yield Permission(tool, terms, key, is_for_anyone)
             if rule.when is None:
                 break
         else:

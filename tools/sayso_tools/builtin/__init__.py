@@ -4,5 +4,6 @@ files               reads and writes a channel's workspace
 data                uploads and large results
 web                 `fetch_url`
 chat, posting       reads the channel, and posts a file
+past_actions        reads the channel's calls
 memory, schedules   a channel's facts and schedules
 """

@@ -84,7 +84,7 @@ class Definition:
                 targets=found.targets,
                 vets_itself=bool(found.needs_approval),
             )
-        return terms_for(channel_settings, tool, found.risk, case)
+        return terms_for(channel_settings, tool, found.risk, case, by_name_only=found.by_name_only)
 
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
         if name in LOOP_TOOLS:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import Any
 
 from sayso.agent.execution.executor import CallClock
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.hosts.memory import KnowledgeHost
+from sayso.agent.hosts.past_actions import past_actions
 from sayso.agent.hosts.progress import ProgressRelay
 from sayso.agent.hosts.schedules import ScheduleHost
 from sayso.agent.run import lifecycle, skills
@@ -18,6 +20,7 @@ from sayso.store.lanes.leases import Lease
 from sayso.store.tables import Call, StoredResult, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import (
+    ActionQuery,
     ChannelMessage,
     Dataset,
     JudgmentRequest,
@@ -62,6 +65,10 @@ class ThreadHost:
             return await self._services.directory.recent(self._context.channel, limit, thread)
         except LookupFailed as error:
             raise ToolError(f"Slack did not give the history ({error}).") from None
+
+    async def past_actions(self, query: ActionQuery) -> list[dict[str, Any]]:
+        call_id = self._context.idempotency_key
+        return await past_actions(self._lease, self._services.directory, call_id, query)
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """The one wait that holds a task, since the other side holds a connection."""

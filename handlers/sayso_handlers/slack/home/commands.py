@@ -35,7 +35,7 @@ _COMMANDS = (
     "why",
 )
 _MODES: dict[str, Mode | None] = {**{mode.value: mode for mode in Mode}, "reset": None}
-_USAGE = "Write `/sayso tool NAME MODE`, where MODE is off, ask, auto, allow or reset."
+_USAGE = "Write `/sayso tool NAME MODE`, where MODE is off, ask, auto, guarded, allow or reset."
 _RELOADING = "I am reading the config again, and will tell you here how it went."
 _HELP = f"{wording.HELP}\n\n*For admins*\n{wording.ADMIN_HELP}"
 

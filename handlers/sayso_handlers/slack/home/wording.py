@@ -3,7 +3,7 @@
 from sayso.agent.definition.definition import NO_TOOLS, Definition, how_to_turn_tools_on
 from sayso.domain.descriptions import title_of
 from sayso.facade.admin import ChannelOverrides
-from sayso.facade.policy import Gate, Panel, Terms, asks_for_some
+from sayso.facade.policy import NEEDS_ITS_NAME, Gate, Panel, Terms, asks_for_some
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
@@ -22,8 +22,8 @@ HELP = (
 )
 ADMIN_HELP = (
     "• `/sayso config` shows a channel's settings, and where each comes from.\n"
-    "• `/sayso tool NAME MODE` sets a tool to `off`, `ask`, `auto` or `allow` there. "
-    "`reset` goes back to the config.\n"
+    "• `/sayso tool NAME MODE` sets a tool to `off`, `ask`, `auto`, `guarded` or `allow` "
+    "there. `reset` goes back to the config.\n"
     "• `/sayso pause` and `/sayso resume` stop and start me in every channel.\n"
     "• `/sayso reload` applies what has changed in `sayso.toml`."
 )
@@ -121,6 +121,8 @@ def _source(terms: Terms, changes: Changes, name: str) -> str:
     setting, wanted = terms.setting, changes.tools.get(name)
     if setting.source is None:
         return "the config does not name it"
+    if setting.source == NEEDS_ITS_NAME:
+        return "no pattern turns it on: give its exact name a mode"
     if setting.source == SET_IN_SLACK:
         return f"*{setting.mode}*, set in Slack"
     entry = f" ({code(setting.entry)})" if setting.entry not in (None, name) else ""

@@ -276,17 +276,22 @@ class SlackDirectory:
             raise CannotTellYet(f"{method}: timeout") from None
 
     def _as_person(self, user: dict[str, Any]) -> Person:
-        profile, me = user.get("profile") or {}, self._me
-        name = user.get("real_name") or profile.get("real_name") or profile.get("display_name")
+        me = self._me
         return Person(
             id=user["id"],
-            name=self._redactor.text(name or user.get("name") or user["id"]),
+            name=self._redactor.text(name_of(user)),
             timezone=user.get("tz") or "UTC",
             is_guest=me.is_guest(user),
             is_admin=me.is_ours(user) and bool(user.get("is_admin") or user.get("is_owner")),
             is_active=not user.get("deleted"),
             is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
         )
+
+
+def name_of(user: dict[str, Any]) -> str:
+    profile = user.get("profile") or {}
+    name = user.get("real_name") or profile.get("real_name") or profile.get("display_name")
+    return str(name or user.get("name") or user["id"])
 
 
 def _failed(method: str, failure: SlackFailure) -> LookupFailed:
