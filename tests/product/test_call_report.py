@@ -77,7 +77,7 @@ async def record(office, arguments, channel=OPS):
 async def ask_for(team, *steps, **options):
     """The result of the last step."""
     await outcome(team, *steps, **options)
-    return team.model.requests[-1].results[0].text
+    return team.model.requests[-1].results[0].text.partition("\n")[2]
 
 
 @pytest.mark.quick
@@ -155,31 +155,34 @@ async def test_text_stays_text_and_no_argument_takes_a_fixed_column(office):
 
 
 async def test_a_large_result_is_a_table_of_this_channel_alone(office):
-    configure(office, NAMED + '[dms]\ntools = { past_actions = "auto" }\n')
     await record(office, [{"amount": "2.50"}] * 200)
     await record(office, [{"amount": "1000"}], channel=DEV)
     await record(office, [{"amount": "1000"}], channel="D0SOMEONE")
     await open_desk(office, NAMED + '[dms]\ntools = { past_actions = "auto" }\n')
-    sql = "SELECT count(*) AS n, sum(args_amount) AS paid FROM result_1"
+    sql = 'SELECT count(*) AS n, sum("args.amount") AS paid FROM result_1'
     result = await ask_for(office, call("past_actions", limit=5_000), call("query", sql=sql))
-    assert "200" in result and "500" in result, [r.results for r in office.model.requests]
+    assert "200" in result and "500" in result
     few = json.loads(await ask_for(office, call("past_actions", tool="pay_back", limit=2)))
     assert few["older_matches_left_out"] and len(few["calls"]) == 2
+    office.model.script(call("past_actions"))
+    await (await office.dm("what have I done?")).says("All done.")
+    assert '"calls": []' in office.model.requests[-1].results[0].text
     assert "expected a duration" in await ask_for(office, call("past_actions", within="ages"))
 
 
 async def test_no_pattern_turns_a_new_built_in_tool_on(office):
     await open_desk(office, '[[defaults.rules]]\ntool = "past_*"\nmode = "allow"\n')
-    assert "There is no tool" in await ask_for(office, call("past_actions"))
+    await outcome(office, call("past_actions"))
+    assert "There is no tool" in office.model.requests[-1].results[0].text
     listing = (await office.command("tools"))[1]
     assert "no pattern turns it on" in next(x for x in listing.splitlines() if "past_actions" in x)
 
 
 async def test_a_tool_of_the_same_name_wins_and_takes_patterns(office):
     configure(office)
-    own = '\n\n@tool(risk="read")\ndef past_actions() -> str:\n    """Ours."""\n    return "our own"\n'
+    own = '\n\n@tool(risk="read")\ndef past_actions() -> str:\n    "Ours."\n    return "mine"\n'
     with (office.folder / "desk_tools.py").open("a") as source:
         source.write(own)
     office.model.respond = lambda request: done()
     await office.start()
-    assert "our own" in await ask_for(office, call("past_actions"))
+    assert "mine" in await ask_for(office, call("past_actions"))

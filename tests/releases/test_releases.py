@@ -148,6 +148,9 @@ async def test_every_pause_resumes(release, tmp_path, database_kind, database_ur
         effects = sorted(each.get("service") or each.get("host", "") for each in team.effects())
         assert effects == sorted(acted_on)
         assert team.query("SELECT id FROM runs WHERE ended_at IS NULL") == []
+        code, output = await team.command("audit", "calls", "--json")
+        on_record = team.query("SELECT id FROM calls WHERE risk IS NOT NULL")
+        assert sorted((row["call_id"],) for row in json.loads(output)) == sorted(on_record)
         code, output = await team.command("audit", "verify")
         assert code == 0, output
         team.assert_well_behaved()

@@ -1,4 +1,4 @@
-"""The calls on record, each with its arguments, its people and its outcome, a few runs at a time."""
+"""The calls on record, each with its arguments, people and outcome, a few runs at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,6 +28,7 @@ from sayso.store.tables import (
 )
 
 RUNS_AT_ONCE = 50
+_LONGEST_NOTE = 500
 
 Bookmark = tuple[datetime, str]
 """When the last run of a page started, and its id."""
@@ -152,13 +153,18 @@ def _calls_in(
             arguments=logged.get("arguments", revisions[call.id][-1].arguments),
             grounds=Grounds.model_validate(call.grounds) if call.grounds else None,
             outcome=WAITING if is_waiting and call.state in UNSETTLED else str(call.state),
-            note=call.result.partition("\n")[0] if call.state in NOT_RUN else "",
+            note=_why_not(call) if call.state in NOT_RUN else "",
             happened=call.happened,
             parts={
                 part: [*dict.fromkeys(filter(None, each))]
                 for part, each in zip(PARTS, people, strict=True)
             },
         )
+
+
+def _why_not(call: Call) -> str:
+    """Its result, without what only the model that made the call needed to hear."""
+    return call.result.partition("\n[")[0].partition(" Do not try it again")[0][:_LONGEST_NOTE]
 
 
 def _as_logged(tx: Transaction, call: Call) -> dict[str, Any]:

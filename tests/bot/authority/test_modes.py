@@ -28,6 +28,20 @@ def test_the_most_specific_entry_gives_the_mode(channel, defaults, mode):
 
 
 @pytest.mark.parametrize(
+    ("channel", "defaults", "mode"),
+    [
+        ({"*": "allow"}, {"past_*": "auto"}, "off"),
+        ({"past_actions": "auto"}, {"*": "off"}, "auto"),
+        ({"*": "off"}, {"past_actions": "auto"}, "off"),
+        ({"*": "ask"}, {"past_actions": "auto"}, "ask"),
+    ],
+)
+def test_no_pattern_turns_on_a_tool_that_is_on_by_name_only(channel, defaults, mode):
+    tables = [("", {k: Mode(v) for k, v in table.items()}) for table in (channel, defaults)]
+    assert find_mode(tables, "past_actions", by_name_only=True).mode == mode
+
+
+@pytest.mark.parametrize(
     ("mode", "read", "write", "write_after_unknown"),
     [
         (Mode.OFF, Gate.REFUSE, Gate.REFUSE, Gate.REFUSE),
