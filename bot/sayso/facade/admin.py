@@ -273,6 +273,5 @@ def _most_signers(channel_settings: ChannelSettings) -> int | None:
         or any(map(is_group, channel_settings.approvers))
     ):
         return None
-    return len(channel_settings.approvers) or (
-        None if channel_settings.rules or channel_settings.ceiling else 1
-    )
+    has_rules = any(not rule.shadow for _, rule in channel_settings.rules)
+    return len(channel_settings.approvers) or (None if has_rules or channel_settings.ceiling else 1)

@@ -3,6 +3,7 @@
 from sayso.agent.checks.reviewer import Opinion, review_plan
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.authority.budgets import cost_of
+from sayso.authority.cases import NOBODY, Case
 from sayso.authority.modes import NEEDS_ITS_NAME, Gate
 from sayso.authority.rules import rules_for
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
@@ -11,9 +12,11 @@ from sayso.authority.terms import STARTER, Terms, asks_for_some, terms_for
 __all__ = [
     "LOOP_TOOLS",
     "NEEDS_ITS_NAME",
+    "NOBODY",
     "READERS",
     "STARTER",
     "Approvers",
+    "Case",
     "Demand",
     "Gate",
     "Opinion",

@@ -59,7 +59,8 @@ def fit_tools(
     tools = {tool.name: tool for tool in loaded.tools}
     _check_tool_tables(settings, tools, reserved)
     _check_names(settings, tools)
-    _check_targets(settings, tools)
+    for key, problem in unknown_targets(settings, tools):
+        raise settings.error(key, problem)
     _check_workspaces(settings, [*loaded.paths, *approver_files(settings)])
     return {name: overridden(settings, tool) for name, tool in tools.items()}
 
@@ -102,21 +103,21 @@ def _problem_with(
         return f"{tool.name} is the name of a built-in tool. Rename yours."
     if tool.name in taken:
         return f"two tools are named {tool.name}. Rename one."
-    if _is_served(settings, tool.name):
+    if is_served(settings, tool.name):
         return f"{tool.name} starts like the tools of an MCP server. Rename it."
     if Redactor(settings.secret_values).value(tool.schema) != tool.schema:
         return f"a default of {tool.name} holds a secret. Keep it out of the parameters."
     return None
 
 
-def _is_served(settings: Settings, name: str) -> bool:
+def is_served(settings: Settings, name: str) -> bool:
     return any(name.startswith(f"{server}__") for server in settings.mcp)
 
 
 def _is_unknown(settings: Settings, name: str, names: Collection[str]) -> bool:
     """What a server offers is not known yet, so the doctor checks those names."""
     is_pattern = any(wildcard in name for wildcard in "*?[")
-    return not (name in names or is_pattern or _is_served(settings, name))
+    return not (name in names or is_pattern or is_served(settings, name))
 
 
 def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]:
@@ -155,15 +156,15 @@ def _check_names(settings: Settings, names: Collection[str]) -> None:
             raise settings.error(key, f"there is no tool {name}. {did_you_mean(name, names)}")
 
 
-def _check_targets(settings: Settings, tools: Mapping[str, Tool]) -> None:
-    """Under a pattern, a target that one of its tools lacks is no mistake."""
+def unknown_targets(settings: Settings, tools: Mapping[str, Tool]) -> Iterator[tuple[str, str]]:
+    """Each key and its problem. Under a pattern, a target that one tool lacks is no mistake."""
     for name, override in settings.tools.override.items():
         known = tools[name].schema.get("properties", {}) if name in tools else None
         for target in override.targets or ():
             if known is not None and target not in known:
                 advice = did_you_mean(target, known, f"It has {', '.join(known) or 'none'}.")
                 key = key_path("tools", "override", name, "targets")
-                raise settings.error(key, f"{name} has no argument {target}. {advice}")
+                yield key, f"{name} has no argument {target}. {advice}"
 
 
 def _scopes(settings: Settings) -> Iterator[tuple[str, Scope, Path | None]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import exists, func
+from sqlalchemy import ColumnElement, exists, func
 from sqlmodel import col, select
 
 from sayso.domain.call_rows import PARTS, WAITING, ReportedCall
@@ -98,7 +98,7 @@ def _calls_in(
     tx: Transaction, runs: Sequence[tuple[Run, str]], search: CallSearch
 ) -> Iterator[ReportedCall]:
     homes = {run.id: (run, channel) for run, channel in runs}
-    which = [col(Call.run_id).in_(homes), col(Call.risk).is_not(None)]
+    which: list[ColumnElement[bool]] = [col(Call.run_id).in_(homes), col(Call.risk).is_not(None)]
     if (tool := search.wanted.tool) is not None:
         which.append(col(Call.tool) == tool)
     its_entry = (col(Event.thread_id) == Call.thread_id) & (col(Event.call_id) == Call.id)
@@ -133,7 +133,7 @@ def _calls_in(
         is_waiting = any(wait.state is WaitState.OPEN for wait in waits[call.id])
         # Purging empties the digest.
         logged = _as_logged(tx, call) if search.reads_the_log and not call.digest else {}
-        people = (
+        people: tuple[Sequence[str | None], ...] = (
             call.requesters,
             [run.starter],
             choices[call.id, call.revision, WaitState.APPROVED],

@@ -5,6 +5,7 @@ slack_app, transport                  checks of the app, and of how its events a
 replicas                              which config the running processes have
 people, sources                       checks of the people named, and of the tools
 policy, quorums, timers, unattended   checks of policy that is valid, but unwise
+conditions, probing, samples          checks of rules and totals against the tools' schemas
 grants, places, roles                 what the config comes to, and where
 findings, connection                  a line of the report, and a link to Slack
 """

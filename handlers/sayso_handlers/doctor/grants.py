@@ -39,6 +39,12 @@ class Permission:
         return self.effect == "runs" and asks_for_some(self.tool, self.terms)
 
     @property
+    def needs_approvers(self) -> bool:
+        """Whether its mode raises cards: for every call, or on `guarded` for some."""
+        is_guarded = self.terms.setting.mode is Mode.GUARDED
+        return self.effect == "asks" or (is_guarded and self.may_ask)
+
+    @property
     def origin(self) -> str:
         source, entry = self.terms.setting.source, self.terms.setting.entry
         if entry is None:

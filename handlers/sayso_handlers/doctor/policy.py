@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from sayso.agent.definition.definition import Definition
 from sayso.facade.policy import STARTER, Approvers, Signature
+from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.findings import Finding
@@ -24,6 +25,7 @@ def idle_patterns(definition: Definition) -> Iterator[Finding]:
     settings = definition.settings
     entries = {key_path("ceiling", entry): entry for entry in settings.ceiling}
     entries |= {key_path("tools", "override", entry): entry for entry in settings.tools.override}
+    entries |= {key_path("totals", name): total.tool for name, total in settings.totals.items()}
     for key, scope in scopes_of(settings).values():
         entries |= {f"{key}.{key_path('tools', entry)}": entry for entry in scope.tools}
         entries |= {f"{key}.{key_path('rules', n)}": r.tool for n, r in enumerate(scope.rules)}
@@ -37,6 +39,22 @@ def idle_patterns(definition: Definition) -> Iterator[Finding]:
         if (is_pattern or is_served) and not any(fnmatchcase(n, entry) for n in definition.tools):
             guess = "" if is_pattern else did_you_mean(entry, definition.tools)
             yield _warning(f"{key} matches no tool. {guess or '`sayso tools` lists their names.'}")
+
+
+def unnamed_tools(definition: Definition) -> Iterator[Finding]:
+    """Tools that a pattern seems to turn on, and does not."""
+    tables = {key: scope.tools for key, scope in definition.settings.scopes.items()}
+    for name, tool in definition.tools.items():
+        if not tool.by_name_only or any(name in table for table in tables.values()):
+            continue
+        advice = f'No pattern turns {name} on. To use it, write {name} = "auto".'
+        for key, table in tables.items():
+            for entry, mode in table.items():
+                if mode is not Mode.OFF and fnmatchcase(name, entry):
+                    if any(fnmatchcase(other, entry) for other in definition.tools.keys() - {name}):
+                        yield Finding("ok", "policy", advice)
+                    else:
+                        yield _warning(f"{key}.{key_path('tools', entry)} does nothing. {advice}")
 
 
 def idle_sources(
@@ -67,7 +85,7 @@ def risks(definition: Definition, places: Sequence[Place]) -> Iterator[Finding]:
 def dead_ends(definition: Definition, places: Sequence[Place]) -> Iterator[Finding]:
     """With no approvers, only whoever started a run decides, and some terms rule them out."""
     for place in places:
-        asking = (grant for grant in possible_grants(definition, place) if grant.effect == "asks")
+        asking = (grant for grant in possible_grants(definition, place) if grant.needs_approvers)
         if stuck := _names(grant for grant in asking if _is_stuck(grant.terms.approvers)):
             problem = f"{place.label}: nobody can approve {stuck}. Name `approvers` there"
             yield Finding("fail", "approvers", f"{problem}, or drop `quorum` and `self_approval`.")

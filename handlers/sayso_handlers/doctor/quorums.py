@@ -33,7 +33,7 @@ def _all_approvers(
             usual_approvers(definition.settings.channel(place.channel, place.changes)),
         )
         for grant in possible_grants(definition, place):
-            if grant.effect == "asks":
+            if grant.needs_approvers:
                 yield f"{grant.rule or place.label}, for {grant.tool.name}", grant.terms.approvers
 
 

@@ -7,9 +7,16 @@ from sayso.facade.policy import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridden
+from sayso_handlers.doctor.conditions import check_conditions
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
-from sayso_handlers.doctor.policy import dead_ends, idle_patterns, idle_sources, risks
+from sayso_handlers.doctor.policy import (
+    dead_ends,
+    idle_patterns,
+    idle_sources,
+    risks,
+    unnamed_tools,
+)
 from sayso_handlers.doctor.unattended import unapprovable
 from sayso_tools.contract import Tool
 from sayso_tools.python.loader import ToolSourceError, load_python_tools
@@ -36,6 +43,8 @@ async def check_tools(
             findings.append(Finding("fail", "tools", str(error)))
         findings += idle_patterns(definition)
     findings += idle_sources(definition, places, sources)
+    findings += check_conditions(definition, places)
+    findings += dict.fromkeys(unnamed_tools(definition))
     findings += risks(definition, places)
     findings += dead_ends(definition, places)
     findings += unapprovable(definition, places)

@@ -22,7 +22,9 @@ def _problems(channel_settings: ChannelSettings) -> Iterator[str]:
         yield "those in `escalate_to` are never asked. Set `escalate_after`."
     timeouts = {"`approval_timeout`": channel_settings.approval_timeout}
     timeouts |= {
-        f"the timeout of {key}": rule.approval_timeout or 0 for key, rule in channel_settings.rules
+        f"the timeout of {key}": rule.approval_timeout or 0
+        for key, rule in channel_settings.rules
+        if not rule.shadow
     }
     timers = {
         "remind_after": channel_settings.remind_after,

@@ -19,8 +19,8 @@ def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Fi
         if (channel := definition.settings.channels.get(place.channel)) is None:
             continue
         grants = [*filter(_falls_to_starter, possible_grants(definition, place))]
-        asking = [grant for grant in grants if grant.effect == "asks"]
-        # In an app's run, `allow` acts as `auto`.
+        asking = [grant for grant in grants if grant.needs_approvers]
+        # In an app's run, `allow` and `guarded` act as `auto`.
         changing = [g for g in grants if g.effect == "runs" and g.tool.risk != "read"]
         for trigger in channel.triggers:
             starter = f"{place.label}: in a run that {trigger.app} starts"
