@@ -85,9 +85,9 @@ class SampleCall:
             case {"anyOf": [*some]} | {"oneOf": [*some]} | {"allOf": [_] as some}:
                 for each in some:
                     yield from self._options(each, depth - 1)
-            case {"type": [*types], **rest}:
-                yield from ({**rest, "type": each} for each in types)
-            case {**whole}:
-                yield {str(key): value for key, value in whole.items()}
+            case dict({"type": [*types]}) as whole:
+                yield from (whole | {"type": each} for each in types)
+            case dict() as whole:
+                yield whole
             case _:
                 yield {}

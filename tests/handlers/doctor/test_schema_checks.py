@@ -43,7 +43,7 @@ def pay_check(customer: str) -> None:
 def defined(folder, config, tools='"*" = "allow"'):
     (folder / "sayso.toml").write_text(f"{SERVER}[defaults]\ntools = {{ {tools} }}\n{config}")
     settings = load_settings(folder / "sayso.toml", {})
-    properties = {"page": {"type": "string"}, "size": {"type": "integer"}}
+    properties = {"page": {"type": "string"}, "size": {"type": ["integer"]}}
     properties["copies"] = {"type": "integer", "default": 1}
     schema = {"type": "object", "properties": properties, "required": ["page"]}
     offer = types.Tool(name="save", input_schema=schema)
