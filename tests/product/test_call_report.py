@@ -14,6 +14,7 @@ from sayso.store.call_report import RUNS_AT_ONCE
 from sayso.store.tables import Call, Revision, Run, Thread
 from sayso_handlers.standins.model import call
 from tests.support.desk import LIMIT, configure, open_desk, outcome, pay
+from tests.support.process import eventually
 from tests.support.team import ANA, BEN, CY, DEV, OPS, done
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -168,6 +169,20 @@ async def test_a_large_result_is_a_table_of_this_channel_alone(office):
     await (await office.dm("what have I done?")).says("All done.")
     assert '"calls": []' in office.model.requests[-1].results[0].text
     assert "expected a duration" in await ask_for(office, call("past_actions", within="ages"))
+
+
+async def test_erased_words_reach_an_auditor_from_the_log_and_never_the_model(office):
+    await open_desk(office, NAMED)
+    await outcome(office, pay(5, "xylophone"))
+    await office.idle()
+    for table, column in [("threads", "active_at"), ("inbox", "sent_at"), ("outbox", "not_before")]:
+        office.execute(f"UPDATE {table} SET {column} = '2001-01-01 00:00:00.000000'")
+    configure(office, NAMED + '[retention]\ntranscripts = "30d"\n')
+    await office.restart()
+    await eventually(lambda: "xylophone" not in str(office.query("SELECT * FROM revisions")))
+    assert (await rows(office))[0]["arguments"]["customer"] == "xylophone"
+    seen = await ask_for(office, call("past_actions"))
+    assert "pay_back" in seen and "xylophone" not in seen
 
 
 async def test_no_pattern_turns_a_new_built_in_tool_on(office):

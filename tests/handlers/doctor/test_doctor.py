@@ -314,3 +314,11 @@ async def test_a_servers_tool_that_is_left_out_is_a_warning(office):
     async with scripted_server(offer("save"), offer("find", description={"en": "Finds"})) as wiki:
         _, warnings = await examine(office, wiki.config)
     assert any('"find"' in warning and "description" in warning for warning in warnings)
+
+
+@pytest.mark.slow
+async def test_a_rule_is_tried_on_the_schema_that_a_server_gives(office):
+    rule = '[[defaults.rules]]\ntool = "wiki__*"\nwhen = "args.pge == \'Home\'"\nmode = "ask"\n'
+    async with scripted_server(offer("save", {"page": {"type": "string"}})) as wiki:
+        failures, _ = await examine(office, rule + wiki.config)
+    assert_say(failures, 'for wiki__save: there is no args.pge. Did you mean "page"?')
