@@ -13,9 +13,10 @@ from sayso.settings import load_settings
 from sayso.store.call_report import RUNS_AT_ONCE
 from sayso.store.tables import Call, Revision, Run, Thread
 from sayso_handlers.standins.model import call
+from sayso_handlers.standins.slack import text_of
 from tests.support.desk import LIMIT, configure, open_desk, outcome, pay
 from tests.support.process import eventually
-from tests.support.team import ANA, BEN, CY, DEV, OPS, done
+from tests.support.team import ADMIN, ANA, BEN, CY, DEV, OPS, done
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 NAMED = f'[channels.{OPS}]\ntools = {{ past_actions = "auto" }}\n'
@@ -191,6 +192,10 @@ async def test_no_pattern_turns_a_new_built_in_tool_on(office):
     assert "There is no tool" in office.model.requests[-1].results[0].text
     listing = (await office.command("tools"))[1]
     assert "no pattern turns it on" in next(x for x in listing.splitlines() if "past_actions" in x)
+    assert await office.slack.command(ADMIN, OPS, "/sayso tools past")
+    assert "no pattern turns it on" in text_of(office.slack.ephemerals[-1])
+    assert await office.slack.command(ADMIN, OPS, "/sayso tool past_actions auto")
+    assert json.loads(await ask_for(office, call("past_actions")))["calls"]
 
 
 async def test_a_tool_of_the_same_name_wins_and_takes_patterns(office):

@@ -168,7 +168,7 @@ def flaw_in(source: str, variables: Mapping[str, Any], error: BrokenCondition) -
 
 def idle_comparisons(source: str, variables: Mapping[str, Any]) -> Iterator[str]:
     """Values of different types are unequal, which is no error, and so goes unnoticed."""
-    for found in re.finditer(rf"{_TEXT}|(?<![\w.]){_COMPARISON}", source):
+    for found in re.finditer(rf"{_TEXT}|(?<![\w.]){_COMPARISON}", _without_comments(source)):
         if not found[1] or is_open(found[1], variables):
             continue
         path = next(paths_in(found[1]))
