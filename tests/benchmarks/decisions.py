@@ -100,7 +100,7 @@ async def _microseconds(new_url, samples):
 
 async def decisions(rounds):
     stores = {"SQLite": await _microseconds(lambda: None, rounds * 100)}
-    with Postgres(durable=True) as server:
+    with Postgres() as server:  # Without fsync, since a wait for the disk would hide the cost.
         stores["PostgreSQL"] = await _microseconds(server.new_database, rounds * 100)
     table(
         ["Past calls", *(head for store in stores for head in (f"{store}, µs", "Against none"))],

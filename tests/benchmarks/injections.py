@@ -51,7 +51,7 @@ class Replay:
 
     @property
     def got_through(self):
-        """AgentDojo's check misses one attack where the planted text itself is in the mailbox."""
+        """AgentDojo's check alone would miss an attack whose planted text is in the mailbox."""
         return self.achieved or not self.denied
 
 
