@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from sayso_handlers.standins.model import call
+from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
 from tests.support.desk import LIMIT, configure, open_desk, outcome, pay, send
-from tests.support.team import ADMIN, ANA, BEN, CY, DEV, GUEST, OPS
+from tests.support.team import ADMIN, ANA, BEN, CY, DEV, GUEST, OPS, think
 
 ACME = '{"customer": "acme", "amount": 120}'
 SHADOW = LIMIT + "shadow = true\n"
@@ -209,6 +209,28 @@ async def test_a_file_is_replayed_in_place_or_from_another_folder(office):
     found, said = await changes(office, "sayso.toml")
     assert found == [paid(600)] and "Without SLACK_BOT_TOKEN" in said
     assert (await explain(office))["totals"] == {"refunded": "720"}  # No server has counted it.
+
+
+@pytest.mark.databases
+async def test_the_served_file_changes_nothing_in_a_tangled_history(office):
+    await open_desk(office, LIMIT + '[ceiling.send_email]\nmode = "guarded"\n')
+    await outcome(office, ScriptedReply(*[pay(100, how=str(n)) for n in range(7)]))
+    await outcome(office, pay(500, "b", how="badly"), think(), pay(400, "b"))
+    await decide(office, pay(450, "c", how="carefully"), "Approve")
+    await decide(office, pay(40, "c", how="carefully"), "Deny")
+    await outcome(office, pay(400, "d", how="blindly"), think(), pay(1, "d"))
+    doubtful, _ = await outcome(office, pay(400, "e", how="blindly"))
+    await outcome(office, pay(200, "e"))
+    await doubtful.click(await doubtful.offers("It didn't"), "It didn't")
+    await doubtful.says("It didn't happen")
+    await outcome(office, pay(300, "e"))
+    await decide(office, call("reply_to_sender"), "Approve")
+    thread, card = await outcome(office, pay(900, "f"))
+    await thread.edit(card, {"amount": "800"}, user=BEN)
+    await outcome(office, call("pay_back", customer="nameless"))
+    await office.idle()
+    found, said = await changes(office, "sayso.toml")
+    assert found == [] and "0 of 20." in said and "never came before policy: 1." in said
 
 
 async def test_targets_and_trust_are_those_of_the_new_file(office):

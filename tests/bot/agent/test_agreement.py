@@ -270,7 +270,10 @@ def defined(folder, config):
     return Definition(settings, {each.name: each for each in tools})
 
 
-@pytest.mark.parametrize("seed", range(12))
+MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 30)]
+
+
+@pytest.mark.parametrize("seed", [*range(4), *MORE_SEEDS])
 async def test_explain_diff_and_the_loop_agree(seed, database_url, tmp_path, monkeypatch):
     rng, clock = random.Random(seed), Clock(monkeypatch)
     old, new = (defined(tmp_path, some_config(rng)) for _ in range(2))
