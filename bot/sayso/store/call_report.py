@@ -76,10 +76,12 @@ def _runs_after(
     tx: Transaction, bookmark: Bookmark | None, search: CallSearch
 ) -> Sequence[tuple[Run, str]]:
     wanted, started, key = search.wanted, col(Run.started_at), col(Run.id)
-    query = select(Run, Thread.channel).join(Thread, col(Thread.id) == Run.thread_id)
+    # With a join, each page would sort all of a channel's runs anew.
+    channel = select(Thread.channel).where(Thread.id == Run.thread_id).scalar_subquery()
+    query = select(Run, channel)
     if wanted.channel is not None:
         moved = select(ChannelMove.new_id).where(ChannelMove.old_id == wanted.channel)
-        query = query.where(Thread.channel == (tx.exec(moved).first() or wanted.channel))
+        query = query.where(channel == (tx.exec(moved).first() or wanted.channel))
     if wanted.since:
         query = query.where(col(Run.ended_at).is_(None) | (col(Run.ended_at) >= wanted.since))
     if wanted.before:
