@@ -3,6 +3,7 @@
 import pytest
 
 from sayso_handlers.standins.model import ScriptedReply, call, text
+from tests.support.desk import open_desk, outcome
 from tests.support.team import ANA, BEN, DEV, OPS, Thread, done
 
 ACCEPT = text('{"verdict": "accept", "reason": "It fits.", "confidence": 1}')
@@ -98,3 +99,12 @@ async def test_going_in_circles_comes_with_a_next_step(office):
     await office.start_with("", *[ScriptedReply(call("read_item", name="a"))] * 4)
     await (await office.ask()).says("All done.")
     assert "Use that result, try another call" in office.model.requests[-1].results[0].text
+
+
+async def test_a_stricter_mode_does_not_lift_the_guard_from_a_read(office):
+    config = "[ceiling]\nread_item = 'auto'\n[tools.override]\nread_item.targets = 'name'\n"
+    await open_desk(office, config, mode="guarded")
+    _, card = await outcome(office, call("read_email"), call("read_item", name="secret"))
+    assert card and descriptions(office.model.requests[0])["read_item"].startswith(
+        "[Only reads; may"
+    )

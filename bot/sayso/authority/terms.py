@@ -55,6 +55,8 @@ class Terms:
     """Without a Case: a rule's condition could give other terms."""
     match: RuleMatch | None = None
     """The rule that had the most say."""
+    is_guarded: bool = False
+    """Whether any of the modes that apply is `guarded`, even if a stricter one is the setting."""
     guard: str | None = None
     """Why `guarded` asks, if that is the mode and it does."""
     must_ask: bool = False
@@ -105,7 +107,7 @@ def terms_for(
     terms = _terms(channel_settings, tool, risk, base, case, shadows=False)
     if case and any(rule.shadow for _, rule in rules_for(channel_settings, tool, shadows=True)):
         then = _terms(channel_settings, tool, risk, base, case, shadows=True)
-        if (then.gate, then.signers_needed) != (terms.gate, terms.signers_needed):
+        if len({(each.gate, each.signers_needed, each.grantable) for each in (then, terms)}) > 1:
             return replace(terms, shadow=then)
     return terms
 
@@ -176,6 +178,7 @@ def _terms(
         grantable=grantable,
         depends_on_call=case is None and is_conditional,
         match=match or next(iter(found), None),
+        is_guarded=Mode.GUARDED in modes,
         guard=guard if mode is Mode.GUARDED else None,
         must_ask=must_ask,
         charges=charges,
@@ -184,7 +187,7 @@ def _terms(
 
 def asks_for_some(tool: Tool, terms: Terms) -> bool:
     """For terms without a Case, on which the tool runs: whether some of its calls ask even so."""
-    is_guarded = terms.setting.mode is Mode.GUARDED and (tool.risk != "read" or tool.targets)
+    is_guarded = terms.is_guarded and (tool.risk != "read" or tool.targets)
     return bool(tool.needs_approval or is_guarded)
 
 

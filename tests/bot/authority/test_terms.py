@@ -289,3 +289,8 @@ def test_nothing_gets_past_the_ceiling(limits, scope, slack, risk, people, amoun
                 for signers in combinations(GROUPS, size):
                     if found.approvers.are_satisfied_by(signed(signers)):
                         assert allowed_by(limit, signers, requesters)
+
+
+def test_a_shadow_rule_that_would_only_cancel_a_grant_is_recorded():
+    found = terms(written("tools.refund = 'ask'; rules = [{tool = 'refund', shadow = true}]"))
+    assert found.grantable and not found.shadow.grantable
