@@ -161,3 +161,9 @@ async def test_no_race_on_two_replicas_passes_a_total(office, seed):
         paid = sum(Decimal(e["amount"]) for e in office.effects() if e["customer"] == customer)
         assert 0 < paid <= 500
     assert office.query("SELECT 1 FROM calls WHERE state = 'refused'")
+
+
+async def test_a_name_that_looks_the_same_shares_the_total(office):
+    await open_desk(office, LIMIT)
+    assert not await asks(office, pay(300, "Jos\u00e9"))
+    assert await asks(office, pay(300, "\uff2aose\u0301\u200b"))

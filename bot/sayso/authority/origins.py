@@ -13,8 +13,9 @@ _LINK = re.compile(
     | (?<![\w.+-]) (?:
         www\.[^\s<>"`]+
       | \w[\w.+'-]{0,63} @ [\w-]+ (?:\.[\w-]+)+
+      | \d{1,3} (?:\.\d{1,3}){3} (?::\d+)? [/?][^\s<>"`]+
       | (?:[\w-]{1,63}\.){1,127} (?:
-            [a-z]{2,24} (?::\d+)? [/?][^\s<>"`]+
+            [^\W\d_]{2,24} (?::\d+)? [/?][^\s<>"`]+
           | (?:com|net|org|edu|gov|biz|io|co|ai|xyz|ru|cn|uk|de) (?![\w-]|\.\w)
         )
     )""",
@@ -23,8 +24,11 @@ _LINK = re.compile(
 _SCHEME = re.compile(r"\A(?:https?://|mailto:)", re.IGNORECASE)
 _CLOSING = ".,;:!?*_~')]}”\u2019"
 # What may stand on either side of a whole value. A dot, a dash, a slash or an @ joins a longer one.
-_GAP = r"""[\s"<>()\[\]{}|`“”]|(?<!\d)[,;]|[,;](?!\d)"""
-_BEFORE = rf"(?:\A|{_GAP})[*_~'\u2018@#$€£¥]*(?:https?://|mailto:)?"
+_GAP = (
+    r"""[\s"<>()\[\]{}|`“”«»—…、。「」\uff01\uff08\uff09\uff0c\uff1a\uff1f]"""
+    r"|(?<!\d)[,;]|[,;](?!\d)"
+)
+_BEFORE = r"[*_~'\u2018@#$€£¥]*(?:https?://|mailto:)?"
 _AFTER = rf"(?:['\u2019]s)?[/.:!?*_~'\u2019]*(?:\Z|{_GAP})"
 
 Source = Literal["message", "edit", "schedule", "tool", "file", "others", "search"]
@@ -81,19 +85,33 @@ def source_of(value: str, passages: Sequence[Passage]) -> Passage | None:
     core = _SCHEME.sub("", value).rstrip("/") or value
     if not (candidates := [each for each in passages if core.lower() in each.text.lower()]):
         return None
-    # A link's path could carry data out in its capitals.
-    host, slash, path = core.partition("/") if _LINK.fullmatch(value) else (core, "", "")
-    spelt = f"(?i:{re.escape(host)}){re.escape(slash + path)}"
+    # A link's path or query could carry data out in its capitals.
+    is_link = _LINK.fullmatch(value)
+    host = re.split("[/?#]", core)[0] if is_link else core
+    spelt = f"(?i:{re.escape(host)}){re.escape(core.removeprefix(host))}"
     if re.fullmatch(r"\d+(\.\d+)?", core):
         spelt += "0*" if "." in core else r"(?:\.0+)?"
-    whole = re.compile(f"{_BEFORE}{spelt}{_AFTER}")
-    # To mend one word of a text is not to have typed the others.
-    holders = (
-        each
-        for each in candidates
-        if (whole.fullmatch if each.source == "edit" else whole.search)(each.text)
-    )
+    label = r"(?:[a-zA-Z_]+[:=])?" if is_link else r"(?:[a-zA-Z_]+=)?"  # As in to:… and id=…
+    whole = re.compile(f"(?:\\A|{_GAP}){label}{_BEFORE}{spelt}{_AFTER}")
+
+    def holds_it(passage: Passage) -> object:
+        if passage.source == "edit":  # To mend one word of a text is not to have typed the others.
+            return whole.fullmatch(passage.text)
+        vouches = passage.trust is Trust.VOUCHES
+        return whole.search(_without_other_links(passage.text, core) if vouches else passage.text)
+
+    holders = filter(holds_it, candidates)
     return min(holders, key=lambda each: each.trust is not Trust.VOUCHES, default=None)
+
+
+def _without_other_links(text: str, value: str) -> str:
+    """Commas and brackets part values, but not inside a link."""
+
+    def keep_if_whole(found: re.Match[str]) -> str:
+        link = _SCHEME.sub("", found[0].strip(_CLOSING)).rstrip("/")
+        return found[0] if link.lower() in value.lower() else "\0"
+
+    return _LINK.sub(keep_if_whole, text)
 
 
 def telling_values(

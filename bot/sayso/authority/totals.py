@@ -1,5 +1,6 @@
 """What one call adds to a total, and under which key of the ledger."""
 
+import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,6 +69,9 @@ def _in_one_spelling(value: object) -> str:
         return as_json([*map(_in_one_spelling, value)])
     if isinstance(value, dict):
         return _in_one_spelling([[key, value[key]] for key in sorted(value)])
+    if isinstance(value, str):  # What looks the same is the same.
+        visible = "".join(each for each in value if unicodedata.category(each) != "Cf")
+        value = unicodedata.normalize("NFKC", visible)
     if (number := _as_number(value)) is not None:
         return str(number.normalize(EXACT))
     return " ".join(str(value).casefold().split())

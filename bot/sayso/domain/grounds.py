@@ -47,6 +47,6 @@ class OriginMark(BaseModel, frozen=True):
     argument: str
     value: str
     source: str
-    """A passage's source, "earlier" for words that no longer vouch for it, or "model"."""
+    """A passage's source, "earlier" for words that no longer vouch, "default" or "model"."""
     tool: str = ""
     is_vouched: bool = False

@@ -12,7 +12,7 @@ from sqlmodel import col, select
 
 from sayso.domain.transitions import RAN, WaitKind, WaitState
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Call, InboxItem, InboxState, Run, Schedule, Usage, Wait
+from sayso.store.tables import Call, InboxItem, InboxState, Revision, Run, Schedule, Usage, Wait
 
 
 def _or_undated(column: Any, is_in_time: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -32,6 +32,14 @@ def results(tx: Transaction, call: Call, until: datetime) -> Sequence[tuple[str,
     ran = select(Call.tool, Call.risk, Call.result).filter_by(thread_id=call.thread_id)
     ran = ran.where(in_time, col(Call.state).in_(sorted(RAN)), Call.id != call.id)
     return tx.exec(ran.order_by(col(Call.proposed_at), col(Call.position)))
+
+
+def revisions(tx: Transaction, call: Call, until: datetime) -> Sequence[Revision]:
+    """In order, of this call and of each that was proposed before it, if it has several."""
+    in_time = or_(col(Call.id) == call.id, col(Call.proposed_at) < until)
+    revised = select(Revision).join(Call, col(Call.id) == Revision.call_id)
+    revised = revised.where(Call.thread_id == call.thread_id, Call.revision > 1, in_time)
+    return tx.exec(revised.order_by(col(Revision.call_id), col(Revision.number)))
 
 
 def requesters(tx: Transaction, thread_id: str, until: datetime) -> set[str]:

@@ -4,16 +4,17 @@ All of it comes from the record. No text, whatever it claims, can change whose i
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import filterfalse, pairwise
+from datetime import datetime
+from itertools import filterfalse, groupby, pairwise
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.authority.origins import Passage, Trust, links_in, values_in
 from sayso.domain.arguments import texts_in
-from sayso.domain.inputs import Firing, Message
+from sayso.domain.inputs import Decision, Firing, Message
 from sayso.store import readings
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Call, InboxItem, Revision
+from sayso.store.tables import Call, InboxItem, Wait
 from sayso.store.tables.threads import NOTE
 
 
@@ -22,7 +23,12 @@ def passages_behind(tx: Transaction, definition: Definition, call: Call) -> list
     items = readings.inputs(tx, call.thread_id, until)
     people = readings.requesters(tx, call.thread_id, until)
     past, rest = [*filter(_is_history, items)], [*filterfalse(_is_history, items)]
-    passages = [*_edits(tx, call), *_history(past, people, call), *_said(rest, people, call)]
+    passages = [
+        *_edits(tx, call, until),
+        *_history(past, rest, people, call),
+        *_said(rest, people, call),
+        *_denials(tx, rest, people, call),
+    ]
     for item in items:
         if item.attached:
             passages.append(Passage("\n".join(texts_in(item.attached)), Trust.UNTRUSTED, "file"))
@@ -49,7 +55,7 @@ def _said(items: Sequence[InboxItem], people: Collection[str], call: Call) -> It
     for item, given in inputs:
         trust = _trust({item.user}, people, call)
         if isinstance(given, Message):
-            lines = (item.words or _quoted_in(item.line)).split("\n")
+            lines = (item.words or _quoted_in(item.line)).splitlines()
             own = 0 if given.app else max(len(lines) - given.attached_lines, 0)
             is_void = latest[given.shown_ts] is not item or given.change == "deleted"
             trust = Trust.TRUSTED if is_void and trust is Trust.VOUCHES else trust
@@ -61,6 +67,17 @@ def _said(items: Sequence[InboxItem], people: Collection[str], call: Call) -> It
             yield Passage("\n".join(typed.values()) if typed else item.words, trust, "message")
 
 
+def _denials(
+    tx: Transaction, items: Sequence[InboxItem], people: Collection[str], call: Call
+) -> Iterator[Passage]:
+    """The model reads the reason, unless the click did nothing."""
+    for item in items:
+        if not (isinstance(click := item.input, Decision) and click.reason):
+            continue
+        if (card := tx.get(Wait, click.wait_id)) and card.decided_by == item.user:
+            yield Passage(click.reason, _trust({item.user}, people, call), "message")
+
+
 def _is_history(item: InboxItem) -> bool:
     """It was written before the bot was asked in, and stored in bulk with others."""
     return bool(
@@ -68,21 +85,37 @@ def _is_history(item: InboxItem) -> bool:
     )
 
 
-def _history(past: Sequence[InboxItem], people: Collection[str], call: Call) -> Iterator[Passage]:
+def _history(
+    past: Sequence[InboxItem], later: Sequence[InboxItem], people: Collection[str], call: Call
+) -> Iterator[Passage]:
     """Its lines are stored together, so it is worth what its least trusted message is."""
     if text := "\n".join(_quoted_in(item.line) for item in past if item.line):
         is_plain = all(item.payload == NOTE for item in past)
         trust = _trust({item.user for item in past}, people, call) if is_plain else Trust.UNTRUSTED
+        if trust is Trust.VOUCHES and _has_changed(past, later):
+            trust = Trust.TRUSTED
         yield Passage(text, trust, "message")
 
 
-def _edits(tx: Transaction, call: Call) -> Iterator[Passage]:
-    """Only what an editor put in. A link that they left standing is not theirs."""
-    versions = [tx.get_one(Revision, (call.id, number + 1)) for number in range(call.revision)]
-    for old, new in pairwise(versions):
-        for name, value in new.arguments.items() if new.editor else ():
-            typed = _parts_of(value) - _parts_of(old.arguments.get(name))
-            yield from (Passage(each, Trust.VOUCHES, "edit") for each in typed)
+def _has_changed(past: Sequence[InboxItem], later: Sequence[InboxItem]) -> bool:
+    changed = {
+        f"{given.channel}:{given.changed_ts}"
+        for item in later
+        if isinstance(given := item.input, Message) and given.change in ("edited", "deleted")
+    }
+    return any(item.key in changed for item in past)
+
+
+def _edits(tx: Transaction, call: Call, until: datetime) -> Iterator[Passage]:
+    """Only what an editor put in, and nobody took out. A link left standing is not theirs."""
+    for _, its in groupby(readings.revisions(tx, call, until), lambda each: each.call_id):
+        versions = [*its]
+        for old, new in pairwise(versions):
+            trust = Trust.VOUCHES if new.editor in call.requesters else Trust.TRUSTED
+            for name, value in new.arguments.items() if new.editor else ():
+                typed = _parts_of(value) - _parts_of(old.arguments.get(name))
+                typed &= _parts_of(versions[-1].arguments.get(name))
+                yield from (Passage(each, trust, "edit") for each in typed)
 
 
 def _parts_of(argument: object) -> set[str]:

@@ -83,13 +83,27 @@ def origins_of(
         return [], 0
     passages = passages_behind(thread.tx, definition, call)
     values.sort(key=lambda each: is_vouched(each[1], passages))
-    marks = [_mark(name, value, source_of(value, passages)) for name, value in values[:_MARKED]]
+    parameters = tool.schema.get("properties", {})
+    marks = [
+        _mark(
+            name,
+            value,
+            source_of(value, passages),
+            _is_default(arguments[name], parameters.get(name)),
+        )
+        for name, value in values[:_MARKED]
+    ]
     return marks, len(values) - len(marks)
 
 
-def _mark(argument: str, value: str, passage: Passage | None) -> OriginMark:
+def _is_default(value: object, schema: object) -> bool:
+    return isinstance(schema, dict) and value == schema.get("default")
+
+
+def _mark(argument: str, value: str, passage: Passage | None, is_default: bool) -> OriginMark:
     if passage is None:
-        return OriginMark(argument=argument, value=value[:300], source="model")
+        nobodys = "default" if is_default else "model"
+        return OriginMark(argument=argument, value=value[:300], source=nobodys)
     vouches, source = passage.trust is Trust.VOUCHES, str(passage.source)
     if source == "message" and not vouches:
         source = "earlier" if passage.trust is Trust.TRUSTED else "others"

@@ -45,7 +45,7 @@ def attached_lines(message: Fields) -> int:
     attached = lines(
         *map(_attachment_text, children(message, "attachments")), *_file_names(message)
     )
-    return attached.count("\n") + 1 if attached else 0
+    return len(attached.splitlines())  # As they are quoted: more than "\n" ends a line.
 
 
 def files_in(message: Fields) -> Iterator[Fields]:

@@ -18,11 +18,12 @@ from sayso_handlers.slack.views.blocks import (
 
 _SOURCES = {
     "message": "from the requester's message",
-    "edit": "typed in an edit of this card",
+    "edit": "typed in an edit of a card",
     "schedule": "from the schedule's request",
     "earlier": "from an earlier message that is not part of this request",
     "others": "from a message or preview that the requester did not write",
     "file": "from a file, not typed by the requester",
+    "default": "the tool's default, which nobody typed",
     "model": "written by the model",
 }
 
