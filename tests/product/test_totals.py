@@ -167,3 +167,18 @@ async def test_a_name_that_looks_the_same_shares_the_total(office):
     await open_desk(office, LIMIT)
     assert not await asks(office, pay(300, "Jos\u00e9"))
     assert await asks(office, pay(300, "\uff2aose\u0301\u200b"))
+
+
+async def test_nobody_approves_on_a_total_that_has_since_gone_up(office):
+    await open_desk(office, LIMIT)
+    first, first_card = await outcome(office, pay(600))
+    second, second_card = await outcome(office, pay(600))
+    await first.click(first_card, "Approve", user=BEN)
+    await first.says("All done.")
+    await second.click(second_card, "Approve", user=BEN)
+    await office.hint(BEN, "The total has gone up")
+    card = await second.says("$1,200 for")
+    await office.idle()
+    assert len(office.effects()) == 1
+    await second.click(card, "Approve", user=BEN)
+    await second.says("All done.")

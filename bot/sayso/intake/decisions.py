@@ -12,7 +12,13 @@ from sayso.agent.approval.call_terms import (
     terms_of,
 )
 from sayso.agent.approval.lookups import Facts
-from sayso.agent.approval.requests import drop_lapsed_signatures, revise, show_what_waits, sign
+from sayso.agent.approval.requests import (
+    drop_lapsed_signatures,
+    revise,
+    show_risen_total,
+    show_what_waits,
+    sign,
+)
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
 from sayso.agent.run.settle import settle
@@ -37,6 +43,10 @@ NOT_AN_EDITOR = "Only the people who asked for this and its approvers can edit i
 EDIT_IS_A_DEAD_END = (
     "If you edit this, you count as asking for it, and then nobody could approve it. "
     "So the card stands. Deny it with a reason, or have whoever asked make the edit."
+)
+_TOTAL_HAS_RISEN = (
+    "The total has gone up since that card was posted, so I have not taken your approval. "
+    "The card now shows the new total. Press *Approve* again if you still agree."
 )
 _GRANT_LASTS = timedelta(hours=1)
 
@@ -83,6 +93,9 @@ def _approve(
     incoming: Incoming, card: Wait, call: Call, terms: Terms, click: Decision | None
 ) -> None:
     thread, user = incoming.thread, incoming.sender.id
+    if show_risen_total(thread, card, terms):
+        incoming.hint(_TOTAL_HAS_RISEN)
+        return
     if click and click.grant:
         if not terms.grantable or call.requesters != [user]:
             incoming.refuse(

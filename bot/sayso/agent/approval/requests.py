@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any, Literal
 
 from sayso.agent.approval.call_terms import follows_error, signatures, unknown_attempt
@@ -283,6 +284,23 @@ def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
     thread.outbox.amend(card.id, **standing)
     if terms.approvers.are_satisfied_by(signatures(thread, card)):
         _approve(thread, card, standing["signers"][-1])
+
+
+def show_risen_total(thread: ThreadState, card: Wait, terms: Terms) -> bool:
+    """Whether other threads have added to a total that the card showed. If so, it is mended."""
+    call = thread.get(Call, card.call_id)
+    judged = (call.grounds or {}).get("totals", {})
+    tallies = terms.match.tallies if terms.match else ()
+    has_risen = any(each.value > Decimal(judged.get(each.name, 0)) for each in tallies)
+    # A call that runs here has a card just above, which the approver can add in.
+    if not has_risen or thread.calls([CallState.RUNNING]):
+        return False
+    shown = thread.outbox.notice(card.id)
+    if not isinstance(shown, ApprovalRequest):
+        return False
+    standing = _standing(thread, card, terms, shown.labels)
+    thread.outbox.amend(card.id, **standing)
+    return bool(standing["totals"] != shown.totals)
 
 
 def _standing(
