@@ -130,6 +130,16 @@ async def test_a_rule_that_refuses_is_named(office, when):
         assert "turned off" not in told
 
 
+async def test_a_call_that_cannot_be_counted_is_not_blamed_on_the_settings(office):
+    await open_desk(office, LIMIT.replace("args.amount", "args.how"))
+    for step in (pay(1), pay(1, how="1e999")):
+        thread, _ = await outcome(office, step)
+        receipt = text_of(thread.posts[-1])
+        assert "missing or unusable" in receipt and "fault" not in receipt
+        assert "totals.refunded" in office.model.requests[-1].results[0].text
+    assert office.effects() == []
+
+
 async def test_a_shadow_rule_only_records(office):
     broken = '[[defaults.rules]]\ntool = "note"\nwhen = "args.nope"\nshadow = true\n'
     await open_desk(office, f"{REFUSING}shadow = true\n{broken}")

@@ -37,6 +37,17 @@ class Barred(Exception):
 class BrokenPolicy(Barred):
     """Its message is for admins and the model."""
 
+    for_anyone = "The approval settings for this have a fault, which an admin has to fix."
+
+
+class Uncountable(BrokenPolicy):
+    """The call's own arguments are as likely a cause as the config."""
+
+    for_anyone = (
+        "This has to be counted towards a limit, and a value needed for that is missing or "
+        "unusable. Check the request, or ask an admin."
+    )
+
 
 def rules_for(
     channel_settings: ChannelSettings, tool: str, *, shadows: bool = False
@@ -88,7 +99,7 @@ def charges_of(channel_settings: ChannelSettings, tool: str, case: Case) -> Sequ
                 charge = charge_for(total, case.variables(requester))
             except BrokenCondition as error:
                 if name in channel_settings.enforced_totals:  # It must not run uncounted.
-                    raise BrokenPolicy(_unusable(name, error)) from None
+                    raise Uncountable(_unusable(name, error)) from None
             else:
                 other = charges.get(charge.key, charge)
                 charges[charge.key] = max(charge, other, key=lambda each: each.amount)
@@ -105,7 +116,7 @@ def _try(
         try:
             tallies.append(_tally(name, channel_settings.totals[name], tool, case, variables))
         except BrokenCondition as error:
-            raise BrokenPolicy(_unusable(name, error), match) from None
+            raise Uncountable(_unusable(name, error), match) from None
     variables["totals"] = {tally.name: tally.value for tally in tallies}
     if "thread" in variables_of(when):
         variables["thread"] = {"exposed": is_exposed(case.passages)}

@@ -149,7 +149,7 @@ def _terms(
         approvers = _approvers(channel_settings, rules, list(ceilings.values()), case)
         charges = charges_of(channel_settings, tool, case) if case else ()
     except BrokenPolicy as broken:
-        why = "The approval settings for this have a fault, which an admin has to fix."
+        why = broken.for_anyone
         return Terms(Gate.REFUSE, base, why, str(broken), match=broken.match, must_ask=must_ask)
     except Barred as barred:
         why = f"{barred} {_refusal_by(barred.match)}" if barred.match else str(barred)

@@ -50,7 +50,7 @@ def charge_for(total: RunningTotal, variables: Mapping[str, Any]) -> Charge:
     """Raises BrokenCondition. A negative amount adds nothing, or it would make room for others."""
     amount = _as_number(evaluate(total.sum, variables)) if total.sum else Decimal(1)
     if amount is None:
-        raise BrokenCondition("its `sum` is not a number")
+        raise BrokenCondition("for this call, its `sum` is not a number or is out of range")
     return Charge(key_for(total, variables), max(amount, Decimal(0)))
 
 
