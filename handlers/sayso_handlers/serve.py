@@ -20,6 +20,7 @@ from sayso.runtime.app import Agent
 from sayso.runtime.mcp_servers import running_servers
 from sayso.runtime.reloader import Reloader
 from sayso.settings import Settings
+from sayso_handlers.doctor.conditions import flaws_in_conditions
 from sayso_handlers.hangups import Hangups
 from sayso_handlers.http import server
 from sayso_handlers.http.metrics import metrics_route
@@ -82,7 +83,9 @@ async def serve(
         home = Home(api, definition, door, directory)
         app = Listeners(door, api, me, addresses, urls, definition, directory, moves).app(home)
         news = home.replicas.has_news
-        reloader = Reloader(definition, door, agent, news, sources, served, check_and_resolve)
+        reloader = Reloader(
+            definition, door, agent, news, sources, served, check_and_resolve, flaws_in_conditions
+        )
         services = [agent.run, reloader.run, catch_up.run, Audit(door).run, api.watch_token]
         services.append(partial(api.limits.share, door))
         socket, routes = None, []

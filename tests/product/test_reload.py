@@ -117,6 +117,16 @@ async def test_a_bad_file_changes_nothing(office):
     await open_card(office)
 
 
+async def test_a_rule_with_a_misspelt_argument_is_applied_with_a_warning(team):
+    rule = f'[[channels.{OPS}.rules]]\ntool = "note"\nwhen = "args.txet == \'a\'"\nmode = "ask"\n'
+    team.configure(rule)
+    report = await reload(team)
+    assert "Now in force" in report and "there is no args.txet. Did you mean" in report
+    assert "rules look wrong" in team.log and reloads(team)[-1]["warnings"]
+    team.configure(rule.replace("txet", "text"))
+    assert "Warning" not in await reload(team)
+
+
 async def test_what_needs_a_restart_is_named_until_there_is_one(team):
     thread, card = await open_card(team)
     fixed = '[limits]\nconcurrent_runs = 3\nmodel_retries = 1\n[mcp.new]\ncommand = "./gone"\n'

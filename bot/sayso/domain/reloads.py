@@ -7,6 +7,7 @@ from textwrap import shorten
 from pydantic import BaseModel
 
 _MOST_NAMED = 8
+_MOST_WARNINGS = 3
 
 
 class ReloadResult(BaseModel, frozen=True):
@@ -15,6 +16,8 @@ class ReloadResult(BaseModel, frozen=True):
     """The digests of the config in force."""
     changed: list[str] = []
     needs_restart: list[str] = []
+    warnings: list[str] = []
+    """What looks wrong with the rules and totals that are now in force."""
     problem: str | None = None
     """Why nothing was applied."""
 
@@ -27,6 +30,10 @@ class ReloadResult(BaseModel, frozen=True):
             text = "I reloaded the config. The policy is as it was."
         if self.needs_restart:
             text += f"\nRestart me to apply the changes to {listed(self.needs_restart)}."
+        for warning in self.warnings[:_MOST_WARNINGS]:
+            text += f"\nWarning: {shorten(warning, 300)}"
+        if self.warnings[_MOST_WARNINGS:]:
+            text += "\n`sayso doctor` lists the rest."
         return text
 
 

@@ -44,10 +44,12 @@ class Reloader:
         sources: LoadedTools,
         served: ServedTools,
         resolve: Callable[[Settings], Awaitable[Settings]],
+        find_flaws: Callable[[Definition], list[str]],
     ) -> None:
         """`resolve` does what start-up does with the names and scopes that settings need."""
         self._definition, self._database, self._agent = definition, door.database, agent
         self._sources, self._served, self._resolve = sources, served, resolve
+        self._find_flaws = find_flaws
         self._started = definition.settings
         self._code = read_code([*sources.paths, *approver_files(self._started)])
         """As it was when it was imported."""
@@ -88,6 +90,8 @@ class Reloader:
             log.error("the config was not reloaded", **facts)
         elif result.needs_restart:
             log.warning("config reloaded, but some of it needs a restart", **facts)
+        elif result.warnings:
+            log.warning("config reloaded, but some of its rules look wrong", **facts)
         else:
             log.info("config reloaded", **facts)
         await self._database.transact_until_up(replicas.record_reload, self._me, result, asked)
@@ -116,8 +120,16 @@ class Reloader:
             after=now.digest,
             changed=redactor.value(differences(old, now)),
             needs_restart=redactor.value(needs_restart),
+            warnings=[] if problem else redactor.value(await self._warnings()),
             problem=problem,
         )
+
+    async def _warnings(self) -> list[str]:
+        try:
+            return await asyncio.to_thread(self._find_flaws, self._definition)
+        except Exception:  # The config is in force by now, and must be reported as such.
+            log.exception("the rules could not be checked")
+            return []
 
     def _changed_files(self, written: Settings) -> list[str]:
         then, now = self._code, read_code([*self._sources.paths, *self._code])

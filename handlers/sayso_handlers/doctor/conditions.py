@@ -17,7 +17,7 @@ from sayso.settings.schema import Rule
 from sayso.settings.toolbox import is_served, unknown_targets
 from sayso_handlers.doctor import probing
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.places import ANY_CHANNEL, Place
+from sayso_handlers.doctor.places import ANY_CHANNEL, Place, scopes_of
 from sayso_handlers.doctor.samples import ANYTHING, Keys, SampleCall
 from sayso_tools.contract import Arguments, Tool
 
@@ -66,6 +66,13 @@ def check_conditions(definition: Definition, places: Sequence[Place]) -> Iterato
     for key, problem in unknown_targets(settings, served):
         yield Finding("fail", "rules", f"{key}: {problem}")
     yield from _idle_targets(definition)
+
+
+def flaws_in_conditions(definition: Definition) -> list[str]:
+    """The worst first, and without regard to what admins have set in Slack."""
+    places = [Place(place, label) for place, (label, _) in scopes_of(definition.settings).items()]
+    findings = sorted(check_conditions(definition, places), key=lambda each: each.status != "fail")
+    return [each.message for each in findings]
 
 
 def _idle_targets(definition: Definition) -> Iterator[Finding]:
