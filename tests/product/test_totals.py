@@ -1,5 +1,6 @@
 """Rules that remember."""
 
+import asyncio
 import json
 import random
 import re
@@ -8,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 from sayso_handlers.standins.model import ScriptedReply, call
-from sayso_handlers.standins.slack import text_of
+from sayso_handlers.standins.slack import Hang, text_of
 from tests.support.desk import LIMIT, configure, open_desk, outcome, pay
 from tests.support.process import eventually
 from tests.support.team import ANA, BEN, CY, DEV, OPS, done
@@ -185,7 +186,15 @@ async def test_nobody_approves_on_a_total_that_has_since_gone_up(office):
     second, second_card = await outcome(office, pay(600))
     await first.click(first_card, "Approve", user=BEN)
     await first.says("All done.")
+    await office.idle()
+    office.slack.fail("chat.update", slow := Hang(until=asyncio.Event()))
     await second.click(second_card, "Approve", user=BEN)
+    await slow.reached.wait()
+    await second.click(second_card, "Approve", user=BEN)  # It still shows the old total.
+    await office.slack.acked()
+    await eventually(lambda: not office.query("SELECT 1 FROM inbox WHERE state = 'unread'"))
+    assert office.query("SELECT 1 FROM waits WHERE state = 'open'")
+    slow.until.set()
     await office.hint(BEN, "The total has gone up")
     card = await second.says("$1,200 for")
     await office.idle()

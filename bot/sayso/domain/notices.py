@@ -118,6 +118,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     """The name and reason of the rule that it meets."""
     totals: list[str] = []
     """Those that the rule read, in words."""
+    has_total_risen: bool = False
+    """Whether an approval was turned back for it."""
     origins: list[OriginMark] = []
     origins_left_out: int = 0
     tool: str

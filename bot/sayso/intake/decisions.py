@@ -46,7 +46,7 @@ EDIT_IS_A_DEAD_END = (
 )
 _TOTAL_HAS_RISEN = (
     "The total has gone up since that card was posted, so I have not taken your approval. "
-    "The card now shows the new total. Press *Approve* again if you still agree."
+    "Once the card shows the new total, press *Approve* again if you still agree."
 )
 _GRANT_LASTS = timedelta(hours=1)
 

@@ -82,6 +82,10 @@ class Outbox:
     def is_undeliverable(self, key: str) -> bool:
         return all(copy.error for copy in self._copies(key))
 
+    def is_behind(self, key: str) -> bool:
+        """Whether a change to a notice has yet to reach Slack."""
+        return any(copy.lane is LaneKind.EXTRAS and not copy.error for copy in self._copies(key))
+
     def amend(self, key: str, **changes: Any) -> None:
         """Change part of a notice, if it was sent."""
         for copy in self._copies(key):

@@ -288,19 +288,21 @@ def recheck_card(thread: ThreadState, card: Wait, terms: Terms) -> None:
 
 def show_risen_total(thread: ThreadState, card: Wait, terms: Terms) -> bool:
     """Whether other threads have added to a total that the card showed. If so, it is mended."""
-    call = thread.get(Call, card.call_id)
+    call, shown = thread.get(Call, card.call_id), thread.outbox.notice(card.id)
+    if not isinstance(shown, ApprovalRequest):
+        return False
+    if shown.has_total_risen and thread.outbox.is_behind(card.id):  # A click on the old figure.
+        return True
     judged = (call.grounds or {}).get("totals", {})
     tallies = terms.match.tallies if terms.match else ()
     has_risen = any(each.value > Decimal(judged.get(each.name, 0)) for each in tallies)
     # A call that runs here has a card just above, which the approver can add in.
     if not has_risen or thread.calls([CallState.RUNNING]):
         return False
-    shown = thread.outbox.notice(card.id)
-    if not isinstance(shown, ApprovalRequest):
-        return False
     standing = _standing(thread, card, terms, shown.labels)
-    thread.outbox.amend(card.id, **standing)
-    return bool(standing["totals"] != shown.totals)
+    is_news = bool(standing["totals"] != shown.totals)
+    thread.outbox.amend(card.id, **standing, has_total_risen=is_news)
+    return is_news
 
 
 def _standing(
