@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from sayso_tools.contract import REDACTED
+from sayso_tools.contract import CALLBACK_MARK, REDACTED
 
 _SHORTEST_SECRET_LINE = 16
+_CALLBACK_TOKEN = re.compile(f"{CALLBACK_MARK}[0-9a-f]+")
 _LETTER_ESCAPES = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 
 
@@ -69,6 +70,7 @@ class Redactor:
         found = [span for form in self._forms if form in text for span in _spans(form, text)]
         if "\\" in text:
             found += [span for form in self._escapable for span in form.spans(text)]
+        found += [token.span() for token in _CALLBACK_TOKEN.finditer(text)]
         if not found:
             return text
         # Markers count as matches too, so that a secret found inside one leaves it as it is.

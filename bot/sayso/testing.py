@@ -25,6 +25,7 @@ def call_tool(
     idempotency_key: str | None = None,
     answers: Sequence[str] = (),
     confirmed: bool = False,
+    callback_url: str = "http://127.0.0.1/callbacks/test",
 ) -> str:
     """Call a plain or async `@tool` as the agent would, and return its result as text.
 
@@ -47,6 +48,7 @@ def call_tool(
         workspace=None if workspace is None else Path(workspace).resolve(),
         answers=(answers,) if isinstance(answers, str) else tuple(answers),
         confirmed=confirmed,
+        callback_url=callback_url,
     )
 
     async def run() -> str:

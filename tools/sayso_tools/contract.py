@@ -6,6 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, Self, get_args
 
+from pydantic_core import to_jsonable_python
+
+from sayso_tools.support.durations import parse_duration
 from sayso_tools.support.timing import Timing
 
 Risk = Literal["read", "write", "destructive"]
@@ -21,6 +24,10 @@ LEGACY_ENCODING = "windows-1252"
 MAX_FACT_CHARACTERS = 1_000
 MAX_FILE_BYTES = 50_000_000
 MAX_RESULT_BYTES = 100_000_000
+MAX_ROWS = 5_000
+
+CALLBACK_MARK = "saysocb"
+"""Begins every callback's token, so that any replica can redact one without knowing it."""
 
 
 class ToolError(Exception):
@@ -78,6 +85,33 @@ PAUSES: tuple[type[Pause], ...] = get_args(Pause)
 """The same, for an `except` clause."""
 
 
+class Pending(Exception):
+    """Raise once a job has been started. The tool is not called again.
+
+    The call ends by a POST to `ctx.callback_url`, by the tool's `poll`, or else after `timeout`
+    with an unknown outcome. `state` is stored as JSON, and handed to `poll`.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        state: object = None,
+        timeout: float | str = "24h",
+        poll_every: float | str = "30s",
+    ) -> None:
+        super().__init__(message)
+        self.state = to_jsonable_python(state)
+        self.timeout, self.poll_every = parse_duration(timeout), parse_duration(poll_every)
+
+
+class Sleep(Pending):
+    """A job that is nothing but its `timeout`, and succeeds then."""
+
+
+class LostJob(Exception):
+    """Raised by a poll: the other side will never say how the job ended."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """A table or a text that is kept out of the prompt."""
@@ -120,6 +154,11 @@ class Output:
     images: Sequence[bytes] = ()
     """For the model, in any format and size."""
     share: Share | None = None
+    for_undo: str | None = field(default=None, repr=False)
+    """What the tool's undo is given in place of `text`. It is stored, and never shown.
+
+    If it is empty, over 2 MB, or holds a secret, the call cannot be undone.
+    """
 
 
 @dataclass(frozen=True)
@@ -169,6 +208,14 @@ class NeedsStep(Exception):
     def __init__(self, key: str, digest: str, tool: str, arguments: Arguments) -> None:
         super().__init__(key)
         self.key, self.digest, self.tool, self.arguments = key, digest, tool, arguments
+
+
+class NeedsRows(Exception):
+    """`for_each` has selected its rows. `fit` makes arguments of them for the tool's schema."""
+
+    def __init__(self, tool: str, fit: Callable[[Schema], list[Arguments]], warnings: str) -> None:
+        super().__init__(tool)
+        self.tool, self.fit, self.warnings = tool, fit, warnings
 
 
 class ScheduleKeeper(Protocol):
@@ -252,6 +299,8 @@ class ToolContext:
     """The answer to each NeedsInput that this call has raised, in order."""
     confirmed: bool = False
     """Whether this call raised NeedsConfirmation, and that was approved."""
+    callback_url: str = field(default="", repr=False)
+    """A POST to it ends this call, once it has raised Pending. It is a secret."""
     approved_basis: str = ""
     """The basis of the preview that was approved. A tool checks it as it makes its change."""
     _legacy_encoding: str = field(default=LEGACY_ENCODING, repr=False)
@@ -275,6 +324,19 @@ class Preview:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Undoing:
+    """How a call of a tool is taken back."""
+
+    run: Callable[[Arguments, str | None, ToolContext], Awaitable[str | Output]]
+    """It is given the call's result too, unless its outcome is unknown."""
+    preview: Callable[[Arguments, str | None, ToolContext], Awaitable[Preview]] | None = None
+    after: Callable[[Arguments, ToolContext], Awaitable[float | None]] | None = None
+    """For how many seconds a call's effect is to last."""
+    key: Callable[[Arguments, ToolContext], Awaitable[str]] | None = None
+    """The same for calls that give one person the same thing."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Tool:
     name: str
     description: str
@@ -295,6 +357,13 @@ class Tool:
     described: frozenset[str] = frozenset()
     """The arguments that `describe` reads."""
     preview: Callable[[Arguments, ToolContext], Awaitable[Preview]] | None = None
+    poll: Callable[[Arguments, Any, ToolContext], Awaitable[str | Output | None]] | None = None
+    """Given the state of a Pending: its result, or None if it is still under way.
+
+    ToolError and ReportedError say that the job failed, and LostJob that nobody will ever know.
+    After any other exception it is asked again.
+    """
+    undo: Undoing | None = None
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""
     targets: tuple[str, ...] = ()
@@ -308,6 +377,8 @@ class Tool:
     tool of theirs may take its name."""
     is_skill: bool = False
     """It acts only through inner calls, so it is a read itself, whatever they are."""
+    takes_rows: bool = False
+    """It is a skill whose inner calls are the rows that it selects."""
     idempotent: bool = False
     timeout: float | None = None
 

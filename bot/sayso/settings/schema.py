@@ -198,9 +198,16 @@ class Changes(Table):
     instructions: str | None = None
 
 
+def _base_url(written: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", written):
+        raise ValueError('expected an address, such as "https://sayso.example.com"')
+    return written.rstrip("/")
+
+
 class ConfigFile(Table):
     admins: Members = ()
     secrets: Annotated[tuple[VariableName, ...], OneOrMore] = ()
+    public_url: Annotated[Text, AfterValidator(_base_url)] | None = None
     agent: AgentTable = AgentTable()
     provider: Provider = Provider()
     prices: Mapping[str, Price] = Field(default_factory=dict)

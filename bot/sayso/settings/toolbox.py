@@ -16,10 +16,12 @@ from sayso.settings.values import Mode
 from sayso_tools.builtin.chat import CHAT_TOOLS
 from sayso_tools.builtin.data import DATA_TOOLS
 from sayso_tools.builtin.files import FILE_TOOL_NAMES, FILE_TOOLS
+from sayso_tools.builtin.for_each import FOR_EACH
 from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.builtin.past_actions import PAST_ACTIONS
 from sayso_tools.builtin.posting import POSTING_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
+from sayso_tools.builtin.waiting import WAIT
 from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
 from sayso_tools.declared import declared_tools
@@ -75,6 +77,8 @@ def built_in_tools(settings: Settings) -> list[Tool]:
         *MEMORY_TOOLS,
         *web_tools(settings.tools.fetch),
         PAST_ACTIONS,
+        WAIT,
+        FOR_EACH,
     ]
 
 

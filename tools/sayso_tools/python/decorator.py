@@ -10,6 +10,7 @@ from typing import Any, TypeVar, get_args
 import docstring_parser
 
 from sayso_tools.contract import Arguments, Output, Preview, Risk, Tool, ToolContext, ToolError
+from sayso_tools.python.afterwards import Afterwards
 from sayso_tools.python.parameters import Parameters
 from sayso_tools.support.calling import as_text, briefly, call, call_with_any_of, in_own_thread
 from sayso_tools.support.durations import parse_duration
@@ -36,6 +37,10 @@ def tool(
     preview: Callable[..., Any] | None = None,
     targets: Sequence[str] = (),
     trusted: bool = False,
+    poll: Callable[..., Any] | None = None,
+    undo: Callable[..., Any] | None = None,
+    undo_after: Callable[..., Any] | float | str | None = None,
+    undo_key: Callable[..., Any] | None = None,
 ) -> Callable[[F], F]:
     """Offer a function to the agent. It stays callable as a plain function.
 
@@ -49,6 +54,12 @@ def tool(
         preview: Returns longer text for the card, such as a diff, in the same way.
         targets: The parameters that say who or what is affected, such as a recipient.
         trusted: Whether no outsider can write to what it returns.
+        poll: After the tool has raised Pending, returns the job's result, or None if there is none
+            yet. ToolError says that the job failed. It may also take `state` and `ctx`.
+        undo: Takes a call back. It may also take `result` and `ctx`.
+        undo_after: How long the effect lasts, or a function that says. Then `undo` runs by itself.
+        undo_key: Returns what a call gives. Of one requester's overlapping calls with the same
+            key, only the last to end is undone.
     """
     if misplaced or risk is None:
         raise ToolDefinitionError(f"A tool must state its risk: {_RISK_HELP}")
@@ -64,9 +75,35 @@ def tool(
             targets=[targets] if isinstance(targets, str) else targets,
             trusted=trusted,
         )
+        try:
+            made = _with_afterwards(made, function, poll, undo, undo_after, undo_key)
+        except ValueError as error:
+            raise ToolDefinitionError(f"Tool {made.name}: {error}") from None
         return marked(function, replace(made, described=_parameters_of(describe)))
 
     return mark
+
+
+def _with_afterwards(
+    made: Tool,
+    function: Callable[..., Any],
+    poll: Callable[..., Any] | None,
+    undo: Callable[..., Any] | None,
+    after: Callable[..., Any] | float | str | None,
+    key: Callable[..., Any] | None,
+) -> Tool:
+    if after is not None and undo is None:
+        raise ValueError("undo_after needs undo")
+    if key is not None and after is None:
+        raise ValueError("undo_key needs undo_after")
+    if undo is not None and made.risk == "read":
+        raise ValueError("a read has nothing to undo")
+    if poll is not None:
+        made = replace(made, poll=Afterwards(function).poll(poll))
+    if undo is not None:
+        made = replace(made, undo=Afterwards(function).undoing(undo, after, key))
+    # A card that said nothing of an end, or promised one, must not stand for the other.
+    return made if after is None else replace(made, fingerprint=digest(made.fingerprint, "timed"))
 
 
 def marked(function: F, made: Tool) -> F:

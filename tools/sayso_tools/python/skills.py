@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn, ParamSpec, TypeVar, get_type_hints, overload
 
-from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from sayso_tools.contract import (
@@ -26,7 +25,7 @@ from sayso_tools.contract import (
 )
 from sayso_tools.python.decorator import ToolDefinitionError, make_tool, marked, tool_of
 from sayso_tools.python.judgments import Judgment
-from sayso_tools.support.calling import call
+from sayso_tools.support.calling import call, from_text
 from sayso_tools.support.fingerprints import digest
 from sayso_tools.support.side_loop import at_home
 
@@ -112,7 +111,7 @@ class SkillContext(ToolContext):
         returns = get_type_hints(tool).get("return", str) if made else str
         if returns is type(None):
             return None
-        return step.text if returns is str else _as(returns, step.text)
+        return from_text(returns, step.text)
 
     async def judge(
         self, key: str, judgment: Judgment[P, T], /, *args: P.args, **kwargs: P.kwargs
@@ -135,15 +134,6 @@ class SkillContext(ToolContext):
             step = SkillStep(key, fingerprint, "failed", str(error))
         await host_of(self).keep_judgment(step, request.name)
         return step
-
-
-def _as(kind: Any, text: str) -> Any:
-    """Results are kept as JSON, except that text is kept as it is and None in words."""
-    adapter = TypeAdapter(kind)
-    try:
-        return adapter.validate_json(text)
-    except ValueError:
-        return adapter.validate_python(None if text == "(no result)" else text)
 
 
 @overload

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from sayso_tools.support.side_loop import aside, mark_home
@@ -16,6 +17,7 @@ from sayso_tools.support.threads import start_thread
 
 T = TypeVar("T")
 
+_NO_RESULT = "(no result)"
 _MOST_ITEMS = 5_000_000
 _LONGEST_CHECK = 2.0  # Its caller may be a transaction, and Slack waits three seconds for an ack.
 
@@ -90,13 +92,24 @@ def briefly(check: Callable[[], T], too_slow: Callable[[str], Exception]) -> T:
 def as_text(result: object) -> str:
     """Render a result for the model. The action has happened by now, so this must not fail."""
     if result is None:
-        return "(no result)"
+        return _NO_RESULT
     if isinstance(result, str):
         return str.__str__(result)
     for render in (_as_json, str):
         with contextlib.suppress(BaseException):
             return render(result)
     return f"(a {type(result).__name__} that cannot be shown as text)"
+
+
+def from_text(kind: Any, text: str) -> Any:
+    """What `as_text` was given, as a value of that type. Raises ValueError."""
+    if kind is str:
+        return text
+    adapter = TypeAdapter(kind)
+    try:
+        return adapter.validate_json(text)
+    except ValueError:
+        return adapter.validate_python(None if text == _NO_RESULT else text)
 
 
 def message_of(error: BaseException) -> str:

@@ -4,19 +4,22 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from sayso_tools.builtin.data.keywords import quote_tables
 from sayso_tools.builtin.data.stored import Layout, as_csv, rows_of
 from sayso_tools.builtin.data.texts import clip, counted, listed
-from sayso_tools.contract import Dataset, ToolError
+from sayso_tools.contract import MAX_ROWS, Dataset, ToolError
 
 Tables = Sequence[tuple[str, Dataset]]
 
 _ROWS = 200
 _BYTES = 20_000
 _CELL_BYTES = 2000
+_ALL_ROWS = 5_000_000
+_NESTED = ("list", "array", "struct", "map")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "1500MB",
     "threads": 2,
@@ -50,6 +53,24 @@ def answer(sql: str, tables: Tables, names: Sequence[str]) -> str:
     if is_clipped:
         ending += ". Long values are cut at …; use substr() or fewer columns for the rest"
     return "\n".join([*lines, f"[{ending}.]"])
+
+
+def every_row(sql: str, tables: Tables, names: Sequence[str]) -> list[Any]:
+    """Each column's name and whether it is text, and the rows in DuckDB's exact spelling."""
+    with selected(sql, tables, names) as relation:
+        header, kinds = relation.columns, [kind.id for kind in relation.types]
+        if twice := [name for name in header if header.count(name) > 1]:
+            raise ToolError(f"Two columns are named {twice[0]}. Give each argument once.")
+        cells = ", ".join(
+            f"to_json(#{number})::varchar" if kind in _NESTED else f"#{number}::varchar"
+            for number, kind in enumerate(kinds, start=1)
+        )
+        rows = relation.limit(MAX_ROWS + 1).project(cells).fetchall()
+    if len(rows) > MAX_ROWS:
+        raise ToolError(f"The query gives more than the limit of {MAX_ROWS:,} rows. None was run.")
+    if sum(len(cell or "") for row in rows for cell in row) > _ALL_ROWS:
+        raise ToolError(f"The rows are over the limit of {_ALL_ROWS:,} characters. None was run.")
+    return [[(name, kind == "varchar") for name, kind in zip(header, kinds, strict=True)], rows]
 
 
 @contextmanager

@@ -21,7 +21,7 @@ async def read_result(
 
 async def query(ctx: ToolContext, sql: str) -> str:
     """Run a DuckDB SELECT; each stored result is a table. Use it for counts and totals."""
-    answer, warnings = await _over_results(ctx, "sql:answer", sql)
+    answer, warnings = await over_results(ctx, "sql:answer", sql)
     return f"{answer}{warnings}"
 
 
@@ -33,7 +33,7 @@ async def chart(
     Args:
         sql: A DuckDB SELECT. Its first column is the x axis, and each other a series of numbers.
     """
-    (png, about), warnings = await _over_results(ctx, "charts:draw", sql, title, kind)
+    (png, about), warnings = await over_results(ctx, "charts:draw", sql, title, kind)
     name = "_".join(re.findall(r"[^\W_]+", title.lower()))[:60] or "chart"
     return Output(
         f"The chart is posted in the thread. {about}{warnings}",
@@ -41,7 +41,7 @@ async def chart(
     )
 
 
-async def _over_results(ctx: ToolContext, job: str, sql: str, *args: str) -> tuple[Any, str]:
+async def over_results(ctx: ToolContext, job: str, sql: str, *args: str) -> tuple[Any, str]:
     """Also the tables' warnings, since their summaries may have left the conversation."""
     host = host_of(ctx)
     names = await host.result_names()
