@@ -1,9 +1,8 @@
 """Who is heard, and what a message does to the run."""
 
 import re
-from datetime import timedelta
 
-from sayso.agent.definition.prompt import quote, quoted_lines
+from sayso.agent.definition.prompt import quote
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import asks_in, said_at
 from sayso.agent.run.questions import may_answer
@@ -11,10 +10,11 @@ from sayso.agent.run.waits import WORDING, waiting_for
 from sayso.domain.endings import ENDINGS
 from sayso.domain.events import EventKind
 from sayso.domain.inputs import Message
-from sayso.domain.notices import Remark, Seen
+from sayso.domain.notices import Seen
 from sayso.domain.transitions import RunStatus, WaitKind
 from sayso.intake.changes import CHANGES, ask_behind, take_change
 from sayso.intake.incoming import Incoming
+from sayso.intake.triggers import take_trigger
 from sayso.store.tables import InboxState, Origin
 from sayso.store.working_state import working_state
 
@@ -48,7 +48,7 @@ def take_message(incoming: Incoming, text: str) -> None:
 
     if message.command == "stop":
         incoming.stop()
-    elif (message.is_trigger and _trigger(incoming, message, text)) or (
+    elif (message.is_trigger and take_trigger(incoming, message, text)) or (
         message.change and take_change(incoming, message, text)
     ):
         return
@@ -72,33 +72,6 @@ def take_message(incoming: Incoming, text: str) -> None:
             _obey(incoming, message.command, opens_dm)
         elif not _points_to_button(incoming, text):
             _hear(incoming, message, text)
-
-
-def _trigger(incoming: Incoming, message: Message, text: str) -> bool:
-    """An app's post starts a run with the admins' instructions. Its own words are only data."""
-    thread = incoming.thread
-    trigger = incoming.settings.trigger(thread.channel, message.app_ids)
-    if trigger is None or thread.latest_run():
-        return False
-    if (
-        thread.inbox.times_heard(message.user, thread.now - timedelta(hours=1), in_channel=True)
-        >= trigger.max_per_hour
-    ):
-        thread.log_event(EventKind.TRIGGER_SKIPPED, app=trigger.app)
-        words = f"This app is past its cap of {trigger.max_per_hour} an hour, so I did not start."
-        if thread.inbox.note(f"cap:{thread.channel}:{trigger.app}:{thread.now:%Y%m%d%H}", ""):
-            thread.outbox.send(Remark(markdown=f"{words} Mention me if I should."), message.root)
-        return False
-    incoming.item.heard_at = thread.now
-    thread.outbox.send(Seen(ts=message.ts), message.root, f"seen:{message.ts}")
-    lifecycle.start(
-        thread, "", trigger.instructions, message.root, incoming.item.sent_at, Origin.APP
-    )
-    thread.log_event(EventKind.HEARD, text=trigger.instructions)
-    post = quote(incoming.sender.shown, "overheard from an app", incoming.item.sent_at, text)
-    task = f"[The admins, to you, about that post]\n{quoted_lines(trigger.instructions)}"
-    incoming.pass_on(InboxState.HEARD, f"{post}\n\n{task}")
-    return True
 
 
 def _is_heard(incoming: Incoming, message: Message) -> bool:
