@@ -12,6 +12,7 @@ import structlog
 
 from sayso.agent.definition.definition import Definition
 from sayso.facade.audit import Audit
+from sayso.facade.callbacks import Callbacks
 from sayso.facade.conversations import open_front_door
 from sayso.facade.moves import ChannelMoves
 from sayso.model.client import Model
@@ -23,6 +24,7 @@ from sayso.settings import Settings
 from sayso_handlers.doctor.conditions import flaws_in_conditions
 from sayso_handlers.hangups import Hangups
 from sayso_handlers.http import server
+from sayso_handlers.http.callbacks import callback_route
 from sayso_handlers.http.metrics import metrics_route
 from sayso_handlers.slack.client.installation import check_tokens, identify
 from sayso_handlers.slack.client.names import resolve_names
@@ -100,7 +102,7 @@ async def serve(
         def is_ready() -> bool:
             return agent.is_ready and api.is_authorised and (socket is None or socket.is_connected)
 
-        routes += server.health_routes(is_ready)
+        routes += [*server.health_routes(is_ready), callback_route(Callbacks(door, redactor))]
         metrics = metrics_route(door, is_ready)
         if metrics_address:
             private = server.listening(
@@ -110,6 +112,7 @@ async def serve(
         else:
             routes.append(metrics)
         url = await stack.enter_async_context(server.listening(routes, address, "--host or --port"))
+        definition.listening_at = url
         transport = "socket" if env.slack_app_token else "http"
         await reloader.answer_roll()
         stack.enter_context(hangups.passed_to(reloader.request))

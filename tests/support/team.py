@@ -213,10 +213,10 @@ class Team:
         await eventually(lambda: not self.busy_lanes())
 
     def busy_lanes(self):
-        """Not those that only wait for a card's or a question's timer."""
+        """Not those that only wait for the timer of a card, a question or a job."""
         return self.query(
             "SELECT kind FROM lanes WHERE due_at IS NOT NULL AND (owner IS NOT NULL"
-            " OR kind NOT IN ('intake', 'schedule')"
+            " OR kind NOT IN ('intake', 'schedule', 'jobs')"
             " OR thread_id IN (SELECT thread_id FROM inbox WHERE state = 'unread'))"
         )
 

@@ -1,6 +1,7 @@
 """The loop, and everything that changes a run. Each part imports only those below it.
 
 loop              works out the next step from the record, and takes it. Start here.
+polling           ends jobs: by a callback, by a poll or at the deadline
 steps             the steps that carry a plan out: asking for approval, running tools
 batch, policies   which of a reply's calls may run, and what decides before the model does
 outages           waiting out Slack's bad spells, and catching up afterwards

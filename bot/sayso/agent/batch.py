@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -26,12 +25,14 @@ from sayso.agent.approval.requests import (
 from sayso.agent.checks.evaluators import FORBIDDEN
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
-from sayso.agent.execution.executor import Job, Outcome
-from sayso.agent.execution.results import store_dataset
+from sayso.agent.execution.executor import Launch, Outcome
 from sayso.agent.pauses import take_pause
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import askers, asks_behind, has_changed_asks
 from sayso.agent.run.edits import account_of_edits, undone_edit
+from sayso.agent.run.jobs import is_awaited, set_aside, start_job
+from sayso.agent.run.launches import launch_of
+from sayso.agent.run.outcomes import record_outcome
 from sayso.agent.run.perform import perform
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
@@ -39,6 +40,7 @@ from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
 from sayso.authority.totals import Charge
+from sayso.domain.callbacks import new_token
 from sayso.domain.descriptions import people_in
 from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
@@ -46,7 +48,7 @@ from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState,
 from sayso.store import ledger
 from sayso.store.tables import Attempt, Call, InboxState, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Pause, ToolContext
+from sayso_tools.contract import Pause, Pending
 
 _MAX_ATTEMPTS = 3
 _WENT_DOWN = "Sayso went down while it ran."
@@ -79,21 +81,21 @@ class CatchUpFirst:
 class RequestApproval:
     """These calls need cards, or their cards have new approvers."""
 
-    calls: list[tuple[Job, Terms]]
+    calls: list[tuple[Launch, Terms]]
 
 
 @dataclass(frozen=True)
 class Describe:
     """These calls are about to run without a card, and have yet to be put into words."""
 
-    jobs: list[Job]
+    launches: list[Launch]
 
 
 @dataclass(frozen=True)
 class Execute:
     """These calls are marked as started, and run side by side."""
 
-    jobs: list[Job]
+    launches: list[Launch]
     marked_at: float = field(default_factory=time.monotonic)
 
 
@@ -112,6 +114,11 @@ class Batch:
     @property
     def pending(self) -> list[Call]:
         return [call for call in self._calls if call.state is CallState.PENDING]
+
+    @property
+    def unfinished(self) -> list[Call]:
+        """Those that are pending, and the jobs that the run waits for."""
+        return [call for call in self._calls if call.state is CallState.PENDING or is_awaited(call)]
 
     def expired_wait(self) -> Wait | None:
         """The one whose expiry has ended a call of this run, if any has."""
@@ -135,6 +142,8 @@ class Batch:
     def yield_to_messages(self) -> None:
         if not self._thread.inbox.has(InboxState.HEARD):
             return
+        for call in filter(is_awaited, self._calls):
+            set_aside(self._thread, call)
         for call in self.pending:
             if self._is_retrying(call):
                 continue
@@ -150,14 +159,14 @@ class Batch:
         self, known: FactsByQuery, *, is_behind: bool = False
     ) -> LookUp | RequestApproval | CatchUpFirst | Describe | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
-        while self.pending:
-            call = self.pending[0]
+        while self.unfinished:
+            call = self.unfinished[0]
             if call.is_action:
                 if needed := self._authorise_all(known):
                     return needed
             elif call.tool not in READERS and not waiting_for(self._thread, call):
                 perform(self._thread, self._definition, call)
-            if call.state is not CallState.PENDING:
+            if call not in self.unfinished:
                 continue
             if wait := waiting_for(self._thread, call):
                 lifecycle.pause(self._thread, wait)
@@ -165,22 +174,19 @@ class Batch:
                 return None
             if is_behind:
                 return CatchUpFirst()
-            starting = [*takewhile(self._runs_beside_others, self.pending)] or [call]
+            starting = [*takewhile(self._runs_beside_others, self.unfinished)] or [call]
             if wordless := [*filter(self._awaits_description, starting)]:
-                return Describe([*map(self._job, wordless)])
+                return Describe([*map(self._launch, wordless)])
             return self._start(starting)
         return None
 
-    def record(self, job: Job, outcome: Outcome | Pause | NextStep) -> None:
-        thread, call = self._thread, self._thread.get(Call, job.call_id)
+    def record(self, launch: Launch, outcome: Outcome | Pause | Pending | NextStep) -> None:
+        thread, call = self._thread, self._thread.get(Call, launch.call_id)
         if isinstance(outcome, Outcome):
-            if outcome.traceback:
-                thread.log_event(
-                    EventKind.TOOL_RAISED, call=call, tool=call.tool, traceback=outcome.traceback
-                )
-            reason = "The tool broke before it could report back." if outcome.traceback else None
-            text, may_have_acted = self._take_in(call, outcome), outcome.may_have_acted
-            settle(thread, call, outcome.state, text, reason=reason, may_have_acted=may_have_acted)
+            record_outcome(thread, call, outcome)
+        elif isinstance(outcome, Pending):
+            is_polled = launch.tool.poll is not None
+            start_job(thread, call, outcome, self._definition.redactor, is_polled=is_polled)
         elif isinstance(outcome, NextStep):
             take_step(thread, call, outcome)
         else:
@@ -201,17 +207,6 @@ class Batch:
         wait = waiting_for(thread, call)
         waits_for_more = wait is not None and wait.kind is not WaitKind.APPROVAL
         return call.is_action and bool(is_under_way) and is_untried and not waits_for_more
-
-    def _take_in(self, call: Call, outcome: Outcome) -> str:
-        """Returns the text of the result."""
-        thread, saved = self._thread, outcome.saved
-        call.media = saved.media
-        if saved.share:
-            thread.outbox.send(saved.share, thread.run.thread_ts)
-        stored = [
-            f"Stored as {store_dataset(thread, each)}.\n{each.summary}" for each in saved.datasets
-        ]
-        return "".join([*stored, outcome.text])
 
     def _authorise_all(self, known: FactsByQuery) -> LookUp | RequestApproval | None:
         """After None, each pending action either may run or has an open card."""
@@ -234,8 +229,8 @@ class Batch:
                 if call.state is CallState.PENDING:
                     settle(thread, call, CallState.SKIPPED, _OVERTAKEN)
         elif unasked:
-            jobs = [(self._job(call), terms) for call, terms in unasked]
-            return RequestApproval(jobs)
+            launches = [(self._launch(call), terms) for call, terms in unasked]
+            return RequestApproval(launches)
         return None
 
     def _is_forbidden(self, call: Call) -> bool:
@@ -319,6 +314,7 @@ class Batch:
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
             call.attempts += 1
+            call.callback_token = call.callback_token or new_token(call.id)
             if charges := self._charges.get(call.id):
                 ledger.enter(thread.tx, call, charges)
             if card := thread.card_of(call) if call.is_action else None:
@@ -354,26 +350,7 @@ class Batch:
         lifecycle.work(thread)
         # This stays true while the model reads the results, so they cost no further edit.
         lifecycle.show_progress(thread, "; ".join(dict.fromkeys(call.line for call in calls)))
-        return Execute([self._job(call) for call in calls])
+        return Execute([self._launch(call) for call in calls])
 
-    def _job(self, call: Call) -> Job:
-        thread, settings = self._thread, self._definition.settings
-        tool, card = self._definition.tool(call.tool), thread.card_of(call)
-        assert tool is not None
-        channel_settings = settings.channel(thread.channel)
-        context = ToolContext(
-            requester=thread.run.starter,
-            requesters=tuple(call.requesters),
-            approvers=tuple(deciders(thread, call)),
-            channel=thread.channel,
-            thread=thread.run.thread_ts or "",
-            idempotency_key=call.id,
-            workspace=channel_settings.workspace,
-            answers=tuple(call.answers),
-            confirmed=bool(thread.revision(call).confirmation),
-            approved_basis=card.basis if card else "",
-            _legacy_encoding=channel_settings.legacy_encoding,
-        )
-        timeout = tool.timeout or settings.agent.tool_timeout
-        arguments = deepcopy(thread.revision(call).arguments)  # A tool may change what it is given.
-        return Job(call.id, tool, arguments, context, timeout, is_step=call.parent_id is not None)
+    def _launch(self, call: Call) -> Launch:
+        return launch_of(self._thread, self._definition, call)

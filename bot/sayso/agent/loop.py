@@ -134,7 +134,7 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
         is_behind = thread.row.has_gap or services.gaps.may_have_hit(run)
         if step := batch.advance(known, is_behind=is_behind):
             return step
-        if batch.pending or run.stop_reason:
+        if batch.unfinished or run.stop_reason:
             break
 
         # All is settled. The first policy that applies proposes the next plan, the model last.

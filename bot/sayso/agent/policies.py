@@ -73,7 +73,8 @@ def error_recovery(thread: ThreadState, definition: Definition) -> bool:
     run = thread.run
     just_failed = [call for call in thread.batch() if _failed(call) and call.run_id == run.id]
     for call in just_failed:
-        times = _failures_in_a_row(call, thread.latest_calls(64), since=run.heard_turn)
+        since = max(run.heard_turn, run.slept_turn)
+        times = _failures_in_a_row(call, thread.latest_calls(64), since)
         why = f"“{call.line}” has failed {times} times."
         if times >= _ESCALATE_AT:
             channel_settings = definition.settings.channel(thread.channel, thread.changes)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from sayso import telemetry
 from sayso.agent.approval.requests import CardDraft, Description, raise_cards
 from sayso.agent.batch import Batch, Describe, Execute, RequestApproval
-from sayso.agent.execution.executor import CallClock, Executor, Job, Outcome
+from sayso.agent.execution.executor import CallClock, Executor, Launch, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
 from sayso.agent.run.settle import late_evidence
@@ -20,27 +20,29 @@ from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
 from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsStep, Pause
+from sayso_tools.contract import NeedsStep, Pause, Pending
 
 
 async def request_approval(lease: Lease, services: Services, step: RequestApproval) -> StepReport:
     drafts = []
-    for job, terms in step.calls:
-        clock, asked = CallClock(job.timeout), job.context
-        description = await _describe(lease, services, job)
+    for launch, terms in step.calls:
+        clock, asked = CallClock(launch.timeout), launch.context
+        description = await _describe(lease, services, launch)
         preview = description.failure or await Executor(services.redactor).preview(
-            _hosted(job, ThreadHost(lease, services, asked, clock)), clock
+            _hosted(launch, ThreadHost(lease, services, asked, clock)), clock
         )
         audience = await services.fact_finder.audience(
             terms.approvers, asked.channel, asked.requester
         )
-        drafts.append(CardDraft(job, terms, description, preview, audience))
+        drafts.append(CardDraft(launch, terms, description, preview, audience))
     return StepReport(lambda thread: raise_cards(thread, services.definition.snapshot(), drafts))
 
 
 async def describe(lease: Lease, services: Services, step: Describe) -> StepReport:
     """A description that fails does not keep a call that needs no card from running."""
-    lines = {job.call_id: (await _describe(lease, services, job)).line for job in step.jobs}
+    lines = {
+        launch.call_id: (await _describe(lease, services, launch)).line for launch in step.launches
+    }
 
     def record(thread: ThreadState) -> None:
         for call_id, line in lines.items():
@@ -49,44 +51,46 @@ async def describe(lease: Lease, services: Services, step: Describe) -> StepRepo
     return StepReport(record)
 
 
-async def _describe(lease: Lease, services: Services, job: Job) -> Description:
-    clock, names = CallClock(job.timeout), {}
-    for user in people_in(job.arguments):
+async def _describe(lease: Lease, services: Services, launch: Launch) -> Description:
+    clock, names = CallClock(launch.timeout), {}
+    for user in people_in(launch.arguments):
         with suppress(LookupFailed):  # Then the id stands for them.
             names[user] = (await services.directory.person(user)).name
-    host = ThreadHost(lease, services, job.context, clock)
-    own = await Executor(services.redactor).describe(_hosted(job, host), clock)
+    host = ThreadHost(lease, services, launch.context, clock)
+    own = await Executor(services.redactor).describe(_hosted(launch, host), clock)
     failure, own = (own, "") if isinstance(own, Outcome) else (None, own.strip())
-    line = with_names(own or plain_line(job.tool, job.arguments), names)
+    line = with_names(own or plain_line(launch.tool, launch.arguments), names)
     return Description(line, bool(own), names, failure)
 
 
 async def execute(lease: Lease, services: Services, step: Execute) -> StepReport:
     if time.monotonic() - step.marked_at > services.definition.settings.limits.lease / 3:
         await lease.transact(lambda _: None)  # We stalled. A successor may have given up on these.
-    running = [_run(lease, services, job) for job in step.jobs]
+    running = [_run(lease, services, launch) for launch in step.launches]
     outcomes = await asyncio.gather(*running) if len(running) > 1 else [await running[0]]
 
     def record(thread: ThreadState) -> None:
         batch = Batch(thread, services.definition)
-        for job, outcome in zip(step.jobs, outcomes, strict=True):
-            batch.record(job, outcome)
+        for launch, outcome in zip(step.launches, outcomes, strict=True):
+            batch.record(launch, outcome)
 
     def report_late(thread: ThreadState) -> None:
-        for job, outcome in zip(step.jobs, outcomes, strict=True):
+        for launch, outcome in zip(step.launches, outcomes, strict=True):
             if isinstance(outcome, Outcome) and not outcome.may_have_acted:
-                late_evidence(thread, thread.get(Call, job.call_id), outcome.state, outcome.text)
+                late_evidence(thread, thread.get(Call, launch.call_id), outcome.state, outcome.text)
 
     return StepReport(record, if_lost=report_late)
 
 
-async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | NextStep:
-    clock, redactor = CallClock(job.timeout), services.redactor
-    host = ThreadHost(lease, services, job.context, clock)
-    job = _hosted(job, host)
-    with telemetry.executing_tool(job.tool.name, job.call_id), closing(host.progress):
+async def _run(
+    lease: Lease, services: Services, launch: Launch
+) -> Outcome | Pause | Pending | NextStep:
+    clock, redactor = CallClock(launch.timeout), services.redactor
+    host = ThreadHost(lease, services, launch.context, clock)
+    launch = _hosted(launch, host)
+    with telemetry.executing_tool(launch.tool.name, launch.call_id), closing(host.progress):
         try:
-            result = await Executor(redactor).run(job, clock, ResultSaver(lease, redactor))
+            result = await Executor(redactor).run(launch, clock, ResultSaver(lease, redactor))
         except NeedsStep as need:
             return next_step(services.definition, need)
         if isinstance(result, Outcome):
@@ -94,5 +98,5 @@ async def _run(lease: Lease, services: Services, job: Job) -> Outcome | Pause | 
         return result
 
 
-def _hosted(job: Job, host: ThreadHost) -> Job:
-    return replace(job, context=replace(job.context, _host=host))
+def _hosted(launch: Launch, host: ThreadHost) -> Launch:
+    return replace(launch, context=replace(launch.context, _host=host))

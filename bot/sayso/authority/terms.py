@@ -152,7 +152,8 @@ def _terms(
         why = broken.for_anyone
         return Terms(Gate.REFUSE, base, why, str(broken), match=broken.match, must_ask=must_ask)
     except Barred as barred:
-        why = f"{barred} {_refusal_by(barred.match)}" if barred.match else str(barred)
+        says_more = barred.match and (barred.match.rule.name or barred.match.rule.reason)
+        why = f"{barred} {_refusal_by(barred.match)}" if barred.match and says_more else str(barred)
         return Terms(Gate.REFUSE, base, refusal=why, match=barred.match, must_ask=must_ask)
     verdict = gate(mode, risk, must_ask=must_ask, is_suspect=bool(guard))
     grantable = (

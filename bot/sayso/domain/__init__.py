@@ -8,6 +8,7 @@ grounds            why a call ran, asked or was refused
 rulings            answers to questions about policy
 reloads            what came of reading the config again
 call_rows          a call as one row of a report
+callbacks          the secret part of a callback's address
 events             what the event log records
 messages           what goes to the model and comes back
 directory, ids     what may be asked of Slack, and what an id says

@@ -24,6 +24,8 @@ class EventKind(StrEnum):
     CALL_SETTLED = auto()
     RESULT_READ = auto()
     TOOL_RAISED = auto()
+    JOB_STARTED = auto()
+    CALLED_BACK = auto()
     LATE_RESULT = auto()
     OUTCOME_CHECKED = auto()
 

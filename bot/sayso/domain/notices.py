@@ -312,6 +312,20 @@ class LateResult(Forwardable, frozen=True):
     kind: Literal["late_result"] = "late_result"
     line: str
     succeeded: bool
+    is_job: bool = False
+    """Then a failure is no promise that nothing changed."""
+
+
+class JobNews(Forwardable, frozen=True):
+    """A job or a timer, from when it starts until it has ended."""
+
+    kind: Literal["job"] = "job"
+    line: str
+    message: str
+    ends_at: datetime
+    is_timer: bool
+    is_unwanted: bool = False
+    outcome: CallState = CallState.UNDER_WAY
 
 
 class ReceiptItem(BaseModel, frozen=True):
@@ -327,6 +341,7 @@ class ReceiptItem(BaseModel, frozen=True):
     """Why it was refused, or else the name and reason of the rule that it met."""
     may_have_acted: bool = False
     """It failed by its server's report, which is no promise that nothing changed."""
+    is_job: bool = False
     happened: bool | None = None
 
 
@@ -384,6 +399,7 @@ Post = (
     | FileProblem
     | UnknownOutcome
     | LateResult
+    | JobNews
     | Summary
 )
 """Notices that become messages in the thread, in order."""

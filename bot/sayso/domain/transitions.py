@@ -22,6 +22,7 @@ class Transition(StrEnum):
     REPLAN = "REPLAN"
     ASK = "ASK"
     CONFIRM = "CONFIRM"
+    WAIT = "WAIT"
     ACCEPT = "ACCEPT"
     ESCALATE = "ESCALATE"
     STOP = "STOP"
@@ -59,10 +60,12 @@ class CallState(StrEnum):
     PENDING = auto()
     HELD = auto()  # A message overtook it. Its card stands until the model's next action.
     RUNNING = auto()
+    UNDER_WAY = auto()  # Its tool has started a job, and returned. It can outlive its run.
 
     SUCCEEDED = auto()
     FAILED = auto()  # It ran and changed nothing, or else its server reported an error.
     UNKNOWN = auto()  # It started, and nobody saw how it ended.
+    PARTIAL = auto()  # Some of its steps or rows ran, and the rest will not.
 
     REFUSED = auto()  # By policy, or for its arguments.
     SKIPPED = auto()
@@ -76,6 +79,9 @@ class WaitKind(StrEnum):
     QUESTION = auto()
     APPROVAL = auto()
     CONTINUE = auto()
+    JOB = auto()
+    TIMER = auto()
+    CHECKPOINT = auto()  # Whether to go on with the rows of `for_each`.
 
 
 class WaitState(StrEnum):
@@ -88,8 +94,20 @@ class WaitState(StrEnum):
     UNDELIVERED = auto()
 
 
-UNSETTLED = frozenset({CallState.PENDING, CallState.HELD, CallState.RUNNING})
-RAN = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.UNKNOWN})
+class UndoState(StrEnum):
+    PROMISED = auto()  # The call has started, and is to be undone if it has an effect.
+    POSSIBLE = auto()
+    BEGUN = auto()
+    OVERDUE = auto()  # Its time has come, it has failed, and people have been told.
+    DONE = auto()
+    COVERED = auto()  # An overlapping call ends later, and is undone in its place.
+    NEEDLESS = auto()
+
+
+LIVE_UNDO = frozenset({UndoState.PROMISED, UndoState.POSSIBLE, UndoState.BEGUN, UndoState.OVERDUE})
+ENDS_BY_ITSELF = frozenset({WaitKind.JOB, WaitKind.TIMER})
+UNSETTLED = frozenset({CallState.PENDING, CallState.HELD, CallState.RUNNING, CallState.UNDER_WAY})
+RAN = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.UNKNOWN, CallState.PARTIAL})
 NOT_RUN = frozenset(CallState) - UNSETTLED - RAN
 
 MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
@@ -105,9 +123,10 @@ MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
     CallState: {
         # The loop's own tools succeed within one transaction, so they are never RUNNING.
         CallState.PENDING: {CallState.HELD, CallState.RUNNING} | RAN | NOT_RUN,
-        CallState.HELD: {CallState.PENDING} | NOT_RUN,
+        CallState.HELD: {CallState.PENDING, CallState.PARTIAL} | NOT_RUN,
         # Back to PENDING: an interrupted read or idempotent call, to be authorised afresh.
-        CallState.RUNNING: {CallState.PENDING, CallState.REFUSED} | RAN,
+        CallState.RUNNING: {CallState.PENDING, CallState.UNDER_WAY, CallState.REFUSED} | RAN,
+        CallState.UNDER_WAY: RAN,
     },
     WaitState: {
         WaitState.OPEN: set(WaitState) - {WaitState.OPEN},

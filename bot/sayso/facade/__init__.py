@@ -1,6 +1,7 @@
 """What handlers call to read or change the record. Every change checks the person's rights itself.
 
 conversations        messages and clicks on their way in, and reports on runs
+callbacks            a job's word that it has ended
 forms                tells someone beforehand that a form of theirs would be refused
 admin, overrides     settings that admins change from Slack, and reading them back
 memory, schedules    a channel's facts and schedules

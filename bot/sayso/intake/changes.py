@@ -3,6 +3,7 @@
 from sayso.agent.definition.prompt import quote
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import add_ask, asks_in
+from sayso.agent.run.jobs import give_up_on, open_jobs
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.domain.events import EventKind
@@ -63,6 +64,8 @@ def _take_late_change(incoming: Incoming, change: Message) -> None:
         return
     if offer := thread.open_wait(WaitKind.CONTINUE):
         close_wait(thread, offer, WaitState.WITHDRAWN, note=f"The request was {change.change}.")
+    for job in open_jobs(thread):  # What was to follow it no longer stands.
+        give_up_on(thread, job)
     if change.change == "edited":
         incoming.hint("I had finished by the time of your edit. Send it anew to ask again.")
 

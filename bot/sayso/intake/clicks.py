@@ -15,7 +15,6 @@ from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import UNCHECKED, Incoming
 from sayso.intake.outcome_checks import take_check
 from sayso.store.tables import InboxState, Run, Wait
-from sayso.store.tables.rows import assign, values_of
 
 _TOO_LATE = {
     WaitState.APPROVED: "{people} has already approved this.",
@@ -25,7 +24,6 @@ _TOO_LATE = {
     WaitState.EXPIRED: "This has expired, so your click did nothing.",
     WaitState.UNDELIVERED: "I had called this off, since Slack refused it. Please ask again.",
 }
-_CARRIED_OVER = {"requesters", "asks", "plan", "steps_done", "accepted", "gaps", "critique"}
 _OUT_OF_DATE = "That button is out of date, so your click did nothing."
 
 
@@ -89,12 +87,7 @@ def _continue(incoming: Incoming, offer: Wait) -> None:
     if not incoming.may_steer(ended) or not _may_spend(incoming, ended):
         return
     close_wait(thread, offer, WaitState.ANSWERED, by=incoming.sender.id)
-    # The starter stays, so that pressing Continue is no way to become the approver.
-    lifecycle.start(
-        thread, ended.starter, ended.request, ended.thread_ts, incoming.item.sent_at, ended.origin
-    )
-    assign(thread.run, **values_of(ended, *_CARRIED_OVER))
-    lifecycle.take_input(thread)
+    lifecycle.carry_on(thread, ended, incoming.item.sent_at)
     if ended.stop_reason is StopReason.EXPIRED:
         propose_again(thread)
     else:

@@ -20,7 +20,7 @@ from sayso.domain.events import EventKind
 from sayso.domain.inputs import AnyClick, Message, Stop, WaitClick
 from sayso.domain.notices import Hint, WorkingState
 from sayso.domain.transitions import CallState, WaitState
-from sayso.intake.stop import is_meant_for, stop_run
+from sayso.intake.stop import is_meant_for, jobs_meant_by, stop_jobs, stop_run
 from sayso.settings import Settings
 from sayso.store.tables import Call, InboxItem, InboxState, Run, Wait
 from sayso.store.thread import ThreadState
@@ -180,7 +180,11 @@ class Incoming:
         if not (isinstance(self.input, Stop) and self.input.run_id):
             whose = lifecycle.ANYONE if self.oversees else self.sender.id
             lifecycle.note_stop(thread, self.item, whose)
-        if run is None or not is_meant_for(run, self.item):
+        is_for_the_run = run is not None and is_meant_for(run, self.item)
+        if not is_for_the_run and (jobs := jobs_meant_by(thread, self.item)):
+            if self.sender.was_given_up_on or self.may_steer(thread.get(Run, jobs[0].run_id)):
+                stop_jobs(thread, jobs, self.sender.id)
+        elif run is None or not is_for_the_run:
             elsewhere = _STOP_IT_THERE if self.is_under_a_copy else ""
             self.hint(
                 "That has already finished." if run else f"Nothing is running here.{elsewhere}"

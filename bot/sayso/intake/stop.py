@@ -1,12 +1,16 @@
 """Stopping a run, ahead of everything that is queued or under way."""
 
+from collections.abc import Sequence
+
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import asks_in, first_asked_at, said_at
+from sayso.agent.run.jobs import give_up_on, open_jobs
+from sayso.agent.run.receipts import as_it_stands
 from sayso.authority.people import may_steer
 from sayso.domain.inputs import Message, Stop
-from sayso.domain.notices import Hint
+from sayso.domain.notices import Hint, Summary
 from sayso.domain.transitions import StopReason
-from sayso.store.tables import InboxItem, InboxState, LaneKind, Run
+from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Run, Wait, new_id
 from sayso.store.thread import ThreadState
 
 _CAUGHT_BY_IT = (
@@ -38,6 +42,31 @@ def stop_run(thread: ThreadState, request: InboxItem) -> None:
     lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
     request.state = InboxState.OVERHEARD
     request.line = f"[{request.user} stopped the run. Drop what was asked before this.]"
+
+
+def jobs_meant_by(thread: ThreadState, request: InboxItem) -> list[Wait]:
+    """Those that would wake the thread, although the run that started them may have finished."""
+    runs = {job: thread.get(Run, job.run_id) for job in open_jobs(thread) if not job.is_unwanted}
+    return [job for job, run in runs.items() if is_meant_for(run, request)]
+
+
+def stop_jobs(thread: ThreadState, jobs: Sequence[Wait], by: str) -> None:
+    calls = [thread.get(Call, job.call_id) for job in jobs]
+    for job in jobs:
+        give_up_on(thread, job)
+    run = thread.get(Run, jobs[0].run_id)
+    stopped = Summary(
+        stop_reason=StopReason.STOPPED,
+        markdown="",
+        detail="",
+        stopped_by=by,
+        receipt=[as_it_stands(thread, call) for call in calls],
+        wait_id=None,
+        starter=run.starter,
+        run_id=run.id,
+    )
+    thread.outbox.send(stopped, run.thread_ts)
+    thread.inbox.note(f"stopped:{new_id()}", f"[{by} stopped what was waiting. Do not go on.]")
 
 
 def stop_for_change(thread: ThreadState, change: InboxItem, what_happened: str) -> None:

@@ -11,6 +11,7 @@ from sayso.agent.approval.lookups import FactFinder
 from sayso.agent.approval.totals import count_past_calls
 from sayso.agent.definition.definition import Definition
 from sayso.agent.loop import Loop
+from sayso.agent.polling import Poller
 from sayso.agent.services import Services
 from sayso.domain.directory import Directory
 from sayso.facade.conversations import FrontDoor
@@ -31,6 +32,7 @@ log = structlog.get_logger()
 
 # Reading input and delivering notices are quick, and never wait for a run's place.
 _LIGHT_WORK_AT_ONCE = 256
+_POLLS_AT_ONCE = 32
 
 
 class Agent:
@@ -49,7 +51,7 @@ class Agent:
         """To be called when events flow again, after a time in which some may have been lost."""
         intake = Intake(services)
         loop = self._loop = Loop(services)
-        scheduler = Scheduler(definition, directory)
+        scheduler, poller = Scheduler(definition, directory), Poller(services)
 
         def couriers(kind: LaneKind) -> LaneHandler[list[Delivery]]:
             return LaneHandler(
@@ -62,6 +64,7 @@ class Agent:
             LaneKind.INTAKE: LaneHandler(intake.first_step, intake.run, _LIGHT_WORK_AT_ONCE),
             LaneKind.LOOP: LaneHandler(loop.next_step, loop.run, settings.limits.concurrent_runs),
             LaneKind.SCHEDULE: LaneHandler(creators_of, scheduler.run, _LIGHT_WORK_AT_ONCE),
+            LaneKind.JOBS: LaneHandler(poller.next_due, poller.run, _POLLS_AT_ONCE),
             LaneKind.POSTS: couriers(LaneKind.POSTS),
             LaneKind.EXTRAS: couriers(LaneKind.EXTRAS),
         }

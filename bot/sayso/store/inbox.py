@@ -35,7 +35,7 @@ class Inbox:
             )
         )
 
-    def note(self, key: str, line: str) -> bool:
+    def note(self, key: str, line: str, state: InboxState = InboxState.OVERHEARD) -> bool:
         """Leave a line for the model's next turn. False if one was left under that key before."""
         if self.has_key(key):
             return False
@@ -44,7 +44,7 @@ class Inbox:
             key=key,
             user=None,
             payload=NOTE,
-            state=InboxState.OVERHEARD,
+            state=state,
             line=line,
             sent_at=self._tx.now,
         )

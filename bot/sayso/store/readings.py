@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, or_
 from sqlmodel import col, select
 
-from sayso.domain.transitions import RAN, WaitKind, WaitState
+from sayso.domain.transitions import RAN, CallState, WaitKind, WaitState
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import Call, InboxItem, InboxState, Revision, Run, Schedule, Usage, Wait
 
@@ -26,11 +26,17 @@ def inputs(tx: Transaction, thread_id: str, until: datetime) -> Sequence[InboxIt
     return tx.exec(read.order_by(col(InboxItem.sent_at), col(InboxItem.id)))
 
 
-def results(tx: Transaction, call: Call, until: datetime) -> Sequence[tuple[str, str | None, str]]:
-    """The tool, risk and result of each call that ran, and was proposed before this one."""
+def results(
+    tx: Transaction, call: Call, until: datetime
+) -> Sequence[tuple[str, str | None, str, bool]]:
+    """Of each call that ran, and was proposed before this one: its tool, risk and result, and
+    whether it was called back."""
     in_time = _or_undated(Call.proposed_at, col(Call.proposed_at) < until)
-    ran = select(Call.tool, Call.risk, Call.result).filter_by(thread_id=call.thread_id)
-    ran = ran.where(in_time, col(Call.state).in_(sorted(RAN)), Call.id != call.id)
+    ran = select(Call.tool, Call.risk, Call.result, col(Call.callback).is_not(None))
+    ran = ran.filter_by(thread_id=call.thread_id)
+    ran = ran.where(
+        in_time, col(Call.state).in_(sorted(RAN | {CallState.UNDER_WAY})), Call.id != call.id
+    )
     return tx.exec(ran.order_by(col(Call.proposed_at), col(Call.position)))
 
 

@@ -113,6 +113,10 @@ class ThreadState:
         assert self.live_run is not None
         return self.live_run
 
+    def run_of(self, call: Call) -> Run:
+        """The live run, or else its own: a job can end when there is none."""
+        return self.live_run or self.get(Run, call.run_id)
+
     def latest_run(self) -> Run | None:
         return next(iter(self.tx.fetch(queries.LATEST_RUN, thread_id=self.id)), None)
 
@@ -208,7 +212,7 @@ class ThreadState:
             channel=self.channel,
             tool=call.tool if call else None,
             thread_id=self.id,
-            run_id=self.live_run.id if self.live_run else None,
+            run_id=self.live_run.id if self.live_run else call.run_id if call else None,
             call_id=call.id if call else None,
             kind=kind,
             actor=actor,

@@ -113,6 +113,10 @@ def _spending(tx: Transaction, scope: UsageScope, by: By) -> Any:
     )
 
 
+_FOR_PEOPLE = (WaitKind.QUESTION, WaitKind.APPROVAL, WaitKind.CHECKPOINT)
+"""The waits in which a run is held up by a person."""
+
+
 def _waiting(tx: Transaction, scope: UsageScope, by: By) -> Any:
     opened, closed, kind = col(Wait.opened_at), col(Wait.closed_at), col(Wait.kind)
     seconds: Any = (func.julianday(closed) - func.julianday(opened)) * 86_400
@@ -129,7 +133,7 @@ def _waiting(tx: Transaction, scope: UsageScope, by: By) -> Any:
         .select_from(Wait)
         .join(Run, col(Run.id) == Wait.run_id)
         .join(Thread, col(Thread.id) == Wait.thread_id)
-        .where(closed.is_not(None), kind != WaitKind.CONTINUE)  # That offer holds nothing up.
+        .where(closed.is_not(None), kind.in_(_FOR_PEOPLE))
     )
 
 

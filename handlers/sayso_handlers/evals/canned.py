@@ -25,6 +25,7 @@ class Pantry:
                 run=tool.run if tool.is_skill and name not in canned else partial(self._run, name),
                 describe=None,
                 preview=None,
+                undo=None,
             )
             for name, tool in tools.items()
         }

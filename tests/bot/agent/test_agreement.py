@@ -175,8 +175,10 @@ class Server:
         thread, to = self._open(errand), errand.arguments["to"]
         if errand.reads:
             self._propose(thread, "read", {})
-            (job,) = (await self._advance(thread)).jobs
-            self._finish(thread, job, CallState.SUCCEEDED, to if errand.origin == "result" else "")
+            (launch,) = (await self._advance(thread)).launches
+            self._finish(
+                thread, launch, CallState.SUCCEEDED, to if errand.origin == "result" else ""
+            )
         forecast = await self._forecast(errand)
         call_id = self._propose(thread, errand.tool, errand.arguments)
         step = await self._advance(thread)
@@ -187,7 +189,7 @@ class Server:
             self.step(thread, lambda it: self._decide(it, it.get(Call, call_id), errand))
             step = await self._advance(thread)
             assert bool(step) == errand.is_approved
-        ending = [(thread, step.jobs[0], errand.ending)] if step else []
+        ending = [(thread, step.launches[0], errand.ending)] if step else []
         self.finish()
         self._running = ending
         if not errand.is_slow:
@@ -259,8 +261,10 @@ class Server:
         else:
             settle(thread, call, CallState.DENIED, "No.")
 
-    def _finish(self, thread, job, state, text=""):
-        self.step(thread, lambda it: Batch(it, self.definition).record(job, Outcome(state, text)))
+    def _finish(self, thread, launch, state, text=""):
+        self.step(
+            thread, lambda it: Batch(it, self.definition).record(launch, Outcome(state, text))
+        )
 
 
 def defined(folder, config):

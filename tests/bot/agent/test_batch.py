@@ -87,11 +87,11 @@ class Bench:
 
     def started(self):
         step = self.advance()
-        return [job.call_id for job in step.jobs] if step else []
+        return [launch.call_id for launch in step.launches] if step else []
 
     def run(self, result):
-        (job,) = self.advance().jobs
-        self.batch.record(job, result)
+        (launch,) = self.advance().launches
+        self.batch.record(launch, result)
 
     def approve(self, call):
         card = self.thread.card_of(call)
@@ -115,9 +115,9 @@ def test_reads_run_side_by_side_and_writes_alone_in_order(bench):
     calls = [bench.propose(name) for name in ("look", "look", "note", "note", "look")]
     order = []
     while isinstance(step := bench.advance(), Execute):
-        order.append([job.call_id for job in step.jobs])
-        for job in step.jobs:
-            bench.batch.record(job, Outcome(CallState.SUCCEEDED, "ok"))
+        order.append([launch.call_id for launch in step.launches])
+        for launch in step.launches:
+            bench.batch.record(launch, Outcome(CallState.SUCCEEDED, "ok"))
     first, second, *rest = (call.id for call in calls)
     assert order == [[first, second], *([each] for each in rest)]
 

@@ -14,7 +14,7 @@ Function = Callable[..., Any]
 
 
 class Afterwards:
-    """Each part names the parameters that it wants. Raises ValueError for one that it can't have."""
+    """Each part names the parameters that it wants. Raises ValueError for any other name."""
 
     def __init__(self, function: Function) -> None:
         self._function = function

@@ -37,9 +37,10 @@ def passages_behind(tx: Transaction, definition: Definition, call: Call) -> list
                 Trust.VOUCHES if readings.is_endorsed(tx, firing.schedule_id) else Trust.UNTRUSTED
             )
             passages.append(Passage(item.words, trust, "schedule"))
-    for name, risk, text in readings.results(tx, call, until):
+    for name, risk, text, was_called_back in readings.results(tx, call, until):
         if risk or name in READERS:  # A reader shows only what has been counted already.
             is_trusted = not risk or ((tool := definition.tools.get(name)) and tool.trusted)
+            is_trusted = is_trusted and not was_called_back  # Whoever has the address can write it.
             passages.append(
                 Passage(text, Trust.TRUSTED if is_trusted else Trust.UNTRUSTED, "tool", name)
             )

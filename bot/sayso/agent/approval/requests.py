@@ -10,7 +10,7 @@ from sayso.agent.approval.call_terms import follows_error, signatures, unknown_a
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.approval.reasons import origins_of, totals_in_words, why_it_asks
 from sayso.agent.definition.definition import Definition
-from sayso.agent.execution.executor import Job, Outcome
+from sayso.agent.execution.executor import Launch, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
 from sayso.agent.run.edits import before_edit, last_editor, undone_edit
 from sayso.agent.run.settle import settle
@@ -20,7 +20,7 @@ from sayso.authority.terms import Terms
 from sayso.domain.descriptions import always_text, labels_of, title_of
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
-from sayso.domain.transitions import CallState, WaitKind, WaitState
+from sayso.domain.transitions import UNSETTLED, CallState, WaitKind, WaitState
 from sayso.settings import ChannelSettings
 from sayso.store.tables import Call, InboxState, LaneKind, Response, Revision, Wait, new_id
 from sayso.store.thread import ThreadState
@@ -40,7 +40,7 @@ class Description:
 class CardDraft:
     """A card, with all that had to be found out for it."""
 
-    job: Job
+    launch: Launch
     terms: Terms
     description: Description
     preview: Preview | Outcome
@@ -53,7 +53,7 @@ def raise_cards(thread: ThreadState, definition: Definition, drafts: Sequence[Ca
         return  # The next pass takes it in, and comes back here if the calls still stand.
     raised: list[Wait] = []
     for draft in drafts:
-        call, shown = thread.get(Call, draft.job.call_id), draft.preview
+        call, shown = thread.get(Call, draft.launch.call_id), draft.preview
         if call.state is not CallState.PENDING:
             continue
         if not thread.card_of(call):
@@ -130,7 +130,7 @@ def _readdress(
 
 def follows_failure(thread: ThreadState, call: Call) -> bool:
     """Whether a write that no person has had a hand in comes after one that did not succeed."""
-    ongoing = (CallState.PENDING, CallState.HELD, CallState.RUNNING, CallState.SUCCEEDED)
+    ongoing = UNSETTLED | {CallState.SUCCEEDED}
     return (
         call.is_write
         and call.revision == 1
@@ -157,7 +157,7 @@ def _raise(
     assert card.due_at is not None
     asks = asks_behind(thread, call)
     quoted = worth_quoting(asks)
-    tool, before = draft.job.tool, before_edit(thread, call)
+    tool, before = draft.launch.tool, before_edit(thread, call)
     defaults = tool.defaults(revision.arguments)
     is_after_error = follows_error(thread, call, revision.arguments)
     origins, origins_left_out = origins_of(thread, definition, call)

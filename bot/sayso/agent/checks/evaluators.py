@@ -82,8 +82,12 @@ def denied_before(plan: Plan) -> Iterator[Verdict]:
 
 
 def circles(plan: Plan) -> Iterator[Verdict]:
-    """Every action of the plan has lately given one and the same result, time after time."""
-    ran = [call for call in plan.since_input if call.state is CallState.SUCCEEDED]
+    """Every action of the plan has lately given one and the same result, time after time.
+
+    To look again after a `wait` is no circle.
+    """
+    since = [call for call in plan.since_input if call.turn > plan.thread.run.slept_turn]
+    ran = [call for call in since if call.state is CallState.SUCCEEDED]
 
     def is_stale(call: Call) -> bool:
         repeats = [n for n, each in enumerate(ran) if each.digest == call.digest][-_SAME_RESULTS:]

@@ -11,6 +11,7 @@ from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.rules import rules_for
 from sayso.authority.terms import Terms, terms_for
+from sayso.domain import callbacks
 from sayso.domain.arguments import texts_in
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
@@ -31,6 +32,8 @@ class Definition:
     """Why each MCP server that is out of order is so, by its name."""
     flaws: Sequence[str] = ()
     """What is wrong with the lists of MCP servers that work, such as a tool that is left out."""
+    listening_at: str = ""
+    """This process's own address, once it has one."""
     _prefixes: dict[tuple[str, bool], tuple[Changes | None, Prefix]] = field(default_factory=dict)
 
     def update(self, tools: Mapping[str, Tool], troubles: Mapping[str, str]) -> None:
@@ -48,6 +51,9 @@ class Definition:
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor(self.settings.secret_values)
+
+    def callback_url(self, token: str) -> str:
+        return f"{self.settings.public_url or self.listening_at}{callbacks.PATH}/{token}"
 
     def conduct(self, channel: str) -> Conduct:
         return self.settings.channel(channel).conduct

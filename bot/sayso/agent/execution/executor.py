@@ -4,6 +4,7 @@ import asyncio
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -17,10 +18,13 @@ from sayso.store.lanes.leases import LeaseLost
 from sayso_tools.contract import (
     PAUSES,
     Arguments,
+    LostJob,
+    NeedsRows,
     NeedsStep,
     NoResult,
     Output,
     Pause,
+    Pending,
     Preview,
     ReportedError,
     StaleApproval,
@@ -39,6 +43,10 @@ _LONGEST_ERROR = 24_000
 _TRACEBACK = 8_000
 _LONGEST_LINE = 2_000
 _MOST_TIMEOUTS = 20  # How many times its timeout a call may take while it reports progress.
+_MEANT = (
+    *(ToolError, ReportedError, LostJob, LeaseLost, StoreError),
+    *(NeedsStep, NeedsRows, Pending, *PAUSES),
+)
 _REPORTED = "The server reported an error."
 _MAY_HAVE_ACTED = (
     " Unless its words rule that out, the call may still have had an effect, so check before you "
@@ -47,7 +55,7 @@ _MAY_HAVE_ACTED = (
 
 
 @dataclass(frozen=True)
-class Job:
+class Launch:
     """All that running or previewing one call takes."""
 
     call_id: str
@@ -125,34 +133,42 @@ class Executor:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
 
-    async def describe(self, job: Job, clock: CallClock) -> str | Outcome:
+    async def describe(self, launch: Launch, clock: CallClock) -> str | Outcome:
         """Empty if the tool does not describe itself, and an Outcome if the call cannot work."""
-        line = await self._ask(job, job.tool.describe, clock) or ""
+        line = await self._ask(launch, launch.tool.describe, clock) or ""
         return line if isinstance(line, Outcome) else self._redactor.text(line)[:_LONGEST_LINE]
 
-    async def preview(self, job: Job, clock: CallClock) -> Preview | Outcome:
-        shown = await self._ask(job, job.tool.preview, clock) or Preview()
+    async def preview(self, launch: Launch, clock: CallClock) -> Preview | Outcome:
+        shown = await self._ask(launch, launch.tool.preview, clock) or Preview()
         if isinstance(shown, Outcome):
             return shown
         return replace(shown, diff=self._redactor.text(shown.diff))
 
     async def _ask(
         self,
-        job: Job,
+        launch: Launch,
         part: Callable[[Arguments, ToolContext], Awaitable[T]] | None,
         clock: CallClock,
     ) -> T | Outcome | None:
         try:
-            return await _guarded(job, part(job.arguments, job.context), clock) if part else None
-        except (ToolError, NoResult, *PAUSES) as error:
+            return (
+                await _guarded(launch, part(launch.arguments, launch.context), clock)
+                if part
+                else None
+            )
+        except (ToolError, NoResult, Pending, *PAUSES) as error:
             return self._outcome(CallState.FAILED, str(error))
 
-    async def run(self, job: Job, clock: CallClock, saver: ResultSaver) -> Outcome | Pause:
-        """Raises NeedsStep if the job is a skill that has come to an inner call."""
-        is_read = job.tool.risk == "read"
+    async def run(
+        self, launch: Launch, clock: CallClock, saver: ResultSaver
+    ) -> Outcome | Pause | Pending:
+        """Raises NeedsStep if the launch is a skill that has come to an inner call."""
+        is_read = launch.tool.risk == "read"
         try:
-            result = await _guarded(job, job.tool.run(job.arguments, job.context), clock)
-        except PAUSES as pause:
+            result = await _guarded(
+                launch, launch.tool.run(launch.arguments, launch.context), clock
+            )
+        except (Pending, *PAUSES) as pause:
             return pause
         except StaleApproval as error:
             return self._outcome(CallState.REFUSED, str(error))
@@ -162,15 +178,46 @@ class Executor:
             caveat = "" if is_read else _MAY_HAVE_ACTED
             outcome = self._outcome(CallState.FAILED, f"{_REPORTED}{caveat}\n{error}")
             return replace(outcome, may_have_acted=not is_read)
-        except NoResult as error:
+        except (NoResult, LostJob) as error:
             outcome = self._outcome(CallState.FAILED if is_read else CallState.UNKNOWN, str(error))
             trace = _traceback(error.__cause__) if error.__cause__ else ""
             return replace(outcome, traceback=self._redactor.text(trace)[-_TRACEBACK:])
+        return await self.succeeded(launch, result, saver)
+
+    async def poll(
+        self, launch: Launch, state: object, clock: CallClock, saver: ResultSaver
+    ) -> Outcome | None:
+        """None if the job has not ended, or there is no telling just now."""
+        is_write = launch.tool.risk != "read"
+        if launch.tool.poll is None:
+            return None
+        try:
+            asking = launch.tool.poll(launch.arguments, deepcopy(state), launch.context)
+            result = await _guarded(launch, asking, clock)
+        except (ToolError, ReportedError) as error:
+            return self.failed_job(str(error), is_write=is_write)
+        except LostJob as error:
+            return self._outcome(CallState.UNKNOWN if is_write else CallState.FAILED, str(error))
+        except (NoResult, Pending, *PAUSES) as error:
+            log.warning("a poll gave no answer", tool=launch.tool.name, error=str(error))
+            return None
+        return None if result is None else await self.succeeded(launch, result, saver)
+
+    def failed_job(self, said: str, *, is_write: bool) -> Outcome:
+        """It may have got halfway."""
+        caveat = _MAY_HAVE_ACTED if is_write else ""
+        outcome = self._outcome(CallState.FAILED, f"The job failed.{caveat}\n{said}")
+        return replace(outcome, may_have_acted=is_write)
+
+    async def succeeded(
+        self, launch: Launch | None, result: str | Output, saver: ResultSaver
+    ) -> Outcome:
+        """A job can outlast its tool, and then there is no launch."""
         output = Output(result) if isinstance(result, str) else result
         try:
-            saved = await saver.result(output, whole=job.is_step)
+            saved = await saver.result(output, whole=bool(launch and launch.is_step))
         except ToolError as error:
-            if is_read:
+            if launch and launch.tool.risk == "read":
                 return self._outcome(CallState.FAILED, f"{error} Ask for less.")
             return self._outcome(CallState.SUCCEEDED, f"It ran, but its result is lost. {error}")
         return Outcome(CallState.SUCCEEDED, saved.text, saved=saved)
@@ -183,7 +230,7 @@ class Executor:
         return Outcome(state, text)
 
 
-async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
+async def _guarded(launch: Launch, work: Awaitable[T], clock: CallClock) -> T:
     # A task of its own, so that a tool which ignores or raises a cancellation affects only itself.
     task = asyncio.ensure_future(work)
     try:
@@ -196,10 +243,10 @@ async def _guarded(job: Job, work: Awaitable[T], clock: CallClock) -> T:
         return task.result()
     except NoResult as error:
         raise error from None  # It says what went wrong, and its traceback would not.
-    except (ToolError, ReportedError, NeedsStep, LeaseLost, StoreError, *PAUSES):
+    except _MEANT:
         raise
     except (Exception, asyncio.CancelledError) as error:
-        log.exception("tool raised", tool=job.tool.name, call=job.call_id)
+        log.exception("tool raised", tool=launch.tool.name, call=launch.call_id)
         said = calling.message_of(error)
         raise NoResult(f"It raised {type(error).__name__}.\n{said}".strip()) from error
 

@@ -4,7 +4,10 @@ lifecycle           starts, pauses and finishes a run
 proposals, skills   makes calls of what the model, a policy or a skill proposes
 asks, edits         who asked for a call, and what people have changed in it
 perform             carries out the loop's own tools
-settle              gives a call its outcome
+launches            what a call's tool is given
+outcomes, settle    takes in what came of it, and gives the call its outcome
+jobs                calls whose work goes on elsewhere
+receipts            what really ran
 waits, questions    opens and closes waits, and says what a call is waiting for
 spending            usage and budgets
 alerts, trace       news outside any run, and `!debug on`

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sayso.agent.run.alerts import alert_admins
-from sayso.agent.run.settle import lost_result, settle
+from sayso.agent.run.jobs import give_up_on, is_awaited, open_jobs, set_aside
+from sayso.agent.run.receipts import receipt
+from sayso.agent.run.settle import ENDS_WITH_ITS_RUN, lost_result, settle
 from sayso.agent.run.trace import show_trace
 from sayso.agent.run.waits import WORDING, close_wait, open_wait
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_dm, is_group
 from sayso.domain.inputs import Message
-from sayso.domain.notices import Alert, HandOver, MovedOn, Progress, ReceiptItem, Status, Summary
+from sayso.domain.notices import Alert, HandOver, MovedOn, Progress, Status, Summary
 from sayso.domain.transitions import (
-    UNSETTLED,
     CallState,
     RunStatus,
     StopReason,
@@ -22,7 +23,8 @@ from sayso.domain.transitions import (
     move,
 )
 from sayso.settings import ChannelSettings
-from sayso.store.tables import Call, Event, InboxItem, InboxState, LaneKind, Origin, Run, Wait
+from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Origin, Run, Wait
+from sayso.store.tables.rows import assign, values_of
 from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
@@ -36,6 +38,7 @@ _MAY_CONTINUE = (
     StopReason.LOW_CONFIDENCE,
     StopReason.BUDGET,
 )
+_CARRIED_OVER = {"requesters", "asks", "plan", "steps_done", "accepted", "gaps", "critique"}
 _LAST_TRANSITION = {StopReason.DONE: Transition.ACCEPT, StopReason.ESCALATED: Transition.ESCALATE}
 
 
@@ -64,10 +67,21 @@ def start(
     _show_status(thread, run.status)
 
 
+def carry_on(
+    thread: ThreadState, ended: Run, asked_at: datetime, thread_ts: str | None = None
+) -> None:
+    """The starter stays, so that going on is no way to become the approver."""
+    start(
+        thread, ended.starter, ended.request, thread_ts or ended.thread_ts, asked_at, ended.origin
+    )
+    assign(thread.run, **values_of(ended, *_CARRIED_OVER))
+    take_input(thread)
+
+
 def take_input(thread: ThreadState, *, requester: str | None = None) -> None:
     """A person has spoken or clicked, so the run's allowances start again."""
     run = thread.run
-    run.turns_since_input = run.idle_turns = run.rejections = 0
+    run.turns_since_input = run.idle_turns = run.rejections = run.sleeps = 0
     if requester:
         run.heard_turn = run.turns
     thread.row.active_at = thread.now
@@ -171,7 +185,7 @@ def finish(
     run = thread.run
     why = "The run was stopped." if reason is StopReason.STOPPED else "The run ended."
     for_people = "I was stopped." if reason is StopReason.STOPPED else "I finished without it."
-    while unsettled := thread.calls(UNSETTLED):  # Settling one can settle others.
+    while unsettled := thread.calls(ENDS_WITH_ITS_RUN):  # Settling one can settle others.
         call = unsettled[0]
         started = call.state is CallState.RUNNING
         settle(
@@ -181,6 +195,11 @@ def finish(
             why,
             reason=for_people,
         )
+    for job in open_jobs(thread):
+        if is_awaited(call := thread.get(Call, job.call_id)):
+            set_aside(thread, call)
+        if reason is StopReason.STOPPED:
+            give_up_on(thread, job)
     offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
     done = reason is StopReason.DONE
     thread.log_event(EventKind.TRANSITION, name=_LAST_TRANSITION.get(reason, Transition.STOP))
@@ -193,7 +212,7 @@ def finish(
         detail=detail,
         stopped_by=by,
         starter=run.starter,
-        receipt=_receipt(thread),
+        receipt=receipt(thread),
         handed_to=[*handed_to],
         state=working_state(run),
         wait_id=offer.id if offer else None,
@@ -232,28 +251,6 @@ def note_stop(thread: ThreadState, stop: InboxItem, whose: str) -> None:
 def is_stopped(thread: ThreadState, item: InboxItem) -> bool:
     stops = (thread.row.stops.get(whose or "", 0) for whose in (ANYONE, item.user))
     return item.sent_at.timestamp() < max(stops)
-
-
-def _receipt(thread: ThreadState) -> list[ReceiptItem]:
-    def is_unknown(event: Event) -> bool:
-        return bool(event.data["outcome"] == CallState.UNKNOWN)
-
-    return [
-        ReceiptItem(
-            tool=event.data["tool"],
-            line=event.data["line"],
-            is_read=event.data["risk"] == "read",
-            outcome=event.data["outcome"],
-            decided_by=event.data["decided_by"],
-            by_grant=event.data["by_grant"],
-            edited_by=event.data["edited_by"],
-            asked_by=event.data.get("asked_by", []),
-            reason=event.data.get("reason", ""),
-            may_have_acted=event.data.get("may_have_acted", False),
-            happened=thread.get(Call, event.call_id).happened if is_unknown(event) else None,
-        )
-        for event in thread.events(EventKind.CALL_SETTLED)
-    ]
 
 
 def _set_status(thread: ThreadState, status: RunStatus) -> None:

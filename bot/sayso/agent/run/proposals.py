@@ -10,12 +10,13 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.agent.run.asks import has_changed_asks
 from sayso.agent.run.edits import carry_over_edits, revisions_of
+from sayso.agent.run.jobs import await_again
 from sayso.agent.run.settle import DOES_NOT_FIT, settle
 from sayso.domain.arguments import canonical
 from sayso.domain.descriptions import clip, plain_line, title_of
 from sayso.domain.messages import ContentBlock, Reply
 from sayso.domain.notices import Nudge
-from sayso.domain.transitions import CallState, Phase, move
+from sayso.domain.transitions import CallState, Phase, WaitKind, move
 from sayso.store.tables import Call, Revision
 from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
@@ -116,30 +117,35 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
     """The model's calls, which the evaluators have yet to see."""
     run = thread.run
     run.phase, run.opinion = move(run.phase, Phase.CHECKING), None
-    held = [call for call in thread.calls([CallState.HELD]) if call.parent_id is None]
+    # To propose a job again is to wait for it again, so no job is ever started twice.
+    standing = [c for c in thread.calls([CallState.HELD, CallState.UNDER_WAY]) if not c.parent_id]
     repeated = []
     for position, proposal in enumerate(proposals):
-        same = next((call for call in held if _is_same(thread, call, proposal)), None)
+        same = next((call for call in standing if _is_same(thread, call, proposal)), None)
         if same is None:
             _add_call(thread, proposal, position)
             continue
-        held.remove(same)
+        standing.remove(same)
         repeated += [same, *thread.steps(same)]
         same.tool_use_id, same.turn, same.proposed_at = proposal.tool_use_id, run.turns, thread.now
         for call in (same, *thread.steps(same)):
             if call.state is CallState.HELD:
                 call.state = move(call.state, CallState.PENDING)
                 call.position, call.reported = position, False
+            elif call.state is CallState.UNDER_WAY:
+                await_again(thread, call, position)
     _point_to_cards(thread, repeated)
     if any(proposal.risk for proposal in proposals):
-        for call in held:
-            settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
+        for call in standing:
+            if call.state is CallState.HELD:
+                settle(thread, call, CallState.WITHDRAWN, "The plan changed after a new message.")
 
 
 def _point_to_cards(thread: ThreadState, repeated: Sequence[Call]) -> None:
     """The model has answered a message by asking for the same again, which shows nothing new."""
     standing = [call for call in repeated if not has_changed_asks(thread, call)]
     cards = [wait for call in standing for wait in thread.open_waits(call)]
+    cards = [card for card in cards if card.kind is WaitKind.APPROVAL]
     for card in cards:
         thread.outbox.refresh(card.id)
     if cards:
@@ -198,9 +204,11 @@ def propose_again(thread: ThreadState) -> None:
 def _is_same(thread: ThreadState, call: Call, proposal: Proposal) -> bool:
     """To repeat a call as it was before an edit is not to undo that edit."""
     versions = [canonical(revision.arguments) for revision in revisions_of(thread, call)]
+    is_as_defined = thread.revision(call).fingerprint == proposal.fingerprint
     return (
         not proposal.problem
-        and (call.tool, thread.revision(call).fingerprint) == (proposal.tool, proposal.fingerprint)
+        and call.tool == proposal.tool
+        and (is_as_defined or call.state is CallState.UNDER_WAY)
         and canonical(proposal.arguments) in versions
     )
 

@@ -14,6 +14,8 @@ from sayso.store import ledger
 from sayso.store.tables import Call, Run, Wait
 from sayso.store.thread import ThreadState
 
+ENDS_WITH_ITS_RUN = UNSETTLED - {CallState.UNDER_WAY}
+
 _LONGEST_REASON = 300
 DOES_NOT_FIT = "I got the tool or one of its values wrong."
 
@@ -24,6 +26,7 @@ _FOR_THE_MODEL = {
         "Outcome unknown: {} It may or may not have taken effect. People have been told, so do not "
         "repeat the warning. Check what happened before you try it again."
     ),
+    CallState.PARTIAL: "Stopped partway: {}",
     CallState.REFUSED: "Refused, not run: {}",
     CallState.SKIPPED: "Not run: {}",
     CallState.DENIED: "Denied, not run: {} Do not try it again unless someone asks you to.",
@@ -47,7 +50,8 @@ def settle(
     `reason` says that to people, if `text` is fit only for the model. `may_have_acted` is for a
     write that failed with no promise that it changed nothing.
     """
-    earlier_tries = call.tries - 1 if call.state is CallState.RUNNING else call.tries
+    is_job = call.state is CallState.UNDER_WAY
+    earlier_tries = call.tries - (is_job or call.state is CallState.RUNNING)
     if (
         call.is_write
         and earlier_tries > 0
@@ -74,7 +78,7 @@ def settle(
     is_ruled = call.grounds and outcome is not CallState.REFUSED
     rule = Grounds.model_validate(call.grounds).rule_in_words if is_ruled else ""
     for step in thread.steps(call):
-        if step.state in UNSETTLED:
+        if step.state in ENDS_WITH_ITS_RUN:
             ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
             settle(thread, step, ending, "Its skill has ended.")
     if call.parent_id is None:  # A step's result is for its skill's code.
@@ -88,7 +92,7 @@ def settle(
             by_grant=call.granted_by is not None,
             edited_by=last_editor(thread, call),
             asked_by=askers(thread, call),
-            acts_for=thread.run.starter,
+            acts_for=thread.get(Run, call.run_id).starter,
             tool=call.tool,
             line=call.line,
             risk="skill" if call.is_skill else call.risk,
@@ -96,14 +100,17 @@ def settle(
             reason=reason if outcome is CallState.REFUSED else rule,
             grounds=call.grounds,
             may_have_acted=may_have_acted,
+            is_job=is_job,
         )
     elif call.attempts:
         thread.log_event(EventKind.RESULT_READ, call=call, outcome=outcome)
     if outcome is CallState.UNKNOWN:
         doubt = UnknownOutcome(line=call.line, why=reason, call_id=call.id)
-        thread.outbox.send(doubt, thread.run.thread_ts, _doubt_key(call))
+        thread.outbox.send(doubt, thread.run_of(call).thread_ts, _doubt_key(call))
     if outcome is CallState.UNKNOWN or may_have_acted:
         _withdraw_unwarned_cards(thread, call)
+    if outcome is CallState.UNKNOWN and call.callback is not None:  # It came before the crash.
+        late_callback(thread, call)
 
 
 def account_of_steps(thread: ThreadState, skill: Call) -> str:
@@ -123,17 +130,25 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
 
 def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
     """A write's result has come after its lease was lost. The call's state stays as it is."""
-    if not call.is_write or outcome not in (CallState.SUCCEEDED, CallState.FAILED):
-        return
-    if call.state not in (CallState.RUNNING, CallState.UNKNOWN):
-        return
+    is_in_doubt = call.is_write and call.state in (CallState.RUNNING, CallState.UNKNOWN)
+    if is_in_doubt and outcome in (CallState.SUCCEEDED, CallState.FAILED):
+        _report_late(thread, call, outcome, text)
+
+
+def late_callback(thread: ThreadState, call: Call) -> None:
+    """It came after its call had been given up on."""
+    outcome = CallState.FAILED if call.is_callback_failure else CallState.SUCCEEDED
+    _report_late(thread, call, outcome, call.callback or "")
+
+
+def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
     if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
         thread.log_event(EventKind.LATE_RESULT, call=call, line=call.line, outcome=outcome)
         call.happened = outcome is CallState.SUCCEEDED
         ledger.recount(thread.tx, call)
         thread.outbox.amend(_doubt_key(call), happened=call.happened, checked_by=None)
-        late = LateResult(line=call.line, succeeded=call.happened)
+        late = LateResult(line=call.line, succeeded=call.happened, is_job=call.callback is not None)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
 
 

@@ -28,6 +28,11 @@ class Wording(NamedTuple):
 WORDING = {
     WaitKind.QUESTION: Wording("an answer", "Nobody replied", Transition.ASK),
     WaitKind.APPROVAL: Wording("approval", "Nobody replied", Transition.CONFIRM),
+    WaitKind.CHECKPOINT: Wording(
+        "a decision on the remaining rows", "Nobody replied", Transition.ASK
+    ),
+    WaitKind.JOB: Wording("a job to end", "The job did not report back", Transition.WAIT),
+    WaitKind.TIMER: Wording("some time to pass", "The time is up", Transition.WAIT),
 }
 
 

@@ -78,7 +78,7 @@ def _result(call: Call) -> ContentBlock:
         text = f"{_DATA}\n{text}"
     result: ContentBlock = {"type": "tool_result", "tool_use_id": call.tool_use_id}
     result["content"] = [text_block(text), *call.media] if call.media else text
-    if call.state not in (CallState.SUCCEEDED, CallState.HELD):
+    if call.state not in (CallState.SUCCEEDED, CallState.HELD, CallState.UNDER_WAY):
         result["is_error"] = True
     return result
 

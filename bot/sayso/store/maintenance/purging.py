@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Text, cast, delete, exists, func, or_, upd
 from sqlmodel import col, select
 
 from sayso.domain.events import EventKind
-from sayso.domain.transitions import WaitState
+from sayso.domain.transitions import CallState, WaitState
 from sayso.store import audit
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import (
@@ -51,7 +51,7 @@ _EMPTY_INPUT: dict[str, Any] = {
 _EMPTY_CALL: dict[str, Any] = {
     **dict.fromkeys(("digest", "problem", "doubt", "reason", "result"), ""),
     "line": _PURGED,
-    "step_key": None,
+    **dict.fromkeys(("step_key", "callback_token", "callback"), None),
     "answers": [],
     "media": [],
     "reported": True,
@@ -67,6 +67,7 @@ _IS_POSTED = col(OutboxItem.key) != _PURGED
 _HAS_WORDS = _has(InboxItem, _IS_WORDED) | _has(OutboxItem, _IS_POSTED)
 _OBSTACLES = {
     "it has an unfinished run": _has(Run, col(Run.ended_at).is_(None)),
+    "it has a job under way": _has(Call, Call.state == CallState.UNDER_WAY),
     "it has undelivered posts": _has(OutboxItem, col(OutboxItem.lane).is_not(None)),
     "it has unread input": _has(InboxItem, InboxItem.state == InboxState.UNREAD),
 }

@@ -2,12 +2,14 @@
 
 threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
+bulks, undos            the rows of `for_each`, and calls that can be taken back
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
 lasting, files          schedules, facts, allowances, totals, rate limits and stored results
 processes               the replicas, and the reloads that are asked of them
 rows, frozen, columns   what every table is built from
 """
 
+from sayso.store.tables.bulks import Bulk, BulkRow
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
 from sayso.store.tables.lasting import Allowance, Fact, LedgerEntry, RateLimit, Schedule
@@ -35,11 +37,14 @@ from sayso.store.tables.threads import (
     Thread,
     TranscriptMessage,
 )
+from sayso.store.tables.undos import Undo
 
 __all__ = [
     "EVERYWHERE",
     "Allowance",
     "Attempt",
+    "Bulk",
+    "BulkRow",
     "Call",
     "ChannelChange",
     "ChannelMove",
@@ -69,6 +74,7 @@ __all__ = [
     "Stray",
     "Thread",
     "TranscriptMessage",
+    "Undo",
     "Usage",
     "Wait",
     "new_id",

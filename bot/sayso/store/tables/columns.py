@@ -1,10 +1,11 @@
 """Kinds of column that several tables have."""
 
+import math
 import secrets
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Enum, Integer
+from sqlalchemy import JSON, BigInteger, Enum, Integer, TypeDecorator
 from sqlmodel import Field
 
 
@@ -25,6 +26,22 @@ def serial_key() -> Any:
 def json_column(**options: Any) -> Any:
     # Not JSONB: it reorders keys and rewrites numbers, and the model's blocks must not change.
     return Field(sa_type=JSON, **options)
+
+
+class _Seconds(TypeDecorator[float]):
+    """Whole milliseconds. The driver's floats cannot be read without a cursor's description."""
+
+    impl, cache_ok = BigInteger, True
+
+    def process_bind_param(self, value: float | None, _: object) -> int | None:
+        return None if value is None else math.ceil(value * 1000)
+
+    def process_result_value(self, value: int | None, _: object) -> float | None:
+        return None if value is None else value / 1000
+
+
+def duration_column() -> Any:
+    return Field(default=None, sa_type=_Seconds)
 
 
 def name_column(names: type[StrEnum], **options: Any) -> Any:

@@ -16,7 +16,13 @@ from sayso.domain.transitions import (
     WaitKind,
     WaitState,
 )
-from sayso.store.tables.columns import json_column, name_column, random_key, serial_key
+from sayso.store.tables.columns import (
+    duration_column,
+    json_column,
+    name_column,
+    random_key,
+    serial_key,
+)
 from sayso.store.tables.rows import Row
 
 _IF_LIVE: dict[str, Any] = dict.fromkeys(
@@ -28,6 +34,8 @@ class Origin(StrEnum):
     PERSON = auto()
     SCHEDULE = auto()
     APP = auto()
+    UNDO = auto()  # Someone pressed Undo.
+    TIMED_UNDO = auto()  # The second half of a call that was allowed for a time.
 
 
 class Run(Row, table=True):
@@ -76,6 +84,12 @@ class Run(Row, table=True):
     """How the pass in hand ends, if it ends in another turn."""
     heard_turn: int = 0
     """The turn after which a person last spoke."""
+    slept_turn: int = 0
+    """The turn after which it last came back from `wait`."""
+    sleeps: int = 0
+    """Since a person last spoke."""
+    stopped_by: str | None = None
+    """Whose stop takes effect once the row in hand has its outcome."""
     traced: int = Field(default=0, sa_type=BigInteger)
     """The last event that the debug trace has shown."""
     tokens: int = Field(default=0, sa_type=BigInteger)
@@ -86,6 +100,11 @@ class Run(Row, table=True):
     started_at: datetime = Field(index=True)
     ended_at: datetime | None = None
 
+    @property
+    def is_undo(self) -> bool:
+        """Then it has one call, no model, and a thread of its own."""
+        return self.origin in (Origin.UNDO, Origin.TIMED_UNDO)
+
 
 class Call(Row, table=True):
     __tablename__ = "calls"
@@ -93,20 +112,33 @@ class Call(Row, table=True):
         Index("ix_calls_batch", "thread_id", "reported"),
         Index("ix_calls_state", "thread_id", "state"),
         Index("ix_calls_run", "run_id", "turn"),
+        Index("ix_calls_steps", "parent_id", "turn"),
     )
     id: str = random_key()
     thread_id: str = Field(foreign_key="threads.id")
     run_id: str = Field(foreign_key="runs.id")
-    parent_id: str | None = Field(default=None, foreign_key="calls.id", index=True)
+    parent_id: str | None = Field(default=None, foreign_key="calls.id")
     step_key: str | None = None
     tool_use_id: str
     """Empty unless the model made the call."""
     turn: int
-    """For a step of a skill, its place among the steps."""
+    """For a step of a skill, its place among the steps. For a row, its number."""
     position: int
     digest: str
     """The same for calls of one tool with the same arguments, as first proposed."""
     is_skill: bool = False
+    is_bulk: bool = False
+    """It is a `for_each` whose rows are frozen."""
+    is_row: bool = False
+    undoes: str | None = None
+    """The call that it takes back, whose tool and arguments it has."""
+    lasts: float | None = duration_column()
+    """So many seconds after it starts, it is undone."""
+    undo_key: str | None = None
+    callback_token: str | None = None
+    callback: str | None = None
+    """The body of the first callback, redacted."""
+    is_callback_failure: bool = False
     problem: str = ""
     """Why its arguments cannot be used."""
     doubt: str = ""
@@ -161,7 +193,12 @@ class Call(Row, table=True):
             return self.happened is not False
         if self.state in (CallState.PENDING, CallState.HELD):
             return bool(self.attempts if self.is_skill else self.tries)
-        return self.state in (CallState.RUNNING, CallState.SUCCEEDED)
+        return self.state in (
+            CallState.RUNNING,
+            CallState.UNDER_WAY,
+            CallState.SUCCEEDED,
+            CallState.PARTIAL,
+        )
 
     @property
     def is_write(self) -> bool:
@@ -220,6 +257,14 @@ class Wait(Row, table=True):
     escalate_at: datetime | None = None
     due_at: datetime | None = None
     closed_at: datetime | None = None
+    ends_at: datetime | None = None
+    """A job's deadline, or the end of a timer."""
+    poll_at: datetime | None = None
+    poll_every: float | None = duration_column()
+    job_state: Any = json_column(default=None)
+    """What the tool's `poll` is given."""
+    is_unwanted: bool = False
+    """A stop has come since its job started, so the job's end wakes no model."""
 
 
 class Response(Row, table=True):

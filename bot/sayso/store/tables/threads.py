@@ -41,6 +41,8 @@ class Thread(Row, table=True):
     compaction: dict[str, Any] | None = json_column(default=None)
     """The next summary, while it is being written."""
     debug: bool = False
+    undoes: str | None = None
+    """The call that it exists to take back. Such a thread has no root."""
     knowledge: int | None = None
     """The revision of its channel's knowledge that the model has been told of."""
     dropped_media: list[str] = json_column(default_factory=list)
@@ -71,6 +73,7 @@ class LaneKind(StrEnum):
     INTAKE = auto()
     LOOP = auto()
     SCHEDULE = auto()
+    JOBS = auto()
     POSTS = auto()
     EXTRAS = auto()  # Edits, hints, reactions and status, none of which may hold up a post.
 

@@ -11,6 +11,7 @@ from sayso.runtime.outbox import Delivery
 from sayso_handlers.slack.client.api import Rejected
 from sayso_handlers.slack.views import (
     cards,
+    jobs,
     mishaps,
     nudges,
     progress,
@@ -62,6 +63,8 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
             return summaries.markdown(notice.markdown)
         case notices.Progress():
             return progress.progress(notice)
+        case notices.JobNews():
+            return jobs.job(notice)
         case notices.LateResult():
             return receipts.late_result(notice)
         case notices.UnknownOutcome():

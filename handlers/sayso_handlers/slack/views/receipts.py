@@ -21,6 +21,8 @@ _OUTCOMES = {
     CallState.SUCCEEDED: ":white_check_mark: Done",
     CallState.FAILED: ":x: Failed",
     CallState.UNKNOWN: ":warning: Not confirmed",
+    CallState.UNDER_WAY: ":hourglass_flowing_sand: Started, and may still be running",
+    CallState.PARTIAL: ":warning: Stopped partway",
     CallState.REFUSED: ":no_entry_sign: Refused",
     CallState.DENIED: ":no_entry_sign: Not done",
     CallState.SKIPPED: ":heavy_minus_sign: Skipped",
@@ -29,6 +31,7 @@ _OUTCOMES = {
     CallState.UNDELIVERED: ":heavy_minus_sign: Card not delivered",
 }
 _REPORTED_ERROR = ":warning: The server reported an error"
+_JOB_FAILED = ":x: Failed, perhaps halfway"
 _FOUND = {True: ":white_check_mark: It happened", False: ":x: It didn't happen"}
 
 
@@ -49,7 +52,8 @@ def _is_quiet_read(item: ReceiptItem) -> bool:
 
 def _line(item: ReceiptItem, starter: str) -> str:
     lead = _OUTCOMES[item.outcome] if item.happened is None else _FOUND[item.happened]
-    lead = _REPORTED_ERROR if item.may_have_acted else lead
+    if item.may_have_acted:
+        lead = _JOB_FAILED if item.is_job else _REPORTED_ERROR
     line = f"{lead}: {action(item.line, 160)}"
     if set(item.asked_by) - {starter}:
         line += f" for {mention(starter)}" if starter else ""
@@ -83,5 +87,7 @@ def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:
 
 def late_result(late: LateResult) -> list[SlackMessage]:
     ending = "it did take effect" if late.succeeded else "it failed, and changed nothing"
+    if late.is_job:
+        ending = "the job succeeded" if late.succeeded else "the job failed"
     words = f":information_source: A late report on {action(late.line)}: {ending}."
     return [SlackMessage(f"A late report on {preview(late.line)}: {ending}.", [section(words)])]
