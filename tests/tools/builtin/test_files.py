@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from sayso import ToolContext, ToolError
 from sayso_tools.builtin.files import FILE_TOOLS, searching
+from sayso_tools.contract import Output
 from sayso_tools.support.encodings import Encoding, footnote
 
 TOOLS = {tool.name: tool for tool in FILE_TOOLS}
@@ -37,7 +38,8 @@ ENCODINGS = [
 def use(workspace, name, step="run", **arguments):
     ctx = ToolContext(requester="U0ANA", channel="C0OPS", idempotency_key="k", workspace=workspace)
     tool = TOOLS[name]
-    return asyncio.run(getattr(tool, step)(tool.validate(arguments), ctx))
+    result = asyncio.run(getattr(tool, step)(tool.validate(arguments), ctx))
+    return result.text if isinstance(result, Output) else result
 
 
 def lay_out(top):

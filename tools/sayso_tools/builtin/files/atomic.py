@@ -1,4 +1,4 @@
-"""Replace a file in one step."""
+"""Replace or remove a file in one step."""
 
 import contextlib
 import os
@@ -7,12 +7,13 @@ import stat
 from pathlib import Path
 
 
-def replace_file(place: Path, data: bytes) -> None:
+def replace_file(place: Path, data: bytes) -> int:
     """Leave the old file or the new one, never a part of either.
 
     The new file takes over the name, so other hard links to the old one keep their content.
+    Returns its mode.
     """
-    missing_folders = [folder for folder in place.parents if not folder.exists()]
+    new_folders = missing_folders(place)
     draft = place.with_name(f".sayso-{secrets.token_hex(8)}.tmp")
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -22,12 +23,27 @@ def replace_file(place: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+            mode = os.fstat(file.fileno()).st_mode
         draft.replace(place)
     except OSError:
-        for undo in (draft.unlink, *(folder.rmdir for folder in missing_folders)):
+        for undo in (draft.unlink, *(folder.rmdir for folder in new_folders)):
             with contextlib.suppress(OSError):
                 undo()
         raise
+    return mode
+
+
+def missing_folders(place: Path) -> list[Path]:
+    """The nearest first."""
+    return [folder for folder in place.parents if not folder.exists()]
+
+
+def remove_file(place: Path, folders: int) -> None:
+    """So many folders above it go too, as far as they are empty."""
+    place.unlink()
+    with contextlib.suppress(OSError):
+        for folder in place.parents[:folders]:
+            folder.rmdir()
 
 
 def _copy_permissions(original: os.stat_result, descriptor: int) -> None:

@@ -1,16 +1,27 @@
-"""write_file and edit_file. A preview and its run work out the same change."""
+"""write_file, edit_file and their undo. A preview and its run work out the same change."""
 
 import hashlib
 import io
 import os
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sayso_tools.builtin.files.atomic import replace_file
+from sayso_tools.builtin.files.atomic import missing_folders, remove_file, replace_file
 from sayso_tools.builtin.files.diffs import unified_diff
+from sayso_tools.builtin.files.reversal import Reversal, pieces_of
 from sayso_tools.builtin.files.workspace import Workspace, disk_errors
-from sayso_tools.contract import REDACTED, Preview, StaleApproval, ToolContext, ToolError
+from sayso_tools.contract import (
+    REDACTED,
+    Arguments,
+    Output,
+    Preview,
+    StaleApproval,
+    ToolContext,
+    ToolError,
+    Undoing,
+)
+from sayso_tools.support.calling import in_own_thread
 from sayso_tools.support.encodings import Encoding, decode_text, mark_damage
 from sayso_tools.support.fingerprints import digest
 
@@ -30,6 +41,7 @@ class _Target:
     text: str = ""
     encoding: Encoding | None = None
     """None unless the file exists and is text."""
+    mode: int = 0
 
     @property
     def basis(self) -> str:
@@ -37,7 +49,7 @@ class _Target:
         return digest(str(self.place), content)
 
 
-def write_file(path: str, content: str, ctx: ToolContext) -> str:
+def write_file(path: str, content: str, ctx: ToolContext) -> Output:
     """Create a text file in the workspace, with any missing folders, or replace all of one.
 
     Args:
@@ -49,7 +61,7 @@ def write_file(path: str, content: str, ctx: ToolContext) -> str:
         return _save(target, *_rewritten(target, content))
 
 
-def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> str:
+def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> Output:
     """Replace one passage of a text file in the workspace.
 
     Args:
@@ -82,11 +94,50 @@ def preview_edit(path: str, old: str, new: str, ctx: ToolContext) -> Preview:
     return _preview(target, _edited(target, old, new)[0])
 
 
+def _undo(arguments: Arguments, for_undo: str | None, ctx: ToolContext) -> str:
+    path, reversal = arguments["path"], Reversal.read(for_undo)
+    with _one_change_at_a_time, disk_errors(path):
+        target = _load(path, ctx)
+        earlier = _earlier(target, reversal)
+        _check_approved(target, ctx)
+        if earlier is None:
+            remove_file(target.place, reversal.new_folders)
+            return f"Removed {target.name}."
+        replace_file(target.place, earlier)
+        return f"Restored {target.name} ({len(earlier):,} bytes)."
+
+
+def _preview_undo(arguments: Arguments, for_undo: str | None, ctx: ToolContext) -> Preview:
+    target = _load(arguments["path"], ctx)
+    if (earlier := _earlier(target, Reversal.read(for_undo))) is None:
+        return _preview(target, None)
+    text, _ = decode_text(earlier, ctx._legacy_encoding) or ("(binary data)\n", None)
+    return _preview(target, text)
+
+
+UNDOING = Undoing(
+    run=lambda *given: in_own_thread(lambda: _undo(*given)),
+    preview=lambda *given: in_own_thread(lambda: _preview_undo(*given)),
+)
+
+
+def _earlier(target: _Target, reversal: Reversal) -> bytes | None:
+    if target.data is None:
+        raise ToolError(f"{target.name} has been moved or removed since.")
+    if (target.basis, target.mode) != (reversal.basis, reversal.mode):
+        raise ToolError(f"{target.name} has changed since, so I left it as it is.")
+    return reversal.applied_to(target.data)
+
+
 def _load_as_approved(path: str, ctx: ToolContext) -> _Target:
     target = _load(path, ctx)
+    _check_approved(target, ctx)
+    return target
+
+
+def _check_approved(target: _Target, ctx: ToolContext) -> None:
     if ctx.approved_basis not in ("", target.basis):
         raise StaleApproval("The file changed after the card showed it.")
-    return target
 
 
 def _load(path: str, ctx: ToolContext) -> _Target:
@@ -100,7 +151,7 @@ def _load(path: str, ctx: ToolContext) -> _Target:
             raise ToolError("Files in .git cannot be changed: Git runs commands that they name.")
         try:
             with workspace.open(place) as file:
-                data = file.read(LARGEST_FILE_BYTES + 1)
+                data, mode = file.read(LARGEST_FILE_BYTES + 1), os.fstat(file.fileno()).st_mode
         except FileNotFoundError:
             return _Target(place, name, data=None)
     if len(data) > LARGEST_FILE_BYTES:
@@ -108,7 +159,7 @@ def _load(path: str, ctx: ToolContext) -> _Target:
     if not os.access(place, os.W_OK):  # Replacing a file would ignore its own permissions.
         raise ToolError(f"{name} is read-only.")
     text, encoding = decode_text(data, ctx._legacy_encoding) or ("", None)
-    return _Target(place, name, data, text, encoding)
+    return _Target(place, name, data, text, encoding, mode)
 
 
 def _rewritten(target: _Target, content: str) -> tuple[str, Encoding]:
@@ -163,13 +214,23 @@ def _uses_crlf(text: str) -> bool:
     return 2 * text.count("\r\n") > text.count("\n")
 
 
-def _save(target: _Target, text: str, encoding: Encoding) -> str:
+def _save(target: _Target, text: str, encoding: Encoding) -> Output:
     data = encoding.encode(text)
-    replace_file(target.place, data)
-    return f"{'Created' if target.data is None else 'Changed'} {target.name} ({len(data):,} bytes)."
+    new_folders = len(missing_folders(target.place))
+    codec, pieces = "", None
+    if target.data is not None:
+        codec, pieces = pieces_of(target.data, target.encoding, data)
+    mode = replace_file(target.place, data)
+    reversal = Reversal(replace(target, data=data).basis, mode, new_folders, codec, pieces)
+    return Output(
+        f"{'Created' if target.data is None else 'Changed'} {target.name} ({len(data):,} bytes).",
+        for_undo=reversal.stored if len(data) <= LARGEST_FILE_BYTES else "",
+    )
 
 
-def _preview(target: _Target, text: str) -> Preview:
+def _preview(target: _Target, text: str | None) -> Preview:
+    """With no text, the file is to be removed."""
     source = "/dev/null" if target.data is None else f"a/{target.name}"
-    diff = unified_diff(_with_lf(target.text), _with_lf(text), source, f"b/{target.name}")
+    result = "/dev/null" if text is None else f"b/{target.name}"
+    diff = unified_diff(_with_lf(target.text), _with_lf(text or ""), source, result)
     return Preview(mark_damage(diff), target.basis)
