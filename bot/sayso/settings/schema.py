@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sayso.settings.conduct import Conduct
+from sayso.settings.conduct import Conduct, Pattern
 from sayso.settings.prices import Price
 from sayso.settings.provider import Provider
 from sayso.settings.values import (
@@ -182,6 +182,9 @@ class Trigger(Table):
     app: Annotated[str, BeforeValidator(_app_id)]
     instructions: Text
     max_per_hour: Count = 10
+    match: Pattern | None = None
+    key: Pattern | None = None
+    repeat_window: Seconds = 3600.0
 
 
 class ChannelTable(Scope):

@@ -5,6 +5,7 @@ inbox, outbox                 its inputs and its notices
 overheard                     its earlier messages, stored in bulk
 queries                       the queries of every pass, built once
 routing                       which thread an input belongs to
+repeats                       which thread has an alert, and the later posts that it was sent
 admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
 judged                        past calls, with what it takes to judge them again
