@@ -2,7 +2,7 @@
 
 reading, searching, writing   the tools
 workspace                     the one gate between a path and the disk
-reversal                      what is kept of a change, to undo it
+way_back                      what is kept of a change, to undo it
 atomic, diffs, lines          replacing, comparing and streaming a file
 """
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sayso_tools.builtin.files.atomic import missing_folders, remove_file, replace_file
 from sayso_tools.builtin.files.diffs import unified_diff
-from sayso_tools.builtin.files.reversal import Reversal, pieces_of
+from sayso_tools.builtin.files.way_back import WayBack, pieces_of
 from sayso_tools.builtin.files.workspace import Workspace, disk_errors
 from sayso_tools.contract import (
     REDACTED,
@@ -95,13 +95,13 @@ def preview_edit(path: str, old: str, new: str, ctx: ToolContext) -> Preview:
 
 
 def _undo(arguments: Arguments, for_undo: str | None, ctx: ToolContext) -> str:
-    path, reversal = arguments["path"], Reversal.read(for_undo)
+    path, way_back = arguments["path"], WayBack.read(for_undo)
     with _one_change_at_a_time, disk_errors(path):
         target = _load(path, ctx)
-        earlier = _earlier(target, reversal)
+        earlier = _earlier(target, way_back)
         _check_approved(target, ctx)
         if earlier is None:
-            remove_file(target.place, reversal.new_folders)
+            remove_file(target.place, way_back.new_folders)
             return f"Removed {target.name}."
         replace_file(target.place, earlier)
         return f"Restored {target.name} ({len(earlier):,} bytes)."
@@ -109,7 +109,7 @@ def _undo(arguments: Arguments, for_undo: str | None, ctx: ToolContext) -> str:
 
 def _preview_undo(arguments: Arguments, for_undo: str | None, ctx: ToolContext) -> Preview:
     target = _load(arguments["path"], ctx)
-    if (earlier := _earlier(target, Reversal.read(for_undo))) is None:
+    if (earlier := _earlier(target, WayBack.read(for_undo))) is None:
         return _preview(target, None)
     text, _ = decode_text(earlier, ctx._legacy_encoding) or ("(binary data)\n", None)
     return _preview(target, text)
@@ -121,12 +121,12 @@ UNDOING = Undoing(
 )
 
 
-def _earlier(target: _Target, reversal: Reversal) -> bytes | None:
+def _earlier(target: _Target, way_back: WayBack) -> bytes | None:
     if target.data is None:
         raise ToolError(f"{target.name} has been moved or removed since.")
-    if (target.basis, target.mode) != (reversal.basis, reversal.mode):
+    if (target.basis, target.mode) != (way_back.basis, way_back.mode):
         raise ToolError(f"{target.name} has changed since, so I left it as it is.")
-    return reversal.applied_to(target.data)
+    return way_back.applied_to(target.data)
 
 
 def _load_as_approved(path: str, ctx: ToolContext) -> _Target:
@@ -221,10 +221,10 @@ def _save(target: _Target, text: str, encoding: Encoding) -> Output:
     if target.data is not None:
         codec, pieces = pieces_of(target.data, target.encoding, data)
     mode = replace_file(target.place, data)
-    reversal = Reversal(replace(target, data=data).basis, mode, new_folders, codec, pieces)
+    way_back = WayBack(replace(target, data=data).basis, mode, new_folders, codec, pieces)
     return Output(
         f"{'Created' if target.data is None else 'Changed'} {target.name} ({len(data):,} bytes).",
-        for_undo=reversal.stored if len(data) <= LARGEST_FILE_BYTES else "",
+        for_undo=way_back.stored if len(data) <= LARGEST_FILE_BYTES else "",
     )
 
 

@@ -14,12 +14,12 @@ from typing import Self
 from sayso_tools.contract import ToolError
 from sayso_tools.support.encodings import Encoding
 
-Piece = str | list[int]
+FilePiece = str | list[int]
 """Lines of the earlier file, or the start and end of bytes that the changed file still has."""
 
 
 @dataclass(frozen=True)
-class Reversal:
+class WayBack:
     """It is stored, so every later release must understand it."""
 
     basis: str
@@ -27,7 +27,7 @@ class Reversal:
     """With `basis`, the file as the change left it."""
     new_folders: int
     codec: str
-    pieces: list[Piece] | None
+    pieces: list[FilePiece] | None
     """None if the change created the file."""
 
     @property
@@ -53,19 +53,21 @@ class Reversal:
         )
 
 
-def pieces_of(earlier: bytes, encoding: Encoding | None, changed: bytes) -> tuple[str, list[Piece]]:
+def pieces_of(
+    earlier: bytes, encoding: Encoding | None, changed: bytes
+) -> tuple[str, list[FilePiece]]:
     """A codec, and the pieces that make up `earlier`."""
     plain = Encoding(encoding.codec) if encoding else Encoding()  # A BOM is a character, then.
     with suppress(UnicodeError):
         pieces = _pieces(earlier, plain, changed)
-        stored = Reversal("", 0, 0, plain.codec, pieces).stored
-        if Reversal.read(stored).applied_to(changed) == earlier:
+        stored = WayBack("", 0, 0, plain.codec, pieces).stored
+        if WayBack.read(stored).applied_to(changed) == earlier:
             return plain.codec, pieces
     # Some code pages spell a letter in two ways. Read as UTF-8, any bytes come back as they were.
     return "utf-8", _pieces(earlier, Encoding(), changed)
 
 
-def _pieces(earlier: bytes, encoding: Encoding, changed: bytes) -> list[Piece]:
+def _pieces(earlier: bytes, encoding: Encoding, changed: bytes) -> list[FilePiece]:
     """In one pass. A true diff can take minutes on a long, repetitive file."""
     newline = encoding.encode("\n")
     starts: dict[bytes, int] = {}
@@ -74,7 +76,7 @@ def _pieces(earlier: bytes, encoding: Encoding, changed: bytes) -> list[Piece]:
         starts.setdefault(data, end)
         end += len(data) + len(newline)
 
-    pieces: list[Piece] = []
+    pieces: list[FilePiece] = []
     end = 0
     for line in io.StringIO(encoding.decode(earlier), newline="\n"):
         data = encoding.encode(line)
@@ -88,7 +90,7 @@ def _pieces(earlier: bytes, encoding: Encoding, changed: bytes) -> list[Piece]:
             pieces.append([start, start + len(data)])
         end = start + len(data)
 
-    joined: list[Piece] = []
+    joined: list[FilePiece] = []
     for kind, run in groupby(pieces, key=type):
         alike = [*run]
         joined += ["".join(map(str, alike))] if kind is str else alike
