@@ -2,12 +2,14 @@
 
 config                   their keys
 http, command, process   the two kinds, and running a program
+request, status          an HTTP request, and the one that follows a job
 action                   what both have in common
 signature, templates     their parameters, and where those go
 """
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from sayso_tools.contract import Tool
@@ -32,10 +34,9 @@ def _tool(kind: str, name: str, table: HttpTool | CommandTool, folder: Path) -> 
     if not re.fullmatch(r"[\w-]{1,128}", name, re.ASCII):
         raise Mistake(f"{kind}.{name}", "name it with up to 128 letters, digits, '_' or '-'.")
     try:
-        return as_tool(
-            name,
-            table,
-            Http(table) if isinstance(table, HttpTool) else CommandAction(table, folder),
-        )
+        if isinstance(table, CommandTool):
+            return as_tool(name, table, CommandAction(table, folder))
+        http = Http(table)
+        return replace(as_tool(name, table, http), poll=http.poll)
     except Mistake as mistake:
         raise Mistake(f"{kind}.{name}.{mistake.key}", mistake.problem) from None

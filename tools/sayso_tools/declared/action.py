@@ -6,10 +6,11 @@ from sayso_tools.contract import Arguments, Output, Preview, Tool, ToolContext
 from sayso_tools.declared.config import Declared
 from sayso_tools.declared.signature import parameters_of
 from sayso_tools.declared.templates import Template, map_templates
+from sayso_tools.support.config import Table
 from sayso_tools.support.fingerprints import digest
 
 _ROTATING = ("headers", "env")
-_INCIDENTAL = {"parameters", "timeout", "proxy"}
+_INCIDENTAL = {"parameters", "timeout", "proxy", "poll_every"}
 
 
 class Action(Protocol):
@@ -50,8 +51,9 @@ def as_tool(name: str, table: Declared, action: Action) -> Tool:
     )
 
 
-def _definition(table: Declared) -> Any:
+def _definition(table: Table) -> Any:
     """Only the keys that are set, so that open cards outlive a release that adds one."""
     keys = {key: getattr(table, key) for key in table.model_fields_set - _INCIDENTAL}
+    keys |= {key: _definition(inner) for key, inner in keys.items() if isinstance(inner, Table)}
     keys |= {key: map_templates(keys[key], Template.masked) for key in _ROTATING if key in keys}
     return map_templates(keys, Template.outline)

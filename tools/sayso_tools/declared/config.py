@@ -1,16 +1,21 @@
 """[tools.http.NAME] and [tools.command.NAME]."""
 
 import math
+import re
 from collections.abc import Mapping
 from datetime import date, time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from sayso_tools.builtin.web.config import Proxy
 from sayso_tools.contract import MAX_RESULT_BYTES, Risk
-from sayso_tools.declared.templates import Template
+from sayso_tools.declared.templates import Template, as_word
 from sayso_tools.support.config import Seconds, Table, Text
+
+_STEP = re.compile(
+    r"(?!\$$)[^\[\]{}]+"
+)  # So that JSONPath, or a placeholder, is seen as a mistake.
 
 
 def _body(value: object) -> object:
@@ -40,12 +45,24 @@ def _number(value: object) -> object:
     return value
 
 
+def _json_path(value: object) -> str:
+    if not isinstance(value, str) or not all(map(_STEP.fullmatch, value.split("."))):
+        raise ValueError('expected keys with dots between, such as "job.id" or "jobs.0.id"')
+    return value
+
+
+def _words(value: object) -> object:
+    if not isinstance(value, list) or not all(isinstance(it, str | int) for it in value):
+        raise ValueError('expected a list of values, such as ["done"] or [true]')
+    return tuple(map(as_word, value))
+
+
 _Bound = Annotated[float, PlainValidator(_number)]
 _Length = Annotated[int, Field(ge=0)]
-_Method = Annotated[
-    Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
-    BeforeValidator(lambda value: str(value).upper()),
-]
+_ANY_CASE = BeforeValidator(lambda value: str(value).upper())
+_Method = Annotated[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], _ANY_CASE]
+_JsonPath = Annotated[str, PlainValidator(_json_path)]
+_Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 
 
 class Parameter(Table):
@@ -75,13 +92,40 @@ class Declared(Table):
     parameters: Mapping[str, Parameter] = Field(default_factory=dict)
 
 
-class HttpTool(Declared):
+class RequestTable(Table):
     method: _Method = "GET"
     url: Template
     query: Mapping[str, Template] = Field(default_factory=dict)
     headers: Mapping[str, Template] = Field(default_factory=dict)
     body: Annotated[Any, PlainValidator(_body)] = None
+
+
+class StatusRequest(RequestTable):
+    method: Annotated[Literal["GET", "POST"], _ANY_CASE] = "GET"
+    from_start: Mapping[str, _JsonPath] = Field(default_factory=dict)
+    """For each placeholder, where its value is in the response that started the job."""
+    field: _JsonPath
+    succeeded: Annotated[_Words, Field(min_length=1)]
+    failed: _Words = ()
+
+
+class PendingTable(Table):
+    timeout: Seconds = 24 * 3600
+    poll_every: Seconds = 30
+    status: StatusRequest | None = None
+
+    @model_validator(mode="after")
+    def _can_be_polled(self) -> Self:
+        if not self.status and "poll_every" in self.model_fields_set:
+            raise ValueError("`poll_every` needs a `status` request")
+        if self.status and self.poll_every >= self.timeout:
+            raise ValueError("`poll_every` must be shorter than `timeout`")
+        return self
+
+
+class HttpTool(RequestTable, Declared):
     idempotency_header: Text = "Idempotency-Key"
+    pending: PendingTable | None = None
     proxy: Proxy | None = Field(default=None, repr=False)
 
 

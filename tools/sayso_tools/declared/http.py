@@ -1,146 +1,64 @@
-"""A tool that sends one HTTP request."""
+"""A tool that sends one HTTP request, which may start a job."""
 
-import json
-import re
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
-from urllib.parse import quote, unquote, urlencode
-
-from yarl import URL
-
-from sayso_tools.contract import Arguments, InvalidArguments, Output, ToolContext, ToolError
+from sayso_tools.contract import Arguments, Output, Pending, ToolContext, ToolError
 from sayso_tools.declared.config import HttpTool
-from sayso_tools.declared.signature import Mistake, Placeholders
-from sayso_tools.declared.templates import Template, fill_table, fillings, map_templates
-
-_ORIGIN = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d+)?(?=[/?]|\Z)", re.A | re.I)
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_FRAMING = ("content-length", "transfer-encoding")
-_URL_SYNTAX = "%/:?&=@!$'()*+,;[]"
-
-
-@dataclass(frozen=True)
-class HttpRequest:
-    url: str
-    headers: list[tuple[str, str]]
-    body: Any
+from sayso_tools.declared.request import RequestTemplate, check_header_name, stand_ins
+from sayso_tools.declared.signature import CALLBACK, Mistake, Placeholders
+from sayso_tools.declared.status import JobStatus
 
 
 class Http:
     def __init__(self, table: HttpTool) -> None:
-        placeholders = Placeholders(table.parameters)
-        _check_url(table.url, placeholders)
-        _check_headers(table, placeholders)
-        for name, text in table.query.items():
-            placeholders.check(f"query.{name}", [text], arrays=True)
-        map_templates(
-            table.body, lambda text: placeholders.check("body", [text], arrays=text.is_placeholder)
-        )
-        placeholders.check_all_used()
+        pending, placeholders = table.pending, Placeholders(table.parameters)
+        if pending and CALLBACK in table.parameters:
+            raise Mistake(f"parameters.{CALLBACK}", "with `pending`, Sayso gives this. Remove it.")
+        check_header_name("idempotency_header", table.idempotency_header)
         self._table = table
-        parts = {key: getattr(table, key) for key in ("url", "query", "headers", "body")}
-        self._masked = table.model_copy(update=map_templates(parts, Template.masked))
+        self._request = RequestTemplate(
+            table,
+            placeholders.beside([CALLBACK] if pending else []),
+            table.proxy,
+            reserved_header=table.idempotency_header,
+        )
+        self._calls_back = bool(pending) and placeholders.is_used(CALLBACK)
+        self._status = None
+        if pending and pending.status:
+            try:
+                self._status = JobStatus(pending.status, placeholders, table.proxy)
+            except Mistake as mistake:
+                raise Mistake(f"pending.status.{mistake.key}", mistake.problem) from None
+        elif pending and not self._calls_back:
+            advice = f"Add pending.status, or send {{{CALLBACK}}} in the request."
+            raise Mistake("pending", f"nothing would end the job. {advice}")
+        placeholders.check_all_used()
+        self.poll = self._status.poll if self._status else None
 
     def check(self, arguments: Arguments) -> None:
-        for name in self._table.url.names:
-            if arguments[name] == "":
-                raise InvalidArguments.of(name, "it cannot be empty.")
-        if _has_dot_segment(_url(self._table, arguments)):
-            names = ", ".join(self._table.url.names)
-            raise InvalidArguments.of(names, '"." and ".." would change the path.')
-        for name in (name for text in self._table.headers.values() for name in text.names):
-            if _CONTROL.search(str(arguments[name])):
-                raise InvalidArguments.of(name, "it must be one line of plain text.")
+        self._request.check(stand_ins([CALLBACK]) | arguments)
+        if self._status:
+            self._status.check(arguments)
 
     def show(self, arguments: Arguments) -> str:
-        request = _request(self._masked, arguments)
-        url = re.sub(r"(?:\$|%24)%7B(\w+)%7D", r"${\1}", request.url)
-        lines = [f"{self._table.method} {url}", *map(": ".join, request.headers)]
-        if request.body is not None:
-            lines += ["", json.dumps(request.body, ensure_ascii=False, indent=2)]
-        return "\n".join(lines)
+        shown = self._request.show(stand_ins([CALLBACK]) | arguments)
+        if self._status:
+            shown += f"\n\nThen, until the job ends:\n{self._status.show(arguments)}"
+        return shown
 
     async def run(self, arguments: Arguments, ctx: ToolContext) -> str | Output:
-        from sayso_tools.builtin.web.client import RequestFailed, send  # aiohttp is slow to import.
+        from sayso_tools.builtin.web.client import RequestFailed  # aiohttp is slow to import.
 
-        table, request = self._table, _request(self._table, arguments)
-        headers = request.headers
+        if self._calls_back and not ctx.callback_url:
+            raise ToolError("There is no address for a callback here, so nothing was started.")
+        table, headers = self._table, []
         if table.risk != "read" or table.method not in ("GET", "HEAD"):
-            headers = [*headers, (table.idempotency_header, ctx.idempotency_key)]
-        url = URL(request.url, encoded=True)
-        response = await send(
-            table.method, url, headers=headers, json=request.body, proxy=table.proxy
-        )
-        if response.status < 300:
-            return await response.result(ctx._legacy_encoding)
-        if response.status < 400:  # After a write, a redirect often means that it worked.
+            headers.append((table.idempotency_header, ctx.idempotency_key))
+        response = await self._request.send({CALLBACK: ctx.callback_url} | arguments, headers)
+        if response.status >= 400:
+            failure = ToolError if response.status < 500 else RequestFailed
+            raise failure(await response.complaint(ctx._legacy_encoding))
+        if response.status >= 300:  # After a write, a redirect often means that it worked.
             raise RequestFailed(f"{response.status_line}. This tool does not follow redirects.")
-        failure = ToolError if response.status < 500 else RequestFailed
-        raise failure(await response.complaint(ctx._legacy_encoding))
-
-
-def _request(table: HttpTool, arguments: Arguments) -> HttpRequest:
-    headers = [(name, text.strip()) for name, text in fill_table(table.headers.items(), arguments)]
-    return HttpRequest(_url(table, arguments), headers, _body(table.body, arguments))
-
-
-def _url(table: HttpTool, arguments: Arguments) -> str:
-    url = quote(table.url.fill(arguments, partial(quote, safe="")), safe=_URL_SYNTAX)
-    query = urlencode(fill_table(table.query.items(), arguments), quote_via=quote)
-    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
-
-
-def _has_dot_segment(url: str) -> bool:
-    """After decoding, since some servers decode a slash before they resolve the path."""
-    return not {".", ".."}.isdisjoint(re.split(r"[/\\;]", unquote(url.partition("?")[0])))
-
-
-def _body(node: Any, arguments: Arguments) -> Any:
-    """None for what is left out. TOML has no null, so that can mean nothing else."""
-    if isinstance(node, dict):
-        entries = {key: _body(item, arguments) for key, item in node.items()}
-        return {key: item for key, item in entries.items() if item is not None}
-    if isinstance(node, list):
-        return [item for each in node if (item := _body(each, arguments)) is not None]
-    if not isinstance(node, Template):
-        return node
-    if node.is_placeholder:
-        return arguments[node.names[0]]
-    return node.fill(arguments) if fillings([node], arguments) else None
-
-
-def _check_url(url: Template, placeholders: Placeholders) -> None:
-    placeholders.check("url", [url], arrays=False, optional=False)
-    sample = url.fill(dict.fromkeys(url.names, "x"))
-    origin = _ORIGIN.match(sample)
-    if url.names and len(url.opening) <= (origin.end() if origin else len("https://")):
-        raise Mistake("url", "a parameter cannot choose the host. Put it after the first slash.")
-    if not origin or not _parses(origin[0]):
-        raise Mistake("url", 'expected "https://HOST/PATH". Credentials go in headers.')
-    if "#" in sample or _CONTROL.search(sample) or _has_dot_segment(sample):
-        raise Mistake("url", 'it cannot hold "#", a line break, or "." or ".." as a folder.')
-
-
-def _parses(origin: str) -> bool:
-    try:
-        return bool(URL(origin).port)
-    except ValueError:
-        return False
-
-
-def _check_headers(table: HttpTool, placeholders: Placeholders) -> None:
-    if not _HEADER_NAME.fullmatch(table.idempotency_header):
-        raise Mistake("idempotency_header", "this is not the name of a header.")
-    for name, text in table.headers.items():
-        key = f"headers.{name}"
-        placeholders.check(key, [text], arrays=False)
-        if not _HEADER_NAME.fullmatch(name):
-            raise Mistake(key, "this is not the name of a header.")
-        if name.lower() in (*_FRAMING, table.idempotency_header.lower()):
-            raise Mistake(key, "Sayso sets this header. Remove it.")
-        if name.lower() == "host" and text.names:
-            raise Mistake(key, "a parameter cannot choose the host.")
-        if _CONTROL.search(text.fill(dict.fromkeys(text.names, "x")).strip()):
-            raise Mistake(key, "it must be one line of plain text.")
+        if not (pending := table.pending):
+            return await response.result(ctx._legacy_encoding)
+        state = await self._status.state_of(response, arguments, ctx) if self._status else None
+        raise Pending("The job has started.", state, pending.timeout, pending.poll_every)

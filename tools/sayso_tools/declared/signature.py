@@ -12,6 +12,9 @@ from sayso_tools.declared.config import Parameter
 from sayso_tools.declared.templates import Template
 from sayso_tools.python.parameters import Parameters
 
+CALLBACK = "callback_url"
+"""The placeholder for the address that ends a pending job."""
+
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
 _NAME = re.compile(r"[A-Za-z_]\w{0,63}", re.ASCII)
 _LIMITS = {
@@ -34,18 +37,32 @@ class Mistake(Exception):
 class Placeholders:
     """Checks each use of a parameter, and that none goes unused."""
 
-    def __init__(self, declared: Mapping[str, Parameter]) -> None:
-        self._declared = declared
-        self._unused = set(declared)
+    def __init__(self, declared: Mapping[str, Parameter], where: str = "parameters") -> None:
+        self._declared, self._where = declared, where
+        self._used: set[str] = set()
+
+    def beside(self, names: Iterable[str], where: str = "parameters") -> "Placeholders":
+        """For a place that takes other values too. A use there counts here."""
+        wider = Placeholders({**self._declared, **dict.fromkeys(names, Parameter())}, where)
+        wider._used = self._used
+        return wider
+
+    def is_declared(self, name: str) -> bool:
+        return name in self._declared
+
+    def is_used(self, name: str) -> bool:
+        return name in self._used
 
     def check(
         self, key: str, templates: Iterable[Template], *, arrays: bool, optional: bool = True
     ) -> None:
         names = dict.fromkeys(name for template in templates for name in template.names)
-        self._unused -= set(names)
+        self._used.update(names)
         for name in names:
             if name not in self._declared:
-                advice = f"Declare it under parameters, or write {{{{{name}}}}} for the text."
+                advice = f"Declare it under {self._where}, or write {{{{{name}}}}} for the text."
+                if name == CALLBACK:
+                    advice = "Only the request that starts a `pending` job can send it."
                 raise Mistake(key, f"{{{name}}} is not a parameter. {advice}")
             if self._declared[name].array and not arrays:
                 raise Mistake(key, f"{{{name}}} is an array, and only one value fits here.")
@@ -55,8 +72,8 @@ class Placeholders:
             raise Mistake(key, "two arrays cannot share one place.")
 
     def check_all_used(self) -> None:
-        if self._unused:
-            name = min(self._unused)
+        if unused := self._declared.keys() - self._used:
+            name = min(unused)
             raise Mistake(f"parameters.{name}", f"nothing uses it. Write {{{name}}} in its place.")
 
 
