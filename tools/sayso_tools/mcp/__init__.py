@@ -4,5 +4,6 @@ server, link, transports   one server over time, and a connection to it
 replies                    mending what it sends, so that a flaw costs only its own part
 offers, schemas, names     from what it lists to tools like any other
 results, elicitation       its results and its questions
+tasks                      calls that it finishes later
 config                     its keys
 """

@@ -20,6 +20,7 @@ class McpServer(Table):
     url: Text | None = None
     headers: Mapping[str, Text] = Field(default_factory=dict)
     trust_annotations: bool = False
+    tasks: bool = True
     connect_timeout: Seconds = 30
 
     @field_validator("url")

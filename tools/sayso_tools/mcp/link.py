@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp import Client, types
-from mcp.shared.exceptions import MCPError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from sayso_tools.contract import Arguments, Output, ToolContext, ToolError, host_of
 from sayso_tools.mcp.elicitation import fill_in
 from sayso_tools.mcp.replies import LOST, mend
 from sayso_tools.mcp.results import to_output
+from sayso_tools.mcp.tasks import TaskBegan, TasksExtension, poll_task
 
 _MOST_PAGES = 1000
 _LISTEN_AGAIN = 5
@@ -31,6 +32,8 @@ class ToolListing:
     offers: dict[str, types.Tool] = field(default_factory=dict)
     lost: dict[str, str] = field(default_factory=dict)
     """Why each that is malformed cannot be used."""
+    has_tasks: bool = False
+    """Whether both sides have the tasks extension."""
 
 
 @dataclass(eq=False)
@@ -62,10 +65,12 @@ _current: ContextVar[_Call | None] = ContextVar("mcp_call", default=None)
 
 
 class ServerLink:
-    def __init__(self, server: str, transport: Any, look_again: Callable[[], None]) -> None:
+    def __init__(
+        self, server: str, transport: Any, look_again: Callable[[], None], *, tasks: bool
+    ) -> None:
         """`look_again` is called when the tools or the server's health may have changed."""
         self.calls: set[_Call] = set()
-        self._server = server
+        self._server, self._takes_tasks = server, tasks
         self._look_again = look_again
         self._has_strays = self._strays_cost_a_question = False
         self._client = Client(
@@ -73,6 +78,7 @@ class ServerLink:
             message_handler=self._hear,
             elicitation_callback=self._elicit,
             elicitation_capabilities=types.ElicitationCapability(),  # Forms, and no URLs.
+            extensions=[TasksExtension()] if tasks else [],
             middleware=[mend],
             validate_tool_results=False,
             cache=None,
@@ -98,7 +104,9 @@ class ServerLink:
         """An empty cursor is a cursor. But some servers mean the end by it, and then either refuse
         it or start over.
         """
-        found, cursor, followed = ToolListing(), None, set[str | None]()
+        extensions = self._client.server_capabilities.extensions or {}
+        found = ToolListing(has_tasks=self._takes_tasks and TasksExtension.identifier in extensions)
+        cursor, followed = None, set[str | None]()
         for _ in range(_MOST_PAGES):
             try:
                 page = await self._client.list_tools(cursor=cursor)
@@ -123,6 +131,8 @@ class ServerLink:
             result = await self._client.call_tool(
                 name, arguments, progress_callback=call.hear_progress
             )
+        except TaskBegan as began:
+            raise began.as_pending(call.caveats()) from None
         except BaseException:
             self._has_strays = True  # The server may still be working on it.
             self._look_again()
@@ -135,6 +145,13 @@ class ServerLink:
             if self.is_spent:
                 self._look_again()
         return to_output(result, call.caveats())
+
+    async def poll(self, state: Any) -> Output | None:
+        try:
+            return await poll_task(self._client, state)
+        except ConnectionClosedError:
+            self._look_again()
+            return None
 
     async def _listen(self) -> None:
         """Older servers announce changes unasked."""

@@ -49,7 +49,7 @@ def to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, s
 
     risk = _risk(offer.annotations if config.trust_annotations else None)
     # Redacted, so that a new token leaves open cards valid.
-    target = redact(config.model_dump(exclude={"connect_timeout", "trust_annotations"}))
+    target = redact(config.model_dump(exclude={"connect_timeout", "trust_annotations", "tasks"}))
     tool = Tool(
         name=tool_name(server, redact(offer.name)),
         title=f"{in_words(server)}: {redact(_title(offer))}",

@@ -33,6 +33,8 @@ async def mend(message: Any, call_next: Any) -> Any:
             return _listing(reply, message.context.protocol_version)
         case "tools/call" if reply.get("resultType") in (None, "complete"):
             return _result(reply, message.context.protocol_version)
+        case "tasks/get" if isinstance(result := reply.get("result"), dict):
+            return reply | {"result": _result(result, message.context.protocol_version)}
     return reply
 
 

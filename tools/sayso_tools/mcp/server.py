@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,8 @@ class Server:
 
     async def _connect(self) -> None:
         """Returns when the connection has failed or ended."""
-        link, was_up = ServerLink(self.name, self._transport(), self._wake.set), False
+        link = ServerLink(self.name, self._transport(), self._wake.set, tasks=self._config.tasks)
+        was_up = False
         try:
             async with asyncio.timeout(self._config.connect_timeout) as deadline, link.opened():
                 await self._list(link)
@@ -137,8 +139,9 @@ class Server:
         tools, lost = [], dict(listed.lost)
         for name, offer in listed.offers.items():
             try:
-                if not needs_a_task(offer):
-                    tools.append(to_tool(self.name, self._config, offer, self._redact, self._call))
+                if listed.has_tasks or not needs_a_task(offer):
+                    tool = to_tool(self.name, self._config, offer, self._redact, self._call)
+                    tools.append(replace(tool, poll=self._poll))
             except Exception as error:
                 lost[name] = f"Its schema cannot be used: {error}."
         return tools, [
@@ -176,6 +179,10 @@ class Server:
                 else:
                     raise
         raise ToolError(f"The {self.name} server did not take the call. {self.trouble or why}")
+
+    async def _poll(self, arguments: Arguments, state: Any, context: ToolContext) -> Output | None:
+        """A task outlives its connection. Many may be waiting, so none hurries a new one."""
+        return await self._link.poll(state) if self._link else None
 
     async def _checked(self, due: float) -> None:
         """Have the owner check the connection now, and make a new one if it must."""
