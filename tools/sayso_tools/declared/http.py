@@ -61,4 +61,4 @@ class Http:
         if not (pending := table.pending):
             return await response.result(ctx._legacy_encoding)
         state = await self._status.state_of(response, arguments, ctx) if self._status else None
-        raise Pending("The job has started.", state, pending.timeout, pending.poll_every)
+        raise Pending("", state, pending.timeout, pending.poll_every)

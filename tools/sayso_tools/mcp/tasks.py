@@ -51,7 +51,7 @@ class TaskBegan(Exception):
         interval = _seconds(task.poll_interval_ms) or _USUAL_INTERVAL
         interval = min(interval, life / _FEWEST_POLLS, _LONGEST_INTERVAL)
         return Pending(
-            "The server is working on it.",
+            "",
             state={"id": task.task_id, "caveats": caveats},
             timeout=max(life, _SHORTEST_WAIT),
             poll_every=max(interval, _SHORTEST_INTERVAL),
