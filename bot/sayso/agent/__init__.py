@@ -2,6 +2,7 @@
 
 loop              works out the next step from the record, and takes it. Start here.
 polling           ends jobs: by a callback, by a poll or at the deadline
+undoing           takes a call back, at a click or when its time is up
 steps             the steps that carry a plan out: asking for approval, running tools
 batch, policies   which of a reply's calls may run, and what decides before the model does
 outages           waiting out Slack's bad spells, and catching up afterwards

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import takewhile
 
 from sayso.agent.approval.call_terms import (
@@ -36,6 +37,7 @@ from sayso.agent.run.outcomes import record_outcome
 from sayso.agent.run.perform import perform
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
+from sayso.agent.run.undoable import must_wait_for_undo, promise_undo
 from sayso.agent.run.waits import waiting_for, withdraw_waits
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms
@@ -46,11 +48,12 @@ from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
 from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState, move
 from sayso.store import ledger
-from sayso.store.tables import Attempt, Call, InboxState, Wait
+from sayso.store.tables import Attempt, Call, InboxState, Origin, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Pause, Pending
 
 _MAX_ATTEMPTS = 3
+_MOMENT = timedelta(seconds=0.5)
 _WENT_DOWN = "Sayso went down while it ran."
 _HELD = (
     "Held, not run: a new message came first. Read it. If this call is still right, propose it "
@@ -177,6 +180,9 @@ class Batch:
             starting = [*takewhile(self._runs_beside_others, self.unfinished)] or [call]
             if wordless := [*filter(self._awaits_description, starting)]:
                 return Describe([*map(self._launch, wordless)])
+            if must_wait_for_undo(self._thread, call):
+                self._thread.run.retry_at = self._thread.now + _MOMENT
+                return None
             return self._start(starting)
         return None
 
@@ -236,7 +242,9 @@ class Batch:
     def _is_forbidden(self, call: Call) -> bool:
         """No evaluator has seen a skill's step, a keyword's call, an edit or a server's default."""
         thread = self._thread
-        return self._definition.forbids(thread.channel, call.tool, thread.revision(call).arguments)
+        return thread.run.origin is not Origin.TIMED_UNDO and self._definition.forbids(
+            thread.channel, call.tool, thread.revision(call).arguments
+        )
 
     def _authorise(self, call: Call, facts: Facts) -> Terms | None:
         """Hold an action to its terms as they are now. Returns them if a card has to go out."""
@@ -299,10 +307,11 @@ class Batch:
             call.grounds, call.judged_at = grounds, self._thread.now
 
     def _awaits_description(self, call: Call) -> bool:
-        if call.is_described or not call.is_action or call.attempts:
+        if call.is_described or not call.is_action:
             return False
         arguments = self._thread.revision(call).arguments
-        return bool(self._definition.tools[call.tool].describe or people_in(arguments))
+        tool = self._definition.tools[call.tool]
+        return bool(tool.describe or (tool.undo and tool.undo.after) or people_in(arguments))
 
     def _runs_beside_others(self, call: Call) -> bool:
         """One that adds to a total runs alone, so that the next is judged with it counted."""
@@ -317,6 +326,8 @@ class Batch:
             call.callback_token = call.callback_token or new_token(call.id)
             if charges := self._charges.get(call.id):
                 ledger.enter(thread.tx, call, charges)
+            if call.lasts:
+                promise_undo(thread, call, deciders(thread, call))
             if card := thread.card_of(call) if call.is_action else None:
                 thread.outbox.amend(card.id, waits_for=None)
             if call.is_action and call.attempts == 1:
@@ -347,6 +358,7 @@ class Batch:
                 granted_by=call.granted_by,
                 grounds=call.grounds,
             )
+        thread.run.retry_at = None
         lifecycle.work(thread)
         # This stays true while the model reads the results, so they cost no further edit.
         lifecycle.show_progress(thread, "; ".join(dict.fromkeys(call.line for call in calls)))

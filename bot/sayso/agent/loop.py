@@ -28,7 +28,7 @@ from sayso.domain.directory import CannotTellYet
 from sayso.domain.transitions import Phase, StopReason
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Lease, LeaseLost
-from sayso.store.tables import InboxState
+from sayso.store.tables import InboxState, Origin
 from sayso.store.thread import ThreadState
 
 log = structlog.get_logger()
@@ -98,7 +98,7 @@ class Loop:
         step, until = None, None
         if self.draining:
             until = thread.now
-        elif thread.is_paused:
+        elif thread.is_paused and not _ends_an_effect(thread):
             until = None if thread.will_be_resumed() else thread.now + _MOMENT
         # Unread input could be a stop, so nothing starts until intake has read it.
         elif not thread.inbox.has(InboxState.UNREAD):
@@ -131,7 +131,7 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
             if needed := check_plan(thread, definition):
                 return needed
             continue
-        is_behind = thread.row.has_gap or services.gaps.may_have_hit(run)
+        is_behind = not run.is_undo and (thread.row.has_gap or services.gaps.may_have_hit(run))
         if step := batch.advance(known, is_behind=is_behind):
             return step
         if batch.unfinished or run.stop_reason:
@@ -143,6 +143,11 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
         if not any(policy(thread, definition) for policy in POLICIES):
             return next_turn(thread, definition, services.directory)
     return None
+
+
+def _ends_an_effect(thread: ThreadState) -> bool:
+    """A pause is there to make things safe, so it keeps no access open past its time."""
+    return thread.live_run is not None and thread.run.origin is Origin.TIMED_UNDO
 
 
 def _give_up(thread: ThreadState) -> None:

@@ -9,6 +9,7 @@ from sayso.agent.approval.requests import revise
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.questions import ask, fit_question
 from sayso.agent.run.settle import settle
+from sayso.agent.run.undoable import note_ending
 from sayso.domain.transitions import CallState, move
 from sayso.store import ledger
 from sayso.store.tables import Call
@@ -24,6 +25,8 @@ def take_pause(thread: ThreadState, definition: Definition, call: Call, pause: P
         return
     call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
     ledger.recount(thread.tx, call)
+    if not call.may_have_effect:
+        note_ending(thread, call, [], None, has_acted=False)
     match pause:
         case NeedsInput():
             question, options = fit_question(definition.redactor, str(pause), pause.options)

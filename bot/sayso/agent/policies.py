@@ -20,6 +20,14 @@ _REPLAN_AT = 2
 _ESCALATE_AT = 3
 
 
+def undo(thread: ThreadState, definition: Definition) -> bool:
+    """Its one call has settled, and no model has a part in it."""
+    if is_undo := thread.run.is_undo:
+        has_worked = thread.batch()[-1].state is CallState.SUCCEEDED
+        lifecycle.finish(thread, StopReason.DONE if has_worked else StopReason.FAILED)
+    return is_undo
+
+
 def safety(thread: ThreadState, definition: Definition) -> bool:
     conduct = definition.conduct(thread.channel)
     heard = thread.inbox.items(InboxState.HEARD) if conduct.forbid else []
@@ -104,4 +112,9 @@ def _failures_in_a_row(failed: Call, calls: Sequence[Call], since: int) -> int:
     return len(turns)
 
 
-POLICIES: Sequence[Callable[[ThreadState, Definition], bool]] = (safety, keyword, error_recovery)
+POLICIES: Sequence[Callable[[ThreadState, Definition], bool]] = (
+    undo,
+    safety,
+    keyword,
+    error_recovery,
+)

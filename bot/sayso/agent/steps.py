@@ -11,14 +11,14 @@ from sayso.agent.batch import Batch, Describe, Execute, RequestApproval
 from sayso.agent.execution.executor import CallClock, Executor, Launch, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
-from sayso.agent.run.settle import late_evidence
+from sayso.agent.run.settle import late_evidence, settle
 from sayso.agent.run.skills import NextStep, next_step
 from sayso.agent.services import Services
 from sayso.domain.descriptions import people_in, plain_line, with_names
 from sayso.domain.directory import LookupFailed
+from sayso.domain.transitions import CallState
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
-from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsStep, Pause, Pending
 
@@ -40,13 +40,14 @@ async def request_approval(lease: Lease, services: Services, step: RequestApprov
 
 async def describe(lease: Lease, services: Services, step: Describe) -> StepReport:
     """A description that fails does not keep a call that needs no card from running."""
-    lines = {
-        launch.call_id: (await _describe(lease, services, launch)).line for launch in step.launches
-    }
+    found = {each.call_id: await _describe(lease, services, each) for each in step.launches}
 
     def record(thread: ThreadState) -> None:
-        for call_id, line in lines.items():
-            assign(thread.get(Call, call_id), line=line, is_described=True)
+        for call_id, description in found.items():
+            description.apply_to(call := thread.get(Call, call_id))
+            unknown_end = description.lifetime
+            if isinstance(unknown_end, Outcome) and call.state is CallState.PENDING:
+                settle(thread, call, unknown_end.state, unknown_end.text)
 
     return StepReport(record)
 
@@ -60,7 +61,9 @@ async def _describe(lease: Lease, services: Services, launch: Launch) -> Descrip
     own = await Executor(services.redactor).describe(_hosted(launch, host), clock)
     failure, own = (own, "") if isinstance(own, Outcome) else (None, own.strip())
     line = with_names(own or plain_line(launch.tool, launch.arguments), names)
-    return Description(line, bool(own), names, failure)
+    lifetime = await Executor(services.redactor).lifetime(_hosted(launch, host), clock)
+    failure = lifetime if isinstance(lifetime, Outcome) else failure
+    return Description(line, bool(own), names, failure, lifetime)
 
 
 async def execute(lease: Lease, services: Services, step: Execute) -> StepReport:

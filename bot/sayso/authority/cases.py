@@ -41,6 +41,8 @@ class Case:
     """The tool or a review wants approval, or an earlier call has an unknown outcome."""
     escalated: bool = False
     origin: str = "person"
+    is_undo: bool = False
+    """It takes back a call with these arguments, and is judged as that one would be."""
     targets: tuple[str, ...] = ()
     vets_itself: bool = False
     """Its tool asks by itself for any target that admins have not listed."""

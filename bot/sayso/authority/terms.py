@@ -103,6 +103,8 @@ def terms_for(
     *,
     by_name_only: bool = False,
 ) -> Terms:
+    if case and case.origin == "timed_undo":  # What allowed the first half allowed this too.
+        return Terms(Gate.RUN, Setting(Mode.ALLOW, "undo_after"))
     base = find_mode(channel_settings.tool_tables, tool, by_name_only=by_name_only)
     terms = _terms(channel_settings, tool, risk, base, case, shadows=False)
     if case and any(rule.shadow for _, rule in rules_for(channel_settings, tool, shadows=True)):
@@ -147,7 +149,7 @@ def _terms(
             return Terms(Gate.REFUSE, setting, refusal=why, match=match, must_ask=must_ask)
         rules = [each.rule if each else None for each in matches]
         approvers = _approvers(channel_settings, rules, list(ceilings.values()), case)
-        charges = charges_of(channel_settings, tool, case) if case else ()
+        charges = charges_of(channel_settings, tool, case) if case and not case.is_undo else ()
     except BrokenPolicy as broken:
         why = broken.for_anyone
         return Terms(Gate.REFUSE, base, why, str(broken), match=broken.match, must_ask=must_ask)
@@ -160,6 +162,7 @@ def _terms(
         case is not None
         and verdict is Gate.ASK
         and case.origin == "person"
+        and not case.is_undo
         and len(case.requesters) == 1
         and not must_ask
         and risk != "destructive"

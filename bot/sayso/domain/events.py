@@ -28,6 +28,7 @@ class EventKind(StrEnum):
     CALLED_BACK = auto()
     LATE_RESULT = auto()
     OUTCOME_CHECKED = auto()
+    UNDO_CHANGED = auto()
 
     # Cards and other waits
     CARD_RAISED = auto()

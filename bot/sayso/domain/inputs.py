@@ -154,6 +154,13 @@ class OutcomeCheck(Click, frozen=True):
     happened: bool
 
 
+class UndoClick(Click, frozen=True):
+    kind: Literal["undo"] = "undo"
+    call_id: str
+    by_hand: bool = False
+    """They say that they have undone it themselves."""
+
+
 class Stop(Click, frozen=True):
     kind: Literal["stop"] = "stop"
     run_id: str | None = None
@@ -201,6 +208,6 @@ class ForAdmins(BaseModel, frozen=True):
 
 
 WaitClick = Decision | Edit | Choice | Form | Continue
-AnyClick = WaitClick | Stop | OutcomeCheck
+AnyClick = WaitClick | Stop | OutcomeCheck | UndoClick
 Input = Message | AnyClick | Backfill | Undelivered | Firing | ForAdmins
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
 
 from sayso.domain.grounds import OriginMark
-from sayso.domain.transitions import CallState, RunStatus, StopReason, WaitState
+from sayso.domain.transitions import CallState, RunStatus, StopReason, UndoState, WaitState
 
 
 class Standing(BaseModel, frozen=True):
@@ -128,6 +128,10 @@ class ApprovalRequest(BaseModel, frozen=True):
     arguments: dict[str, Any]
     defaults: dict[str, Any] = {}
     """What the tool's server says of arguments that are not sent."""
+    lasts: float | None = None
+    """So many seconds after it starts, it is undone."""
+    is_fixed: bool = False
+    """It cannot be edited."""
     diff: str
     reason: str
     request: str
@@ -328,6 +332,31 @@ class JobNews(Forwardable, frozen=True):
     outcome: CallState = CallState.UNDER_WAY
 
 
+class UndoNews(Forwardable, frozen=True):
+    """What came of taking a call back."""
+
+    kind: Literal["undo"] = "undo"
+    call_id: str
+    line: str
+    state: UndoState
+    """POSSIBLE if someone's try did not work."""
+    starter: str
+    by: str | None = None
+    """Nobody, if its time had come."""
+    by_hand: bool = False
+    why: str = ""
+    people: list[str] = []
+    """Who has to see to it, if it is overdue."""
+    until: datetime | None = None
+    """When the call that covers it ends."""
+
+
+class UndoOffer(BaseModel, frozen=True):
+    call_id: str
+    state: UndoState
+    due_at: datetime | None
+
+
 class ReceiptItem(BaseModel, frozen=True):
     tool: str
     line: str
@@ -343,6 +372,9 @@ class ReceiptItem(BaseModel, frozen=True):
     """It failed by its server's report, which is no promise that nothing changed."""
     is_job: bool = False
     happened: bool | None = None
+    undo: UndoOffer | None = None
+    count: int = 1
+    """It stands for so many calls of one tool that ended alike."""
 
 
 class Summary(Forwardable, frozen=True):
@@ -400,6 +432,7 @@ Post = (
     | UnknownOutcome
     | LateResult
     | JobNews
+    | UndoNews
     | Summary
 )
 """Notices that become messages in the thread, in order."""

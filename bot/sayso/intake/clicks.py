@@ -7,13 +7,24 @@ from sayso.agent.run.proposals import propose_again
 from sayso.agent.run.questions import may_answer
 from sayso.agent.run.spending import allow_again, spent_periods
 from sayso.agent.run.waits import close_wait
-from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Form, OutcomeCheck, Stop
+from sayso.domain.inputs import (
+    AnyClick,
+    Choice,
+    Continue,
+    Decision,
+    Edit,
+    Form,
+    OutcomeCheck,
+    Stop,
+    UndoClick,
+)
 from sayso.domain.notices import Question
 from sayso.domain.transitions import StopReason, WaitKind, WaitState
 from sayso.intake.dead_ends import approvers_after_answer, cannot_be_spared
 from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import UNCHECKED, Incoming
 from sayso.intake.outcome_checks import take_check
+from sayso.intake.undo_clicks import take_undo_click
 from sayso.store.tables import InboxState, Run, Wait
 
 _TOO_LATE = {
@@ -33,6 +44,9 @@ def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None
         return
     if isinstance(click, OutcomeCheck):
         take_check(incoming, click)
+        return
+    if isinstance(click, UndoClick):
+        take_undo_click(incoming, click)
         return
     wait = incoming.thread.get(Wait, click.wait_id)
     if wait.state is not WaitState.OPEN:

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from sayso.agent import undoing
+from sayso.agent.definition.definition import Definition
 from sayso.agent.run.settle import abandon_wait
 from sayso.agent.run.waits import WORDING
 from sayso.domain.events import EventKind
@@ -18,10 +20,10 @@ def expire(thread: ThreadState, by: datetime) -> None:
             abandon_wait(thread, wait, WaitState.EXPIRED, f"{WORDING[wait.kind].lapse}.")
 
 
-def fire_timers(thread: ThreadState) -> datetime | None:
+def fire_timers(thread: ThreadState, definition: Definition) -> datetime | None:
     """Do what is due, and return when something next will be."""
     expire(thread, thread.now)
-    times = []
+    times = [undoing.tend(thread, definition)] if thread.row.undoes else []
     for wait in thread.open_waits():
         if wait.remind_at and wait.remind_at <= thread.now:
             wait.remind_at = None

@@ -158,6 +158,9 @@ def _edit(
     if sender.id not in call.requesters and not terms.approvers.include(sender.signature):
         incoming.refuse(NOT_AN_EDITOR)
         return
+    if call.undoes or call.is_bulk:
+        incoming.refuse("This request can't be edited. Approve it or deny it.")
+        return
     if call.state is CallState.HELD:
         incoming.refuse("I am reading a new message that may change this. Edit it after that.")
         return

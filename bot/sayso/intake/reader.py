@@ -36,6 +36,7 @@ from sayso.domain.inputs import (
     OutcomeCheck,
     Stop,
     Undelivered,
+    UndoClick,
 )
 from sayso.domain.notices import Alert, Hint
 from sayso.domain.transitions import WaitState
@@ -47,6 +48,7 @@ from sayso.intake.incoming import Incoming, Sender, overseers
 from sayso.intake.messages import take_message
 from sayso.intake.outcome_checks import who_may_check
 from sayso.intake.scheduler import take_firing
+from sayso.intake.undo_clicks import who_sees_to_undos
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Lease, LeaseLost
 from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Wait
@@ -124,7 +126,7 @@ class Intake:
                 )
                 _set_aside(thread, rows[0])
         # What came in time has been read before any timer that has fallen due since.
-        next_timer = fire_timers(thread)
+        next_timer = fire_timers(thread, self._definition.snapshot())
         if thread.live_run:
             thread.wake(LaneKind.LOOP)
         thread.release(until=next_timer)
@@ -147,6 +149,8 @@ class Intake:
                 members.update(*(approvers.groups for approvers in after.values()))
         elif isinstance(item, OutcomeCheck):
             members = who_may_check(thread, self._definition, thread.get(Call, item.call_id)).groups
+        elif isinstance(item, UndoClick):
+            members = who_sees_to_undos(thread, self._definition.settings)
         elif isinstance(item, Stop | Continue) or (isinstance(item, Message) and item.command):
             members |= overseers(thread, self._definition.settings)
         waited = (thread.now - _stored_at(row)).total_seconds()

@@ -85,7 +85,7 @@ def uncounted_calls(
         col(LedgerEntry.call_id) == Call.id, col(LedgerEntry.key).startswith(total)
     )
     missing = select(Call, Attempt.started_at).join(Attempt, is_last)
-    missing = missing.where(Attempt.started_at > since, ~its)
+    missing = missing.where(Attempt.started_at > since, ~its, col(Call.undoes).is_(None))
     counted = col(Call.tool).in_([*filter(is_counted, tx.exec(tools.distinct()))])
     return (row for row in tx.exec(missing.where(counted)) if row[0].may_have_effect)
 

@@ -12,7 +12,8 @@ from sqlmodel import col, func, select
 
 from sayso.domain.ids import is_group
 from sayso.domain.notices import ApprovalRequest
-from sayso.domain.transitions import RunStatus, StopReason, WaitKind, WaitState
+from sayso.domain.transitions import RunStatus, StopReason, UndoState, WaitKind, WaitState
+from sayso.store import undos
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import (
     EVERYWHERE,
@@ -24,12 +25,14 @@ from sayso.store.tables import (
     Response,
     Run,
     Thread,
+    Undo,
     Wait,
 )
 
 GRANTS_PER_PAGE = 10
 _CARDS = 10
 _RUNS = 8
+_EFFECTS = 8
 _IS_OPEN_CARD = (Wait.state == WaitState.OPEN, Wait.kind == WaitKind.APPROVAL)
 
 
@@ -69,6 +72,16 @@ class Grants:
 
 
 @dataclass(frozen=True)
+class TimedEffect:
+    call_id: str
+    line: str
+    starter: str
+    channel: str
+    due_at: datetime
+    state: UndoState
+
+
+@dataclass(frozen=True)
 class KillSwitch:
     by: str
     at: datetime
@@ -81,6 +94,9 @@ class Overview:
     cards_total: int
     runs: list[RunLine]
     grants: Grants
+    effects: list[TimedEffect]
+    """Those that are overdue, and then those that end soonest."""
+    effects_total: int
     pause: KillSwitch | None
 
 
@@ -112,11 +128,14 @@ def overview(
     )
     waits = tx.exec(theirs.order_by(col(Wait.opened_at)))
     cards = tx.readable(lambda wait: _card(tx, tx.get_one(Wait, wait), user), waits)
+    effects = _effects(tx, None if all_grants else user)
     return Overview(
         cards=[*islice(cards, _CARDS)],
         cards_total=len(waits),
         runs=_runs(tx, user),
         grants=_grants(tx, None if all_grants else user, grants_page),
+        effects=[*tx.readable(lambda each: _effect(tx.get_one(Undo, each)), effects[:_EFFECTS])],
+        effects_total=len(effects),
         pause=_pause(tx),
     )
 
@@ -157,6 +176,7 @@ def _runs(tx: Transaction, user: str) -> list[RunLine]:
     """Unfinished ones first, and then the latest."""
     order = (col(Run.ended_at).is_not(None), col(Run.started_at).desc())
     runs = select(Run.id, Thread.channel).join(Thread).where(Run.starter == user).order_by(*order)
+    runs = runs.where(col(Thread.undoes).is_(None))
     channels = dict(tx.exec(runs.limit(_RUNS)))
 
     def line(run_id: str) -> RunLine:
@@ -166,6 +186,18 @@ def _runs(tx: Transaction, user: str) -> list[RunLine]:
         )
 
     return [*tx.readable(line, channels)]
+
+
+def _effects(tx: Transaction, person: str | None) -> list[str]:
+    """All, or those that this person asked for or approved."""
+    live = select(Undo.call_id).where(undos.IS_LIVE)
+    live = live.where(_names(Undo.people, person)) if person else live
+    return tx.exec(live.order_by(col(Undo.state) != UndoState.OVERDUE, col(Undo.due_at)))
+
+
+def _effect(undo: Undo) -> TimedEffect:
+    assert undo.due_at is not None
+    return TimedEffect(undo.call_id, undo.line, undo.starter, undo.channel, undo.due_at, undo.state)
 
 
 def _grants(tx: Transaction, holder: str | None, page: int) -> Grants:

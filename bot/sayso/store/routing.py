@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from sqlmodel import col, delete, exists, select
 
-from sayso.domain.inputs import AnyClick, Backfill, Message, OutcomeCheck, Stop
+from sayso.domain.inputs import AnyClick, Backfill, Message, OutcomeCheck, Stop, UndoClick
+from sayso.store import undos
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import Call, InboxItem, Origin, Root, Run, Stray, Wait
 from sayso.store.thread import ThreadState, open_thread
@@ -38,6 +39,10 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
 
 def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> Filed | None:
     """None if it names nothing that is on record."""
+    if isinstance(click, UndoClick):
+        undo = undos.locked(tx, click.call_id)
+        own = undos.own_thread(tx, undo) if undo else None
+        return (own, own.inbox.receive(key, click)) if own else None
     target: Wait | Call | Run | Root | None
     if isinstance(click, OutcomeCheck):
         target = tx.get(Call, click.call_id)

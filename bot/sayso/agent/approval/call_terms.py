@@ -76,6 +76,8 @@ def fact_query_for(
     thread: ThreadState, settings: Settings, call: Call, clicker: str | None = None
 ) -> FactQuery:
     """`clicker` is the person who is deciding on its card, if anyone is."""
+    if thread.run.origin is Origin.TIMED_UNDO:  # Nobody is looked up, so Slack cannot delay it.
+        return FactQuery(call.id, call.revision, thread.channel, call.tool)
     channel_settings = settings.channel(thread.channel, thread.changes)
     case = case_of(thread.channel, thread.run, call, thread.revision(call))
     card = thread.card_of(call)
@@ -125,6 +127,7 @@ def case_of(channel: str, run: Run, call: Call, revision: Revision) -> Case:
         must_ask=bool(revision.confirmation or call.doubt),
         escalated=call.escalated,
         origin=run.origin,
+        is_undo=call.undoes is not None,
     )
 
 
@@ -159,6 +162,14 @@ def terms_of(
         ledger=partial(_counted, thread, call),
         read_passages=partial(passages_behind, thread.tx, definition, call),
     )
+    if thread.run.origin is Origin.UNDO:
+        original = thread.get(Call, call.undoes)
+        case = replace(
+            case,
+            origin=thread.get(Run, original.run_id).origin,
+            earlier_requesters=case.earlier_requesters.union(original.requesters),
+            ledger=partial(_counted, thread, original),
+        )
     return terms_given(definition, call.tool, thread.changes, case, facts)
 
 

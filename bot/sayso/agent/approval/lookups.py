@@ -34,17 +34,17 @@ class FactQuery:
     revision: int
     channel: str
     tool: str
-    askers: tuple[str, ...]
+    askers: tuple[str, ...] = ()
     """Whom each `approvers_from` is called for."""
-    requesters: tuple[str, ...]
-    signers: tuple[str, ...]
-    user_groups: frozenset[str]
-    approver_groups: frozenset[str]
-    functions: frozenset[str]
-    has_conditions: bool
-    may_have_left: frozenset[str]
+    requesters: tuple[str, ...] = ()
+    signers: tuple[str, ...] = ()
+    user_groups: frozenset[str] = frozenset()
+    approver_groups: frozenset[str] = frozenset()
+    functions: frozenset[str] = frozenset()
+    has_conditions: bool = False
+    may_have_left: frozenset[str] = frozenset()
     """Those of its requesters and signers who are to be looked up afresh."""
-    arguments: Arguments = field(compare=False)
+    arguments: Arguments = field(default_factory=dict, compare=False)
 
     @property
     def needs_look_up(self) -> bool:

@@ -19,6 +19,8 @@ from sayso.store.tables.threads import NOTE
 
 
 def passages_behind(tx: Transaction, definition: Definition, call: Call) -> list[Passage]:
+    if call.undoes or call.is_row:  # Its values were chosen when that call was proposed.
+        return passages_behind(tx, definition, tx.get_one(Call, call.undoes or call.parent_id))
     until = call.proposed_at or tx.now
     items = readings.inputs(tx, call.thread_id, until)
     people = readings.requesters(tx, call.thread_id, until)

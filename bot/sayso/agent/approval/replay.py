@@ -108,6 +108,8 @@ class Replay:
         call, recorded, definition = past.call, as_recorded(past), self._definition
         if is_purged(call):
             return "purged"
+        if call.undoes or call.is_bulk:
+            return "judged as other calls, being undos or sets of rows"
         if (before := recorded.ruling) is None:
             return "never came before policy"
         if call.tool not in definition.tools and definition.is_out_of_order(call.tool):
@@ -176,7 +178,7 @@ class Replay:
     def _count_as_it_went(self, past: JudgedCall) -> None:
         """The ledger outlasts a purge. A total that it does not know starts as on a server."""
         call, charges = past.call, {*past.charged}
-        if not call.attempts:
+        if not call.attempts or call.undoes:
             return
         case = case_of(past.channel, past.run, call, past.revision)
         here = self._definition.settings.channel(past.channel)

@@ -10,7 +10,7 @@ from sayso.agent.approval.call_terms import follows_error, signatures, unknown_a
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.approval.reasons import origins_of, totals_in_words, why_it_asks
 from sayso.agent.definition.definition import Definition
-from sayso.agent.execution.executor import Launch, Outcome
+from sayso.agent.execution.executor import Launch, Lifetime, Outcome
 from sayso.agent.run.asks import askers, asks_behind, worth_quoting
 from sayso.agent.run.edits import before_edit, last_editor, undone_edit
 from sayso.agent.run.settle import settle
@@ -34,6 +34,14 @@ class Description:
     names: dict[str, str]
     """Of the people whose ids are among the arguments."""
     failure: Outcome | None
+    lifetime: Lifetime | Outcome
+    """An Outcome if there is no telling when it is to be undone. Then it must not run."""
+
+    def apply_to(self, call: Call) -> None:
+        if not (call.undoes or call.is_bulk):  # These have their words already.
+            call.line, call.is_described = self.line, True
+        if isinstance(self.lifetime, Lifetime):
+            call.lasts, call.undo_key = self.lifetime.seconds, self.lifetime.key
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ def raise_cards(thread: ThreadState, definition: Definition, drafts: Sequence[Ca
         if call.state is not CallState.PENDING:
             continue
         if not thread.card_of(call):
-            call.line, call.is_described = draft.description.line, True
+            draft.description.apply_to(call)
         if card := thread.card_of(call):
             _readdress(thread, channel_settings, call, card, draft)
         elif follows_failure(thread, call):
@@ -162,13 +170,13 @@ def _raise(
     is_after_error = follows_error(thread, call, revision.arguments)
     origins, origins_left_out = origins_of(thread, definition, call)
     labels = labels_of(tool, revision.arguments | before | defaults)
-    warns = bool(earlier) or is_after_error
+    warns, is_fixed = bool(earlier) or is_after_error, bool(call.undoes or call.is_bulk)
     notice = ApprovalRequest(
         wait_id=card.id,
         revision=call.revision,
         line=call.line,
         tool_title=title_of(tool),
-        is_self_described=draft.description.is_the_tools,
+        is_self_described=draft.description.is_the_tools or is_fixed,
         described=sorted(tool.described),
         labels=labels,
         always_text=always_text(tool, revision.arguments | defaults),
@@ -185,6 +193,8 @@ def _raise(
         arguments=revision.arguments,
         defaults=defaults,
         follows_error=is_after_error,
+        lasts=call.lasts,
+        is_fixed=is_fixed,
         diff=shown.diff,
         reason=call.reason,
         request=run.request,

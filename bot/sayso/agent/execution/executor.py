@@ -42,6 +42,7 @@ T = TypeVar("T")
 _LONGEST_ERROR = 24_000
 _TRACEBACK = 8_000
 _LONGEST_LINE = 2_000
+_LONGEST_FOR_UNDO = 2_000_000
 _MOST_TIMEOUTS = 20  # How many times its timeout a call may take while it reports progress.
 _MEANT = (
     *(ToolError, ReportedError, LostJob, LeaseLost, StoreError),
@@ -75,6 +76,16 @@ class Outcome:
     saved: SavedResult = field(default_factory=SavedResult)
     may_have_acted: bool = False
     """A write has failed, but with no promise that it changed nothing."""
+    for_undo: str | None = None
+    """What its tool's undo is to be given. None if it cannot be undone."""
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    """For how long a call's effect is to last, and what it shares with overlapping calls."""
+
+    seconds: float | None = None
+    key: str | None = None
 
 
 class CallClock:
@@ -143,6 +154,14 @@ class Executor:
         if isinstance(shown, Outcome):
             return shown
         return replace(shown, diff=self._redactor.text(shown.diff))
+
+    async def lifetime(self, launch: Launch, clock: CallClock) -> Lifetime | Outcome:
+        undo = launch.tool.undo
+        seconds = await self._ask(launch, undo.after if undo else None, clock)
+        if seconds is None or isinstance(seconds, Outcome):
+            return seconds or Lifetime()
+        key = await self._ask(launch, undo.key if undo else None, clock)
+        return key if isinstance(key, Outcome) else Lifetime(seconds, key)
 
     async def _ask(
         self,
@@ -220,7 +239,16 @@ class Executor:
             if launch and launch.tool.risk == "read":
                 return self._outcome(CallState.FAILED, f"{error} Ask for less.")
             return self._outcome(CallState.SUCCEEDED, f"It ran, but its result is lost. {error}")
-        return Outcome(CallState.SUCCEEDED, saved.text, saved=saved)
+        for_undo = self._for_undo(output) if launch and launch.tool.undo else None
+        return Outcome(CallState.SUCCEEDED, saved.text, saved=saved, for_undo=for_undo)
+
+    def _for_undo(self, output: Output) -> str | None:
+        kept = output.text if output.for_undo is None else output.for_undo
+        if len(kept) > _LONGEST_FOR_UNDO:
+            return None
+        clean = self._redactor.text(kept)
+        # What a tool keeps on purpose must come back exactly.
+        return clean if output.for_undo is None or (kept and clean == kept) else None
 
     def _outcome(self, state: CallState, text: str) -> Outcome:
         text = self._redactor.text(text)  # First, since a cut could leave half a secret.

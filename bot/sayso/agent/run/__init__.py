@@ -7,6 +7,7 @@ perform             carries out the loop's own tools
 launches            what a call's tool is given
 outcomes, settle    takes in what came of it, and gives the call its outcome
 jobs                calls whose work goes on elsewhere
+undoable            what it takes to take a call back
 receipts            what really ran
 waits, questions    opens and closes waits, and says what a call is waiting for
 spending            usage and budgets

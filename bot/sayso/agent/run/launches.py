@@ -1,19 +1,22 @@
 """What a call's tool is given, from the record."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.execution.executor import Launch
 from sayso.agent.run.settle import deciders
-from sayso.store.tables import Call, Run
+from sayso.store.tables import Call, Run, Undo
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import ToolContext
+from sayso_tools.contract import Arguments, Output, Preview, Tool, ToolContext, ToolError
 
 
 def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch:
     settings, run = definition.settings, thread.get(Run, call.run_id)
     tool, card = definition.tool(call.tool), thread.card_of(call)
     assert tool is not None
+    if call.undoes:
+        tool = _in_reverse(tool, thread.get(Undo, call.undoes).result)
     channel_settings = settings.channel(thread.channel)
     context = ToolContext(
         requester=run.starter,
@@ -21,7 +24,7 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
         approvers=tuple(deciders(thread, call)),
         channel=thread.channel,
         thread=run.thread_ts or "",
-        idempotency_key=call.id,
+        idempotency_key=f"undo-{call.undoes}" if call.undoes else call.id,
         workspace=channel_settings.workspace,
         answers=tuple(call.answers),
         confirmed=bool(thread.revision(call).confirmation),
@@ -32,3 +35,17 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
     timeout = tool.timeout or settings.agent.tool_timeout
     arguments = deepcopy(thread.revision(call).arguments)  # A tool may change what it is given.
     return Launch(call.id, tool, arguments, context, timeout, is_step=call.parent_id is not None)
+
+
+def _in_reverse(tool: Tool, result: str | None) -> Tool:
+    undo = tool.undo
+
+    async def run(arguments: Arguments, ctx: ToolContext) -> str | Output:
+        if undo is None:
+            raise ToolError("The tool no longer has an undo.")
+        return await undo.run(arguments, result, ctx)
+
+    async def preview(arguments: Arguments, ctx: ToolContext) -> Preview:
+        return await undo.preview(arguments, result, ctx) if undo and undo.preview else Preview()
+
+    return replace(tool, run=run, preview=preview, describe=None, undo=None)

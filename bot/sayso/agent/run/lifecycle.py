@@ -123,7 +123,8 @@ def pause(thread: ThreadState, wait: Wait) -> None:
 
 
 def show_progress(thread: ThreadState, activity: str) -> None:
-    run = thread.run
+    if (run := thread.run).is_undo:  # There is nothing to stop.
+        return
     progress = Progress(
         run_id=run.id,
         activity=activity,
@@ -200,24 +201,31 @@ def finish(
             set_aside(thread, call)
         if reason is StopReason.STOPPED:
             give_up_on(thread, job)
-    offer = open_wait(thread, WaitKind.CONTINUE) if reason in _MAY_CONTINUE else None
+    may_continue = reason in _MAY_CONTINUE and not run.is_undo
+    offer = open_wait(thread, WaitKind.CONTINUE) if may_continue else None
     done = reason is StopReason.DONE
     thread.log_event(EventKind.TRANSITION, name=_LAST_TRANSITION.get(reason, Transition.STOP))
     thread.log_event(EventKind.RUN_FINISHED, actor=by, stop_reason=reason, detail=detail)
     show_trace(thread)
     run.status = move(run.status, RunStatus.FINISHED)
-    summary = Summary(
-        stop_reason=reason,
-        markdown=text,
-        detail=detail,
-        stopped_by=by,
-        starter=run.starter,
-        receipt=receipt(thread),
-        handed_to=[*handed_to],
-        state=working_state(run),
-        wait_id=offer.id if offer else None,
-    )
-    thread.outbox.send(summary, run.thread_ts, summary.wait_id)
+    if run.is_undo:  # `agent.undoing` says how it went.
+        for call in thread.batch():
+            call.reported = True
+        thread.wake(LaneKind.INTAKE)
+    else:
+        key = offer.id if offer else f"summary:{run.id}"
+        summary = Summary(
+            stop_reason=reason,
+            markdown=text,
+            detail=detail,
+            stopped_by=by,
+            starter=run.starter,
+            receipt=receipt(thread, key),
+            handed_to=[*handed_to],
+            state=working_state(run),
+            wait_id=offer.id if offer else None,
+        )
+        thread.outbox.send(summary, run.thread_ts, key)
     thread.outbox.retract(_progress_key(run))
     _show_status(thread, run.status)
     run.stop_reason, run.answer, run.ended_at = reason, text if done else None, thread.now
@@ -259,7 +267,8 @@ def _set_status(thread: ThreadState, status: RunStatus) -> None:
 
 
 def _show_status(thread: ThreadState, status: RunStatus) -> None:
-    run = thread.run
+    if (run := thread.run).is_undo:  # The status belongs to the conversation.
+        return
     notice = Status(status=status, title=run.request[:200])
     thread.outbox.send(notice, run.thread_ts, f"status:{run.thread_ts}")
 

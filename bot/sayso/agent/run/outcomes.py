@@ -27,4 +27,5 @@ def record_outcome(thread: ThreadState, call: Call, outcome: Outcome) -> None:
         "".join([*stored, outcome.text]),
         reason="The tool broke before it could report back." if outcome.traceback else None,
         may_have_acted=outcome.may_have_acted,
+        for_undo=outcome.for_undo,
     )

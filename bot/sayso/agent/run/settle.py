@@ -1,8 +1,9 @@
 """Settling a call: its result for the model, its card, and its entry in the record."""
 
-from sayso.agent.definition.prompt import name, quoted_lines
+from sayso.agent.definition.prompt import clock, name, quoted_lines
 from sayso.agent.run.asks import askers
 from sayso.agent.run.edits import account_of_edits, last_editor, repeats
+from sayso.agent.run.undoable import note_ending
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.descriptions import as_code
 from sayso.domain.directory import Person
@@ -11,7 +12,7 @@ from sayso.domain.grounds import Grounds
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 from sayso.store import ledger
-from sayso.store.tables import Call, Run, Wait
+from sayso.store.tables import Call, Origin, Run, Wait
 from sayso.store.thread import ThreadState
 
 ENDS_WITH_ITS_RUN = UNSETTLED - {CallState.UNDER_WAY}
@@ -44,6 +45,7 @@ def settle(
     *,
     reason: str | None = None,
     may_have_acted: bool = False,
+    for_undo: str | None = None,
 ) -> None:
     """`text` is the result of a call that succeeded, and otherwise a sentence that says why not.
 
@@ -81,14 +83,18 @@ def settle(
         if step.state in ENDS_WITH_ITS_RUN:
             ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
             settle(thread, step, ending, "Its skill has ended.")
+    has_acted, signers = call.may_have_effect or may_have_acted, deciders(thread, call)
+    undo = note_ending(thread, call, signers, for_undo, has_acted=has_acted)
     if call.parent_id is None:  # A step's result is for its skill's code.
         call.result += account_of_edits(thread, call) + account_of_steps(thread, call)
         call.result += f"\n[It met a rule of the admins'. {rule}]" if rule else ""
+        if undo and undo.due_at:
+            call.result += f"\n[Code undoes this on {clock(undo.due_at)}. You need do nothing.]"
     if call.is_action:
         thread.log_event(
             EventKind.CALL_SETTLED,
             call=call,
-            decided_by=deciders(thread, call),
+            decided_by=signers,
             by_grant=call.granted_by is not None,
             edited_by=last_editor(thread, call),
             asked_by=askers(thread, call),
@@ -101,10 +107,13 @@ def settle(
             grounds=call.grounds,
             may_have_acted=may_have_acted,
             is_job=is_job,
+            is_row=call.is_row,
+            has_undo=undo is not None,
         )
     elif call.attempts:
         thread.log_event(EventKind.RESULT_READ, call=call, outcome=outcome)
-    if outcome is CallState.UNKNOWN:
+    # A timed undo is seen to by those whom `agent.undoing` tells.
+    if outcome is CallState.UNKNOWN and thread.run_of(call).origin is not Origin.TIMED_UNDO:
         doubt = UnknownOutcome(line=call.line, why=reason, call_id=call.id)
         thread.outbox.send(doubt, thread.run_of(call).thread_ts, _doubt_key(call))
     if outcome is CallState.UNKNOWN or may_have_acted:

@@ -14,10 +14,12 @@ from sqlalchemy import ColumnElement, Text, cast, delete, exists, func, or_, upd
 from sqlmodel import col, select
 
 from sayso.domain.events import EventKind
-from sayso.domain.transitions import CallState, WaitState
-from sayso.store import audit
+from sayso.domain.transitions import CallState, UndoState, WaitState
+from sayso.store import audit, undos
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import (
+    Bulk,
+    BulkRow,
     Call,
     Chunk,
     Event,
@@ -33,6 +35,7 @@ from sayso.store.tables import (
     StoredResult,
     Thread,
     TranscriptMessage,
+    Undo,
     Wait,
 )
 from sayso.store.thread import ThreadState
@@ -93,12 +96,19 @@ def is_purged(call: Call) -> bool:
 
 
 def thread_at(tx: Transaction, channel: str, ts: str) -> list[str]:
-    return [*tx.exec(select(Root.thread_id).where(Root.channel == channel, Root.ts == ts))]
+    roots = select(Root.thread_id).where(Root.channel == channel, Root.ts == ts)
+    return _with_undos(tx, tx.exec(roots))
 
 
 def thread_named(tx: Transaction, thread_or_run: str) -> list[str]:
     is_named = (col(Thread.id) == thread_or_run) | _has(Run, Run.id == thread_or_run)
-    return [*tx.exec(select(Thread.id).where(is_named))]
+    return _with_undos(tx, tx.exec(select(Thread.id).where(is_named)))
+
+
+def _with_undos(tx: Transaction, threads: Sequence[str]) -> list[str]:
+    """What was undone in a thread of its own is part of the same conversation."""
+    own = select(Undo.own_thread_id).where(col(Undo.thread_id).in_(threads), ~undos.IS_LIVE)
+    return [*threads, *filter(None, tx.exec(own))]
 
 
 def threads_of(tx: Transaction, person: str) -> list[str]:
@@ -227,6 +237,12 @@ def _erase_words(thread: ThreadState) -> Counter[str]:
     calls = select(Call.id).where(Call.thread_id == thread.id)
     revisions = update(Revision).where(col(Revision.call_id).in_(calls))
     _change(tx, revisions.values(arguments={}, confirmation=""))
+    # An effect that has yet to end keeps its record, until its own thread is erased in turn.
+    is_its = (col(Undo.thread_id) == thread.id) | (col(Undo.own_thread_id) == thread.id)
+    _change(tx, delete(Undo).where(is_its, ~undos.IS_LIVE, col(Undo.state) != UndoState.BEGUN))
+    bulks = select(Bulk.call_id).where(Bulk.thread_id == thread.id)
+    _change(tx, delete(BulkRow).where(col(BulkRow.call_id).in_(bulks)))
+    empty(Bulk, survey=None, warnings="")
     empty(Wait, basis="")
     empty(Wait, Wait.state == WaitState.OPEN, state=WaitState.WITHDRAWN, closed_at=tx.now)
     empty(Run, request=_PURGED, answer=None, draft="", critique="", opinion=None)

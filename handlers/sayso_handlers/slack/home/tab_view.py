@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from sayso.domain.endings import ENDINGS
-from sayso.domain.transitions import StopReason
+from sayso.domain.transitions import StopReason, UndoState
 from sayso.facade.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
 from sayso_handlers.slack.home import wording
 from sayso_handlers.slack.home.pieces import (
@@ -32,7 +32,7 @@ from sayso_handlers.slack.views.blocks import (
 from sayso_tools.support.words import in_words
 
 # What the cards may take of a view's 100 blocks and 250 kB.
-_CARD_BLOCKS = 55
+_CARD_BLOCKS = 45
 _CARD_BYTES = 120_000
 
 
@@ -43,6 +43,7 @@ def home(overview: Overview, *, is_admin: bool, is_whole: bool, problem: str) ->
         *([section(paused(overview.pause))] if overview.pause else []),
         header("Waiting for you"),
         *_cards(overview, is_whole),
+        *_effects(overview),
         *_lasting(),
         *(_administration() if is_admin else []),
         header("Your requests"),
@@ -108,6 +109,21 @@ def _whereabouts(card: OpenCard) -> str:
     if card.is_in_their_dm:
         return "see the copy in your DM with me"
     return link(card.notice.channel, card.thread_ts, "open the thread")
+
+
+def _effects(overview: Overview) -> Iterator[Block]:
+    if overview.effects:
+        yield header("In effect for a time")
+    for each in overview.effects:
+        whose = f" for {mention(each.starter)}" if each.starter else ""
+        text, key = f"{action(each.line)}{whose} in {place(each.channel)}", f"undo:{each.call_id}"
+        if each.state is UndoState.OVERDUE:
+            text = f":rotating_light: {text} should have been undone {when(each.due_at)}."
+            yield row(key, text, button("I have undone it", "undone", each.call_id))
+        else:
+            yield row(key, f"{text}, until {when(each.due_at)}", buttons.undo(each.call_id))
+    if more := overview.effects_total - len(overview.effects):
+        yield context(f"And {more:,} more, which end later.")
 
 
 def _lasting() -> list[Block]:

@@ -18,6 +18,7 @@ from sayso_handlers.slack.views import (
     questions,
     receipts,
     summaries,
+    undos,
     working_state,
 )
 from sayso_handlers.slack.views.blocks import SlackMessage, WholeText
@@ -65,6 +66,8 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
             return progress.progress(notice)
         case notices.JobNews():
             return jobs.job(notice)
+        case notices.UndoNews():
+            return undos.news(notice)
         case notices.LateResult():
             return receipts.late_result(notice)
         case notices.UnknownOutcome():

@@ -5,7 +5,7 @@ grounds                            its rule and totals, and where its values cam
 questions, outcome_line            a question, and how it or a card ended
 summaries, receipts                answers, and what really ran
 progress, working_state, nudges    work under way, reminders and alerts
-jobs                               a job or a timer, under way and ended
+jobs, undos                        a job or a timer, and taking a call back
 mishaps                            what is said when a post could not be made
 edit_modal, argument_inputs        editing a card
 blocks, buttons, controls          the pieces of messages and modals

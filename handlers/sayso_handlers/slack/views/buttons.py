@@ -16,6 +16,7 @@ from sayso.domain.inputs import (
     Form,
     OutcomeCheck,
     Stop,
+    UndoClick,
 )
 from sayso.domain.notices import ApprovalRequest
 from sayso_handlers.slack.text.escaping import clip, defuse, shorten
@@ -70,7 +71,7 @@ def card(notice: ApprovalRequest) -> list[Block]:
         for verb, label, meaning in others
     ]
     menu = {"type": "overflow", "action_id": MENU, "options": options}
-    edit = [button("Edit", "edit", value)] if notice.arguments else []
+    edit = [button("Edit", "edit", value)] if notice.arguments and not notice.is_fixed else []
     return [*decision(notice.wait_id, notice.revision), *edit, menu]
 
 
@@ -83,6 +84,14 @@ def outcome_check(call_id: str) -> list[Block]:
         button("It happened", "happened", call_id),
         button("It didn't", "did_not_happen", call_id),
     ]
+
+
+def undo(call_id: str, label: str = "Undo") -> Block:
+    return button(label, "undo", call_id)
+
+
+def overdue(call_id: str) -> list[Block]:
+    return [undo(call_id, "Try again"), button("I have undone it", "undone", call_id)]
 
 
 def bulk(cards: list[tuple[str, int]], which: str) -> list[Block]:
@@ -148,6 +157,8 @@ def read_clicks(action: dict[str, Any], state: dict[str, Any], clicker: Click) -
             return [Continue(wait_id=wait_id, **who)]
         case "happened" | "did_not_happen" as verb, [(call_id, _)]:
             return [OutcomeCheck(call_id=call_id, happened=verb == "happened", **who)]
+        case "undo" | "undone" as verb, [(call_id, _)]:
+            return [UndoClick(call_id=call_id, by_hand=verb == "undone", **who)]
         case "stop", [(run_id, _)]:
             return [Stop(run_id=run_id, **who)]
     return []

@@ -22,6 +22,7 @@ from sayso_handlers.slack.views.blocks import (
     section,
 )
 from sayso_tools.builtin.files import FILE_TOOL_NAMES
+from sayso_tools.support.durations import duration_in_words
 
 _BEGINNING = 700
 _CHUNK = 2_500
@@ -51,6 +52,11 @@ def body(
     ):
         yield context(mrkdwn(purpose))
     yield from _warnings(card)
+    if card.lasts:
+        yield section(
+            f":timer_clock: *This ends {duration_in_words(card.lasts)} after it starts.* "
+            "I undo it then, and one approval covers both."
+        )
     said = set() if is_details else _said_already(card)
     names = [name for name in card.arguments | card.before_edit if name not in said]
     yield from values.labelled(card, names, long_text, may_have_table=not is_details)
@@ -128,7 +134,7 @@ def _is_whole_new_file(card: ApprovalRequest, text: str) -> bool:
 
 
 def _warnings(card: ApprovalRequest) -> Iterator[Block]:
-    if card.risk == "destructive":
+    if card.risk == "destructive" and not card.lasts:
         yield section(":warning: *This can't be undone.*")
     if card.unknown_attempt and card.repeats:
         yield section(
@@ -158,7 +164,9 @@ def _warnings(card: ApprovalRequest) -> Iterator[Block]:
 
 
 def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
-    if card.origin != "person" or not card.asks or card.asks[0].user != card.requester:
+    if card.origin == "undo":
+        yield context(f"{mention(*card.requesters or [])} pressed Undo.")
+    elif card.origin != "person" or not card.asks or card.asks[0].user != card.requester:
         yield rich(paragraph(*_asker(card)), _excerpt(card.request or "(no text)"))
     for number, ask in enumerate(card.asks):
         verb = " asked:" if not number and card.origin == "person" else " added:"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sayso.domain.notices import LateResult, ReceiptItem, UnknownOutcome
 from sayso.domain.transitions import CallState
 from sayso_handlers.slack.text.escaping import mrkdwn, reveal, shorten
-from sayso_handlers.slack.views import buttons
+from sayso_handlers.slack.views import buttons, undos
 from sayso_handlers.slack.views.blocks import (
     SlackMessage,
     action,
@@ -55,6 +55,7 @@ def _line(item: ReceiptItem, starter: str) -> str:
     if item.may_have_acted:
         lead = _JOB_FAILED if item.is_job else _REPORTED_ERROR
     line = f"{lead}: {action(item.line, 160)}"
+    line += f", {item.count:,} times" if item.count > 1 else ""
     if set(item.asked_by) - {starter}:
         line += f" for {mention(starter)}" if starter else ""
         line += f", asked by {mention(*item.asked_by)}"
@@ -66,7 +67,8 @@ def _line(item: ReceiptItem, starter: str) -> str:
     elif item.decided_by:
         verb = "denied" if item.outcome is CallState.DENIED else "approved"
         line += f", {verb} by {mention(*item.decided_by)}"
-    return f"{line}. {inert(item.reason, 450)}" if item.reason else line
+    notes = [inert(item.reason, 450), undos.standing(item.undo) if item.undo else ""]
+    return f"{line}. {' '.join(filter(None, notes))}" if any(notes) else line
 
 
 def unknown_outcome(doubt: UnknownOutcome) -> list[SlackMessage]:

@@ -4,7 +4,7 @@ from sayso.domain.notices import Remark, Summary
 from sayso.domain.transitions import StopReason, WaitState
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, reveal, shorten
 from sayso_handlers.slack.text.markdown import split_markdown
-from sayso_handlers.slack.views import buttons, receipts
+from sayso_handlers.slack.views import buttons, receipts, undos
 from sayso_handlers.slack.views.blocks import (
     Block,
     SlackMessage,
@@ -77,8 +77,10 @@ def summary(ended: Summary, most: int | None = None) -> list[SlackMessage]:
     done = ["I changed nothing."] if is_bare else receipts.lines(ended.receipt, ended.starter)
     lines = "\n".join(done)
     receipt = [context(chunk.strip()) for chunk in chunks(lines, _RECEIPT_BLOCK)[:most]]
+    is_short = len(receipt) <= 1
+    receipt += undos.offers(ended.receipt)
     if ended.stop_reason is StopReason.DONE:
-        if pages and len(receipt) <= 1:
+        if pages and is_short:
             return [*pages[:-1], SlackMessage(pages[-1].text, pages[-1].blocks + receipt)]
         return pages + [SlackMessage("What was done", blocks) for blocks in paginate(receipt)]
 
