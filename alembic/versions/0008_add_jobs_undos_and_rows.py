@@ -76,7 +76,7 @@ def upgrade() -> None:
         sa.Column("survey", sa.JSON()),
         _needed("leaves_out_exceptions", sa.Boolean()),
         _needed("position", sa.Integer()),
-        _needed("failures", sa.Integer()),
+        _needed("went_on_after", sa.Integer()),
         sa.Column("people_checked_at", _TIME),
     )
     op.create_index("ix_bulks_thread_id", "bulks", ["thread_id"])

@@ -23,6 +23,9 @@ from sayso.agent.approval.requests import (
     revise,
     show_what_waits,
 )
+from sayso.agent.bulk.advancing import next_call, progress_of, signers_of_rows
+from sayso.agent.bulk.freezing import SelectedRows, freeze
+from sayso.agent.bulk.surveying import SurveyRows, needs_survey
 from sayso.agent.checks.evaluators import FORBIDDEN
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
@@ -35,7 +38,7 @@ from sayso.agent.run.jobs import is_awaited, set_aside, start_job
 from sayso.agent.run.launches import launch_of
 from sayso.agent.run.outcomes import record_outcome
 from sayso.agent.run.perform import perform
-from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
+from sayso.agent.run.settle import account_of_steps, deciders, has_begun_rows, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.undoable import must_wait_for_undo, promise_undo
 from sayso.agent.run.waits import waiting_for, withdraw_waits
@@ -48,7 +51,7 @@ from sayso.domain.events import EventKind
 from sayso.domain.notices import Hint
 from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState, move
 from sayso.store import ledger
-from sayso.store.tables import Attempt, Call, InboxState, Origin, Wait
+from sayso.store.tables import Attempt, Bulk, Call, InboxState, Origin, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Pause, Pending
 
@@ -100,6 +103,10 @@ class Execute:
 
     launches: list[Launch]
     marked_at: float = field(default_factory=time.monotonic)
+
+
+Ending = Outcome | Pause | Pending | NextStep | SelectedRows
+"""How running a tool can end."""
 
 
 class Batch:
@@ -160,7 +167,7 @@ class Batch:
 
     def advance(
         self, known: FactsByQuery, *, is_behind: bool = False
-    ) -> LookUp | RequestApproval | CatchUpFirst | Describe | Execute | None:
+    ) -> LookUp | SurveyRows | RequestApproval | CatchUpFirst | Describe | Execute | None:
         """Go as far as is possible without I/O. None: all is settled, or a person must act."""
         while self.unfinished:
             call = self.unfinished[0]
@@ -177,6 +184,10 @@ class Batch:
                 return None
             if is_behind:
                 return CatchUpFirst()
+            if call.is_bulk:
+                row = next_call(self._thread, self._definition, call)
+                self._calls[:0] = [row] if row else []
+                continue
             starting = [*takewhile(self._runs_beside_others, self.unfinished)] or [call]
             if wordless := [*filter(self._awaits_description, starting)]:
                 return Describe([*map(self._launch, wordless)])
@@ -186,13 +197,15 @@ class Batch:
             return self._start(starting)
         return None
 
-    def record(self, launch: Launch, outcome: Outcome | Pause | Pending | NextStep) -> None:
+    def record(self, launch: Launch, outcome: Ending) -> None:
         thread, call = self._thread, self._thread.get(Call, launch.call_id)
         if isinstance(outcome, Outcome):
             record_outcome(thread, call, outcome)
         elif isinstance(outcome, Pending):
             is_polled = launch.tool.poll is not None
             start_job(thread, call, outcome, self._definition.redactor, is_polled=is_polled)
+        elif isinstance(outcome, SelectedRows):
+            freeze(thread, self._definition, call, outcome)
         elif isinstance(outcome, NextStep):
             take_step(thread, call, outcome)
         else:
@@ -208,24 +221,31 @@ class Batch:
     def _can_be_held(self, call: Call) -> bool:
         """Whether it has a card or steps to keep, and needs nothing but to be proposed again."""
         thread = self._thread
-        is_under_way = call.parent_id or thread.steps(call) or thread.card_of(call)
+        is_under_way = call.parent_id or call.is_bulk or thread.steps(call) or thread.card_of(call)
         is_untried = call.is_skill or not call.tries
         wait = waiting_for(thread, call)
-        waits_for_more = wait is not None and wait.kind is not WaitKind.APPROVAL
+        waits_for_more = wait is not None and wait.kind is WaitKind.QUESTION
         return call.is_action and bool(is_under_way) and is_untried and not waits_for_more
 
-    def _authorise_all(self, known: FactsByQuery) -> LookUp | RequestApproval | None:
+    def _authorise_all(self, known: FactsByQuery) -> LookUp | SurveyRows | RequestApproval | None:
         """After None, each pending action either may run or has an open card."""
         thread, settings = self._thread, self._definition.settings
-        actions = [call for call in self.pending if call.is_action]
+        # A row comes after its `for_each`, on whose signatures it rests.
+        actions = sorted((c for c in self.pending if c.is_action), key=lambda call: call.is_row)
         if barred := next(filter(self._is_forbidden, actions), None):
             settle(thread, barred, CallState.REFUSED, FORBIDDEN)
             lifecycle.finish(thread, StopReason.POLICY, detail=FORBIDDEN)
             return None
+        for call in actions:
+            if call.is_bulk and needs_survey(thread, self._definition, call):
+                return SurveyRows(call.id)
         queries = [fact_query_for(thread, settings, call) for call in actions]
         facts = [each for query in queries if (each := facts_for(query, known))]
         if len(facts) < len(queries):
             return LookUp([query for query in queries if query.needs_look_up])
+        for call, query in zip(actions, queries, strict=True):
+            if call.is_bulk and query.may_have_left and has_begun_rows(thread, call):
+                thread.get(Bulk, call.id).people_checked_at = thread.now
         needs = [
             (call, self._authorise(call, its)) for call, its in zip(actions, facts, strict=True)
         ]
@@ -271,6 +291,10 @@ class Batch:
             settle(thread, call, CallState.REFUSED, terms.in_full, reason=terms.refusal)
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
             settle(thread, call, CallState.REFUSED, _REDEFINED, reason=_UPDATED)
+        elif has_begun_rows(thread, call) or (
+            call.is_row and not thread.revision(call).confirmation
+        ):
+            self._hold_to_signatures(call, terms)
         elif card and not call.tries and has_changed_asks(thread, call):
             call.asks, confirmation = len(thread.run.asks), thread.revision(call).confirmation
             revise(thread, call, "A message that it quotes has changed.", confirmation=confirmation)
@@ -300,6 +324,16 @@ class Batch:
             call.granted_by = call.requesters[0]
         return None
 
+    def _hold_to_signatures(self, call: Call, terms: Terms) -> None:
+        """Rows have had their one card. What it no longer covers does not run."""
+        thread = self._thread
+        signers = signers_of_rows(thread, thread.get(Call, call.parent_id or call.id))
+        if terms.gate is Gate.ASK and not terms.approvers.are_satisfied_by(signers):
+            why = f"It now needs an approval that it lacks. {terms.grounds().rule_in_words}"
+            settle(thread, call, CallState.SKIPPED, why.strip())
+        elif call.is_bulk and has_changed_asks(thread, call):
+            settle(thread, call, CallState.SKIPPED, "A message that led to it has changed.")
+
     def _note(self, call: Call, terms: Terms) -> None:
         self._charges[call.id] = terms.charges
         grounds = terms.grounds(self._definition.settings.digest).model_dump(mode="json")
@@ -315,7 +349,8 @@ class Batch:
 
     def _runs_beside_others(self, call: Call) -> bool:
         """One that adds to a total runs alone, so that the next is judged with it counted."""
-        is_plain_read = call.risk == "read" and not (call.is_skill or self._charges.get(call.id))
+        is_alone = call.is_skill or call.is_row or self._charges.get(call.id)
+        is_plain_read = call.risk == "read" and not is_alone
         return is_plain_read and not waiting_for(self._thread, call)
 
     def _start(self, calls: list[Call]) -> Execute:
@@ -361,7 +396,8 @@ class Batch:
         thread.run.retry_at = None
         lifecycle.work(thread)
         # This stays true while the model reads the results, so they cost no further edit.
-        lifecycle.show_progress(thread, "; ".join(dict.fromkeys(call.line for call in calls)))
+        lines = (progress_of(thread, call) if call.is_row else call.line for call in calls)
+        lifecycle.show_progress(thread, "; ".join(dict.fromkeys(lines)))
         return Execute([self._launch(call) for call in calls])
 
     def _launch(self, call: Call) -> Launch:

@@ -12,6 +12,7 @@ import structlog
 from sayso import telemetry
 from sayso.agent.approval.call_terms import FactsByQuery
 from sayso.agent.batch import Batch, CatchUpFirst, Describe, Execute, LookUp, RequestApproval
+from sayso.agent.bulk.surveying import SurveyRows, survey_rows
 from sayso.agent.checks.check_plan import check_plan
 from sayso.agent.checks.reviewer import AskReviewer, ask_reviewer
 from sayso.agent.outages import catch_up, wait_for_answer
@@ -35,7 +36,7 @@ log = structlog.get_logger()
 
 _MOMENT = timedelta(seconds=0.2)
 
-_AsksSlack = LookUp | RequestApproval | CatchUpFirst
+_AsksSlack = LookUp | SurveyRows | RequestApproval | CatchUpFirst
 _AsksAModel = Compact | AskModel | AskReviewer
 Step = ReadUploads | LookAround | _AsksAModel | _AsksSlack | Describe | Execute
 
@@ -81,6 +82,8 @@ class Loop:
                 report = await ask_model(lease, services, step)
             case AskReviewer():
                 report = await ask_reviewer(lease, services, step)
+            case SurveyRows():
+                report = await survey_rows(lease, services, step)
             case RequestApproval():
                 report = await request_approval(lease, services, step)
             case CatchUpFirst():
@@ -120,6 +123,9 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
     while run := thread.live_run:
         batch = Batch(thread, definition)
         batch.recover()
+        if run.stopped_by:
+            lifecycle.finish(thread, StopReason.STOPPED, by=run.stopped_by)
+            break
         if expired := batch.expired_wait():
             detail = f"{WORDING[expired.kind].lapse} in time."
             lifecycle.finish(thread, StopReason.EXPIRED, detail=detail)

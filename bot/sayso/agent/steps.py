@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from sayso import telemetry
 from sayso.agent.approval.requests import CardDraft, Description, raise_cards
-from sayso.agent.batch import Batch, Describe, Execute, RequestApproval
+from sayso.agent.batch import Batch, Describe, Ending, Execute, RequestApproval
+from sayso.agent.bulk.freezing import validate_rows
 from sayso.agent.execution.executor import CallClock, Executor, Launch, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
 from sayso.agent.run.settle import late_evidence, settle
-from sayso.agent.run.skills import NextStep, next_step
+from sayso.agent.run.skills import next_step
 from sayso.agent.services import Services
 from sayso.domain.descriptions import people_in, plain_line, with_names
 from sayso.domain.directory import LookupFailed
@@ -20,7 +21,7 @@ from sayso.domain.transitions import CallState
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsStep, Pause, Pending
+from sayso_tools.contract import NeedsRows, NeedsStep
 
 
 async def request_approval(lease: Lease, services: Services, step: RequestApproval) -> StepReport:
@@ -85,9 +86,7 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
     return StepReport(record, if_lost=report_late)
 
 
-async def _run(
-    lease: Lease, services: Services, launch: Launch
-) -> Outcome | Pause | Pending | NextStep:
+async def _run(lease: Lease, services: Services, launch: Launch) -> Ending:
     clock, redactor = CallClock(launch.timeout), services.redactor
     host = ThreadHost(lease, services, launch.context, clock)
     launch = _hosted(launch, host)
@@ -96,6 +95,8 @@ async def _run(
             result = await Executor(redactor).run(launch, clock, ResultSaver(lease, redactor))
         except NeedsStep as need:
             return next_step(services.definition, need)
+        except NeedsRows as need:
+            return await asyncio.to_thread(validate_rows, services.definition.snapshot(), need)
         if isinstance(result, Outcome):
             telemetry.tool_ended(result.state)
         return result

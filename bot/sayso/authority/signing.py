@@ -34,6 +34,10 @@ class Approvers:
     """All must be met. One signature can count toward each."""
     barred: frozenset[str] = frozenset()
     """Those who may not approve, since they took part in asking."""
+    others: tuple["Approvers", ...] = ()
+    """On a card for many rows: those whom only some rows need. They may sign, and need not."""
+    any_will_do: bool = False
+    """Then the card is approved as soon as any of `others` is satisfied, too."""
 
     @property
     def panels(self) -> list[Panel]:
@@ -42,20 +46,24 @@ class Approvers:
     @property
     def members(self) -> list[str]:
         named = (member for panel in self.panels for member in panel.members)
-        return [member for member in dict.fromkeys(named) if member not in self.barred]
+        own = [member for member in named if member not in self.barred]
+        more = [member for each in self.others if self.any_will_do for member in each.members]
+        return [*dict.fromkeys([*own, *more])]
 
     @property
     def groups(self) -> set[str]:
-        return set(filter(is_group, self.members))
+        return set(filter(is_group, self.members)).union(*(each.groups for each in self.others))
 
     def include(self, signature: Signature) -> bool:
-        return any(signature.is_among(panel.members) for panel in self.panels)
+        return any(signature.is_among(panel.members) for panel in self._all_panels)
 
     def admit(self, signature: Signature) -> bool:
-        return self.include(signature) and signature.user not in self.barred
+        return self._counts(signature) or any(each.admit(signature) for each in self.others)
 
     def are_satisfied_by(self, signatures: Collection[Signature]) -> bool:
-        signers = list({each.user: each for each in signatures if self.admit(each)}.values())
+        if self.any_will_do and any(each.are_satisfied_by(signatures) for each in self.others):
+            return True
+        signers = list({each.user: each for each in signatures if self._counts(each)}.values())
         return bool(self.demands) and all(_can_seat(demand, signers) for demand in self.demands)
 
     def held_up_by(self, able: Collection[Signature]) -> list[str]:
@@ -67,12 +75,20 @@ class Approvers:
     def everyone(self, rosters: Mapping[str, Collection[str]]) -> list[Signature]:
         """All who are named, by id or through a group. `rosters` has the people in each group."""
         groups: dict[str, list[str]] = {}
-        for member in dict.fromkeys(m for panel in self.panels for m in panel.members):
+        for member in dict.fromkeys(m for panel in self._all_panels for m in panel.members):
             if not is_group(member):
                 groups.setdefault(member, [])
             for user in rosters.get(member, ()):
                 groups.setdefault(user, []).append(member)
         return [Signature(user, theirs) for user, theirs in groups.items()]
+
+    @property
+    def _all_panels(self) -> list[Panel]:
+        return [panel for each in (self, *self.others) for panel in each.panels]
+
+    def _counts(self, signature: Signature) -> bool:
+        is_named = any(signature.is_among(panel.members) for panel in self.panels)
+        return is_named and signature.user not in self.barred
 
 
 def _can_seat(demand: Demand, signers: Sequence[Signature]) -> bool:

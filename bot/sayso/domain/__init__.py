@@ -5,6 +5,7 @@ inputs, notices    what comes into a thread, and what goes out
 descriptions       a call in people's words
 endings            how a run ended, in people's words
 grounds            why a call ran, asked or was refused
+surveys            what policy makes of the rows of a `for_each`
 rulings            answers to questions about policy
 reloads            what came of reading the config again
 call_rows          a call as one row of a report

@@ -43,6 +43,11 @@ def always_text(tool: Tool, arguments: Arguments) -> list[str]:
 
 def plain_line(tool: Tool, arguments: Arguments) -> str:
     """For a tool that does not describe itself: "Deploy (service: api, env: production)"."""
+    pairs = values_in_brief(tool, arguments)
+    return f"{title_of(tool)} ({pairs})" if pairs else title_of(tool)
+
+
+def values_in_brief(tool: Tool, arguments: Arguments) -> str:
     labels = labels_of(tool, arguments)
     each_pair = [
         f"{_mid_sentence(labels[name])}: {clip(_glance(value), _VALUE_WIDTH)}"
@@ -52,7 +57,7 @@ def plain_line(tool: Tool, arguments: Arguments) -> str:
     ]
     if len(pairs := ", ".join(each_pair)) > _LINE_WIDTH:  # Then long texts give way to amounts.
         pairs = ", ".join(sorted(each_pair, key=len))
-    return f"{title_of(tool)} ({clip(pairs, _LINE_WIDTH)})" if pairs else title_of(tool)
+    return clip(pairs, _LINE_WIDTH)
 
 
 def people_in(arguments: Arguments) -> list[str]:

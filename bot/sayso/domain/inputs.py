@@ -114,6 +114,7 @@ class Decision(Click, frozen=True):
     approve: bool
     reason: str = ""
     grant: Literal["thread", "hour"] | None = None
+    leaves_out_exceptions: bool = False
     in_bulk: bool = False
     """It came from Approve all or Deny all, which pass over decided cards in silence."""
 

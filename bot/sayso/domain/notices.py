@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, TypeAdapter, model_validator
 
 from sayso.domain.grounds import OriginMark
+from sayso.domain.surveys import Survey
 from sayso.domain.transitions import CallState, RunStatus, StopReason, UndoState, WaitState
 
 
@@ -78,6 +79,7 @@ class Question(BaseModel, frozen=True):
     options: list[str]
     people: list[str]
     multiple: bool = False
+    takes_replies: bool = True
     fields: list[FormField] = []
     standing: Standing = Standing()
 
@@ -130,6 +132,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     """What the tool's server says of arguments that are not sent."""
     lasts: float | None = None
     """So many seconds after it starts, it is undone."""
+    rows: Survey | None = None
+    leaves_out_exceptions: bool = False
     is_fixed: bool = False
     """It cannot be edited."""
     diff: str

@@ -65,7 +65,7 @@ class CallState(StrEnum):
     SUCCEEDED = auto()
     FAILED = auto()  # It ran and changed nothing, or else its server reported an error.
     UNKNOWN = auto()  # It started, and nobody saw how it ended.
-    PARTIAL = auto()  # Some of its steps or rows ran, and the rest will not.
+    PARTIAL = auto()  # Some of its steps or rows were done, and the rest were not.
 
     REFUSED = auto()  # By policy, or for its arguments.
     SKIPPED = auto()
@@ -123,7 +123,7 @@ MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
     CallState: {
         # The loop's own tools succeed within one transaction, so they are never RUNNING.
         CallState.PENDING: {CallState.HELD, CallState.RUNNING} | RAN | NOT_RUN,
-        CallState.HELD: {CallState.PENDING, CallState.PARTIAL} | NOT_RUN,
+        CallState.HELD: {CallState.PENDING} | RAN - {CallState.UNKNOWN} | NOT_RUN,
         # Back to PENDING: an interrupted read or idempotent call, to be authorised afresh.
         CallState.RUNNING: {CallState.PENDING, CallState.UNDER_WAY, CallState.REFUSED} | RAN,
         CallState.UNDER_WAY: RAN,

@@ -1,10 +1,12 @@
 """What a click does. Every click changes a message or gets a private reply."""
 
 from sayso.agent.approval.call_terms import FactsByQuery
+from sayso.agent.bulk.advancing import GO_ON, STOP_HERE
 from sayso.agent.definition.prompt import name
 from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import propose_again
 from sayso.agent.run.questions import may_answer
+from sayso.agent.run.settle import settle
 from sayso.agent.run.spending import allow_again, spent_periods
 from sayso.agent.run.waits import close_wait
 from sayso.domain.inputs import (
@@ -19,13 +21,13 @@ from sayso.domain.inputs import (
     UndoClick,
 )
 from sayso.domain.notices import Question
-from sayso.domain.transitions import StopReason, WaitKind, WaitState
+from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState
 from sayso.intake.dead_ends import approvers_after_answer, cannot_be_spared
 from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import UNCHECKED, Incoming
 from sayso.intake.outcome_checks import take_check
 from sayso.intake.undo_clicks import take_undo_click
-from sayso.store.tables import InboxState, Run, Wait
+from sayso.store.tables import Bulk, Call, InboxState, Run, Wait
 
 _TOO_LATE = {
     WaitState.APPROVED: "{people} has already approved this.",
@@ -66,6 +68,8 @@ def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None
                 take_decision(incoming, wait, on_card, known)
             case Choice() as choice, WaitKind.QUESTION:
                 _answer(incoming, wait, [choice.option], {})
+            case Choice() as choice, WaitKind.CHECKPOINT:
+                _decide_on_rows(incoming, wait, goes_on=choice.option == 0)
             case Form() as form, WaitKind.QUESTION:
                 _answer(incoming, wait, form.options, form.values)
             case Continue(), WaitKind.CONTINUE:
@@ -93,6 +97,22 @@ def _answer(incoming: Incoming, wait: Wait, picked: list[int], values: dict[str,
     lines = [question.options[number] for number in picked]
     lines += [f"{each.name}: {values.get(each.name) or '(left empty)'}" for each in question.fields]
     incoming.answer(wait, "\n".join(lines) or "(none of them)", shown="; ".join(lines))
+
+
+def _decide_on_rows(incoming: Incoming, wait: Wait, *, goes_on: bool) -> None:
+    thread, call = incoming.thread, incoming.thread.get(Call, wait.call_id)
+    if not incoming.may_steer(thread.run):
+        return
+    said, who = GO_ON if goes_on else STOP_HERE, incoming.sender
+    close_wait(thread, wait, WaitState.ANSWERED, by=who.id, note=said)
+    lifecycle.take_input(thread)
+    bulk = thread.get(Bulk, call.id)
+    bulk.went_on_after = bulk.position
+    if not goes_on:
+        why = f"{name(who.shown)} chose not to go on. Do not run the rest unless someone asks."
+        if call.state is CallState.HELD:  # It overtakes the reply in progress, which may repeat it.
+            incoming.pass_on(InboxState.HEARD, f"[About the held {call.tool} call: {why}]")
+        settle(thread, call, CallState.WITHDRAWN, why)
 
 
 def _continue(incoming: Incoming, offer: Wait) -> None:

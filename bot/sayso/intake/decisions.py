@@ -34,7 +34,7 @@ from sayso.domain.transitions import CallState, WaitState
 from sayso.intake.dead_ends import cannot_be_spared
 from sayso.intake.incoming import Incoming
 from sayso.store.admin import wake_cards_for
-from sayso.store.tables import Call, Grant, InboxState, Wait
+from sayso.store.tables import Bulk, Call, Grant, InboxState, Wait
 from sayso_tools.contract import ToolError
 
 TOOK_PART = "You took part in this request, so someone else has to decide on it."
@@ -111,6 +111,9 @@ def _approve(
     ):
         incoming.refuse("You have already approved this. It needs someone else as well.")
         return
+    if click and click.leaves_out_exceptions and call.is_bulk:
+        thread.get(Bulk, call.id).leaves_out_exceptions = True
+        thread.outbox.amend(card.id, leaves_out_exceptions=True)
     sign(thread, card, terms, incoming.sender.signature, name(incoming.sender.shown))
     lifecycle.take_input(thread)
     # The model was told that a held call is waiting, so it has to hear of the change.

@@ -13,7 +13,7 @@ from sayso.store.thread import ThreadState
 
 def who_may_check(thread: ThreadState, definition: Definition, call: Call) -> Approvers:
     """Its approvers, or those whom it would have had, and the admins of the config."""
-    if card := thread.card_of(call):
+    if card := thread.card_of(thread.get(Call, call.parent_id) if call.is_row else call):
         members, barred = card.awaiting, card.barred
     else:
         approvers = definition.terms(thread.channel, call.tool, thread.changes).approvers

@@ -9,7 +9,7 @@ from sayso.agent.run.receipts import as_it_stands
 from sayso.authority.people import may_steer
 from sayso.domain.inputs import Message, Stop
 from sayso.domain.notices import Hint, Summary
-from sayso.domain.transitions import StopReason
+from sayso.domain.transitions import CallState, StopReason
 from sayso.store.tables import Call, InboxItem, InboxState, LaneKind, Run, Wait, new_id
 from sayso.store.thread import ThreadState
 
@@ -36,10 +36,16 @@ def is_meant_for(run: Run, request: InboxItem) -> bool:
 
 
 def stop_run(thread: ThreadState, request: InboxItem) -> None:
-    thread.revoke(LaneKind.LOOP)
     lifecycle.note_stop(thread, request, lifecycle.ANYONE)
     _tell_those_looking_elsewhere(thread, request)
-    lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
+    rows = [call for call in thread.calls([CallState.RUNNING]) if call.is_row]
+    if rows and not (thread.run.stopped_by or thread.open_waits(rows[0])):
+        # Some row is nearly always running, and to cut it off would leave its outcome unknown.
+        thread.run.stopped_by = request.user
+        lifecycle.show_progress(thread, "Stopping after this row. Stop again to leave it at once")
+    else:
+        thread.revoke(LaneKind.LOOP)
+        lifecycle.finish(thread, StopReason.STOPPED, by=request.user)
     request.state = InboxState.OVERHEARD
     request.line = f"[{request.user} stopped the run. Drop what was asked before this.]"
 

@@ -8,7 +8,7 @@ routing                       which thread an input belongs to
 repeats                       which thread has an alert, and the later posts that it was sent
 admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
-undos                         calls that can be taken back
+undos, bulks                  calls that can be taken back, and the rows of `for_each`
 judged                        past calls, with what it takes to judge them again
 audit, usage, blobs           the audit chain, spending and large values
 call_report                   one row for each call, for auditors and the model

@@ -21,6 +21,15 @@ async def save(database: Database, thread_id: str, data: bytes) -> str:
     return blob
 
 
+def put(tx: Transaction, thread_id: str, data: bytes) -> str:
+    """For a few megabytes at most, which must be stored together with another change."""
+    blob = new_id()
+    for number, start in enumerate(range(0, len(data), _CHUNK)):
+        piece = data[start : start + _CHUNK]
+        tx.add(Chunk(blob=blob, number=number, thread_id=thread_id, data=piece))
+    return blob
+
+
 async def load(database: Database, blob: str) -> bytes:
     pieces: list[bytes] = []
     while piece := await database.transact(_piece, blob, len(pieces)):

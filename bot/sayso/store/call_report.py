@@ -106,7 +106,7 @@ def _calls_in(
     its_entry = (col(Event.thread_id) == Call.thread_id) & (col(Event.call_id) == Call.id)
     if (kind := search.wanted.kind) is not None:
         which.append(exists().where(its_entry, col(Event.kind) == kind).correlate(Call))
-    ids = select(Call.id).where(*which)
+    ids, parents = select(Call.id).where(*which), select(Call.parent_id).where(*which)
 
     revisions: dict[str, list[Revision]] = defaultdict(list)
     in_order = select(Revision).order_by(col(Revision.number))
@@ -119,9 +119,17 @@ def _calls_in(
     signed = select(Wait.call_id, Wait.revision, Response.choice, Response.user)
     signed = signed.join(Response, col(Response.wait_id) == Wait.id).order_by(col(Response.at))
     for call_id, number, choice, user in tx.exec(
-        signed.where(col(Wait.call_id).in_(ids), Wait.kind == WaitKind.APPROVAL)
+        signed.where(
+            col(Wait.call_id).in_(ids) | col(Wait.call_id).in_(parents),
+            Wait.kind == WaitKind.APPROVAL,
+        )
     ):
         choices[call_id, number, choice].append(user)
+    signers_of_rows = {  # The latest revision's.
+        call_id: users
+        for (call_id, _, choice), users in choices.items()
+        if choice is WaitState.APPROVED
+    }
     first_starts = select(Attempt.call_id, func.min(Attempt.started_at))
     starts = dict(
         tx.exec(first_starts.where(col(Attempt.call_id).in_(ids)).group_by(col(Attempt.call_id)))
@@ -138,7 +146,8 @@ def _calls_in(
         people: tuple[Sequence[str | None], ...] = (
             call.requesters,
             [run.starter],
-            choices[call.id, call.revision, WaitState.APPROVED],
+            choices[call.id, call.revision, WaitState.APPROVED]
+            or (signers_of_rows.get(call.parent_id, []) if call.is_row else []),
             choices[call.id, call.revision, WaitState.DENIED],
             [revision.editor for revision in revisions[call.id]],
             [call.granted_by],

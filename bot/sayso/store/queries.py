@@ -32,6 +32,9 @@ LATEST_CALLS = Query(
     "run_id",
 )
 STEPS = Query(select(Call).order_by(col(Call.turn)), "parent_id")
+LATEST_ROWS = Query(
+    select(Call).order_by(col(Call.turn).desc()).limit(bindparam("limit")), "parent_id"
+)
 WAITS_OF_CALL = Query(select(Wait), "call_id")
 OPEN_WAITS = Query(
     select(Wait).where(Wait.state == WaitState.OPEN).order_by(col(Wait.opened_at)), "thread_id"

@@ -131,7 +131,14 @@ class ThreadState:
         return self.tx.fetch(queries.calls(frozenset(states)), thread_id=self.id)
 
     def steps(self, skill: Call) -> Sequence[Call]:
+        """Of a `for_each`, only the latest row, since all before it have settled."""
+        if skill.is_bulk:
+            return self.latest_rows(skill, 1)
         return self.tx.fetch(queries.STEPS, parent_id=skill.id) if skill.is_skill else []
+
+    def latest_rows(self, bulk: Call, limit: int) -> Sequence[Call]:
+        """The latest first."""
+        return self.tx.fetch(queries.LATEST_ROWS, parent_id=bulk.id, limit=limit)
 
     def latest_calls(self, limit: int) -> list[Call]:
         """The live run's, oldest first, without the steps of skills."""

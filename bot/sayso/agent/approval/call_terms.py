@@ -13,16 +13,18 @@ from sayso.agent.run.asks import askers, first_asked_at
 from sayso.agent.run.edits import repeats
 from sayso.authority.cases import Case, Requester
 from sayso.authority.modes import Gate, Setting
+from sayso.authority.rows import terms_of_card
 from sayso.authority.rules import rules_for, totals_for
 from sayso.authority.signing import Signature
 from sayso.authority.terms import Terms, ceilings_for
 from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
+from sayso.domain.surveys import Survey
 from sayso.domain.transitions import CallState, WaitState
 from sayso.settings import Changes, ChannelSettings, Mode, Settings
 from sayso.store import ledger
-from sayso.store.tables import Call, Origin, Revision, Run, Wait
+from sayso.store.tables import Bulk, Call, Origin, Revision, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, with_defaults
 
@@ -30,6 +32,7 @@ FactsByQuery = Mapping[FactQuery, Facts]
 
 
 _LOOK_BACK = 1_000
+_CHECK_PEOPLE_EVERY = timedelta(seconds=30)
 _STILL_THERE = 300  # For how many seconds someone who has just asked is taken to be.
 
 
@@ -88,6 +91,13 @@ def fact_query_for(
         revision=call.revision,
         signers=signers,
     )
+    if survey := survey_of(thread, call):
+        named = _groups(member for group in survey.groups for member in group.members)
+        query = replace(query, approver_groups=query.approver_groups | named)
+    if (call.is_row and not card) or (
+        call.is_bulk and not clicker and _was_just_checked(thread, call)
+    ):
+        return query  # Or else each row would cost look-ups in Slack.
     # They were looked up for the click that this very transaction is taking in.
     is_just_signed = card and any(each.at == thread.now for each in thread.responses(card))
     if is_just_signed and not query.needs_look_up:
@@ -96,6 +106,16 @@ def fact_query_for(
     if clicker or signers or _is_long_since_asked(thread, call):
         return replace(query, may_have_left=frozenset(people))
     return query
+
+
+def survey_of(thread: ThreadState, call: Call) -> Survey | None:
+    stored = thread.get(Bulk, call.id).survey if call.is_bulk else None
+    return Survey.model_validate(stored) if stored else None
+
+
+def _was_just_checked(thread: ThreadState, call: Call) -> bool:
+    checked_at = thread.get(Bulk, call.id).people_checked_at
+    return checked_at is not None and thread.now - checked_at < _CHECK_PEOPLE_EVERY
 
 
 def _is_long_since_asked(thread: ThreadState, call: Call) -> bool:
@@ -170,7 +190,9 @@ def terms_of(
             earlier_requesters=case.earlier_requesters.union(original.requesters),
             ledger=partial(_counted, thread, original),
         )
-    return terms_given(definition, call.tool, thread.changes, case, facts)
+    terms = terms_given(definition, call.tool, thread.changes, case, facts)
+    takes_rows = (tool := definition.tools.get(call.tool)) and tool.takes_rows
+    return terms_of_card(terms, survey_of(thread, call)) if takes_rows else terms
 
 
 def _counted(thread: ThreadState, call: Call, key: str, window: float) -> Decimal:
@@ -178,12 +200,17 @@ def _counted(thread: ThreadState, call: Call, key: str, window: float) -> Decima
     return ledger.sum_since(thread.tx, key, since, but=call.id if call.attempts else None)
 
 
+def _may_repeat(call: Call) -> bool:
+    """A row was compared with earlier calls in its survey, and waits after an unknown outcome."""
+    return call.is_write and not call.is_row
+
+
 def unknown_attempt(thread: ThreadState, call: Call) -> Call | None:
     """An earlier call of the tool that this one may repeat.
 
     Only "It didn't" clears one. After "It happened", a retry in other words is a repeat too.
     """
-    unknown = thread.calls([CallState.UNKNOWN]) if call.is_write else []
+    unknown = thread.calls([CallState.UNKNOWN]) if _may_repeat(call) else []
     attempts = (each for each in unknown if each.tool == call.tool and each.happened is not False)
     return next(attempts, None)
 
@@ -193,7 +220,7 @@ def follows_error(thread: ThreadState, call: Call, arguments: Arguments) -> bool
 
     With other arguments it is taken for a correction, which is the usual answer to an error.
     """
-    failed = thread.calls([CallState.FAILED]) if call.is_write else []
+    failed = thread.calls([CallState.FAILED]) if _may_repeat(call) else []
     if not any(repeats(thread, call, each, arguments) for each in failed):
         return False
     for event in reversed(thread.past_events(EventKind.CALL_SETTLED, _LOOK_BACK)):

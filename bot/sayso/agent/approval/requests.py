@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-from sayso.agent.approval.call_terms import follows_error, signatures, unknown_attempt
+from sayso.agent.approval.call_terms import follows_error, signatures, survey_of, unknown_attempt
 from sayso.agent.approval.lookups import Audience, Facts
 from sayso.agent.approval.reasons import origins_of, totals_in_words, why_it_asks
 from sayso.agent.definition.definition import Definition
@@ -22,7 +22,7 @@ from sayso.domain.events import EventKind
 from sayso.domain.notices import ApprovalRequest, CardGroup, Nudge
 from sayso.domain.transitions import UNSETTLED, CallState, WaitKind, WaitState
 from sayso.settings import ChannelSettings
-from sayso.store.tables import Call, InboxState, LaneKind, Response, Revision, Wait, new_id
+from sayso.store.tables import Bulk, Call, InboxState, LaneKind, Response, Revision, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Preview
 
@@ -91,6 +91,8 @@ def raise_cards(thread: ThreadState, definition: Definition, drafts: Sequence[Ca
             settle(thread, call, CallState.REFUSED, why, reason="Nobody could approve it.")
         else:
             raised.append(_raise(thread, definition, call, draft, shown))
+    # Approve all would pass over the choice that a card for many rows offers.
+    raised = [card for card in raised if not thread.get(Call, card.call_id).is_bulk]
     cards = [(card.id, card.revision or 1) for card in raised if card.state is WaitState.OPEN]
     if len(cards) > 1:
         thread.outbox.send(CardGroup(cards=cards), thread.run.thread_ts, CARD_GROUP + cards[0][0])
@@ -139,11 +141,17 @@ def _readdress(
 def follows_failure(thread: ThreadState, call: Call) -> bool:
     """Whether a write that no person has had a hand in comes after one that did not succeed."""
     ongoing = UNSETTLED | {CallState.SUCCEEDED}
+
+    def changes_things(each: Call) -> bool:
+        return thread.get(Bulk, each.id).risk != "read" if each.is_bulk else each.is_write
+
     return (
-        call.is_write
+        changes_things(call)
         and call.revision == 1
         and any(
-            earlier.is_write and earlier.position < call.position and earlier.state not in ongoing
+            changes_things(earlier)
+            and earlier.position < call.position
+            and earlier.state not in ongoing
             for earlier in thread.batch()
         )
     )
@@ -183,13 +191,14 @@ def _raise(
         names=draft.description.names,
         before_edit=before,
         why_it_asks=""
-        if revision.confirmation or call.doubt or warns
+        if revision.confirmation or call.doubt or warns or call.is_bulk
         else why_it_asks(thread, call, draft.terms),
         origins=origins,
         origins_left_out=origins_left_out,
         tool=call.tool,
         purpose=tool.description.strip().partition("\n")[0],
-        risk=tool.risk,
+        risk=thread.get(Bulk, call.id).risk if call.is_bulk else tool.risk,
+        rows=survey_of(thread, call),
         arguments=revision.arguments,
         defaults=defaults,
         follows_error=is_after_error,

@@ -181,7 +181,7 @@ class Executor:
     async def run(
         self, launch: Launch, clock: CallClock, saver: ResultSaver
     ) -> Outcome | Pause | Pending:
-        """Raises NeedsStep if the launch is a skill that has come to an inner call."""
+        """Raises NeedsStep or NeedsRows if the tool is one that acts through inner calls."""
         is_read = launch.tool.risk == "read"
         try:
             result = await _guarded(
@@ -218,7 +218,7 @@ class Executor:
         except LostJob as error:
             return self._outcome(CallState.UNKNOWN if is_write else CallState.FAILED, str(error))
         except (NoResult, Pending, *PAUSES) as error:
-            log.warning("a poll gave no answer", tool=launch.tool.name, error=str(error))
+            log.warning("a poll gave no answer", tool=launch.tool.name, detail=str(error))
             return None
         return None if result is None else await self.succeeded(launch, result, saver)
 

@@ -9,6 +9,7 @@ outcomes, settle    takes in what came of it, and gives the call its outcome
 jobs                calls whose work goes on elsewhere
 undoable            what it takes to take a call back
 receipts            what really ran
+bulk_report         what became of each row of a `for_each`
 waits, questions    opens and closes waits, and says what a call is waiting for
 spending            usage and budgets
 alerts, trace       news outside any run, and `!debug on`

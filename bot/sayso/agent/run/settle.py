@@ -2,6 +2,7 @@
 
 from sayso.agent.definition.prompt import clock, name, quoted_lines
 from sayso.agent.run.asks import askers
+from sayso.agent.run.bulk_report import BulkReport
 from sayso.agent.run.edits import account_of_edits, last_editor, repeats
 from sayso.agent.run.undoable import note_ending
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
@@ -12,7 +13,7 @@ from sayso.domain.grounds import Grounds
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 from sayso.store import ledger
-from sayso.store.tables import Call, Origin, Run, Wait
+from sayso.store.tables import Bulk, Call, Origin, Run, Wait
 from sayso.store.thread import ThreadState
 
 ENDS_WITH_ITS_RUN = UNSETTLED - {CallState.UNDER_WAY}
@@ -27,7 +28,7 @@ _FOR_THE_MODEL = {
         "Outcome unknown: {} It may or may not have taken effect. People have been told, so do not "
         "repeat the warning. Check what happened before you try it again."
     ),
-    CallState.PARTIAL: "Stopped partway: {}",
+    CallState.PARTIAL: "Partly done: {}",
     CallState.REFUSED: "Refused, not run: {}",
     CallState.SKIPPED: "Not run: {}",
     CallState.DENIED: "Denied, not run: {} Do not try it again unless someone asks you to.",
@@ -61,6 +62,15 @@ def settle(
     ):
         # Whatever became of the retry, the attempt before it may have had its effect.
         outcome, text = CallState.UNKNOWN, f"An earlier attempt was interrupted. {text}"
+    for step in thread.steps(call):
+        if step.state in ENDS_WITH_ITS_RUN:
+            ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
+            settle(thread, step, ending, "What it was part of has ended.")
+    counts = ""
+    if has_begun_rows(thread, call):
+        report = BulkReport(thread, call, is_complete=outcome is CallState.SUCCEEDED)
+        counts, outcome = report.counts, report.state
+        text = f"{text} {counts} {report.share()}".strip()
     may_have_acted = may_have_acted and outcome is CallState.FAILED
     # What follows the first line is an exception's own text.
     card, reason = thread.card_of(call), reason or text.partition("\n")[0][:_LONGEST_REASON]
@@ -79,10 +89,6 @@ def settle(
     # A refusal names its rule itself.
     is_ruled = call.grounds and outcome is not CallState.REFUSED
     rule = Grounds.model_validate(call.grounds).rule_in_words if is_ruled else ""
-    for step in thread.steps(call):
-        if step.state in ENDS_WITH_ITS_RUN:
-            ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
-            settle(thread, step, ending, "Its skill has ended.")
     has_acted, signers = call.may_have_effect or may_have_acted, deciders(thread, call)
     undo = note_ending(thread, call, signers, for_undo, has_acted=has_acted)
     if call.parent_id is None:  # A step's result is for its skill's code.
@@ -91,6 +97,7 @@ def settle(
         if undo and undo.due_at:
             call.result += f"\n[Code undoes this on {clock(undo.due_at)}. You need do nothing.]"
     if call.is_action:
+        is_explained = outcome in (CallState.REFUSED, CallState.PARTIAL)
         thread.log_event(
             EventKind.CALL_SETTLED,
             call=call,
@@ -103,7 +110,7 @@ def settle(
             line=call.line,
             risk="skill" if call.is_skill else call.risk,
             outcome=outcome,
-            reason=reason if outcome is CallState.REFUSED else rule,
+            reason=counts or (reason if is_explained else rule),
             grounds=call.grounds,
             may_have_acted=may_have_acted,
             is_job=is_job,
@@ -122,8 +129,15 @@ def settle(
         late_callback(thread, call)
 
 
+def has_begun_rows(thread: ThreadState, call: Call) -> bool:
+    return call.is_bulk and thread.get(Bulk, call.id).position > 0
+
+
 def account_of_steps(thread: ThreadState, skill: Call) -> str:
     """What the model must know of a skill's steps, beyond the skill's own result."""
+    if skill.is_bulk:
+        is_held_midway = skill.state is CallState.HELD and has_begun_rows(thread, skill)
+        return f" Its rows so far: {BulkReport(thread, skill).counts}" if is_held_midway else ""
     steps = [step for step in thread.steps(skill) if step.is_action]
     heading = "Its steps, which a fresh call of it would take again:"
     if skill.state is CallState.SUCCEEDED:
@@ -190,6 +204,8 @@ def abandon_wait(thread: ThreadState, wait: Wait, state: WaitState, why: str) ->
 def deciders(thread: ThreadState, call: Call) -> list[str]:
     """Who denied it. Or else all who signed, if that was enough, or whose grant covered it."""
     if (card := thread.card_of(call)) is None:
+        if call.is_row:
+            return deciders(thread, thread.get(Call, call.parent_id))
         return [*filter(None, [call.granted_by])]
     decision = WaitState.DENIED if card.state is WaitState.DENIED else WaitState.APPROVED
     responses = thread.responses(card) if card.decided_by else []

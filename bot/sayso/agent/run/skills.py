@@ -34,7 +34,8 @@ def next_step(definition: Definition, need: NeedsStep) -> NextStep:
 
 def take_step(thread: ThreadState, skill: Call, step: NextStep) -> None:
     if len(thread.steps(skill)) >= _MAX_STEPS:
-        settle(thread, skill, CallState.FAILED, f"It took more than {_MAX_STEPS} steps.")
+        why = f"It reached the limit of {_MAX_STEPS} steps, and the rest was not done."
+        settle(thread, skill, CallState.PARTIAL, why)
         return
     skill.state, skill.pauses = move(skill.state, CallState.PENDING), skill.pauses + 1
     _add(thread, skill, step)

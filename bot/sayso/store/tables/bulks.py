@@ -26,8 +26,8 @@ class Bulk(Row, table=True):
     leaves_out_exceptions: bool = False
     position: int = 0
     """The number of the latest row that was made a call."""
-    failures: int = 0
-    """Of the latest rows, how many in a row did not succeed."""
+    went_on_after: int = 0
+    """The number of the row after which someone last said to go on."""
     people_checked_at: datetime | None = None
 
 

@@ -84,7 +84,7 @@ def _in_full(card: OpenCard) -> list[Block] | None:
     """Nobody is offered a decision on part of a card."""
     notice = card.notice
     page, *more = cards.approval(notice)
-    if more:
+    if more or notice.rows:
         return None
     body = [
         {key: value for key, value in block.items() if key != "block_id"}

@@ -17,6 +17,7 @@ from sayso_handlers.slack.views import (
     progress,
     questions,
     receipts,
+    rows,
     summaries,
     undos,
     working_state,
@@ -109,6 +110,8 @@ def _parts(delivery: Delivery) -> list[NoticePart]:
         return [notice]
     if isinstance(notice, notices.ApprovalRequest) and notice.standing.state is not WaitState.OPEN:
         return [cards.settled(notice)]
+    if isinstance(notice, notices.ApprovalRequest) and notice.rows:
+        return [rows.file_of(notice.rows), *cards.approval(notice, is_copy=is_copy)]
     if isinstance(notice, notices.ApprovalRequest) and (
         has_begun_with_file or (not first and cards.is_too_long(notice))
     ):

@@ -1,7 +1,7 @@
 """How notices and modals look. Nothing here calls Slack.
 
 cards, card_body, values           a request for approval, what it says, and its arguments
-grounds                            its rule and totals, and where its values came from
+grounds, rows                      its rule, totals and origins, and the rows of `for_each`
 questions, outcome_line            a question, and how it or a card ended
 summaries, receipts                answers, and what really ran
 progress, working_state, nudges    work under way, reminders and alerts

@@ -35,6 +35,7 @@ _DECISIONS: dict[str, dict[str, Any]] = {
     "deny": {"approve": False},
     "approve_thread": {"approve": True, "grant": "thread"},
     "approve_hour": {"approve": True, "grant": "hour"},
+    "approve_ordinary": {"approve": True, "leaves_out_exceptions": True},
     "approve_all": {"approve": True, "in_bulk": True},
     "deny_all": {"approve": False, "in_bulk": True},
 }
@@ -72,7 +73,10 @@ def card(notice: ApprovalRequest) -> list[Block]:
     ]
     menu = {"type": "overflow", "action_id": MENU, "options": options}
     edit = [button("Edit", "edit", value)] if notice.arguments and not notice.is_fixed else []
-    return [*decision(notice.wait_id, notice.revision), *edit, menu]
+    approve, deny = decision(notice.wait_id, notice.revision)
+    has_choice = notice.rows and notice.rows.has_exceptions and not notice.leaves_out_exceptions
+    fewer = [button("Leave out exceptions", "approve_ordinary", value)] if has_choice else []
+    return [approve, *fewer, deny, *edit, menu]
 
 
 def details(wait_id: str, revision: int) -> Block:

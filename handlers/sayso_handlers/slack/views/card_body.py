@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sayso.domain.notices import ApprovalRequest
 from sayso_handlers.slack.text.escaping import chunks, clip, mrkdwn, reveal, shorten, width
-from sayso_handlers.slack.views import grounds, values
+from sayso_handlers.slack.views import grounds, rows, values
 from sayso_handlers.slack.views.blocks import (
     Block,
     action,
@@ -57,7 +57,9 @@ def body(
             f":timer_clock: *This ends {duration_in_words(card.lasts)} after it starts.* "
             "I undo it then, and one approval covers both."
         )
-    said = set() if is_details else _said_already(card)
+    if card.rows:
+        yield from rows.overview(card.rows)
+    said = set() if is_details else {*card.arguments} if card.rows else _said_already(card)
     names = [name for name in card.arguments | card.before_edit if name not in said]
     yield from values.labelled(card, names, long_text, may_have_table=not is_details)
     if card.defaults:

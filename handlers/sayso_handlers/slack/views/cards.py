@@ -8,7 +8,7 @@ from functools import partial
 from sayso.domain.notices import ApprovalRequest, CardGroup
 from sayso.domain.transitions import WaitState
 from sayso_handlers.slack.text.escaping import reveal, shorten
-from sayso_handlers.slack.views import buttons
+from sayso_handlers.slack.views import buttons, rows
 from sayso_handlers.slack.views.blocks import (
     Block,
     SlackMessage,
@@ -101,6 +101,8 @@ def settled(card: ApprovalRequest) -> SlackMessage:
         style = {"bold": True} if is_approved else {"strike": True}
         line = literal(shorten(reveal(card.line), 300), **style)
     notes = [_GRANTS.get(card.grant or ""), _WAITS.get(card.waits_for or "")] if is_approved else []
+    if card.leaves_out_exceptions and is_approved:
+        notes.append("The exceptions are left out.")
     if card.editor and not standing.was_edited:
         notes.insert(0, f"Edited by {mention(card.editor)}.")
     words = f"{outcome(standing, card.signers)}\n{' '.join(filter(None, notes))}".strip()
@@ -133,6 +135,8 @@ def _messages(
     approvers = mention(*card.approvers) or "Approvers"
     extent = if_several if earlier else ""
     awaited = mention(*(each for each in card.approvers if each not in card.signers)) or approvers
+    if card.rows:
+        extent += rows.choice(card.rows, leaves_out_exceptions=card.leaves_out_exceptions)
     why = f"{card.why_it_asks} " if card.why_it_asks else ""
     signed = f":white_check_mark: So far approved by {mention(*card.signers)}"
     foot = [

@@ -30,6 +30,8 @@ def question(asked: Question) -> list[SlackMessage]:
         ]
     if asked.fields:
         offer, how = [actions(buttons.answer(asked.wait_id))], "fill in the form, or reply"
+    elif not asked.takes_replies:
+        offer, how = _options(asked), "pick one"
     elif asked.options:
         offer, how = _options(asked), f"pick {'any' if asked.multiple else 'one'}, or reply"
     else:

@@ -22,7 +22,7 @@ _OUTCOMES = {
     CallState.FAILED: ":x: Failed",
     CallState.UNKNOWN: ":warning: Not confirmed",
     CallState.UNDER_WAY: ":hourglass_flowing_sand: Started, and may still be running",
-    CallState.PARTIAL: ":warning: Stopped partway",
+    CallState.PARTIAL: ":warning: Partly done",
     CallState.REFUSED: ":no_entry_sign: Refused",
     CallState.DENIED: ":no_entry_sign: Not done",
     CallState.SKIPPED: ":heavy_minus_sign: Skipped",
@@ -52,6 +52,8 @@ def _is_quiet_read(item: ReceiptItem) -> bool:
 
 def _line(item: ReceiptItem, starter: str) -> str:
     lead = _OUTCOMES[item.outcome] if item.happened is None else _FOUND[item.happened]
+    if item.is_read and item.outcome is CallState.PARTIAL:
+        lead = ":heavy_minus_sign: Cut short"
     if item.may_have_acted:
         lead = _JOB_FAILED if item.is_job else _REPORTED_ERROR
     line = f"{lead}: {action(item.line, 160)}"

@@ -1,0 +1,58 @@
+"""What policy makes of the rows of a `for_each`. It is stored: add fields only with defaults."""
+
+from pydantic import BaseModel
+
+
+class RowGroup(BaseModel, frozen=True):
+    """Rows that need the same signers."""
+
+    demands: list[list[tuple[list[str], int]]]
+    """The members and quorum of each panel. Empty if they need nobody."""
+    barred: list[str]
+    rule: str
+    count: int
+
+    @property
+    def members(self) -> list[str]:
+        named = (each for demand in self.demands for members, _ in demand for each in members)
+        return [member for member in dict.fromkeys(named) if member not in self.barred]
+
+
+class SomeRows(BaseModel, frozen=True):
+    count: int = 0
+    examples: list[tuple[int, str]] = []
+    """The number of each, and what there is to say of it."""
+
+
+class RowSums(BaseModel, frozen=True):
+    count: int
+    sums: list[tuple[str, str]]
+    """By label."""
+
+
+class Survey(BaseModel, frozen=True):
+    """An *exception* is a row that could run, but is a duplicate or outside the usual group."""
+
+    size: int
+    groups: list[RowGroup]
+    usual: int
+    """Which group the card asks for."""
+    runnable: RowSums
+    ordinary: RowSums
+    """The same, without the exceptions."""
+    largest: SomeRows
+    duplicates: SomeRows
+    unusual: SomeRows
+    invalid: SomeRows
+    refused: SomeRows
+    warnings: list[str]
+    lasts: tuple[float, float] | None
+    """The shortest and the longest time after which a row is undone."""
+    timeout: float
+    needs_card: bool
+    file: str = ""
+    """The blob that holds every row."""
+
+    @property
+    def has_exceptions(self) -> bool:
+        return self.ordinary.count < self.runnable.count
