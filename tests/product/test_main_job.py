@@ -70,7 +70,7 @@ async def do_the_job(team, at_each_pause):
     assert re.search(r"Search files .*; Read file .*; Read file", text_of(summary))
     assert "Approved" in await thread.settled(card)
     assert len(thread.posts) == 3  # Question, card and summary, once each.
-    assert not any(map(live_buttons, thread.posts))
+    assert [*map(live_buttons, thread.posts)] == [[], [], ["Undo"]]
     assert len(team.model.requests) == 5
     assert team.query("SELECT count(*) FROM attempts") == [(4,)]
     assert "Traceback" not in team.log

@@ -5,6 +5,7 @@ polling           ends jobs: by a callback, by a poll or at the deadline
 undoing           takes a call back, at a click or when its time is up
 steps             the steps that carry a plan out: asking for approval, running tools
 batch, policies   which of a reply's calls may run, and what decides before the model does
+authorising       holds each call to its terms
 bulk              `for_each`: a call for each row, under one card
 outages           waiting out Slack's bad spells, and catching up afterwards
 pauses            the wait that follows when a tool pauses

@@ -11,7 +11,8 @@ import structlog
 
 from sayso import telemetry
 from sayso.agent.approval.call_terms import FactsByQuery
-from sayso.agent.batch import Batch, CatchUpFirst, Describe, Execute, LookUp, RequestApproval
+from sayso.agent.authorising import LookUp, RequestApproval
+from sayso.agent.batch import Batch, CatchUpFirst, Describe, Execute
 from sayso.agent.bulk.surveying import SurveyRows, survey_rows
 from sayso.agent.checks.check_plan import check_plan
 from sayso.agent.checks.reviewer import AskReviewer, ask_reviewer

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from sayso import telemetry
 from sayso.agent.approval.requests import CardDraft, Description, raise_cards
-from sayso.agent.batch import Batch, Describe, Ending, Execute, RequestApproval
+from sayso.agent.authorising import RequestApproval
+from sayso.agent.batch import Batch, Describe, Execute, WhatCame
 from sayso.agent.bulk.freezing import validate_rows
 from sayso.agent.execution.executor import CallClock, Executor, Launch, Outcome
 from sayso.agent.execution.results import ResultSaver
@@ -86,7 +87,7 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
     return StepReport(record, if_lost=report_late)
 
 
-async def _run(lease: Lease, services: Services, launch: Launch) -> Ending:
+async def _run(lease: Lease, services: Services, launch: Launch) -> WhatCame:
     clock, redactor = CallClock(launch.timeout), services.redactor
     host = ThreadHost(lease, services, launch.context, clock)
     launch = _hosted(launch, host)

@@ -123,7 +123,8 @@ MOVES: Mapping[type[StrEnum], Mapping[StrEnum, Set[StrEnum]]] = {
     CallState: {
         # The loop's own tools succeed within one transaction, so they are never RUNNING.
         CallState.PENDING: {CallState.HELD, CallState.RUNNING} | RAN | NOT_RUN,
-        CallState.HELD: {CallState.PENDING} | RAN - {CallState.UNKNOWN} | NOT_RUN,
+        # A `for_each` can be held between two rows, and then ends by what its rows did.
+        CallState.HELD: {CallState.PENDING} | RAN | NOT_RUN,
         # Back to PENDING: an interrupted read or idempotent call, to be authorised afresh.
         CallState.RUNNING: {CallState.PENDING, CallState.UNDER_WAY, CallState.REFUSED} | RAN,
         CallState.UNDER_WAY: RAN,

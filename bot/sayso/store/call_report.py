@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from sayso.domain.call_rows import PARTS, WAITING, ReportedCall
 from sayso.domain.events import EventKind
 from sayso.domain.grounds import Grounds
-from sayso.domain.transitions import NOT_RUN, UNSETTLED, WaitKind, WaitState
+from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitKind, WaitState
 from sayso.store.audit import Filter
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import (
@@ -163,7 +163,9 @@ def _calls_in(
             summary=logged.get("line", call.line),
             arguments=logged.get("arguments", revisions[call.id][-1].arguments),
             grounds=Grounds.model_validate(call.grounds) if call.grounds else None,
-            outcome=WAITING if is_waiting and call.state in UNSETTLED else str(call.state),
+            outcome=WAITING
+            if is_waiting and call.state in UNSETTLED - {CallState.UNDER_WAY}
+            else str(call.state),
             note=_why_not(call) if call.state in NOT_RUN else "",
             happened=call.happened,
             parts={

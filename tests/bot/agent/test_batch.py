@@ -8,7 +8,8 @@ import pytest
 from sayso import NeedsConfirmation, NeedsInput, tool
 from sayso.agent.approval.lookups import Audience
 from sayso.agent.approval.requests import CardDraft, Description, raise_cards
-from sayso.agent.batch import Batch, Execute, LookUp, RequestApproval
+from sayso.agent.authorising import LookUp, RequestApproval
+from sayso.agent.batch import Batch, Execute
 from sayso.agent.definition.definition import Definition
 from sayso.agent.execution.executor import Outcome
 from sayso.agent.run import lifecycle

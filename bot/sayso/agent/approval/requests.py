@@ -1,7 +1,7 @@
 """Raising approval cards, and keeping them true to the terms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Literal
@@ -34,7 +34,7 @@ class Description:
     names: dict[str, str]
     """Of the people whose ids are among the arguments."""
     failure: Outcome | None
-    lifetime: Lifetime | Outcome
+    lifetime: Lifetime | Outcome = field(default_factory=Lifetime)
     """An Outcome if there is no telling when it is to be undone. Then it must not run."""
 
     def apply_to(self, call: Call) -> None:

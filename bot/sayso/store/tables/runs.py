@@ -261,7 +261,7 @@ class Wait(Row, table=True):
     """A job's deadline, or the end of a timer."""
     poll_at: datetime | None = None
     poll_every: float | None = duration_column()
-    job_state: Any = json_column(default=None)
+    job_state: Any = json_column(default=None, nullable=True)
     """What the tool's `poll` is given."""
     is_unwanted: bool = False
     """A stop has come since its job started, so the job's end wakes no model."""
