@@ -80,10 +80,11 @@ async def test_300_refunds_take_three_requests_and_one_card_through_kills(office
     look = call("query", sql="SELECT count(*) FROM refunds")
     thread = await propose(office, rows, look, EACH, mode="auto", config=LEADS + OVER_THE_LIMIT)
     card = await thread.card()
-    assert "300 rows · Amount 4,039.5" in text_of(card) and "299 rows · Amount 3,139.5" in text_of(
+    assert "300 rows · Amount 4,039.50" in text_of(card)
+    assert "299 rows · Amount 3,139.50" in text_of(card)
+    assert "Row 17 · order: A17, amount: 900.00" in text_of(card) and "need Finance" in text_of(
         card
     )
-    assert "Row 17: order: A17, amount: 900" in text_of(card) and "need Finance" in text_of(card)
     assert len(table(thread, "rows.csv")) == 300 and "Edit" not in buttons(card)
     await office.restart()
     office.hold("refund-slow150")

@@ -262,7 +262,7 @@ async def test_waits_have_limits(office):
 
 async def test_a_stop_ends_a_wait(office):
     await open_office(office, call("wait", duration="1h"))
-    thread = await started(office, "I'll go on")
+    thread = await started(office, "We can talk meanwhile")
     await office.restart()
     await thread.click(await thread.offers("Stop"), "Stop")
     await thread.says("I stopped waiting.")

@@ -63,11 +63,14 @@ def sum_up(
         return SomeRows(count=len(these), examples=examples)
 
     def in_brief(row: JudgedRow) -> str:
-        return values_in_brief(tool, row.arguments)
+        return values_in_brief(tool, {**row.arguments, **amounts.shown(row)})
+
+    def problem(row: JudgedRow) -> str:
+        return row.problem.removeprefix("Invalid arguments. ")
 
     def verdict(row: JudgedRow) -> str:
         if row.terms is None:
-            return f"Invalid: {row.problem}" if row.problem else f"Refused: {row.refusal}"
+            return f"Invalid: {problem(row)}" if row.problem else f"Refused: {row.refusal}"
         said = ["Exception: its signers differ from the others'." if row.number in unusual else ""]
         said.append("" if row.repeats is None else f"Exception: {repeat_in_words(row.repeats)}")
         return " ".join(filter(None, [*said, row.terms.grounds().rule_in_words])) or "OK"
@@ -89,7 +92,7 @@ def sum_up(
             lambda row: repeat_in_words(row.repeats or 0),
         ),
         unusual=some([row for row in runnable if row.number in unusual], in_brief),
-        invalid=some([row for row in rows if row.problem], lambda row: row.problem),
+        invalid=some([row for row in rows if row.problem], problem),
         refused=some([row for row in rows if row.refusal], lambda row: row.refusal),
         warnings=warnings,
         lasts=(min(times), max(times)) if times else None,
@@ -133,6 +136,16 @@ class _Amounts:
         names = dict.fromkeys(name for values in self._values.values() for name in values)
         ranked = sorted(names, key=lambda name: (name not in totalled, not _QUANTITY.search(name)))
         self._labels = labels_of(tool, ranked[:_MOST_SUMS])
+        self._with_fractions = {
+            name
+            for values in self._values.values()
+            for name, value in values.items()
+            if value != value.to_integral_value()
+        }
+
+    def shown(self, row: JudgedRow) -> dict[str, str]:
+        values = self._values[row.number]
+        return {name: self._written(name, values[name]) for name in self._labels if name in values}
 
     def first(self, row: JudgedRow) -> Decimal:
         return abs(self._values[row.number].get(next(iter(self._labels), ""), Decimal(0)))
@@ -143,5 +156,11 @@ class _Amounts:
                 EXACT.add, (self._values[r.number].get(name, 0) for r in rows), Decimal(0)
             )
 
-        sums = [(label, f"{added(name):,f}") for name, label in self._labels.items()]
+        sums = [(label, self._written(name, added(name))) for name, label in self._labels.items()]
         return RowSums(count=len(rows), sums=sums)
+
+    def _written(self, name: str, value: Decimal) -> str:
+        """A column with fractions reads as money does, but nothing is ever rounded."""
+        whole, _, fraction = f"{value:,f}".partition(".")
+        fraction = fraction.ljust(2, "0") if name in self._with_fractions else fraction
+        return f"{whole}.{fraction}" if fraction else whole

@@ -115,13 +115,13 @@ def _effects(overview: Overview) -> Iterator[Block]:
     if overview.effects:
         yield header("In effect for a time")
     for each in overview.effects:
-        whose = f" for {mention(each.starter)}" if each.starter else ""
-        text, key = f"{action(each.line)}{whose} in {place(each.channel)}", f"undo:{each.call_id}"
+        whose = f"For {mention(each.starter)} in" if each.starter else "In"
+        text, key = f"{action(each.line)}\n{whose} {place(each.channel)}", f"undo:{each.call_id}"
         if each.state is UndoState.OVERDUE:
-            text = f":rotating_light: {text} should have been undone {when(each.due_at)}."
+            text = f":rotating_light: {text}\nIt should have been {when(each.due_at, 'undone')}."
             yield row(key, text, button("I have undone it", "undone", each.call_id))
         else:
-            yield row(key, f"{text}, until {when(each.due_at)}", buttons.undo(each.call_id))
+            yield row(key, f"{text}\n{when(each.due_at, 'Ends')}", buttons.undo(each.call_id))
     if more := overview.effects_total - len(overview.effects):
         yield context(f"And {more:,} more, which end later.")
 

@@ -141,10 +141,11 @@ def link(channel: str, thread_ts: str | None, label: str) -> str:
     return f"<https://slack.com/archives/{channel}{message}|{label}>"
 
 
-def when(at: datetime) -> str:
-    """A time in each reader's own zone."""
-    fallback = f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-    return f"<!date^{int(at.timestamp())}^{{date_short_pretty}} at {{time}}|{fallback}>"
+def when(at: datetime, lead: str = "") -> str:
+    """A time in each reader's own zone. After a `lead`, "today" does not begin with a capital."""
+    pattern = f"{lead} {{date_short_pretty}} at {{time}}".lstrip()
+    fallback = f"{lead} {at.astimezone(UTC):%Y-%m-%d %H:%M} UTC".lstrip()
+    return f"<!date^{int(at.timestamp())}^{pattern}|{fallback}>"
 
 
 def paginate(blocks: Iterable[Block]) -> list[list[Block]]:

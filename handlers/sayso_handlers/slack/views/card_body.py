@@ -118,7 +118,8 @@ def _said_already(card: ApprovalRequest) -> set[str]:
         if name in card.described and alike[text] == 1 and len(text) < _HEADLINE:
             rest, found = re.subn(_as_a_word(text), "\0", rest, count=1)
             said |= {name} if found else set()
-    said |= {name for name in card.described if card.arguments.get(name) is None}
+    may_be_unset = card.arguments if card.origin == "undo" else card.described
+    said |= {name for name in may_be_unset if card.arguments.get(name) is None}
     return said - {*card.before_edit}
 
 

@@ -135,12 +135,12 @@ def _messages(
     approvers = mention(*card.approvers) or "Approvers"
     extent = if_several if earlier else ""
     awaited = mention(*(each for each in card.approvers if each not in card.signers)) or approvers
-    if card.rows:
-        extent += rows.choice(card.rows, leaves_out_exceptions=card.leaves_out_exceptions)
+    is_choosy = card.leaves_out_exceptions
+    choice = rows.choice(card.rows, leaves_out_exceptions=is_choosy) if card.rows else ""
     why = f"{card.why_it_asks} " if card.why_it_asks else ""
     signed = f":white_check_mark: So far approved by {mention(*card.signers)}"
     foot = [
-        section(f"{why}{awaited}, do you approve?{extent}{_whom_it_takes(card)}"),
+        section(f"{why}{awaited}, do you approve?{extent}{_whom_it_takes(card)}{choice}"),
         *([context(signed)] if card.signers else []),
         actions(buttons.card(card)),
         context(f"Expires {when(card.due_at)}"),

@@ -38,7 +38,8 @@ def job(news: JobNews) -> list[SlackMessage]:
         ]
     else:
         words = (
-            f"I'll go on when it ends, and wait until {when(news.ends_at)}. We can talk meanwhile."
+            f"I'll go on when it ends, {when(news.ends_at, 'or')} at the latest. "
+            "We can talk meanwhile. *Stop* stops me, but not the job."
         )
         rest = [context(words), actions(buttons.stop(news.run_id or ""))]
     return [SlackMessage(f"Started: {brief}", [started, *rest])]
@@ -48,5 +49,7 @@ def _timer(news: JobNews) -> SlackMessage:
     if news.outcome is not CallState.UNDER_WAY:
         words = "I stopped waiting." if news.is_unwanted else "I waited, and went on."
         return SlackMessage(words, [context(words)])
-    words = f":hourglass_flowing_sand: I'll go on {when(news.ends_at)}. We can talk meanwhile."
+    words = (
+        f":hourglass_flowing_sand: I'll {when(news.ends_at, 'continue')}. We can talk meanwhile."
+    )
     return SlackMessage("Waiting", [context(words), actions(buttons.stop(news.run_id or ""))])

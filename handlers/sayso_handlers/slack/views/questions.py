@@ -31,13 +31,14 @@ def question(asked: Question) -> list[SlackMessage]:
     if asked.fields:
         offer, how = [actions(buttons.answer(asked.wait_id))], "fill in the form, or reply"
     elif not asked.takes_replies:
-        offer, how = _options(asked), "pick one"
+        offer, how = _options(asked), "please pick one"
     elif asked.options:
         offer, how = _options(asked), f"pick {'any' if asked.multiple else 'one'}, or reply"
     else:
         offer, how = [], "please reply"
     people = mention(*asked.people) or "Anyone"
-    blocks = [_text(asked.text), *offer, context(f"{people}, {how} in this thread.")]
+    where = " in this thread" if asked.takes_replies else ""
+    blocks = [_text(asked.text), *offer, context(f"{people}, {how}{where}.")]
     return [SlackMessage(f"{people} {preview(asked.text)}", blocks)]
 
 

@@ -20,7 +20,7 @@ def overview(survey: Survey) -> Iterator[Block]:
         yield section(f":warning: {inert(warning, 400)}")
     figures = [f"*Can run:* {_figures(survey.runnable)}"]
     if survey.has_exceptions:
-        figures.append(f"*Without the exceptions:* {_figures(survey.ordinary)}")
+        figures.append(f"*Without exceptions:* {_figures(survey.ordinary)}")
     yield section("\n".join(figures))
     if survey.lasts:
         time = " to ".join(dict.fromkeys(map(duration_in_words, survey.lasts)))
@@ -30,7 +30,7 @@ def overview(survey: Survey) -> Iterator[Block]:
     yield _listed("*Largest*" if survey.runnable.sums else "*First rows*", survey.largest)
     if survey.unusual.count:
         yield _listed(
-            f":warning: *Exceptions on other terms: {survey.unusual.count:,}*", survey.unusual
+            f":warning: *Exceptions with other approvers: {survey.unusual.count:,}*", survey.unusual
         )
         yield from _other_terms(survey)
     for lead, rows in [
@@ -47,8 +47,14 @@ def overview(survey: Survey) -> Iterator[Block]:
 
 def choice(survey: Survey, *, leaves_out_exceptions: bool) -> str:
     if leaves_out_exceptions:
-        return " The exceptions are left out."
-    return " *Approve* covers every row that you may approve." if survey.has_exceptions else ""
+        return "\nThe exceptions are left out."
+    if not survey.has_exceptions:
+        return ""
+    twice = ", even duplicates" if survey.duplicates.count else ""
+    return (
+        f"\n*Approve* covers every row that you may approve{twice}."
+        f"\n*Leave out exceptions* approves only {counted(survey.ordinary.count, 'row')}."
+    )
 
 
 def _figures(rows: RowSums) -> str:
@@ -57,7 +63,7 @@ def _figures(rows: RowSums) -> str:
 
 
 def _listed(lead: str, rows: SomeRows) -> Block:
-    lines = [f"• Row {number:,}: {inert(words)}" for number, words in rows.examples]
+    lines = [f"• Row {number:,} · {inert(words)}" for number, words in rows.examples]
     return section("\n".join([lead, *lines]))
 
 

@@ -24,13 +24,14 @@ _STANDING = {
     UndoState.BEGUN: "It is being undone.",
     UndoState.OVERDUE: "It should have been undone by now.",
     UndoState.DONE: "It has since been undone.",
-    UndoState.COVERED: "It ends with a later request for the same.",
+    UndoState.COVERED: "Another request keeps it in effect.",
 }
 
 
 def standing(offer: UndoOffer) -> str:
     """Follows its call's line in a receipt."""
-    return _STANDING.get(offer.state) or (f"It ends {when(offer.due_at)}." if offer.due_at else "")
+    ending = f"It {when(offer.due_at, 'ends')}." if offer.due_at else ""
+    return _STANDING.get(offer.state, ending)
 
 
 def offers(receipt: Sequence[ReceiptItem]) -> list[Block]:
@@ -55,13 +56,16 @@ def news(notice: UndoNews) -> list[SlackMessage]:
             how = f". {mention(notice.by or '')} did it by hand" if notice.by_hand else how
             words = f":leftwards_arrow_with_hook: Undone: {what}{how}."
         case UndoState.COVERED:
-            lead, until = "Not undone yet", f", until {when(notice.until)}" if notice.until else ""
-            words = f"{what}{whose} stays in effect{until}, since another request is for the same."
+            lead, until = (
+                "Not undone yet",
+                f" {when(notice.until, 'until')}" if notice.until else "",
+            )
+            words = f"{what}{whose} stays in effect{until}, since another request covers it."
         case UndoState.OVERDUE:
             lead = f"{addressed(*notice.people)}I couldn't undo this"
             words = (
-                f":rotating_light: {lead}, so it may still be in effect: {what}{whose}. {why} "
-                "I'll keep reminding you until it is settled."
+                f":rotating_light: {lead}, so it may still be in effect: {what}{whose}. {why}\n"
+                "Please have me try again, or undo it by hand. I'll keep asking until then."
             )
             ways = [actions(buttons.overdue(notice.call_id))]
         case _:
