@@ -1,5 +1,8 @@
 """The sample team, with the scripted model. The tests share a stage, so each has its own order."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 import pytest_asyncio
 
@@ -24,6 +27,9 @@ pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def visitor(no_real_keys):
     async with Stage(None) as stage:
+        # Ana sends every test's messages, which is more than a person may in a minute.
+        stage.config.write_text(f"{stage.config.read_text()}[limits]\nmessages_per_minute = 1000\n")
+        await stage.restart_bot()
         assert (stage.bot_state, stage.bot_error, stage.scripted) == ("ready", None, True)
         yield Visitor(stage)
         assert stage.slack.violations == []
@@ -292,9 +298,12 @@ async def test_a_long_search_is_compacted_and_meets_the_turn_cap(visitor):
 
 
 async def test_a_total_stops_the_second_refund(visitor):
+    # The sample's only order of over $100 is refunded in full by another test.
+    with closing(sqlite3.connect(visitor.stage.config.with_name("orders.db"))) as orders, orders:
+        orders.execute("INSERT INTO orders VALUES (1046, 'Lena Voss', 'Urn', 'Swift', 24000, 0)")
     channel, _ = suggested(visitor, "Refund $60")
-    await (await visitor.ask(channel, "Refund $1 of order 1043")).says("I refunded")
-    card = await (await visitor.ask(channel, "Refund $100 of order 1043")).card()
+    await (await visitor.ask(channel, "Refund $1 of order 1046")).says("I refunded")
+    card = await (await visitor.ask(channel, "Refund $100 of order 1046")).card()
     assert "daily-refund-limit" in text_of(card) and "for this order in 24 hours" in text_of(card)
 
 
