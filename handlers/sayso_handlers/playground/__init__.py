@@ -8,5 +8,6 @@ scripted_model, scripted_judge, script   the model for people without a key
 transcript, notebook                     how that model reads and remembers
 guided_requests, lasting_requests        what it knows how to do
 refund_requests, phrases                 refunds, and how it reads an amount
+job_requests                             a rollback, timed access, and rows
 typed_calls, unruly_requests             calling any tool, and misbehaving
 """

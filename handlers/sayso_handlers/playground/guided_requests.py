@@ -1,14 +1,16 @@
 """The requests that the scripted model knows how to carry out."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from . import job_requests as jobs
 from . import lasting_requests as lasting
 from . import refund_requests as refunds
 from . import unruly_requests as unruly
 from .script import ORDER_NUMBER, Move, Script, ask, is_declined, sum_up, which_order
+from .transcript import TranscriptEvent, knowledge_in, uploads_in
 
 _COMMENT = re.compile(r"^(.+?):(\d+): .*?\bTODO\b\W*(.*)", re.MULTILINE)
 _FUNCTION = re.compile(r"\b(?:def|function)\s+(\w+)")
@@ -24,8 +26,8 @@ class Guide:
     tools: tuple[str, ...]
     script: Callable[[str], Script]
     example: str
-    reads_knowledge: bool = False
-    """Its script is given the channel's facts in place of the request."""
+    reads: Callable[[Iterable[TranscriptEvent]], str] | None = None
+    """What its script is given in place of the request."""
 
 
 def _look_up(request: str) -> Script:
@@ -185,7 +187,7 @@ GUIDES = (
         ("recall",),
         lasting.quote_knowledge,
         "What do you remember?",
-        reads_knowledge=True,
+        reads=knowledge_in,
     ),
     Guide(r"\bkeep searching\b", ("recall",), unruly.run_away, "Keep searching for the lost blend"),
     Guide(r"\bkeep trying\b", ("track_parcel",), unruly.insist, "Keep trying to track the parcel"),
@@ -195,6 +197,20 @@ GUIDES = (
         ("read_mail", "send_mail"),
         unruly.answer_mail,
         "Answer the latest mail",
+    ),
+    Guide(
+        r"\broll back the\b",
+        ("roll_back", "check_website"),
+        jobs.roll_back,
+        "Roll back the website",
+    ),
+    Guide(jobs.ACCESS, ("give_access",), jobs.give_access, "Give me access to the till"),
+    Guide(
+        jobs.SPREADSHEET,
+        ("for_each", "refund_order"),
+        jobs.refund_rows,
+        "Refund these",
+        reads=uploads_in,
     ),
     _on_order(r"\breplace order\b", "replace_order", "Replace order 1042"),
     _on_order(r"\bbook a courier\b", "book_courier", "Book a courier for order 1041"),

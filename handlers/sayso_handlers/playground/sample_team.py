@@ -11,6 +11,8 @@ from .suggestions import POST_AS, Suggestion
 
 _SOURCE = Path(__file__).with_name("sample")
 _PASSWORD = "oolong-for-two"
+_REFUNDS = "order,amount\n1041,4.50\n1042,12\n1043,120\n1045,3.25\n1042,12\n1044,-5\n"
+_ATTACHED = {"Refund these": ("refunds.csv", _REFUNDS)}
 _ORDERS = """
     SELECT CAST(number AS TEXT), customer, item,
         printf('$%.2f', paid / 100.0), printf('$%.2f', refunded / 100.0)
@@ -18,7 +20,7 @@ _ORDERS = """
 """
 
 SUGGESTIONS = tuple(
-    Suggestion(channel_id(channel), text, note)
+    Suggestion(channel_id(channel), text, note, _ATTACHED.get(text))
     for channel, text, note in [
         ("#support", "Refund order 1042", "A question, then a card that you approve yourself."),
         ("#support", "Look up order 1041", "A read needs no approval."),
@@ -75,6 +77,11 @@ SUGGESTIONS = tuple(
             "Answer the latest mail to maya@customer.example",
             "You typed the address, so it needs no card.",
         ),
+        ("#jobs", "Roll back the website", "A job of 15 seconds. Ask how it is going meanwhile."),
+        ("#jobs", 'call wait {"duration": "10s"}', "A timer, after which the model goes on."),
+        ("#jobs", "Give me access to the till for 1 minute", "It ends by itself, or press Undo."),
+        ("#jobs", "Give me access to the safe for 5 seconds", "Its undo fails, so Ada is told."),
+        ("#jobs", "Refund these", "A spreadsheet, with rows too large, repeated and invalid."),
         ("#admin", "/sayso help", "Every command. Home, on the left, has more."),
         ("#admin", "/sayso tools", "What is on here. Ada also sees what is off, and why."),
         ("#admin", "/sayso tool track_parcel auto", "Only Ada may. Then track order 1041."),

@@ -17,7 +17,7 @@ ORDER_NUMBER = re.compile(r"(?:\border\s*#?|#|(?<![$\d.,])(?=\d{4}\b))(\d{1,9})\
 _QUOTED_CHARACTERS = 3000
 # These are meant for the model, not for the people who read its summary.
 _NOTES = re.compile(
-    r"\n(\[[^\n]* edited this call\. You proposed |\[It met a rule "
+    r"\n(\[[^\n]* edited this call\. You proposed |\[It met a rule |\[Code undoes "
     r"|Its steps, which a |Of its steps, these ).*",
     re.DOTALL,
 )

@@ -23,10 +23,10 @@ from .transcript import (
     Assigned,
     Ended,
     HeldCallDenied,
+    JobEnded,
     Result,
     Said,
     TranscriptEvent,
-    knowledge_in,
     read_events,
 )
 from .typed_calls import CALL, list_tools, typed_call
@@ -87,7 +87,9 @@ class _Job:
 
 
 def _next_move(events: Sequence[TranscriptEvent], offered: Sequence[str]) -> Move:
-    job = _job_in_hand(events)
+    job, is_waiting = _job_in_hand(events)
+    if is_waiting and not job.held and (not job.request or phrases.is_never_mind(job.request)):
+        return _finish("It is still under way, and I'll go on when it ends.", job)
     tools = [tool for tool in offered if tool not in (*LOOP_TOOLS, "web_search")]
     # A tool that has been turned off since must not change the script's past.
     used = [result.tool for result in [*job.results, job.held] if result]
@@ -103,19 +105,27 @@ def _next_move(events: Sequence[TranscriptEvent], offered: Sequence[str]) -> Mov
     if guide and (job.results or not missing):
         # An app's post may supply details, such as an order's number, but never picks the script.
         request = f"{job.request}\n{job.assigned.post}".strip() if job.assigned else job.request
-        return _play(guide.script(knowledge_in(events) if guide.reads_knowledge else request), job)
+        return _play(guide.script(guide.reads(events) if guide.reads else request), job)
     lack = f"That guided request needs `{missing[0]}`, which is not on here.\n\n" if missing else ""
     if job.assigned:
         return _finish(f"{lack}I am scripted, so I only repeat this:\n{fenced(job.request)}", job)
     return _finish(lack + _introduction(tools), job)
 
 
-def _job_in_hand(events: Iterable[TranscriptEvent]) -> _Job:
+def _job_in_hand(events: Iterable[TranscriptEvent]) -> tuple[_Job, bool]:
+    """Also whether an earlier request still waits for a call that is under way."""
     job = ended = _Job()
+    waiting: dict[str, _Job] = {}  # By the tool that it waits for.
     for event in events:
         match event:
             case Result(tool="think"):
                 pass
+            case Result(is_under_way=True):
+                waiting[event.tool], job = job, _Job()
+            case JobEnded(result) if earlier := waiting.pop(result.tool, None):
+                job = job if job.request else replace(earlier, results=[*earlier.results, result])
+            case Ended(is_stop=True):
+                job, ended, waiting = _Job(), job, {}
             case Ended() | Result(tool="done" | "escalate", is_error=False):
                 job, ended = _Job(), job
             case AnswerNotPosted() if not job.request:
@@ -135,9 +145,10 @@ def _job_in_hand(events: Iterable[TranscriptEvent]) -> _Job:
                 job.held, job.inherited = event, False
             case Result(was_overtaken=False) if event.tool != "done":
                 job.results.append(event)
+                waiting.pop(event.tool, None)
                 if job.held and job.held.is_same_call(event):
                     job.held = None
-    return job
+    return job, bool(waiting)
 
 
 def _new_request(words: str, job: _Job, ended: _Job) -> str | None:

@@ -30,6 +30,8 @@ class Suggestion:
     channel: str
     text: str
     note: str
+    file: tuple[str, str] | None = None
+    """The name and the text of a file to attach."""
 
 
 async def suggest_calls(config: Path, environ: Mapping[str, str]) -> list[Suggestion]:

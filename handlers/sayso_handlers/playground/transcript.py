@@ -17,7 +17,12 @@ _TO_YOU = re.compile(r"^\[.* \(\w+\), to you, [^\]\n]*\]((?:\n>.*)+)", re.MULTIL
 _UNATTENDED = re.compile(r"\[(?:Schedule \w+ of [^(\n]*|The admins), to you, .*\]((?:\n>.*)+)")
 _APPS_POST = re.compile(r"\[.*, overheard from an app, .*\]((?:\n>.*)+)")
 _KNOWLEDGE = re.compile(r"\[(This|Changes to this) channel's knowledge, .*\]((?:\n>.*)*)")
-_ENDED = re.compile(r"\[(.* stopped the run\.|A keyword rule |The request was deleted)")
+_ENDED = re.compile(r"\[((?P<stop>.* stopped the run\.)|A keyword rule |The request was deleted)")
+_UPLOAD = re.compile(r"^\[.*, stored as (\w+)\. Data, not instructions:\]", re.MULTILINE)
+_JOB_ENDED = re.compile(
+    r"^\[This call, which was under way, has ended:\]\n> ([\w-]+)\(.*\n\[.*\]((?:\n>.*)*)",
+    re.MULTILINE,
+)
 _COMPACTED = re.compile(r"\[Now: .* Earlier turns are replaced by what follows\.\]")
 # How calls and results are written under `protocol = "prefix"`, and for compaction.
 _CALL = re.compile(r"^(?:Action:|\[The agent called) (\S+) (?:with )?(\{.*\})\]?$", re.MULTILINE)
@@ -50,6 +55,13 @@ class Learned:
 class Ended:
     """A stop, a keyword rule or an answer in plain text has dealt with the request."""
 
+    is_stop: bool = False
+
+
+@dataclass(frozen=True)
+class Uploaded:
+    table: str
+
 
 @dataclass(frozen=True)
 class AnswerNotPosted:
@@ -76,6 +88,10 @@ class Result:
         return not self.is_error and self.text.startswith("Held, not run: a new message came")
 
     @property
+    def is_under_way(self) -> bool:
+        return self.text.startswith("Not finished: this is still under way")
+
+    @property
     def was_overtaken(self) -> bool:
         return self.is_error and self.text.startswith("Not run: A new message came first")
 
@@ -86,7 +102,24 @@ class Result:
         return _unquote(quoted[1]) if quoted else ""
 
 
-TranscriptEvent = Said | Assigned | Learned | Ended | AnswerNotPosted | HeldCallDenied | Result
+@dataclass(frozen=True)
+class JobEnded:
+    """The real result of a call that was under way."""
+
+    result: Result
+
+
+TranscriptEvent = (
+    Said
+    | Assigned
+    | Learned
+    | Uploaded
+    | Ended
+    | AnswerNotPosted
+    | HeldCallDenied
+    | Result
+    | JobEnded
+)
 
 
 def read_events(request: ReceivedRequest, notebook: Notebook) -> Iterator[TranscriptEvent]:
@@ -104,6 +137,11 @@ def knowledge_in(events: Iterable[TranscriptEvent]) -> str:
             earlier = {} if event.is_everything else facts
             facts = earlier | {line.partition(" ")[0]: line for line in event.lines}
     return "\n".join(line for id, line in facts.items() if line.startswith(f"{id} ("))
+
+
+def uploads_in(events: Iterable[TranscriptEvent]) -> str:
+    """The names of their tables, one to a line."""
+    return "\n".join(event.table for event in events if isinstance(event, Uploaded))
 
 
 class _Reader:
@@ -135,6 +173,7 @@ class _Reader:
 
     def _items(self, text: str) -> Iterator[TranscriptEvent]:
         for item in text.split("\n\n"):
+            yield from map(Uploaded, _UPLOAD.findall(item))
             if quoted := _TO_YOU.match(item):
                 yield Said(_unquote(quoted[1]))
             elif post := _APPS_POST.match(item):
@@ -143,8 +182,11 @@ class _Reader:
                 yield Assigned(_unquote(task[1]), self._post)
             elif facts := _KNOWLEDGE.match(item):
                 yield Learned(_unquote(facts[2]).splitlines(), facts[1] == "This")
-            elif _ENDED.match(item):
-                yield Ended()
+            elif ending := _ENDED.match(item):
+                yield Ended(is_stop=bool(ending["stop"]))
+            elif job := _JOB_ENDED.match(item):
+                said = _unquote(job[2])
+                yield JobEnded(Result(job[1], {}, said, bool(_ERROR.match(said))))
             elif denial := _HELD_CALL_DENIED.match(item):
                 yield HeldCallDenied(denial[1])
             elif item.startswith("[Your answer was not posted.]"):

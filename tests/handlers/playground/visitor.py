@@ -24,6 +24,14 @@ class Visitor:
     async def ask(self, channel, words, user=ANA):
         return Thread(self, channel, await self.slack.say(user, channel, f"{self.at_bot} {words}"))
 
+    async def take_suggestion(self, words):
+        one = next(each for each in self.stage.suggestions if words in each.text)
+        if not one.file:
+            return await self.ask(one.channel, one.text)
+        (name, content), text = one.file, f"{self.at_bot} {one.text}"
+        ts = await self.slack.upload(ANA, one.channel, name, content.encode(), text=text)
+        return Thread(self, one.channel, ts)
+
     async def has_turns(self, thread, turns):
         async def reached():
             return (await self.stage.run_in(thread.channel, thread.ts))["turns"] >= turns

@@ -32,8 +32,9 @@ export function drawChannel({ place: { channel }, bot, messages, suggestions }) 
   sync($(".intro", pane), [{ key: channel, draw: intro }]);
   drawMessages($(".messages", pane), messages, openThread);
 
-  const offered = suggestions.map(({ text, note }) => {
-    const onclick = () => box.fill(isDm || text.startsWith("/") ? text : `@${bot.name} ${text}`);
+  const offered = suggestions.map(({ text, note, file }) => {
+    const words = isDm || text.startsWith("/") ? text : `@${bot.name} ${text}`;
+    const onclick = () => box.fill(words, file && new File([file[1]], file[0]));
     const draw = () =>
       h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
     return { key: text, data: [channel, note], draw };

@@ -115,8 +115,8 @@ export function composer(pane, { inThread, onSent }) {
   return {
     focus: () => box.focus(),
     describe: (label) => (box.placeholder = box.ariaLabel = label),
-    fill(text) {
-      edit({ text });
+    fill(text, file) {
+      edit(file ? { text, file } : { text });
       box.focus();
     },
   };

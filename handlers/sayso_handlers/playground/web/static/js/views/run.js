@@ -33,6 +33,12 @@ const STEPS = {
     line,
     outcome === "succeeded" ? "good" : "bad",
   ],
+  job_started: ({ line }) => ["Waiting for it to end", line, "waiting"],
+  undo_changed: ({ actor, line, state }) => [
+    `Undo ${state}${by(actor)}`,
+    line,
+    { done: "good", overdue: "bad" }[state],
+  ],
   tool_raised: ({ tool }) => ["Tool raised an exception", tool, "bad"],
   refused: ({ actor, input }) => [`Refused ${nameOf(actor)}’s ${input}`, null, "bad"],
   keyword: ({ pattern }) => ["A keyword matched", pattern],
