@@ -8,7 +8,7 @@ from tests.handlers.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, S
 from tests.support.team import Thread
 
 SHIPPING, OPS, SAFETY, LAB, EVENTS = map(channel_id, ["shipping", "ops", "safety", "lab", "events"])
-DESK = channel_id("desk")
+DESK, JOBS = map(channel_id, ["desk", "jobs"])
 TASTING = {
     "host": BEN,
     "teas": ["Sencha", "Oolong"],
@@ -190,6 +190,64 @@ async def a_total_and_a_planted_address(visitor, camera):
     await thread.click(await thread.card(), "Deny")
 
 
+async def a_job(visitor, camera):
+    thread = await visitor.ask(JOBS, "Roll back the website")
+    started = await thread.offers("Stop")
+    await camera.messages("job", thread, started)
+    await thread.reply("How is it going?")
+    await thread.says("still under way")
+    await camera.messages("job-ended", thread, started, await thread.says("version 41", 60))
+
+    thread = await visitor.ask(JOBS, "Roll back the website")
+    await thread.click(started := await thread.offers("Stop"), "Stop")
+    await thread.settled(started)
+    await camera.messages("job-stopped", thread, started, await thread.says("Stopped"))
+
+    thread = await visitor.ask(JOBS, 'call wait {"duration": "20m"}')
+    await camera.messages("timer", thread, await thread.offers("Stop"))
+
+
+async def undoing(visitor, camera):
+    stuck = await visitor.ask(JOBS, "Give me access to the safe for 1 second")
+    await press(stuck, "Approve")
+
+    thread = await visitor.ask(JOBS, "Give me access to the till and the stockroom")
+    await press(thread, "Approve")
+    await thread.click(await thread.says("Give access to the stockroom"), "Approve")
+    await camera.messages("undo-several", thread, receipt := await thread.offers("Undo"))
+    await thread.click(receipt, "Undo")
+    await camera.messages("undo-card", thread, card := await thread.says("pressed Undo"))
+    await thread.click(card, "Approve")
+    await camera.messages("undone", thread, await thread.says("Undone"))
+
+    thread = await visitor.ask(JOBS, "Give me access to the till for 2 hours")
+    await camera.messages("timed", thread, await thread.card())
+    await press(thread, "Approve")
+    await camera.messages("undo", thread, await thread.offers("Undo"))
+
+    await camera.messages("overdue", stuck, await stuck.says("I couldn't undo", 60), user=ADA)
+    await camera.look("home", user=ADA)
+    blocks = camera.chat.home.locator(".block")
+    parts = [blocks.filter(has_text=words).first for words in ("In effect for", "to the till")]
+    await camera.frame("effects", *parts)
+
+
+async def many_rows(visitor, camera):
+    thread = await visitor.take_suggestion("Refund these")
+    card = await thread.card()
+    await camera.messages("rows", thread, *(p for p in thread.posts if p.get("files")), card)
+    await thread.click(card, "Leave out exceptions")
+    summary = await thread.says("I went through")
+    await thread.settled(card)
+    await camera.messages("rows-done", thread, card, summary)
+
+    sql = "SELECT range AS number, 1 AS amount FROM range(1040, 1043)"
+    each = json.dumps({"tool": "refund_order", "sql": sql})
+    thread = await visitor.ask(JOBS, f"call for_each {each}")
+    await press(thread, "Approve")
+    await camera.messages("rows-question", thread, await thread.offers("Go on"))
+
+
 SCENES = [
     a_refund,
     a_grant,
@@ -202,4 +260,7 @@ SCENES = [
     files,
     the_channel,
     a_card_that_nobody_decides,
+    a_job,
+    undoing,
+    many_rows,
 ]
