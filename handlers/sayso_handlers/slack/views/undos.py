@@ -30,7 +30,7 @@ _STANDING = {
 
 def standing(offer: UndoOffer) -> str:
     """Follows its call's line in a receipt."""
-    ending = f"It {when(offer.due_at, 'ends')}." if offer.due_at else ""
+    ending = f"{when(offer.due_at, 'It ends')}." if offer.due_at else ""
     return _STANDING.get(offer.state, ending)
 
 
