@@ -31,6 +31,7 @@ async def double_click(team, user, surface, label, has_moved):
 @pytest.mark.quick
 async def test_a_double_click_in_home_approves_one_card(team):
     team.model.script(ScriptedReply(*(call("deploy", service=name) for name in ("api", "web"))))
+    team.model.script(done())
     thread = await team.ask()
     await thread.cards(2)
     await team.idle()
@@ -45,7 +46,8 @@ async def test_a_double_click_in_home_approves_one_card(team):
 
     pause_to_read(team)
     assert await team.slack.click(ANA, home(), "Approve")
-    await team.started("deploy", 2)
+    await thread.says("All done.")
+    assert len(team.effects("deploy")) == 2
 
 
 async def test_a_double_click_in_home_revokes_one_grant(team):
