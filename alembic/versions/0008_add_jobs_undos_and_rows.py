@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.Column("asked_by", sa.String()),
         sa.Column("attempt_id", sa.String()),
         _needed("failures", sa.Integer()),
+        _needed("round", sa.Integer()),
         sa.Column("next_at", _TIME),
         sa.Column("receipt_key", sa.String()),
     )

@@ -100,7 +100,7 @@ class Pending(Exception):
         poll_every: float | str = "30s",
     ) -> None:
         super().__init__(message)
-        self.state = to_jsonable_python(state)
+        self.state = to_jsonable_python(state, inf_nan_mode="null")
         self.timeout, self.poll_every = parse_duration(timeout), parse_duration(poll_every)
 
 

@@ -7,6 +7,7 @@ from sayso.agent.approval.call_terms import (
     FactsByQuery,
     fact_query_for,
     facts_for,
+    same_job,
     signatures,
     terms_of,
 )
@@ -27,6 +28,7 @@ from sayso.agent.execution.executor import Launch
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import has_changed_asks
 from sayso.agent.run.edits import undone_edit
+from sayso.agent.run.jobs import is_for_this_starter
 from sayso.agent.run.launches import launch_of
 from sayso.agent.run.settle import has_begun_rows, settle
 from sayso.authority.modes import Gate
@@ -133,6 +135,9 @@ class Authoriser:
             settle(thread, call, CallState.REFUSED, terms.in_full, reason=terms.refusal)
         elif self._definition.tools[call.tool].fingerprint != fingerprint:
             settle(thread, call, CallState.REFUSED, _REDEFINED, reason=_UPDATED)
+        elif (job := same_job(thread, call)) and is_for_this_starter(thread, job):
+            why = "The same call is under way already. You will be woken when it ends."
+            settle(thread, call, CallState.SKIPPED, why, reason="It is under way already.")
         elif has_begun_rows(thread, call) or (
             call.is_row and not thread.revision(call).confirmation
         ):

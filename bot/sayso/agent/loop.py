@@ -105,7 +105,7 @@ class Loop:
         elif thread.is_paused and not _ends_an_effect(thread):
             until = None if thread.will_be_resumed() else thread.now + _MOMENT
         # Unread input could be a stop, so nothing starts until intake has read it.
-        elif not thread.inbox.has(InboxState.UNREAD):
+        elif not thread.inbox.has(InboxState.UNREAD) or _ends_an_effect(thread):
             step = _work_out(thread, self._services, known or {})
             if run := thread.live_run:
                 until = run.retry_at
@@ -153,7 +153,7 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
 
 
 def _ends_an_effect(thread: ThreadState) -> bool:
-    """A pause is there to make things safe, so it keeps no access open past its time."""
+    """Nothing can stop that, and a pause is not there to keep access open past its time."""
     return thread.live_run is not None and thread.run.origin is Origin.TIMED_UNDO
 
 

@@ -12,7 +12,7 @@ from sayso.agent.run.settle import settle
 from sayso.agent.run.undoable import note_ending
 from sayso.domain.transitions import CallState, move
 from sayso.store import ledger
-from sayso.store.tables import Call
+from sayso.store.tables import Call, Origin
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import NeedsConfirmation, NeedsInput, Pause
 
@@ -22,6 +22,10 @@ _MAX_PAUSES = 10
 def take_pause(thread: ThreadState, definition: Definition, call: Call, pause: Pause) -> None:
     if call.pauses >= _MAX_PAUSES + len(thread.steps(call)):
         settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
+        return
+    if call.undoes and (isinstance(pause, NeedsInput) or thread.run.origin is Origin.TIMED_UNDO):
+        text, _ = fit_question(definition.redactor, str(pause), ())
+        settle(thread, call, CallState.FAILED, f"An undo cannot stop to ask, and it asked: {text}")
         return
     call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
     ledger.recount(thread.tx, call)

@@ -32,7 +32,7 @@ def tend(thread: ThreadState, definition: Definition) -> datetime | None:
     """For an undo's own thread. Does what is due, and returns when something next will be."""
     conclude(thread, definition)
     undo = undos.locked(thread.tx, thread.row.undoes)
-    if undo is None or undo.state not in LIVE_UNDO or undo.next_at is None:
+    if undo is None or undo.state not in LIVE_UNDO or undo.next_at is None or thread.live_run:
         return None
     if undo.next_at <= thread.now:
         _end_effect(thread, definition, undo)
@@ -70,23 +70,25 @@ def end(thread: ThreadState, undo: Undo, state: UndoState, **news: Any) -> None:
 def _end_effect(thread: ThreadState, definition: Definition, undo: Undo) -> None:
     assert undo.key is not None
     sharing = undos.sharing(thread.tx, undo.key)
-    others = [each for each in sharing if each is not undo and each.state is not UndoState.OVERDUE]
-    if any(_is_in_motion(thread, each) for each in sharing):
+    calls = {each: thread.tx.get_one(Call, each.call_id, fresh=True) for each in sharing}
+    # A job that may yet fail, like a call that didn't happen, keeps nothing in effect.
+    covers = [
+        each.due_at
+        for each, call in calls.items()
+        if each is not undo and each.state is UndoState.POSSIBLE and call.happened is not False
+    ]
+    is_moving = any(
+        each.state is UndoState.BEGUN or call.state is CallState.RUNNING
+        for each, call in calls.items()
+    )
+    if is_moving or calls[undo].state is CallState.UNDER_WAY:
         undo.next_at = thread.now + _LOOK_AGAIN
-    elif others:
-        end(thread, undo, UndoState.COVERED, until=max(filter(None, (o.due_at for o in others))))
-    elif undo.state is UndoState.OVERDUE and not (
-        undo.asked_by or _may_retry(thread, definition, undo)
-    ):
+    elif covers:
+        end(thread, undo, UndoState.COVERED, until=max(filter(None, covers)))
+    elif undo.attempt_id and not (undo.asked_by or _may_retry(thread, definition, undo)):
         _escalate(thread, definition, undo)
     else:
         begin(thread, definition, undo)
-
-
-def _is_in_motion(thread: ThreadState, undo: Undo) -> bool:
-    """While a call may yet fail, it can neither be undone nor cover another."""
-    state = thread.tx.get_one(Call, undo.call_id, fresh=True).state
-    return undo.state is UndoState.BEGUN or state in (CallState.RUNNING, CallState.UNDER_WAY)
 
 
 def conclude(thread: ThreadState, definition: Definition) -> None:
@@ -95,7 +97,9 @@ def conclude(thread: ThreadState, definition: Definition) -> None:
     if undo is None or undo.state is not UndoState.BEGUN or thread.live_run:
         return
     attempt = thread.get(Call, undo.attempt_id)
-    if attempt.state is CallState.SUCCEEDED or attempt.happened:
+    if undo.next_at:  # The effect has been reported since this attempt began.
+        undo.state, undo.asked_by = UndoState.POSSIBLE, None
+    elif attempt.state is CallState.SUCCEEDED or attempt.happened:
         end(thread, undo, UndoState.DONE)
     elif undo.due_at:
         undo.failures += 1
@@ -124,6 +128,7 @@ def _escalate(thread: ThreadState, definition: Definition, undo: Undo) -> None:
     undo.next_at = thread.now + timedelta(seconds=here.remind_after or _REMIND_AFTER)
     _move(thread, undo, UndoState.OVERDUE)
     why, people = _why(thread.get(Call, undo.attempt_id)), [*here.escalate_to]
+    undo.people = [*dict.fromkeys([*undo.people, *people])]  # Their Home tab now lists it.
     thread.outbox.send(_news(undo, why=why, people=people), undo.thread_ts, _overdue_key(undo))
     text = (
         "Something in {channel} should have been undone by now, and I could not confirm it. "
@@ -167,6 +172,8 @@ def _news(undo: Undo, **more: Any) -> UndoNews:
 
 
 def _why(attempt: Call) -> str:
+    if attempt.state is CallState.SUCCEEDED:
+        return "It reported success only after I had undone it."
     if attempt.state is CallState.UNKNOWN:
         return "I can't tell whether my attempt worked."
     return attempt.result.partition(": ")[2].partition("\n")[0][:300]

@@ -332,6 +332,7 @@ class JobNews(Forwardable, frozen=True):
     message: str
     ends_at: datetime
     is_timer: bool
+    is_undo: bool = False
     is_unwanted: bool = False
     outcome: CallState = CallState.UNDER_WAY
 

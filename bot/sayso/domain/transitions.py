@@ -81,6 +81,7 @@ class WaitKind(StrEnum):
     CONTINUE = auto()
     JOB = auto()
     TIMER = auto()
+    TURN = auto()  # A job has ended, and what is to follow waits for someone else's run.
     CHECKPOINT = auto()  # Whether to go on with the rows of `for_each`.
 
 
@@ -105,7 +106,7 @@ class UndoState(StrEnum):
 
 
 LIVE_UNDO = frozenset({UndoState.PROMISED, UndoState.POSSIBLE, UndoState.BEGUN, UndoState.OVERDUE})
-ENDS_BY_ITSELF = frozenset({WaitKind.JOB, WaitKind.TIMER})
+ENDS_BY_ITSELF = frozenset({WaitKind.JOB, WaitKind.TIMER, WaitKind.TURN})
 UNSETTLED = frozenset({CallState.PENDING, CallState.HELD, CallState.RUNNING, CallState.UNDER_WAY})
 RAN = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.UNKNOWN, CallState.PARTIAL})
 NOT_RUN = frozenset(CallState) - UNSETTLED - RAN

@@ -2,8 +2,8 @@
 
 from sayso.agent.definition.prompt import quote
 from sayso.agent.run import lifecycle
-from sayso.agent.run.asks import add_ask, asks_in
-from sayso.agent.run.jobs import give_up_on, open_jobs
+from sayso.agent.run.asks import add_ask, asks_behind, asks_in
+from sayso.agent.run.jobs import give_up_on, is_awaited, open_jobs
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.domain.events import EventKind
@@ -12,7 +12,7 @@ from sayso.domain.notices import Ask
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.intake.incoming import Incoming
 from sayso.intake.stop import stop_for_change
-from sayso.store.tables import InboxState, Origin, Run
+from sayso.store.tables import Call, InboxState, Origin, Run
 from sayso.store.thread import ThreadState
 
 CHANGES = {
@@ -32,6 +32,8 @@ def take_change(incoming: Incoming, change: Message, text: str) -> bool:
     """A change to what a run was asked is heard like a new message. False for any other."""
     thread, run = incoming.thread, incoming.thread.live_run
     ask = ask_behind(thread, change)
+    if change.change != "unfurled":
+        _drop_what_was_to_follow(thread, change)
     if run is None:
         if ask:
             _take_late_change(incoming, change)
@@ -51,6 +53,15 @@ def take_change(incoming: Incoming, change: Message, text: str) -> bool:
     return True
 
 
+def _drop_what_was_to_follow(thread: ThreadState, change: Message) -> None:
+    """A job can outlast the run that heard the message."""
+    for job in open_jobs(thread):
+        call = thread.get(Call, job.call_id)
+        is_over = thread.get(Run, job.run_id).ended_at and not is_awaited(call)
+        if is_over and any(ask.ts == change.changed_ts for ask in asks_behind(thread, call)):
+            give_up_on(thread, job)
+
+
 def _may_bear_on(run: Run, change: Message) -> bool:
     """A request such as "do this" rests on what its author wrote before."""
     is_own_edit = change.change == "edited" and not change.app and change.user in run.requesters
@@ -64,8 +75,6 @@ def _take_late_change(incoming: Incoming, change: Message) -> None:
         return
     if offer := thread.open_wait(WaitKind.CONTINUE):
         close_wait(thread, offer, WaitState.WITHDRAWN, note=f"The request was {change.change}.")
-    for job in open_jobs(thread):  # What was to follow it no longer stands.
-        give_up_on(thread, job)
     if change.change == "edited":
         incoming.hint("I had finished by the time of your edit. Send it anew to ask again.")
 

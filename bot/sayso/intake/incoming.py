@@ -11,6 +11,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.prompt import quote
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import add_ask
+from sayso.agent.run.jobs import is_awaited
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.authority.people import may_steer, refusal
@@ -180,8 +181,10 @@ class Incoming:
         if not (isinstance(self.input, Stop) and self.input.run_id):
             whose = lifecycle.ANYONE if self.oversees else self.sender.id
             lifecycle.note_stop(thread, self.item, whose)
-        is_for_the_run = run is not None and is_meant_for(run, self.item)
-        if not is_for_the_run and (jobs := jobs_meant_by(thread, self.item)):
+        jobs = jobs_meant_by(thread, self.item)
+        is_waited_for = any(is_awaited(thread.get(Call, job.call_id)) for job in jobs)
+        is_for_the_run = run is not None and (is_waited_for or is_meant_for(run, self.item))
+        if jobs and not is_for_the_run:
             if self.sender.was_given_up_on or self.may_steer(thread.get(Run, jobs[0].run_id)):
                 stop_jobs(thread, jobs, self.sender.id)
         elif run is None or not is_for_the_run:

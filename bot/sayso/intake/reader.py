@@ -12,8 +12,10 @@ from functools import partial
 
 import structlog
 
+from sayso.agent import undoing
 from sayso.agent.approval.call_terms import FactsByQuery, fact_query_for
 from sayso.agent.approval.lookups import FactQuery, Facts
+from sayso.agent.definition.definition import Definition
 from sayso.agent.outages import next_try
 from sayso.agent.run.alerts import alert_admins, send_alert
 from sayso.agent.run.settle import abandon_wait
@@ -109,7 +111,7 @@ class Intake:
                 raise
             except CannotTellYet as error:
                 log.warning("waiting to look something up", error=str(error))
-                await lease.transact(_wait, item_id)
+                await lease.transact(_wait, self._definition.snapshot(), item_id)
                 return
             except Exception:  # One bad item must not block those behind it.
                 log.exception("could not take in an input", item=item_id)
@@ -237,8 +239,12 @@ def _stored_at(row: InboxItem) -> datetime:
     return row.stored_at or row.sent_at
 
 
-def _wait(thread: ThreadState, item_id: int | None) -> None:
-    thread.release(until=next_try(thread, _stored_at(thread.get(InboxItem, item_id))))
+def _wait(thread: ThreadState, definition: Definition, item_id: int | None) -> None:
+    until = next_try(thread, _stored_at(thread.get(InboxItem, item_id)))
+    if thread.row.undoes:  # A click that cannot be checked must not put off the end of an effect.
+        until = min(until, undoing.tend(thread, definition) or until)
+        thread.wake(LaneKind.LOOP)
+    thread.release(until=until)
 
 
 def _set_aside(thread: ThreadState, row: InboxItem) -> None:

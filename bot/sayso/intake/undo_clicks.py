@@ -34,6 +34,8 @@ def take_undo_click(incoming: Incoming, click: UndoClick) -> None:
             undoing.end(thread, undo, UndoState.DONE, by_hand=True)
         elif undo.due_at:  # Its approval covered this half too. Only the time changes.
             undo.next_at = thread.now
+            if undo.state is UndoState.PROMISED:
+                incoming.hint("This is still being carried out. I will undo it as soon as it ends.")
         else:
             undoing.begin(thread, incoming.definition, undo)
 

@@ -109,11 +109,11 @@ class Activity:
 
 
 def awaited_groups(tx: Transaction) -> set[str]:
-    """Every group that some card waits for."""
+    """Every group that some card, or an overdue undo, waits for."""
     lists = select(cast(Wait.awaiting, Text)).where(*_IS_OPEN_CARD, _names(Wait.awaiting, "S%"))
-    found = tx.readable(
-        lambda each: {*filter(is_group, json.loads(each))}, tx.exec(lists.distinct())
-    )
+    overdue = select(cast(Undo.people, Text)).where(Undo.state == UndoState.OVERDUE)
+    named = [*tx.exec(lists.distinct()), *tx.exec(overdue.distinct())]
+    found = tx.readable(lambda each: {*filter(is_group, json.loads(each))}, named)
     return set().union(*found)
 
 
@@ -128,7 +128,7 @@ def overview(
     )
     waits = tx.exec(theirs.order_by(col(Wait.opened_at)))
     cards = tx.readable(lambda wait: _card(tx, tx.get_one(Wait, wait), user), waits)
-    effects = _effects(tx, None if all_grants else user)
+    effects = _effects(tx, () if all_grants else (user, *groups))
     return Overview(
         cards=[*islice(cards, _CARDS)],
         cards_total=len(waits),
@@ -188,10 +188,10 @@ def _runs(tx: Transaction, user: str) -> list[RunLine]:
     return [*tx.readable(line, channels)]
 
 
-def _effects(tx: Transaction, person: str | None) -> list[str]:
-    """All, or those that this person asked for or approved."""
+def _effects(tx: Transaction, members: Collection[str]) -> list[str]:
+    """All, or those that concern one of these."""
     live = select(Undo.call_id).where(undos.IS_LIVE)
-    live = live.where(_names(Undo.people, person)) if person else live
+    live = live.where(or_(*(_names(Undo.people, each) for each in members))) if members else live
     return tx.exec(live.order_by(col(Undo.state) != UndoState.OVERDUE, col(Undo.due_at)))
 
 

@@ -65,8 +65,8 @@ class Afterwards:
                 raise ValueError(f"its {role} takes {name}; use any of {', '.join(sorted(known))}")
 
         async def ask(arguments: Arguments, ctx: ToolContext, **offered: Any) -> Any:
-            bound = await in_own_thread(lambda: self._parameters.bind(arguments, ctx))
-            return await call_with_any_of(part, {"ctx": ctx, **bound.arguments, **offered})
+            values = await in_own_thread(lambda: self._parameters.recall(arguments, ctx))
+            return await call_with_any_of(part, {"ctx": ctx, **values, **offered})
 
         return ask
 

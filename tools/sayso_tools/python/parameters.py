@@ -5,11 +5,12 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -23,6 +24,10 @@ from sayso_tools.contract import (
 
 _PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _PROBLEMS_SHOWN = 5
+_TIMES: dict[str, Callable[[str], date]] = {
+    "date-time": datetime.fromisoformat,
+    "date": date.fromisoformat,
+}
 _CONFIG = ConfigDict(extra="forbid", validate_default=True, allow_inf_nan=False)
 
 
@@ -33,6 +38,7 @@ class Parameters:
         self._signature = inspect.signature(function)
         self._context_names: list[str] = []
         fields: dict[str, Any] = {}
+        self._hints: dict[str, Any] = {}
         for name, parameter in self._signature.parameters.items():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise ValueError("*args and **kwargs have no schema; name each parameter")
@@ -42,6 +48,7 @@ class Parameters:
             elif name == "ctx" and parameter.annotation is parameter.empty:
                 raise ValueError("annotate ctx as ToolContext")
             else:
+                self._hints[name] = hint
                 fields[_field_name(name)] = _field(parameter, hint, descriptions.get(name))
         try:
             self._model: type[BaseModel] = create_model("Arguments", __config__=_CONFIG, **fields)
@@ -75,6 +82,21 @@ class Parameters:
             is_context = name in self._context_names
             bound.arguments[name] = context if is_context else getattr(values, _field_name(name))
         return bound
+
+    def recall(self, arguments: Arguments, context: ToolContext) -> dict[str, Any]:
+        """The values of a call that has run. One that would be refused by now is still given, since
+        a time that had to be in the future is past when its undo is due."""
+        values: dict[str, Any] = dict.fromkeys(self._context_names, context)
+        for name, value in self.with_decimals(arguments).items():
+            try:
+                adapter = TypeAdapter(self._hints[name])
+                values[name] = adapter.validate_json(json.dumps(arguments[name]))
+            except Exception:  # Validators are the tool author's code.
+                schema = self.schema["properties"].get(name, {})
+                formats = [each.get("format") for each in schema.get("anyOf", [schema])]
+                read = next(filter(None, map(_TIMES.get, formats)), None)
+                values[name] = read(value) if read and isinstance(value, str) else value
+        return values
 
     def _parse(self, arguments: Arguments) -> tuple[BaseModel, Arguments]:
         if not isinstance(arguments, dict):

@@ -212,7 +212,12 @@ def unknown_attempt(thread: ThreadState, call: Call) -> Call | None:
     """
     unknown = thread.calls([CallState.UNKNOWN]) if _may_repeat(call) else []
     attempts = (each for each in unknown if each.tool == call.tool and each.happened is not False)
-    return next(attempts, None)
+    return next(attempts, None) or same_job(thread, call)
+
+
+def same_job(thread: ThreadState, call: Call) -> Call | None:
+    under_way = thread.calls([CallState.UNDER_WAY]) if call.is_write else []
+    return next((each for each in under_way if repeats(thread, call, each)), None)
 
 
 def follows_error(thread: ThreadState, call: Call, arguments: Arguments) -> bool:

@@ -13,7 +13,7 @@ from sayso.domain.events import EventKind
 from sayso.domain.notices import JobNews
 from sayso.domain.transitions import ENDS_BY_ITSELF, CallState, WaitKind, WaitState, move
 from sayso.redaction import Redactor
-from sayso.store.tables import Call, LaneKind, Wait
+from sayso.store.tables import Call, LaneKind, Run, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Pending, Sleep
 
@@ -44,7 +44,13 @@ def start_job(
     message = redactor.text(str(job))[:_LONGEST_MESSAGE]
     thread.log_event(EventKind.JOB_STARTED, call=call, line=call.line, message=message)
     if not call.is_row:  # Thousands of them would flood the thread.
-        news = JobNews(line=call.line, message=message, ends_at=wait.ends_at, is_timer=is_timer)
+        news = JobNews(
+            line=call.line,
+            message=message,
+            ends_at=wait.ends_at,
+            is_timer=is_timer,
+            is_undo=bool(call.undoes),
+        )
         thread.outbox.send(news, thread.run.thread_ts, news_key(call))
 
 
@@ -58,6 +64,19 @@ def open_jobs(thread: ThreadState) -> list[Wait]:
 
 def is_awaited(call: Call) -> bool:
     return call.state is CallState.UNDER_WAY and not call.result
+
+
+def is_for_this_starter(thread: ThreadState, call: Call) -> bool:
+    """Tools act for a run's starter, so another's call is another call, whatever its arguments."""
+    return thread.get(Run, call.run_id).starter == thread.run.starter
+
+
+def is_stopped_with_the_run(thread: ThreadState, job: Wait, by: str | None) -> bool:
+    """A person's stop covers their earlier jobs too. One who is no requester oversees them all."""
+    call = thread.get(Call, job.call_id)
+    if job.run_id == thread.run.id or is_awaited(call):
+        return True
+    return by is not None and (by in call.requesters or by not in thread.run.requesters)
 
 
 def set_aside(thread: ThreadState, call: Call) -> None:
@@ -79,7 +98,8 @@ def give_up_on(thread: ThreadState, wait: Wait) -> None:
     """After a stop. A timer ends. A job is still watched, so that its outcome is on record."""
     call, wait.is_unwanted = thread.get(Call, wait.call_id), True
     thread.outbox.amend(news_key(call), is_unwanted=True)
-    if wait.kind is WaitKind.TIMER:
+    if wait.kind is not WaitKind.JOB:
         close_wait(thread, wait, WaitState.WITHDRAWN)
+    if wait.kind is WaitKind.TIMER:
         settle(thread, call, CallState.PARTIAL, "A stop ended the wait.")
         thread.outbox.amend(news_key(call), outcome=call.state)

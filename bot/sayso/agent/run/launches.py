@@ -15,8 +15,10 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
     settings, run = definition.settings, thread.get(Run, call.run_id)
     tool, card = definition.tool(call.tool), thread.card_of(call)
     assert tool is not None
+    key = call.id
     if call.undoes:
-        tool = _in_reverse(tool, thread.get(Undo, call.undoes).result)
+        undo = thread.get(Undo, call.undoes)
+        tool, key = _in_reverse(tool, undo.result), f"undo-{undo.call_id}-{undo.round}"
     channel_settings = settings.channel(thread.channel)
     context = ToolContext(
         requester=run.starter,
@@ -24,7 +26,7 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
         approvers=tuple(deciders(thread, call)),
         channel=thread.channel,
         thread=run.thread_ts or "",
-        idempotency_key=f"undo-{call.undoes}" if call.undoes else call.id,
+        idempotency_key=key,
         workspace=channel_settings.workspace,
         answers=tuple(call.answers),
         confirmed=bool(thread.revision(call).confirmation),

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sayso.agent.run.alerts import alert_admins
-from sayso.agent.run.jobs import give_up_on, is_awaited, open_jobs, set_aside
+from sayso.agent.run.jobs import (
+    give_up_on,
+    is_awaited,
+    is_stopped_with_the_run,
+    open_jobs,
+    set_aside,
+)
 from sayso.agent.run.receipts import receipt
 from sayso.agent.run.settle import ENDS_WITH_ITS_RUN, lost_result, settle
 from sayso.agent.run.trace import show_trace
@@ -197,10 +203,13 @@ def finish(
             reason=for_people,
         )
     for job in open_jobs(thread):
+        is_stopped_too = reason is StopReason.STOPPED and is_stopped_with_the_run(thread, job, by)
         if is_awaited(call := thread.get(Call, job.call_id)):
             set_aside(thread, call)
-        if reason is StopReason.STOPPED:
+        if is_stopped_too:
             give_up_on(thread, job)
+        elif job.kind is WaitKind.TURN:
+            thread.wake(LaneKind.JOBS)
     may_continue = reason in _MAY_CONTINUE and not run.is_undo
     offer = open_wait(thread, WaitKind.CONTINUE) if may_continue else None
     done = reason is StopReason.DONE

@@ -10,7 +10,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.agent.run.asks import has_changed_asks
 from sayso.agent.run.edits import carry_over_edits, revisions_of
-from sayso.agent.run.jobs import await_again
+from sayso.agent.run.jobs import await_again, is_for_this_starter
 from sayso.agent.run.settle import DOES_NOT_FIT, settle
 from sayso.domain.arguments import canonical
 from sayso.domain.descriptions import clip, plain_line, title_of
@@ -118,7 +118,11 @@ def store_plan(thread: ThreadState, proposals: Sequence[Proposal]) -> None:
     run = thread.run
     run.phase, run.opinion = move(run.phase, Phase.CHECKING), None
     # To propose a job again is to wait for it again, so no job is ever started twice.
-    standing = [c for c in thread.calls([CallState.HELD, CallState.UNDER_WAY]) if not c.parent_id]
+    standing = [
+        c
+        for c in thread.calls([CallState.HELD, CallState.UNDER_WAY])
+        if not c.parent_id and is_for_this_starter(thread, c)
+    ]
     repeated = []
     for position, proposal in enumerate(proposals):
         same = next((call for call in standing if _is_same(thread, call, proposal)), None)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from sayso.agent.run.jobs import open_jobs
 from sayso.agent.run.settle import deciders
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ReceiptItem, Summary, UndoOffer
@@ -19,7 +18,7 @@ _FEWEST_IN_A_GROUP = 4
 def receipt(thread: ThreadState, key: str) -> list[ReceiptItem]:
     """`key` is that of the notice which is to show it. Rows have a file of their own."""
     events = [each for each in thread.events(EventKind.CALL_SETTLED) if not each.data.get("is_row")]
-    going = [as_it_stands(thread, thread.get(Call, job.call_id)) for job in open_jobs(thread)]
+    going = [as_it_stands(thread, call) for call in thread.calls([CallState.UNDER_WAY])]
     return _grouped([*(_settled(thread, event, key) for event in events), *going])
 
 

@@ -4,7 +4,7 @@ from sayso.agent.definition.prompt import clock, name, quoted_lines
 from sayso.agent.run.asks import askers
 from sayso.agent.run.bulk_report import BulkReport
 from sayso.agent.run.edits import account_of_edits, last_editor, repeats
-from sayso.agent.run.undoable import note_ending
+from sayso.agent.run.undoable import note_ending, note_late_effect
 from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.descriptions import as_code
 from sayso.domain.directory import Person
@@ -67,6 +67,8 @@ def settle(
             ending = lost_result(step) if step.state is CallState.RUNNING else CallState.SKIPPED
             settle(thread, step, ending, "What it was part of has ended.")
     counts = ""
+    if outcome in NOT_RUN and any(step.state is CallState.UNDER_WAY for step in thread.steps(call)):
+        outcome = CallState.PARTIAL
     if has_begun_rows(thread, call):
         report = BulkReport(thread, call, is_complete=outcome is CallState.SUCCEEDED)
         counts, outcome = report.counts, report.state
@@ -168,10 +170,14 @@ def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str)
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
     if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
         thread.log_event(EventKind.LATE_RESULT, call=call, line=call.line, outcome=outcome)
-        call.happened = outcome is CallState.SUCCEEDED
-        ledger.recount(thread.tx, call)
-        thread.outbox.amend(_doubt_key(call), happened=call.happened, checked_by=None)
-        late = LateResult(line=call.line, succeeded=call.happened, is_job=call.callback is not None)
+        succeeded, is_job = outcome is CallState.SUCCEEDED, call.callback is not None
+        if succeeded or not is_job:  # A job that failed may have got halfway.
+            call.happened = succeeded
+            ledger.recount(thread.tx, call)
+            thread.outbox.amend(_doubt_key(call), happened=succeeded, checked_by=None)
+        if succeeded and call.lasts:
+            note_late_effect(thread, call)
+        late = LateResult(line=call.line, succeeded=succeeded, is_job=is_job)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
 
 

@@ -19,6 +19,7 @@ def promise_undo(thread: ThreadState, call: Call, signers: list[str]) -> None:
     """It is stored with the mark that the call has started, so no crash can lose it."""
     assert call.lasts is not None
     undo = undos.locked(thread.tx, call.id) or _record(thread, call, signers)
+    undo.round += undo.state is UndoState.DONE  # This is a retry, and comes after its own undo.
     undo.state, undo.key = UndoState.PROMISED, _key(thread, call)
     undo.due_at = undo.next_at = thread.now + timedelta(seconds=call.lasts)
     undo.arguments, undo.line = thread.revision(call).arguments, call.line
@@ -36,6 +37,18 @@ def note_ending(
         undo = _record(thread, call, signers)
         undo.result = result
     return undo if has_acted else None
+
+
+def note_late_effect(thread: ThreadState, call: Call) -> None:
+    """A call whose outcome was unknown has reported success, perhaps only after it was undone."""
+    undo = undos.locked(thread.tx, call.id)
+    if undo is None or undo.state not in (UndoState.BEGUN, UndoState.DONE, UndoState.COVERED):
+        return
+    undo.arguments, undo.next_at, undo.asked_by = thread.revision(call).arguments, thread.now, None
+    undo.round += 1
+    if undo.state is not UndoState.BEGUN:
+        undo.state = UndoState.POSSIBLE
+    undos.own_thread(thread.tx, undo).wake(LaneKind.INTAKE)
 
 
 def _record(thread: ThreadState, call: Call, signers: list[str]) -> Undo:

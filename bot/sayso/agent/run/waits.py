@@ -33,6 +33,7 @@ WORDING = {
     ),
     WaitKind.JOB: Wording("a job to end", "The job did not report back", Transition.WAIT),
     WaitKind.TIMER: Wording("some time to pass", "The time is up", Transition.WAIT),
+    WaitKind.TURN: Wording("another run to finish", "Its turn never came", Transition.WAIT),
 }
 
 

@@ -40,6 +40,8 @@ class Undo(Row, table=True):
     attempt_id: str | None = None
     """The latest call that was to take it back."""
     failures: int = 0
+    round: int = 1
+    """It goes up if the effect may have come back after it was undone."""
     next_at: datetime | None = None
     """When it is next tried, or people are next reminded."""
     receipt_key: str | None = None
