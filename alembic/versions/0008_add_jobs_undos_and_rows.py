@@ -26,7 +26,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("stopped_by", sa.String()))
     for name in ("is_bulk", "is_row", "is_callback_failure"):
         op.add_column("calls", _flag(name))
-    for name in ("undoes", "undo_key", "callback_token", "callback"):
+    for name in ("row_risk", "undoes", "undo_key", "callback_token", "callback"):
         op.add_column("calls", sa.Column(name, sa.String()))
     op.add_column("calls", sa.Column("lasts", sa.BigInteger()))
     op.add_column("waits", sa.Column("ends_at", _TIME))
@@ -69,7 +69,6 @@ def upgrade() -> None:
         sa.Column("call_id", sa.String(), sa.ForeignKey("calls.id"), primary_key=True),
         _needed("thread_id", sa.String(), sa.ForeignKey("threads.id")),
         _needed("tool", sa.String()),
-        _needed("risk", sa.String()),
         _needed("fingerprint", sa.String()),
         _needed("size", sa.Integer()),
         _needed("warnings", sa.String()),

@@ -94,6 +94,8 @@ async def test_300_refunds_take_three_requests_and_one_card_through_kills(office
     question = await thread.says("can't tell whether row 150")
     await office.restart()
     await thread.click(question, "Go on")
+    await office.hint(ANA, "can go on after an unknown outcome")
+    await thread.click(question, "Go on", user=BEN)
 
     summary = await thread.says("All done.", timeout=90)
     assert "298 done, 1 left out, 1 unknown" in text_of(summary)
@@ -167,12 +169,12 @@ async def test_a_row_is_judged_again_when_its_turn_comes(office):
     assert refunded(office) == ["X", "A"]
 
 
-async def test_new_approvers_get_a_new_card_and_the_old_ones_decide_nothing(office):
+async def test_new_approvers_take_over_the_card_and_the_old_ones_decide_nothing(office):
     thread = await propose(office, orders("A", "B"), mode="auto", config=LEADS)
-    old = await thread.card()
+    await thread.card()
     configure(office, f'approvers = ["{CY}"]', mode="auto")
     await office.slack.command(ADMIN, OPS, "/sayso reload")
-    assert "terms of its rows have changed" in await thread.settled(old)
+    await thread.says(f"<@{CY}>, do you approve")
     await thread.click(await thread.card(), "Approve", user=BEN)
     await office.hint(BEN, "can decide on this")
     await thread.click(await thread.card(), "Approve", user=CY)

@@ -20,7 +20,7 @@ from sayso.agent.approval.requests import (
     recheck_card,
     revise,
 )
-from sayso.agent.bulk.advancing import signers_of_rows
+from sayso.agent.bulk.advancing import group_of_row, signers_of_rows
 from sayso.agent.bulk.surveying import SurveyRows, needs_survey
 from sayso.agent.checks.evaluators import FORBIDDEN
 from sayso.agent.definition.definition import Definition
@@ -138,9 +138,7 @@ class Authoriser:
         elif (job := same_job(thread, call)) and is_for_this_starter(thread, job):
             why = "The same call is under way already. You will be woken when it ends."
             settle(thread, call, CallState.SKIPPED, why, reason="It is under way already.")
-        elif has_begun_rows(thread, call) or (
-            call.is_row and not thread.revision(call).confirmation
-        ):
+        elif has_begun_rows(thread, call) or (call.is_row and call.revision == 1):
             self._hold_to_signatures(call, terms)
         elif card and not call.tries and has_changed_asks(thread, call):
             call.asks, confirmation = len(thread.run.asks), thread.revision(call).confirmation
@@ -175,7 +173,10 @@ class Authoriser:
         """Rows have had their one card. What it no longer covers does not run."""
         thread = self._thread
         signers = signers_of_rows(thread, thread.get(Call, call.parent_id or call.id))
-        if terms.gate is Gate.ASK and not terms.approvers.are_satisfied_by(signers):
+        is_covered = terms.approvers.are_satisfied_by(signers)
+        if call.is_row and terms.match and terms.match.tallies:  # Unless the card showed that.
+            is_covered &= group_of_row(thread, call).rule_key == terms.match.key
+        if terms.gate is Gate.ASK and not is_covered:
             why = f"It now needs an approval that it lacks. {terms.grounds().rule_in_words}"
             settle(thread, call, CallState.SKIPPED, why.strip())
         elif call.is_bulk and has_changed_asks(thread, call):

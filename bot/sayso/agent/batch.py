@@ -97,7 +97,8 @@ class Batch:
     def expired_wait(self) -> Wait | None:
         """The one whose expiry has ended a call of this run, if any has."""
         thread = self._thread
-        calls = (c for c in self._calls if c.state is CallState.EXPIRED)
+        # Rows that have run make a `for_each` partly done, whatever ended it.
+        calls = (c for c in self._calls if c.state is CallState.EXPIRED or c.is_bulk)
         waits = (w for c in calls if c.run_id == thread.run.id for w in thread.waits_of(c))
         return next((wait for wait in waits if wait.state is WaitState.EXPIRED), None)
 

@@ -97,8 +97,10 @@ def source_of(value: str, passages: Sequence[Passage]) -> Passage | None:
     def holds_it(passage: Passage) -> object:
         if passage.source == "edit":  # To mend one word of a text is not to have typed the others.
             return whole.fullmatch(passage.text)
-        vouches = passage.trust is Trust.VOUCHES
-        return whole.search(_without_other_links(passage.text, core) if vouches else passage.text)
+        if passage.trust is Trust.VOUCHES:
+            return whole.search(_without_other_links(passage.text, core))
+        # In a table, a comma parts two cells even between digits.
+        return whole.search(passage.text) or whole.search(re.sub("[,;]", " ", passage.text))
 
     holders = filter(holds_it, candidates)
     return min(holders, key=lambda each: each.trust is not Trust.VOUCHES, default=None)

@@ -35,6 +35,8 @@ def approvers_of(group: RowGroup) -> Approvers:
     return Approvers(tuple(demands), frozenset(group.barred))
 
 
-def group_of(needed: Approvers, rule: str, count: int) -> RowGroup:
+def group_of(needed: Approvers, rule_key: str, rule: str, count: int) -> RowGroup:
     demands = [[([*panel.members], panel.quorum) for panel in each] for each in needed.demands]
-    return RowGroup(demands=demands, barred=sorted(needed.barred), rule=rule, count=count)
+    return RowGroup(
+        demands=demands, barred=sorted(needed.barred), rule_key=rule_key, rule=rule, count=count
+    )

@@ -4,12 +4,14 @@ from pydantic import BaseModel
 
 
 class RowGroup(BaseModel, frozen=True):
-    """Rows that need the same signers."""
+    """Rows that meet the same rule, and need the same signers."""
 
     demands: list[list[tuple[list[str], int]]]
     """The members and quorum of each panel. Empty if they need nobody."""
     barred: list[str]
+    rule_key: str
     rule: str
+    """Why they ask, in words."""
     count: int
 
     @property

@@ -25,7 +25,7 @@ from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState
 from sayso.intake.dead_ends import approvers_after_answer, cannot_be_spared
 from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import UNCHECKED, Incoming
-from sayso.intake.outcome_checks import take_check
+from sayso.intake.outcome_checks import is_able, take_check, who_may_go_on
 from sayso.intake.undo_clicks import take_undo_click
 from sayso.store.tables import Bulk, Call, InboxState, Run, Wait
 
@@ -60,7 +60,7 @@ def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None
         elif wait.state is WaitState.WITHDRAWN:
             incoming.refuse("One of these was withdrawn or edited, so your click passed it over.")
     # Deciding is not using the bot, so `users` does not bear on it. The loop holds editors to it.
-    elif incoming.admit(as_user=not isinstance(click, Decision | Edit)):
+    elif incoming.admit(as_user=wait.kind not in (WaitKind.APPROVAL, WaitKind.CHECKPOINT)):
         match click, wait.kind:
             case Decision() | Edit() as on_card, WaitKind.APPROVAL if (
                 on_card.revision == wait.revision
@@ -101,7 +101,10 @@ def _answer(incoming: Incoming, wait: Wait, picked: list[int], values: dict[str,
 
 def _decide_on_rows(incoming: Incoming, wait: Wait, *, goes_on: bool) -> None:
     thread, call = incoming.thread, incoming.thread.get(Call, wait.call_id)
-    if not incoming.may_steer(thread.run):
+    if goes_on and (able := who_may_go_on(thread, incoming.definition, call)):
+        if not is_able(incoming, able, "go on after an unknown outcome"):
+            return
+    elif not incoming.may_steer(thread.run):
         return
     said, who = GO_ON if goes_on else STOP_HERE, incoming.sender
     close_wait(thread, wait, WaitState.ANSWERED, by=who.id, note=said)
@@ -124,7 +127,7 @@ def _continue(incoming: Incoming, offer: Wait) -> None:
     lifecycle.carry_on(thread, ended, incoming.item.sent_at)
     if ended.stop_reason is StopReason.EXPIRED:
         propose_again(thread)
-    else:
+    if not thread.calls([CallState.PENDING]):
         note = f"[{name(incoming.sender.shown)} pressed Continue. Go on with the request.]"
         incoming.pass_on(InboxState.HEARD, note)
 

@@ -105,15 +105,16 @@ def _approve(
             return
         _grant(incoming, call, for_thread=click.grant == "thread")
         thread.outbox.amend(card.id, grant=click.grant)
+    if is_choosy := bool(click and click.leaves_out_exceptions and call.is_bulk):
+        thread.get(Bulk, call.id).leaves_out_exceptions = True
+        thread.outbox.amend(card.id, leaves_out_exceptions=True)
     is_repeat = any(each.user == user for each in signatures(thread, card))
     if is_repeat and not terms.approvers.are_satisfied_by(
         [*signatures(thread, card), incoming.sender.signature]
     ):
-        incoming.refuse("You have already approved this. It needs someone else as well.")
+        did = "The exceptions are left out." if is_choosy else "You have already approved this."
+        incoming.refuse(f"{did} It needs someone else as well.")
         return
-    if click and click.leaves_out_exceptions and call.is_bulk:
-        thread.get(Bulk, call.id).leaves_out_exceptions = True
-        thread.outbox.amend(card.id, leaves_out_exceptions=True)
     sign(thread, card, terms, incoming.sender.signature, name(incoming.sender.shown))
     lifecycle.take_input(thread)
     # The model was told that a held call is waiting, so it has to hear of the change.
@@ -161,7 +162,7 @@ def _edit(
     if sender.id not in call.requesters and not terms.approvers.include(sender.signature):
         incoming.refuse(NOT_AN_EDITOR)
         return
-    if call.undoes or call.is_bulk:
+    if call.is_fixed:
         incoming.refuse("This request can't be edited. Approve it or deny it.")
         return
     if call.state is CallState.HELD:

@@ -166,7 +166,7 @@ class Incoming:
         if call.is_action:  # The tool asked. Whoever steers it this way has asked for it too.
             call.answers, call.asks = [*call.answers, text], len(thread.run.asks)
             call.requesters = [*dict.fromkeys([*call.requesters, user])]
-            card = thread.card_of(call)
+            card = thread.card_of(call) or thread.card_for_rows(call)
             signers = {each.user for each in signatures(thread, card)} if card else {user}
             if call.state is CallState.PENDING and signers != {user}:  # They have not seen this.
                 revise(thread, call, "", confirmation=thread.revision(call).confirmation)

@@ -13,7 +13,7 @@ from sayso.store.thread import ThreadState
 
 def who_may_check(thread: ThreadState, definition: Definition, call: Call) -> Approvers:
     """Its approvers, or those whom it would have had, and the admins of the config."""
-    if card := thread.card_of(thread.get(Call, call.parent_id) if call.is_row else call):
+    if card := thread.card_of(call) or thread.card_for_rows(call):
         members, barred = card.awaiting, card.barred
     else:
         approvers = definition.terms(thread.channel, call.tool, thread.changes).approvers
@@ -25,6 +25,13 @@ def who_may_check(thread: ThreadState, definition: Definition, call: Call) -> Ap
     return Approvers(((panel,),), frozenset(barred))
 
 
+def who_may_go_on(thread: ThreadState, definition: Definition, bulk: Call) -> Approvers | None:
+    """After an unknown outcome a call needs approval, and so do the rows after one."""
+    doubts = [row for row in thread.steps(bulk) if row.state is CallState.UNKNOWN]
+    is_open = doubts and doubts[0].happened is not False
+    return who_may_check(thread, definition, doubts[0]) if is_open else None
+
+
 def take_check(incoming: Incoming, click: OutcomeCheck) -> None:
     thread, sender = incoming.thread, incoming.sender
     call = thread.get(Call, click.call_id)
@@ -32,12 +39,16 @@ def take_check(incoming: Incoming, click: OutcomeCheck) -> None:
     if call.state is not CallState.UNKNOWN or call.happened is not None:
         found = "it happened" if call.happened else "it didn't happen"
         incoming.refuse(f"It is already on record that {found}, so your click did nothing.")
-    elif not incoming.admit(as_user=False):
-        return
-    elif able.admit(sender.signature) or sender.shown.is_admin:
+    elif incoming.admit(as_user=False) and is_able(incoming, able, "record what happened"):
         record_finding(thread, call, sender.shown, happened=click.happened)
-    elif sender.rosters is None:
-        incoming.refuse(UNCHECKED)
-    else:
-        who = "{people} or an admin" if able.members else "an admin"
-        incoming.refuse(f"Only {who} can record what happened.", *able.members)
+
+
+def is_able(incoming: Incoming, able: Approvers, to_do: str) -> bool:
+    """If not, they are told who is."""
+    sender = incoming.sender
+    if able.admit(sender.signature) or sender.shown.is_admin:
+        return True
+    who = "{people} or an admin" if able.members else "an admin"
+    why = UNCHECKED if sender.rosters is None else f"Only {who} can {to_do}."
+    incoming.refuse(why, *able.members)
+    return False

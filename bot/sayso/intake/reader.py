@@ -41,14 +41,14 @@ from sayso.domain.inputs import (
     UndoClick,
 )
 from sayso.domain.notices import Alert, Hint
-from sayso.domain.transitions import WaitState
+from sayso.domain.transitions import WaitKind, WaitState
 from sayso.intake.clicks import take_click
 from sayso.intake.dead_ends import approvers_after_answer
 from sayso.intake.deadlines import expire, fire_timers
 from sayso.intake.history import read_history, without_history
 from sayso.intake.incoming import Incoming, Sender, overseers
 from sayso.intake.messages import take_message
-from sayso.intake.outcome_checks import who_may_check
+from sayso.intake.outcome_checks import who_may_check, who_may_go_on
 from sayso.intake.scheduler import take_firing
 from sayso.intake.undo_clicks import who_sees_to_undos
 from sayso.store.engine.database import StoreError
@@ -146,7 +146,12 @@ class Intake:
                 query = fact_query_for(thread, self._definition.settings, call, item.user)
             members = set(query.approver_groups) if query else set()
         elif isinstance(item, Choice | Form):
-            if (wait := thread.get(Wait, item.wait_id)).state is WaitState.OPEN and wait.call_id:
+            if (wait := thread.get(Wait, item.wait_id)).kind is WaitKind.CHECKPOINT:
+                able = who_may_go_on(thread, self._definition, thread.get(Call, wait.call_id))
+                members = overseers(thread, self._definition.settings) | (
+                    able.groups if able else set()
+                )
+            elif wait.state is WaitState.OPEN and wait.call_id:
                 after = approvers_after_answer(thread, self._definition, wait, item.user)
                 members.update(*(approvers.groups for approvers in after.values()))
         elif isinstance(item, OutcomeCheck):

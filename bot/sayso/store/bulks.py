@@ -9,7 +9,7 @@ from sqlmodel import col, select
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Bulk, BulkRow, Call, Event
+from sayso.store.tables import Bulk, BulkRow, Call, Event, Revision
 from sayso_tools.contract import Arguments
 
 _LONGEST_RESULT = 500
@@ -56,13 +56,19 @@ def outcomes(tx: Transaction, call_id: str) -> Sequence[Any]:
     return tx.exec(rows.order_by(col(BulkRow.number)))
 
 
-def earlier_effects(tx: Transaction, bulk: Bulk) -> dict[str, bool]:
-    """By digest, the thread's calls of this tool that may have acted, and whether that is sure."""
-    its = (Call.thread_id == bulk.thread_id, Call.tool == bulk.tool)
+def earlier_effects(tx: Transaction, bulk: Bulk) -> list[tuple[Arguments, bool]]:
+    """The thread's calls of this tool that may have acted, and whether each met an error."""
+    is_latest = (col(Revision.call_id) == Call.id) & (col(Revision.number) == Call.revision)
+    calls = select(Revision.arguments, Call.id).join(Call, is_latest)
+    calls = calls.where(Call.thread_id == bulk.thread_id, Call.tool == bulk.tool)
     acted = col(Call.state).in_([CallState.SUCCEEDED, CallState.UNDER_WAY, CallState.UNKNOWN])
-    calls = select(Call.digest).where(*its, acted, col(Call.happened).is_not(False))
-    failed = select(Call.digest, Event.data).join(Event, col(Event.call_id) == Call.id)
-    failed = failed.where(*its, Call.state == CallState.FAILED, Event.thread_id == bulk.thread_id)
-    errors = tx.exec(failed.where(Event.kind == EventKind.CALL_SETTLED))
-    unsure = {digest: False for digest, data in errors if data.get("may_have_acted")}
-    return unsure | dict.fromkeys(tx.exec(calls), True)
+    endings = select(Event.call_id, Event.data).filter_by(
+        thread_id=bulk.thread_id, tool=bulk.tool, kind=EventKind.CALL_SETTLED
+    )
+    errors = {call_id for call_id, data in tx.exec(endings) if data.get("may_have_acted")}
+    failed = tx.exec(calls.where(Call.state == CallState.FAILED))
+    ran = tx.exec(calls.where(acted, col(Call.happened).is_not(False)))
+    return [
+        *((arguments, True) for arguments, call_id in failed if call_id in errors),
+        *((arguments, False) for arguments, _ in ran),
+    ]

@@ -155,6 +155,10 @@ class ThreadState:
         cards = (wait for wait in self.waits_of(call) if wait.kind is WaitKind.APPROVAL)
         return next((card for card in cards if card.revision == call.revision), None)
 
+    def card_for_rows(self, call: Call) -> Wait | None:
+        """That of its `for_each`, if it is a row."""
+        return self.card_of(self.get(Call, call.parent_id)) if call.is_row else None
+
     def open_waits(self, call: Call | None = None) -> Sequence[Wait]:
         waits = self.tx.fetch(queries.OPEN_WAITS, thread_id=self.id)
         return [wait for wait in waits if call is None or wait.call_id == call.id]

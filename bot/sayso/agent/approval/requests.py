@@ -143,7 +143,7 @@ def follows_failure(thread: ThreadState, call: Call) -> bool:
     ongoing = UNSETTLED | {CallState.SUCCEEDED}
 
     def changes_things(each: Call) -> bool:
-        return thread.get(Bulk, each.id).risk != "read" if each.is_bulk else each.is_write
+        return each.is_write or each.row_risk not in (None, "read")
 
     return (
         changes_things(call)
@@ -178,13 +178,15 @@ def _raise(
     is_after_error = follows_error(thread, call, revision.arguments)
     origins, origins_left_out = origins_of(thread, definition, call)
     labels = labels_of(tool, revision.arguments | before | defaults)
-    warns, is_fixed = bool(earlier) or is_after_error, bool(call.undoes or call.is_bulk)
+    warns = bool(earlier) or is_after_error
+    if call.is_bulk:  # That choice belongs to a card.
+        thread.get(Bulk, call.id).leaves_out_exceptions = False
     notice = ApprovalRequest(
         wait_id=card.id,
         revision=call.revision,
         line=call.line,
         tool_title=title_of(tool),
-        is_self_described=draft.description.is_the_tools or is_fixed,
+        is_self_described=draft.description.is_the_tools or bool(call.undoes or call.is_bulk),
         described=sorted(tool.described),
         labels=labels,
         always_text=always_text(tool, revision.arguments | defaults),
@@ -197,13 +199,13 @@ def _raise(
         origins_left_out=origins_left_out,
         tool=call.tool,
         purpose=tool.description.strip().partition("\n")[0],
-        risk=thread.get(Bulk, call.id).risk if call.is_bulk else tool.risk,
+        risk=call.row_risk or tool.risk,
         rows=survey_of(thread, call),
         arguments=revision.arguments,
         defaults=defaults,
         follows_error=is_after_error,
         lasts=call.lasts,
-        is_fixed=is_fixed,
+        is_fixed=call.is_fixed,
         diff=shown.diff,
         reason=call.reason,
         request=run.request,

@@ -3,15 +3,16 @@
 from sayso.agent.approval.call_terms import signatures, survey_of
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.proposals import Proposal, store_call
-from sayso.agent.run.settle import settle
+from sayso.agent.run.settle import deciders, settle
 from sayso.agent.run.waits import open_wait
 from sayso.authority.rows import approvers_of
 from sayso.authority.signing import Signature
 from sayso.domain.descriptions import plain_line
 from sayso.domain.notices import Question
+from sayso.domain.surveys import RowGroup
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.store import bulks
-from sayso.store.tables import Bulk, Call
+from sayso.store.tables import Bulk, BulkRow, Call
 from sayso.store.thread import ThreadState
 
 GO_ON, STOP_HERE = "Go on", "Stop here"
@@ -36,7 +37,7 @@ def next_call(thread: ThreadState, definition: Definition, call: Call) -> Call |
     line = plain_line(tool, row.arguments) if tool else ""
     return store_call(
         thread,
-        Proposal(bulk.tool, row.arguments, bulk.risk, bulk.fingerprint, line=line),
+        Proposal(bulk.tool, row.arguments, call.row_risk, bulk.fingerprint, line=line),
         call.position,
         parent_id=call.id,
         is_row=True,
@@ -51,6 +52,12 @@ def next_call(thread: ThreadState, definition: Definition, call: Call) -> Call |
 def signers_of_rows(thread: ThreadState, call: Call) -> list[Signature]:
     card = thread.card_of(call)
     return signatures(thread, card) if card and card.state is WaitState.APPROVED else []
+
+
+def group_of_row(thread: ThreadState, row: Call) -> RowGroup:
+    survey = survey_of(thread, thread.get(Call, row.parent_id))
+    assert survey is not None
+    return survey.groups[thread.get(BulkRow, (row.parent_id, row.turn)).group or 0]
 
 
 def progress_of(thread: ThreadState, row: Call) -> str:
@@ -78,7 +85,7 @@ def _trouble(bulk: Bulk, latest: list[Call]) -> str:
     last = fresh[0]
     if last.state is CallState.UNKNOWN:
         return f"I can't tell whether row {last.turn:,} took effect. I won't repeat it."
-    said = last.result.partition("\n")[0][:300]
+    said = last.result.partition("\n")[0].removeprefix("Failed: ")[:300]
     if len(latest) == 1:
         return f"the first row did not work. {said}"
     if sum(row.state is not CallState.SUCCEEDED for row in fresh) == _FAILURES_IN_A_ROW:
@@ -93,7 +100,7 @@ def _ask(thread: ThreadState, definition: Definition, call: Call, trouble: str) 
         wait_id=wait.id,
         text=f"{trouble}\nShall I go on with the rest?",
         options=[GO_ON, STOP_HERE],
-        people=call.requesters,
+        people=[*dict.fromkeys([*call.requesters, *deciders(thread, call)])],
         takes_replies=False,
     )
     thread.outbox.send(question, thread.run.thread_ts, wait.id)

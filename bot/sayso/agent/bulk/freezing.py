@@ -48,11 +48,11 @@ def freeze(thread: ThreadState, definition: Definition, call: Call, selected: Se
     else:
         call.state, call.pauses = move(call.state, CallState.PENDING), call.pauses + 1
         call.is_bulk, call.line = True, f"{title_of(tool)}, for {counted(len(rows), 'row')}"
+        call.row_risk = tool.risk
         bulk = Bulk(
             call_id=call.id,
             thread_id=thread.id,
             tool=tool.name,
-            risk=tool.risk,
             fingerprint=tool.fingerprint,
             size=len(rows),
             warnings=selected.warnings,

@@ -8,8 +8,10 @@ from decimal import Decimal
 from functools import reduce
 from typing import Any
 
+from sayso.agent.approval.reasons import totals_in_words
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.bulk_report import as_table, repeat_in_words
+from sayso.authority.modes import Gate
 from sayso.authority.rows import group_of
 from sayso.authority.signing import Approvers
 from sayso.authority.terms import Terms
@@ -22,6 +24,12 @@ from sayso_tools.contract import Arguments, Tool
 _EXAMPLES = 3
 _MOST_SUMS = 4
 _QUANTITY = re.compile("amount|total|price|cost|cents|quantity|qty|count|hours|days", re.IGNORECASE)
+_EXPOSED = (
+    "These values come from a file or a result, and not from anyone here, so they need approval."
+)
+
+_Footing = tuple[Approvers, str]
+"""Who has to sign a row, and under which rule."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +58,11 @@ def sum_up(
 ) -> SummedUp:
     terms = {row.number: row.terms for row in rows if row.terms}
     runnable = [row for row in rows if row.terms]
-    alike: dict[Approvers, list[Terms]] = defaultdict(list)
+    alike: dict[_Footing, list[Terms]] = defaultdict(list)
     for each in terms.values():
-        alike[each.signers_needed].append(each)
-    places, usual = {needed: n for n, needed in enumerate(alike)}, _usual(alike)
-    unusual = {row.number for row in runnable if terms[row.number].signers_needed != usual}
+        alike[_footing(each)].append(each)
+    places, usual = {footing: n for n, footing in enumerate(alike)}, _usual(alike)
+    unusual = {row.number for row in runnable if _footing(terms[row.number]) != usual}
     ordinary = [row for row in runnable if row.number not in unusual and row.repeats is None]
     amounts = _Amounts(definition, tool, runnable)
 
@@ -71,7 +79,7 @@ def sum_up(
     def verdict(row: JudgedRow) -> str:
         if row.terms is None:
             return f"Invalid: {problem(row)}" if row.problem else f"Refused: {row.refusal}"
-        said = ["Exception: its signers differ from the others'." if row.number in unusual else ""]
+        said = ["Exception: its terms differ from the others'." if row.number in unusual else ""]
         said.append("" if row.repeats is None else f"Exception: {repeat_in_words(row.repeats)}")
         return " ".join(filter(None, [*said, row.terms.grounds().rule_in_words])) or "OK"
 
@@ -79,10 +87,7 @@ def sum_up(
     is_odd = len(ordinary) < len(rows) or bool(warnings)
     survey = Survey(
         size=len(rows),
-        groups=[
-            group_of(needed, its[0].grounds().rule_in_words, len(its))
-            for needed, its in alike.items()
-        ],
+        groups=[group_of(*footing, _reason(tool, its), len(its)) for footing, its in alike.items()],
         usual=places[usual],
         runnable=amounts.of(runnable),
         ordinary=amounts.of(ordinary),
@@ -97,23 +102,39 @@ def sum_up(
         warnings=warnings,
         lasts=(min(times), max(times)) if times else None,
         timeout=min(each.timeout for each in terms.values()),
-        needs_card=any(needed.demands for needed in alike) or (is_odd and tool.risk != "read"),
+        needs_card=any(needed.demands for needed, _ in alike) or (is_odd and tool.risk != "read"),
     )
     marks = [
         {"row": row.number, "refusal": row.refusal, "repeats": row.repeats}
-        | {"group": places[row.terms.signers_needed] if row.terms else None}
+        | {"group": places[_footing(row.terms)] if row.terms else None}
         for row in rows
     ]
     table = as_table([(row.number, row.arguments, verdict(row)) for row in rows], "row_verdict")
     return SummedUp(survey, marks, for_excel(table).encode())
 
 
-def _usual(alike: dict[Approvers, list[Terms]]) -> Approvers:
+def _footing(terms: Terms) -> _Footing:
+    """Rows that need nobody are all alike."""
+    return terms.signers_needed, terms.match.key if terms.match and terms.gate is Gate.ASK else ""
+
+
+def _reason(tool: Tool, alike: Sequence[Terms]) -> str:
+    highest = max(
+        alike, key=lambda each: [t.value for t in each.match.tallies] if each.match else []
+    )
+    totals = totals_in_words(highest, "", labels_of(tool, tool.schema.get("properties", {})))
+    said = [highest.grounds().rule_in_words, *(f"With them, up to {each}." for each in totals)]
+    said.append(_EXPOSED if highest.guard in ("no_target", "unvouched") else "")
+    return " ".join(filter(None, said)) if highest.gate is Gate.ASK else ""
+
+
+def _usual(alike: dict[_Footing, list[Terms]]) -> _Footing:
     """Those of the most rows. Rows that have passed a total are exceptions, however many."""
 
-    def weight(needed: Approvers) -> tuple[int, int]:
-        below = sum(not (each.match and each.match.tallies) for each in alike[needed])
-        return below, len(alike[needed])
+    def weight(footing: _Footing) -> tuple[int, int]:
+        its, (needed, _) = alike[footing], footing
+        below = sum(not (needed.demands and each.match and each.match.tallies) for each in its)
+        return below, len(its)
 
     return max(alike, key=weight)
 

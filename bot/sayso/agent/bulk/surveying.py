@@ -4,14 +4,16 @@ It takes a few rows in each transaction, so that thousands hold up no other thre
 """
 
 import asyncio
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import cache, partial
+from typing import Any
 
-from sayso.agent.approval.call_terms import case_of, fact_query, facts_for, terms_given
+from sayso.agent.approval.call_terms import case_of, fact_query, facts_for, survey_of, terms_given
 from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.approval.passages import passages_behind
 from sayso.agent.approval.requests import revise
@@ -32,7 +34,7 @@ from sayso.store import blobs, bulks, ledger
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Bulk, Call
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Tool
+from sayso_tools.contract import Arguments, Tool
 from sayso_tools.support.fingerprints import digest
 
 _AT_ONCE = 100
@@ -104,12 +106,15 @@ def _read(thread: ThreadState, definition: Definition, call_id: str) -> _Common 
     if any(each.tool == tool.name and each.happened is not False for each in unknown):
         case = replace(case, must_ask=True)
         warnings.append("An earlier attempt in this thread may have taken effect.")
-    earlier, rows = bulks.earlier_effects(thread.tx, bulk), []
+    if any(_was_for(thread, each, tool) for each in thread.calls([CallState.DENIED])):
+        case = replace(case, must_ask=True)  # Or other SQL would get round the denial.
+    effects, rows = bulks.earlier_effects(thread.tx, bulk), []
+    earlier = {_spelled_alike(tool, arguments): met_error for arguments, met_error in effects}
     first_seen = dict.fromkeys(earlier, 0)
     for number, (arguments, problem) in enumerate(bulks.arguments_of(thread.tx, call_id), start=1):
-        first = first_seen.setdefault(same := digest(tool.name, arguments), number)
+        first = first_seen.setdefault(same := _spelled_alike(tool, arguments), number)
         repeats = first if is_write and first != number else None
-        rows.append(JudgedRow(number, arguments, problem, repeats, not earlier.get(same, True)))
+        rows.append(JudgedRow(number, arguments, problem, repeats, earlier.get(same, False)))
     here = definition.settings.channel(thread.channel, thread.changes)
     return _Common(
         tool,
@@ -120,6 +125,22 @@ def _read(thread: ThreadState, definition: Definition, call_id: str) -> _Common 
         rows,
         warnings,
     )
+
+
+def _was_for(thread: ThreadState, denied: Call, tool: Tool) -> bool:
+    name = thread.get(Bulk, denied.id).tool if denied.is_bulk else denied.tool
+    return denied.run_id == thread.run.id and name == tool.name
+
+
+def _spelled_alike(tool: Tool, arguments: Arguments) -> str:
+    """10 and 10.00 are one amount."""
+
+    def plain(value: object) -> object:
+        is_number = isinstance(value, float | Decimal) or type(value) is int
+        return [str(Decimal(str(value)).normalize(EXACT))] if is_number else value
+
+    values = {name: plain(value) for name, value in tool.for_rules(arguments).items()}
+    return json.dumps(values, sort_keys=True, default=plain)
 
 
 async def _timed(services: Services, common: _Common, row: JudgedRow) -> JudgedRow:
@@ -189,13 +210,23 @@ def _record(call_id: str, under: str, summed_up: SummedUp, file: str, thread: Th
     if call.state is not CallState.PENDING:
         return
     bulk.surveyed_under = under
-    before = Survey.model_validate({**bulk.survey, "file": ""}) if bulk.survey else None
+    before, card = survey_of(thread, call), thread.card_of(call)
+    # What people have been asked about is theirs to decide, even if it would now just run.
+    needs_card = summed_up.survey.needs_card or bool(card)
+    survey = summed_up.survey.model_copy(update={"file": file, "needs_card": needs_card})
+    bulk.survey = survey.model_dump(mode="json")
     bulks.mark_rows(thread.tx, call_id, summed_up.marks)
-    if summed_up.survey != before:
-        bulk.survey = summed_up.survey.model_dump(mode="json") | {"file": file}
-        bulk.leaves_out_exceptions = False
-        if thread.card_of(call):
-            revise(thread, call, "The terms of its rows have changed.")
+    if card and before and _as_shown(survey) != _as_shown(before):
+        revise(thread, call, "The terms of its rows have changed.")
+    elif card:  # Who has to sign may have changed, as it can for any card.
+        thread.outbox.amend(card.id, rows=survey)
+
+
+def _as_shown(survey: Survey) -> dict[str, Any]:
+    unseen: Any = {"groups": {"__all__": {"demands", "barred", "rule"}}}
+    return survey.model_dump(
+        exclude=unseen | dict.fromkeys(("file", "needs_card", "timeout"), True)
+    )
 
 
 def _refuse(call_id: str, why: str, thread: ThreadState) -> None:

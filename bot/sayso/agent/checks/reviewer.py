@@ -108,9 +108,8 @@ def _verdicts(opinion: Opinion, conduct: Conduct, steps: list[Call]) -> Iterator
 
 
 def _floor(conduct: Conduct, call: Call) -> float:
-    floor: float = getattr(
-        conduct.min_confidence, "write" if call.is_skill else call.risk or "read"
-    )
+    risk = call.row_risk or ("write" if call.is_skill else call.risk or "read")
+    floor: float = getattr(conduct.min_confidence, risk)
     return floor
 
 

@@ -24,6 +24,7 @@ _WORDS = {
     CallState.UNKNOWN: _UNKNOWN,
     CallState.UNDER_WAY: "still running",
     CallState.REFUSED: "refused",
+    CallState.DENIED: "denied",
 }
 _LISTED = 15
 
@@ -45,6 +46,10 @@ class BulkReport:
         self._rows = [
             RowOutcome(row.number, row.arguments, *self._of(row, reached)) for row in rows
         ]
+        self._is_whole = all(
+            each.outcome == _DONE if row.state else each.outcome != _NOT_RUN
+            for row, each in zip(rows, self._rows, strict=True)
+        )
         self._counts = Counter(row.outcome for row in self._rows)
 
     @property
@@ -56,22 +61,21 @@ class BulkReport:
         """Of the whole. Rows that were never going to run count for nothing."""
         if not self._counts.keys() & {_DONE, _UNKNOWN, _WORDS[CallState.UNDER_WAY]}:
             return CallState.FAILED
-        is_whole = not self._counts.keys() & {_FAILED, _UNKNOWN, _NOT_RUN}
-        return CallState.SUCCEEDED if is_whole else CallState.PARTIAL
+        return CallState.SUCCEEDED if self._is_whole else CallState.PARTIAL
 
     def share(self) -> str:
         """Posts the file and stores the table. Returns what the model is told."""
         thread = self._thread
         table = as_table(self._rows, "row_outcome", "row_detail")
         blob = blobs.put(thread.tx, thread.id, for_excel(table).encode())
-        file = SharedFile(blob=blob, name="outcomes.csv", title=f"Each row: {self.counts}")
+        file = SharedFile(blob=blob, name="outcomes.csv", title=f"Each row: {self.counts[:-1]}")
         thread.outbox.send(file, thread.run.thread_ts)
         layout = Layout("table", ["BIGINT", *["VARCHAR"] * (len(table[0]) - 1)]).dump()
         about = f"A table with the columns {', '.join(table[0])}."
         body = blobs.put(thread.tx, thread.id, as_csv(table).encode())
         name = store_dataset(thread, SavedDataset(body, layout, about, ""))
         told = f"People have a file of every row's outcome. It is stored as {name}. {about}"
-        odd = [row for row in self._rows if row.outcome not in (_DONE, _NOT_RUN)][:_LISTED]
+        odd = [row for row in self._rows if row.outcome != _DONE and row.detail][:_LISTED]
         lines = [f"Row {row.number}, {row.outcome}: {row.detail[:200]}" for row in odd]
         return f"{told}\n{quoted_lines(chr(10).join(lines))}" if lines else told
 

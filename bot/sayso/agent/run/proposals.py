@@ -38,6 +38,7 @@ class Proposal:
     reason: str = ""
     problem: str = ""
     line: str = ""
+    row_risk: str | None = None
 
 
 def validated(definition: Definition, name: str, given: Arguments, problem: str = "") -> Proposal:
@@ -64,7 +65,13 @@ def validated(definition: Definition, name: str, given: Arguments, problem: str 
         is_skill=bool(tool and tool.is_skill),
         problem=clean.text(problem),
         line=_first_line(tool, name, arguments, problem),
+        row_risk=_row_risk(definition, arguments) if tool and tool.takes_rows else None,
     )
+
+
+def _row_risk(definition: Definition, arguments: Arguments) -> str:
+    named = definition.tools.get(str(arguments.get("tool")))
+    return named.risk if named else "destructive"
 
 
 def _first_line(tool: Tool | None, name: str, arguments: Arguments, problem: str) -> str:
@@ -196,6 +203,7 @@ def propose_again(thread: ThreadState) -> None:
                 call.tool_use_id,
                 call.reason,
                 line=call.line,
+                row_risk=call.row_risk,
             )
             again = store_call(thread, proposal, call.position, doubt=call.doubt)
             carry_over_edits(thread, call, again)
@@ -229,6 +237,7 @@ def _add_call(thread: ThreadState, proposal: Proposal, position: int) -> Call:
             digest=digest(proposal.tool, proposal.arguments),
             risk=proposal.risk,
             is_skill=proposal.is_skill,
+            row_risk=proposal.row_risk,
             line=proposal.line or in_words(proposal.tool),
             reason=proposal.reason,
             problem=proposal.problem,

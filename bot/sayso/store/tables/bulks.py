@@ -14,7 +14,6 @@ class Bulk(Row, table=True):
     call_id: str = Field(foreign_key="calls.id", primary_key=True)
     thread_id: str = Field(foreign_key="threads.id", index=True)
     tool: str
-    risk: str
     fingerprint: str
     size: int
     warnings: str

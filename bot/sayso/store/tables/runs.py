@@ -129,6 +129,8 @@ class Call(Row, table=True):
     is_skill: bool = False
     is_bulk: bool = False
     """It is a `for_each` whose rows are frozen."""
+    row_risk: str | None = None
+    """For a `for_each`, the risk of the tool that it names."""
     is_row: bool = False
     undoes: str | None = None
     """The call that it takes back, whose tool and arguments it has."""
@@ -199,6 +201,11 @@ class Call(Row, table=True):
             CallState.SUCCEEDED,
             CallState.PARTIAL,
         )
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether its arguments are not for anyone to edit."""
+        return bool(self.undoes or self.is_bulk or self.is_row)
 
     @property
     def is_write(self) -> bool:

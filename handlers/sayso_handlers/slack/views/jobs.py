@@ -32,7 +32,9 @@ def job(news: JobNews) -> list[SlackMessage]:
     started = section(
         f":hourglass_flowing_sand: Started: {what}\n{inert(news.message, 450)}".strip()
     )
-    if news.is_unwanted:
+    if news.is_undo:
+        rest = [context("I'll say how it ends.")]
+    elif news.is_unwanted:
         rest = [
             context("I was stopped, but the job itself may still be running. I'll say how it ends.")
         ]
