@@ -45,6 +45,12 @@ class Child:
         return time.clock_gettime(~self.process.pid << 3 | 2)
 
     @property
+    def cpu_of_children(self):
+        """Seconds in those that have ended."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    @property
     def memory(self):
         """Resident megabytes."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -53,6 +59,10 @@ class Child:
     @property
     def log(self):
         return (self.folder / "log").read_text()
+
+    @property
+    def url(self):
+        return re.search(r'"url": "([^"]+)', self.log)[1]
 
     async def line(self):
         line = await self.process.stdout.readline()
@@ -65,12 +75,12 @@ class Child:
 
 
 @asynccontextmanager
-async def child(*command, variables=None, limits=""):
-    """In a folder of its own, which has a config for Sayso."""
+async def child(*command, variables=None, limits="", tools=""):
+    """In a folder of its own, which has a config for Sayso. `limits` and `tools` add to it."""
     with tempfile.TemporaryDirectory(prefix="sayso-bench-") as name:
         folder, pipe = Path(name), asyncio.subprocess.PIPE
         shutil.copy(CONTESTANTS / "workload.py", folder)
-        (folder / "bench_tools.py").write_text(_TOOLS)
+        (folder / "bench_tools.py").write_text(_TOOLS + tools)
         (folder / "sayso.toml").write_text(_CONFIG + limits)
         environment = {"PATH": os.environ["PATH"], **_QUIET, **(variables or {})}
         with (folder / "log").open("w") as log:

@@ -18,6 +18,7 @@ import sayso.store.tables  # noqa: F401 - fills the metadata
 
 _COPIES = table("copies", column("id"), column("channel"), column("person"), column("ts"))
 _KEPT = 4  # A copy's ids are its own twelve random digits, and the end of the original's.
+_SHARED = ("prefixes", "rate_limits", "replicas", "seals")  # These belong to no thread.
 
 
 def multiply(url, copies):
@@ -41,7 +42,7 @@ def multiply(url, copies):
             for (id,) in run(f"SELECT id FROM {name}"):
                 swaps[id] = _COPIES.c.id.concat(id[-_KEPT:])
         for rows in SQLModel.metadata.sorted_tables:
-            if rows.name not in ("prefixes", "seals"):
+            if rows.name not in _SHARED:
                 copied = [each for each in rows.c if each is not rows.autoincrement_column]
                 values = [_swapped(each, swaps, is_postgres) for each in copied]
                 source = select(*values).select_from(rows.join(_COPIES, _COPIES.c.id.is_not(None)))

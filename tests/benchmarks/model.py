@@ -6,8 +6,16 @@ import sys
 
 from sayso_handlers.standins.model import ModelServer, call, text
 
+_ONE_CALL = {
+    "Refund these": call("for_each", tool="refund", sql="SELECT * FROM refunds"),
+    "Roll back": call("roll_back", service="api"),
+}
+
 
 def next_step(request):
+    for words, step in _ONE_CALL.items():
+        if words in json.dumps(request.messages[0]):
+            return call("done", summary="All done.") if request.results else step
     last = request.results[-1].text if request.results else ""
     if "is healthy" in last:
         return call("deploy", service="api", version="2.1")

@@ -53,26 +53,24 @@ class Office:
 
         slack._sockets.deliver = timed
 
-    async def start_sayso(self, model, database_url=None, *, limits="", command=(SAYSO,)):
+    async def start_sayso(self, model, database_url=None, *, command=(SAYSO,), **config):
         if database_url is None:
             self.database = Path(self._stack.enter_context(TemporaryDirectory()), "sayso.db")
             database_url = await new_database(f"sqlite:///{self.database}")
         variables = model.variables | {"SAYSO_DATABASE_URL": database_url}
-        return await self._start([*command, "run", "--port", "0"], variables, limits)
+        return await self._start([*command, "run", "--port", "0"], variables, **config)
 
     async def start_bare_bolt(self):
         return await self._start([sys.executable, CONTESTANTS / "bare_bolt.py"], {})
 
-    async def _start(self, command, variables, limits=""):
+    async def _start(self, command, variables, **config):
         slack, before = self.slack, self.slack.connections
         variables = variables | {
             "SLACK_API_URL": slack.api_url,
             "SLACK_BOT_TOKEN": slack.bot_token,
             "SLACK_APP_TOKEN": slack.app_token,
         }
-        bot = await self._stack.enter_async_context(
-            child(*command, variables=variables, limits=limits)
-        )
+        bot = await self._stack.enter_async_context(child(*command, variables=variables, **config))
         try:
             await slack.until(lambda: slack.connections > before, 120)
         except TimeoutError:

@@ -89,8 +89,7 @@ async def _look_around(team, bot):
         await slack.until(lambda: slack.ephemerals, 60)
 
     async def metrics():
-        url = re.search(r'"url": "([^"]+)', bot.log)[1]
-        async with aiohttp.request("GET", f"{url}/metrics", raise_for_status=True) as response:
+        async with aiohttp.request("GET", f"{bot.url}/metrics", raise_for_status=True) as response:
             await response.read()
 
     times = {}
