@@ -3,12 +3,24 @@
 import json
 import os
 import urllib.request
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import Annotated
 
 from ops_tools import perform
+from pydantic import AfterValidator
 
-from sayso import Pending, SkillContext, ToolContext, ToolError, skill, tool
+from sayso import (
+    NeedsConfirmation,
+    NeedsInput,
+    Pending,
+    SkillContext,
+    ToolContext,
+    ToolError,
+    skill,
+    tool,
+)
 
 HOME = Path(__file__).parent
 
@@ -93,3 +105,68 @@ async def refund_many(count: int, ctx: SkillContext) -> str:
     for number in range(count):
         await ctx.call(f"order-{number}", refund_order, order=str(number), amount=1)
     return "all refunded"
+
+
+@tool(risk="write", poll=lambda state: f"The mean is {state['mean']}.")
+def measure() -> str:
+    """Start a job whose state is no valid JSON."""
+    raise Pending("Measuring.", state={"mean": float("nan")}, poll_every="50ms")
+
+
+@tool(risk="write", undo=revoke, undo_after=lambda lasts: lasts, undo_key=lambda role: role)
+async def provision(role: str, lasts: str, ctx: ToolContext, timeout: str = "2h") -> str:
+    """Give the requester a role. CI calls back when it has."""
+    await perform("provision", ctx, role=role)
+    ci("/jobs", {"notify": ctx.callback_url})
+    raise Pending("Provisioning.", timeout=timeout)
+
+
+@tool(risk="write", idempotent=True, undo=revoke, undo_after="1ms")
+async def lend(role: str, ctx: ToolContext) -> str:
+    """Give the requester a role for a moment."""
+    await perform("lend", ctx, role=role)
+    return "lent"
+
+
+def still_ahead(time: datetime) -> datetime:
+    if (HOME / "it-is-later").exists():
+        raise ValueError("it must be in the future")
+    return time
+
+
+async def unreserve(until: datetime, ctx: ToolContext) -> None:
+    await perform("unreserve", ctx, year=until.year)
+
+
+@tool(risk="write", undo=unreserve, undo_after="1h")
+def reserve(until: Annotated[datetime, AfterValidator(still_ahead)]) -> str:
+    """Reserve the staging server."""
+    return "reserved"
+
+
+async def show_out(leaving: str, ctx: ToolContext) -> None:
+    if leaving == "asks":
+        raise NeedsInput("Which door?")
+    if leaving == "warns" and not ctx.confirmed:
+        raise NeedsConfirmation("They are in a meeting.")
+    await perform("show_out", ctx)
+    if leaving == "takes a while":
+        ci("/jobs", {"notify": ctx.callback_url})
+        raise Pending("Showing them out.")
+
+
+@tool(risk="write", undo=show_out, undo_after=lambda lasts: lasts)
+def let_in(leaving: str, lasts: str | None = None) -> str:
+    """Let a visitor in. `leaving` says what the undo does."""
+    return "let in"
+
+
+@tool(risk="write")
+async def refund_with_care(order: str, amount: Decimal, ctx: ToolContext) -> str:
+    """Refund an order, after asking about any that is unusual."""
+    if order.startswith("old") and not ctx.confirmed:
+        raise NeedsConfirmation("This order is over a year old.")
+    if order.startswith("split") and not ctx.answers:
+        raise NeedsInput("To the card or the bank?", ["card", "bank"])
+    await perform("refund", ctx, order=order, amount=str(amount))
+    return f"refunded {order}"

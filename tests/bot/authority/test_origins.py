@@ -70,6 +70,11 @@ def test_one_strangers_value_marks_a_list():
     assert origin_of(["a@b.com", "e@f.com", "x@y.com"], passages) == "result"
 
 
+def test_a_cell_of_a_csv_is_a_whole_value_even_between_digits():
+    sheet = Passage("order,amount\nACC-9077,77\n", Trust.UNTRUSTED, "tool")
+    assert origin_of("ACC-9077", [sheet]) == "result"
+
+
 def test_an_edit_vouches_only_for_what_was_put_in():
     assert is_vouched("GB29", typed("GB29", "edit"))
     assert not is_vouched("GB29", typed("Pay GB29 today", "edit"))
