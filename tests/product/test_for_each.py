@@ -302,3 +302,12 @@ async def test_a_skill_at_its_cap_is_partly_done_and_its_receipt_is_grouped(offi
     receipt = text_of(await (await office.ask()).says("All done.", timeout=120))
     assert "Done: *Refund order*, 200 times" in receipt and "Partly done" in receipt
     assert "Failed" not in receipt
+
+
+async def test_a_value_that_the_model_has_not_seen_is_still_from_a_result(office):
+    rule = "[[defaults.rules]]\ntool = 'refund_order'\nmode = 'off'\n"
+    rule += "when = 'origin.order == \"result\"'\n"
+    one = call("for_each", tool="refund_order", sql="SELECT * FROM refunds LIMIT 1 OFFSET 1500")
+    thread = await propose(office, orders(*(f"A{n}" for n in range(3000))), one, config=rule)
+    await thread.says("All done.")
+    assert "No row may run" in office.model.requests[1].results[0].text

@@ -239,3 +239,14 @@ async def test_each_of_several_changes_has_a_button_of_its_own(office):
     await office.idle()
     await thread.click(await thread.offers("Undo"), "Undo")
     await thread.says("Undone: *Grant b*")
+
+
+async def test_a_grant_that_a_crash_cut_off_is_undone_during_a_pause(office):
+    await open_office(office, grant("1ms"))
+    office.hold("grant")
+    thread = await office.ask()
+    await office.started("grant")
+    await office.slack.command(ADMIN, thread.channel, "/sayso pause")
+    await eventually(lambda: office.query("SELECT channel FROM channel_changes"))
+    await office.restart()
+    await thread.says("Its time was up")

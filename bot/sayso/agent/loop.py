@@ -103,6 +103,8 @@ class Loop:
         if self.draining:
             until = thread.now
         elif thread.is_paused and not _ends_an_effect(thread):
+            if thread.live_run:  # What a crash cut off may be waiting to be undone.
+                Batch(thread, self._services.definition.snapshot()).recover()
             until = None if thread.will_be_resumed() else thread.now + _MOMENT
         # Unread input could be a stop, so nothing starts until intake has read it.
         elif not thread.inbox.has(InboxState.UNREAD) or _ends_an_effect(thread):

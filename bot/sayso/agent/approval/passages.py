@@ -14,13 +14,17 @@ from sayso.domain.arguments import texts_in
 from sayso.domain.inputs import Decision, Firing, Message
 from sayso.store import readings
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Call, InboxItem, Wait
+from sayso.store.tables import Call, InboxItem, Revision, Wait
 from sayso.store.tables.threads import NOTE
+from sayso_tools.contract import Arguments
 
 
 def passages_behind(tx: Transaction, definition: Definition, call: Call) -> list[Passage]:
-    if call.undoes or call.is_row:  # Its values were chosen when that call was proposed.
-        return passages_behind(tx, definition, tx.get_one(Call, call.undoes or call.parent_id))
+    if call.undoes:  # Its values were chosen when that call was proposed.
+        return passages_behind(tx, definition, tx.get_one(Call, call.undoes))
+    if call.is_row:
+        read = passages_behind(tx, definition, tx.get_one(Call, call.parent_id))
+        return [*read, row_as_passage(tx.get_one(Revision, (call.id, 1)).arguments)]
     until = call.proposed_at or tx.now
     items = readings.inputs(tx, call.thread_id, until)
     people = readings.requesters(tx, call.thread_id, until)
@@ -49,6 +53,11 @@ def passages_behind(tx: Transaction, definition: Definition, call: Call) -> list
     if readings.has_searched(tx, call.thread_id, until):
         passages.append(Passage("", Trust.UNTRUSTED, "search"))
     return passages
+
+
+def row_as_passage(arguments: Arguments) -> Passage:
+    """A row's values are from a result, whether or not the model has seen them."""
+    return Passage("\n".join(values_in(arguments)), Trust.TRUSTED, "file")
 
 
 def _said(items: Sequence[InboxItem], people: Collection[str], call: Call) -> Iterator[Passage]:

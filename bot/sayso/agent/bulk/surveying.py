@@ -15,7 +15,7 @@ from typing import Any
 
 from sayso.agent.approval.call_terms import case_of, fact_query, facts_for, survey_of, terms_given
 from sayso.agent.approval.lookups import FactQuery, Facts
-from sayso.agent.approval.passages import passages_behind
+from sayso.agent.approval.passages import passages_behind, row_as_passage
 from sayso.agent.approval.requests import revise
 from sayso.agent.bulk.summing_up import JudgedRow, SummedUp, sum_up
 from sayso.agent.checks.evaluators import FORBIDDEN
@@ -27,6 +27,7 @@ from sayso.agent.run.settle import settle
 from sayso.agent.services import Services
 from sayso.authority.cases import Case
 from sayso.authority.modes import Gate
+from sayso.authority.origins import Passage
 from sayso.authority.totals import EXACT
 from sayso.domain.surveys import Survey
 from sayso.domain.transitions import CallState
@@ -181,12 +182,14 @@ def _judge(
     def on_record(key: str, window: float) -> Decimal:
         return ledger.sum_since(thread.tx, key, thread.now - timedelta(seconds=window))
 
+    read = cache(partial(passages_behind, thread.tx, definition, thread.get(Call, call_id)))
+
+    def passages_with(row: JudgedRow) -> list[Passage]:
+        return [*read(), row_as_passage(row.arguments)]
+
     case = replace(
         common.case,
         ledger=lambda key, window: EXACT.add(on_record(key, window), added[key]),
-        read_passages=cache(
-            partial(passages_behind, thread.tx, definition, thread.get(Call, call_id))
-        ),
     )
     for row, its_facts in zip(rows, facts, strict=True):
         if row.problem or row.refusal:
@@ -195,7 +198,10 @@ def _judge(
             judged.append(replace(row, refusal=FORBIDDEN))
         else:
             its_case = replace(
-                case, arguments=row.arguments, must_ask=case.must_ask or row.must_ask
+                case,
+                read_passages=partial(passages_with, row),
+                arguments=row.arguments,
+                must_ask=case.must_ask or row.must_ask,
             )
             terms = terms_given(definition, name, thread.changes, its_case, its_facts)
             is_refused = terms.gate is Gate.REFUSE
