@@ -13,7 +13,15 @@ domain                the plain types that the rest share
 redaction, testing    keeping secrets out of text, and a helper for tools' own tests
 """
 
-from sayso_tools.contract import NeedsConfirmation, NeedsInput, Pending, ToolContext, ToolError
+from sayso_tools.contract import (
+    NeedsConfirmation,
+    NeedsInput,
+    NeedsSignIn,
+    Pending,
+    Private,
+    ToolContext,
+    ToolError,
+)
 from sayso_tools.python.decorator import tool
 from sayso_tools.python.judgments import judgment
 from sayso_tools.python.skills import SkillContext, StepFailed, skill
@@ -21,7 +29,9 @@ from sayso_tools.python.skills import SkillContext, StepFailed, skill
 __all__ = [
     "NeedsConfirmation",
     "NeedsInput",
+    "NeedsSignIn",
     "Pending",
+    "Private",
     "SkillContext",
     "StepFailed",
     "ToolContext",

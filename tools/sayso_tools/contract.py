@@ -26,6 +26,9 @@ MAX_FILE_BYTES = 50_000_000
 MAX_RESULT_BYTES = 100_000_000
 MAX_ROWS = 5_000
 
+EVERYONE = "shared"
+"""Stands in the place of a person, as the owner of a connection that an admin has made for all."""
+
 CALLBACK_MARK = "saysocb"
 """Begins every callback's token, so that any replica can redact one without knowing it."""
 
@@ -79,7 +82,25 @@ class NeedsConfirmation(Exception):
     """Raise before any effect. After approval, the tool is called again with `ctx.confirmed`."""
 
 
-Pause = NeedsInput | NeedsConfirmation
+class NeedsSignIn(Exception):
+    """Raise before any effect, if the tool's connection was turned away. Its owner is asked to
+    connect, and the tool is then called again."""
+
+    def __init__(self, challenge: dict[str, Any] | None = None) -> None:
+        """`challenge` is what the server demanded, as JSON. It is stored, and holds no secret."""
+        super().__init__("It needs someone to sign in.")
+        self.challenge = challenge
+
+
+class NeedsVisit(Exception):
+    """Before any effect, a server wants the person to open a page. It is then called again."""
+
+    def __init__(self, message: str, url: str) -> None:
+        super().__init__(message)
+        self.url = url
+
+
+Pause = NeedsInput | NeedsConfirmation | NeedsSignIn | NeedsVisit
 """What a tool can raise to have its call wait. The agent opens a kind of wait for each."""
 PAUSES: tuple[type[Pause], ...] = get_args(Pause)
 """The same, for an `except` clause."""
@@ -154,11 +175,31 @@ class Output:
     images: Sequence[bytes] = ()
     """For the model, in any format and size."""
     share: Share | None = None
+    private: str | None = field(default=None, repr=False)
+    """For the run's starter alone."""
     for_undo: str | None = field(default=None, repr=False)
     """What the tool's undo is given in place of `text`. It is stored, and never shown.
 
     If it is empty, over 2 MB, or holds a secret, the call cannot be undone.
     """
+
+
+class Private:
+    """A result that goes by DM to the run's starter alone. The model reads `model_sees`.
+
+    Return it as it is. Inside any other value it shows nothing, and is not delivered.
+    """
+
+    def __init__(
+        self, text: str, model_sees: str = "A private result went to the starter by DM."
+    ) -> None:
+        self._output = Output(str(model_sees), private=str(text))
+
+    def __repr__(self) -> str:
+        return "Private(…)"
+
+    def as_output(self) -> Output:
+        return self._output
 
 
 @dataclass(frozen=True)
@@ -301,8 +342,12 @@ class ToolContext:
     """Whether this call raised NeedsConfirmation, and that was approved."""
     callback_url: str = field(default="", repr=False)
     """A POST to it ends this call, once it has raised Pending. It is a secret."""
+    access_token: str = field(default="", repr=False)
+    """That of the tool's connection, if it has one."""
     approved_basis: str = ""
     """The basis of the preview that was approved. A tool checks it as it makes its change."""
+    _conversation: str = field(default="", repr=False)
+    """The same for all calls of one thread, even in a DM, and for their undos."""
     _legacy_encoding: str = field(default=LEGACY_ENCODING, repr=False)
     _host: Host | None = field(default=None, repr=False, compare=False)
 
@@ -364,6 +409,11 @@ class Tool:
     After any other exception it is asked again.
     """
     undo: Undoing | None = None
+    connection: str | None = None
+    """The name of the sign-in that it acts under."""
+    is_personal: bool = False
+    """Then that is the starter's own, and otherwise one that an admin has connected for all."""
+    returns_private: bool = False
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""
     targets: tuple[str, ...] = ()

@@ -186,11 +186,11 @@ class Batch:
     def _can_be_held(self, call: Call) -> bool:
         """Whether it has a card or steps to keep, and needs nothing but to be proposed again."""
         thread = self._thread
-        is_under_way = call.parent_id or call.is_bulk or thread.steps(call) or thread.card_of(call)
         is_untried = call.is_skill or not call.tries
         wait = waiting_for(thread, call)
+        has_begun = call.parent_id or call.is_bulk or thread.steps(call) or thread.card_of(call)
         waits_for_more = wait is not None and wait.kind is WaitKind.QUESTION
-        return call.is_action and bool(is_under_way) and is_untried and not waits_for_more
+        return call.is_action and bool(has_begun or wait) and is_untried and not waits_for_more
 
     def _awaits_description(self, call: Call) -> bool:
         if call.is_described or not call.is_action:

@@ -9,12 +9,13 @@ from sayso.agent.approval.requests import revise
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.questions import ask, fit_question
 from sayso.agent.run.settle import settle
+from sayso.agent.run.sign_ins import ask_to_sign_in, why_nobody_can_sign_in
 from sayso.agent.run.undoable import note_ending
 from sayso.domain.transitions import CallState, move
 from sayso.store import ledger
 from sayso.store.tables import Call, Origin
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsConfirmation, NeedsInput, Pause
+from sayso_tools.contract import NeedsConfirmation, NeedsInput, NeedsSignIn, NeedsVisit, Pause
 
 _MAX_PAUSES = 10
 
@@ -22,6 +23,9 @@ _MAX_PAUSES = 10
 def take_pause(thread: ThreadState, definition: Definition, call: Call, pause: Pause) -> None:
     if call.pauses >= _MAX_PAUSES + len(thread.steps(call)):
         settle(thread, call, CallState.FAILED, f"It asked more than {_MAX_PAUSES} times.")
+        return
+    if why := why_nobody_can_sign_in(thread, definition, call, pause):
+        settle(thread, call, CallState.FAILED, why)
         return
     if call.undoes and (isinstance(pause, NeedsInput) or thread.run.origin is Origin.TIMED_UNDO):
         text, _ = fit_question(definition.redactor, str(pause), ())
@@ -39,5 +43,7 @@ def take_pause(thread: ThreadState, definition: Definition, call: Call, pause: P
         case NeedsConfirmation():  # Its new revision asks, so the next pass raises a card.
             text, _ = fit_question(definition.redactor, str(pause), ())
             revise(thread, call, "", confirmation=text)
+        case NeedsSignIn() | NeedsVisit():
+            ask_to_sign_in(thread, definition, call, pause)
         case _:
             assert_never(pause)

@@ -44,6 +44,8 @@ class Case:
     is_undo: bool = False
     """It takes back a call with these arguments, and is judged as that one would be."""
     targets: tuple[str, ...] = ()
+    is_personal: bool = False
+    """It acts with the starter's own account."""
     vets_itself: bool = False
     """Its tool asks by itself for any target that admins have not listed."""
     ledger: Ledger = lambda key, window: Decimal(0)

@@ -46,6 +46,11 @@ class EventKind(StrEnum):
     UNDELIVERED = auto()
     SET_ASIDE = auto()
 
+    # Accounts
+    CONNECTED = auto()
+    DISCONNECTED = auto()
+    PRIVATE_SENT = auto()
+
     # Schedules, facts and budgets
     SCHEDULE_CREATED = auto()
     SCHEDULE_FIRED = auto()

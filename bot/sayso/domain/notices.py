@@ -337,6 +337,25 @@ class JobNews(Forwardable, frozen=True):
     outcome: CallState = CallState.UNDER_WAY
 
 
+class SignInOffer(BaseModel, frozen=True):
+    """Asks someone to connect an account or to open a page. The copy in the thread has no link."""
+
+    kind: Literal["sign_in"] = "sign_in"
+    wait_id: str
+    line: str
+    service: str
+    person: str
+    """Empty if it is for the admins."""
+    channel: str
+    thread_ts: str | None
+    url: str = ""
+    server_says: str | None = None
+    """Set if the page is the server's, and not ours."""
+    is_again: bool = False
+    """They had connected before, but that has lapsed or gives too few rights."""
+    standing: Standing = Standing()
+
+
 class UndoNews(Forwardable, frozen=True):
     """What came of taking a call back."""
 
@@ -437,6 +456,7 @@ Post = (
     | UnknownOutcome
     | LateResult
     | JobNews
+    | SignInOffer
     | UndoNews
     | Summary
 )

@@ -79,6 +79,9 @@ class WaitKind(StrEnum):
     QUESTION = auto()
     APPROVAL = auto()
     CONTINUE = auto()
+    SIGN_IN = auto()
+    VISIT = auto()  # To a page that a server has named.
+    RELEASE = auto()  # Whether a result from a personal account may be shared.
     JOB = auto()
     TIMER = auto()
     TURN = auto()  # A job has ended, and what is to follow waits for someone else's run.

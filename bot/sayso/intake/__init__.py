@@ -6,6 +6,7 @@ changes             what the edit or deletion of a message does
 triggers            what an app's post starts, and where its repeats go
 clicks, decisions   what a click does: answer, continue, approve, deny or edit
 undo_clicks         what Undo does
+own_accounts        clicks about a person's own accounts
 outcome_checks      takes a person's word on an unknown outcome
 dead_ends           turns down a click that would leave nobody to approve
 incoming            what both share: the sender, their rights and a private reply

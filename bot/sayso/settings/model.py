@@ -29,6 +29,7 @@ _UNMISTAKABLE_ID = re.compile(r"[CGD]0[A-Z0-9]+", re.IGNORECASE)
 _INHERITED = (
     *("workspace", "allow_guests", "users", "quorum", "self_approval", "notify", "web_search"),
     *("approval_timeout", "remind_after", "escalate_after", "escalate_to", "legacy_encoding"),
+    "share_personal_results",
 )
 
 
@@ -54,6 +55,7 @@ class ChannelSettings:
     enforced_totals: frozenset[str] = frozenset()
     """Those that some rule in any channel reads, apart from shadow rules."""
     web_search: bool = False
+    share_personal_results: bool = False
     legacy_encoding: str = LEGACY_ENCODING
     notify: str = "thread"
     approval_timeout: float = 24 * 3600

@@ -21,6 +21,7 @@ from sayso.settings.values import (
     OneOrMore,
     VariableName,
 )
+from sayso_tools.builtin.shell.config import ShellConfig
 from sayso_tools.builtin.web.config import Fetch
 from sayso_tools.contract import Risk
 from sayso_tools.declared.config import CommandTool, HttpTool
@@ -76,6 +77,7 @@ class Tools(Table):
     http: Mapping[str, HttpTool] = Field(default_factory=dict)
     command: Mapping[str, CommandTool] = Field(default_factory=dict)
     fetch: Fetch = Fetch()
+    shell: ShellConfig = ShellConfig()
     override: Mapping[str, Override] = Field(default_factory=dict)
 
 
@@ -137,6 +139,7 @@ class Scope(Signing, Conduct):
     legacy_encoding: Annotated[Text, AfterValidator(check_legacy)] | None = None
     allow_guests: bool | None = None
     web_search: bool | None = None
+    share_personal_results: bool | None = None
     users: Members | None = None
     rules: tuple[Rule, ...] = ()
     notify: Literal["thread", "dm"] | None = None

@@ -15,12 +15,13 @@ from sayso.settings.schema import Scope, Signing
 from sayso.settings.values import Mode
 from sayso_tools.builtin.chat import CHAT_TOOLS
 from sayso_tools.builtin.data import DATA_TOOLS
-from sayso_tools.builtin.files import FILE_TOOL_NAMES, FILE_TOOLS
+from sayso_tools.builtin.files import FILE_TOOL_NAMES
 from sayso_tools.builtin.for_each import FOR_EACH
 from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.builtin.past_actions import PAST_ACTIONS
 from sayso_tools.builtin.posting import POSTING_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
+from sayso_tools.builtin.shell import workspace_tools
 from sayso_tools.builtin.waiting import WAIT
 from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
@@ -69,7 +70,7 @@ def fit_tools(
 
 def built_in_tools(settings: Settings) -> list[Tool]:
     return [
-        *FILE_TOOLS,
+        *workspace_tools(settings.tools.shell, settings.path.parent),
         *CHAT_TOOLS,
         *POSTING_TOOLS,
         *DATA_TOOLS,

@@ -113,7 +113,14 @@ def _spending(tx: Transaction, scope: UsageScope, by: By) -> Any:
     )
 
 
-_FOR_PEOPLE = (WaitKind.QUESTION, WaitKind.APPROVAL, WaitKind.CHECKPOINT)
+_FOR_PEOPLE = (
+    WaitKind.QUESTION,
+    WaitKind.APPROVAL,
+    WaitKind.CHECKPOINT,
+    WaitKind.SIGN_IN,
+    WaitKind.VISIT,
+    WaitKind.RELEASE,
+)
 """The waits in which a run is held up by a person."""
 
 

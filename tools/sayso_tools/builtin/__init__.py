@@ -1,6 +1,7 @@
 """The tools that come with Sayso.
 
 files               reads and writes a channel's workspace
+shell               a sandboxed shell in a copy of it
 data                uploads and large results
 web                 `fetch_url`
 chat, posting       reads the channel, and posts a file

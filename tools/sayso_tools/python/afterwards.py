@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, get_type_hints
 
-from sayso_tools.contract import Arguments, Output, ToolContext, ToolError, Undoing
+from sayso_tools.contract import Arguments, Output, Private, ToolContext, ToolError, Undoing
 from sayso_tools.python.parameters import Parameters
 from sayso_tools.support.calling import as_text, call_with_any_of, from_text, in_own_thread
 from sayso_tools.support.durations import parse_duration
@@ -25,8 +25,10 @@ class Afterwards:
     ) -> Callable[[Arguments, Any, ToolContext], Awaitable[str | Output | None]]:
         ask = self._asking("poll", poll, "state")
 
-        async def look(arguments: Arguments, state: Any, ctx: ToolContext) -> str | None:
+        async def look(arguments: Arguments, state: Any, ctx: ToolContext) -> str | Output | None:
             result = await ask(arguments, ctx, state=state)
+            if isinstance(result, Private):
+                return result.as_output()
             return None if result is None else as_text(result)
 
         return look

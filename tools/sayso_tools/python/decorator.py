@@ -9,7 +9,16 @@ from typing import Any, TypeVar, get_args
 
 import docstring_parser
 
-from sayso_tools.contract import Arguments, Output, Preview, Risk, Tool, ToolContext, ToolError
+from sayso_tools.contract import (
+    Arguments,
+    Output,
+    Preview,
+    Private,
+    Risk,
+    Tool,
+    ToolContext,
+    ToolError,
+)
 from sayso_tools.python.afterwards import Afterwards
 from sayso_tools.python.parameters import Parameters
 from sayso_tools.support.calling import as_text, briefly, call, call_with_any_of, in_own_thread
@@ -192,6 +201,7 @@ def make_tool(
         timeout=seconds,
         targets=tuple(targets),
         trusted=trusted,
+        returns_private=inspect.signature(function).return_annotation in (Private, "Private"),
         for_rules=parameters.with_decimals,
     )
 
@@ -201,6 +211,8 @@ def _parameters_of(function: Callable[..., Any] | None) -> frozenset[str]:
 
 
 def _presentable(result: object) -> str | Output | Preview:
+    if isinstance(result, Private):
+        return result.as_output()
     return result if isinstance(result, Output | Preview) else as_text(result)
 
 

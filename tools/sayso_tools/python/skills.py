@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NoReturn, ParamSpec, TypeVar, get_type_hints, overload
+from typing import Any, NoReturn, ParamSpec, TypeVar, get_args, get_type_hints, overload
 
 from pydantic_core import to_jsonable_python
 
@@ -18,6 +18,7 @@ from sayso_tools.contract import (
     JudgmentRequest,
     NeedsStep,
     Output,
+    Private,
     SkillStep,
     ToolContext,
     ToolError,
@@ -111,7 +112,9 @@ class SkillContext(ToolContext):
         returns = get_type_hints(tool).get("return", str) if made else str
         if returns is type(None):
             return None
-        return from_text(returns, step.text)
+        return (
+            step.text if Private in (returns, *get_args(returns)) else from_text(returns, step.text)
+        )
 
     async def judge(
         self, key: str, judgment: Judgment[P, T], /, *args: P.args, **kwargs: P.kwargs

@@ -52,8 +52,12 @@ class Definition:
     def redactor(self) -> Redactor:
         return Redactor(self.settings.secret_values)
 
+    @property
+    def public_url(self) -> str:
+        return self.settings.public_url or self.listening_at
+
     def callback_url(self, token: str) -> str:
-        return f"{self.settings.public_url or self.listening_at}{callbacks.PATH}/{token}"
+        return f"{self.public_url}{callbacks.PATH}/{token}"
 
     def conduct(self, channel: str) -> Conduct:
         return self.settings.channel(channel).conduct
@@ -88,6 +92,7 @@ class Definition:
                 channel=self.settings.id_in_rules(case.channel, rules),
                 arguments=found.for_rules({**case.arguments}),
                 targets=found.targets,
+                is_personal=found.is_personal,
                 vets_itself=bool(found.needs_approval),
             )
         return terms_for(channel_settings, tool, found.risk, case, by_name_only=found.by_name_only)

@@ -6,6 +6,7 @@ asks, edits         who asked for a call, and what people have changed in it
 perform             carries out the loop's own tools
 launches            what a call's tool is given
 outcomes, settle    takes in what came of it, and gives the call its outcome
+sign_ins            calls that wait for someone to connect an account
 jobs                calls whose work goes on elsewhere
 undoable            what it takes to take a call back
 receipts            what really ran

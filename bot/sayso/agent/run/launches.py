@@ -15,10 +15,11 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
     settings, run = definition.settings, thread.get(Run, call.run_id)
     tool, card = definition.tool(call.tool), thread.card_of(call)
     assert tool is not None
-    key = call.id
+    key, conversation = call.id, thread.id
     if call.undoes:
         undo = thread.get(Undo, call.undoes)
         tool, key = _in_reverse(tool, undo.result), f"undo-{undo.call_id}-{undo.round}"
+        conversation = undo.thread_id
     channel_settings = settings.channel(thread.channel)
     context = ToolContext(
         requester=run.starter,
@@ -32,6 +33,7 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
         confirmed=bool(thread.revision(call).confirmation),
         callback_url=definition.callback_url(call.callback_token) if call.callback_token else "",
         approved_basis=card.basis if card else "",
+        _conversation=conversation,
         _legacy_encoding=channel_settings.legacy_encoding,
     )
     timeout = tool.timeout or settings.agent.tool_timeout

@@ -31,10 +31,21 @@ WORDING = {
     WaitKind.CHECKPOINT: Wording(
         "a decision on the remaining rows", "Nobody replied", Transition.ASK
     ),
+    WaitKind.SIGN_IN: Wording("someone to sign in", "Nobody signed in", Transition.ASK),
+    WaitKind.VISIT: Wording("someone to open a page", "Nobody opened the page", Transition.ASK),
+    WaitKind.RELEASE: Wording("a result to be shared", "Nobody replied", Transition.ASK),
     WaitKind.JOB: Wording("a job to end", "The job did not report back", Transition.WAIT),
     WaitKind.TIMER: Wording("some time to pass", "The time is up", Transition.WAIT),
     WaitKind.TURN: Wording("another run to finish", "Its turn never came", Transition.WAIT),
 }
+
+
+_IN_PRIVATE = (WaitKind.SIGN_IN, WaitKind.VISIT, WaitKind.RELEASE)
+
+
+def status_key(wait: Wait) -> str:
+    """Of what the thread is shown of a wait whose own notice goes to one person."""
+    return f"status-of:{wait.id}"
 
 
 def waiting_for(thread: ThreadState, call: Call | None = None) -> Wait | None:
@@ -93,6 +104,8 @@ def close_wait(
         state=state, by=wait.decided_by, at=thread.now, note=note, was_edited=was_edited
     )
     thread.outbox.amend(wait.id, standing=standing)
+    if wait.kind in _IN_PRIVATE:
+        thread.outbox.amend(status_key(wait), standing=standing)
     if wait.kind is WaitKind.APPROVAL:
         _update_card_groups(thread, wait)
 

@@ -2,6 +2,7 @@
 
 threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
+accounts                who has connected which account
 bulks, undos            the rows of `for_each`, and calls that can be taken back
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
 lasting, files          schedules, facts, allowances, totals, rate limits and stored results
@@ -9,6 +10,7 @@ processes               the replicas, and the reloads that are asked of them
 rows, frozen, columns   what every table is built from
 """
 
+from sayso.store.tables.accounts import SignIn
 from sayso.store.tables.bulks import Bulk, BulkRow
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.files import Chunk, StoredResult
@@ -70,6 +72,7 @@ __all__ = [
     "Schedule",
     "Seal",
     "Setback",
+    "SignIn",
     "StoredResult",
     "Stray",
     "Thread",

@@ -269,7 +269,9 @@ class Wait(Row, table=True):
     poll_at: datetime | None = None
     poll_every: float | None = duration_column()
     job_state: Any = json_column(default=None, nullable=True)
-    """What the tool's `poll` is given."""
+    """What is needed to end it: a job's state, a server's challenge, or a result to be shared."""
+    account: str | None = Field(default=None, index=True)
+    """The owner and the connection that a sign-in is awaited for."""
     is_unwanted: bool = False
     """A stop has come since its job started, so the job's end wakes no model."""
 

@@ -29,7 +29,7 @@ from sayso_handlers.slack.inbound.modals import CALLBACK_ID, NO_RECORD, ClickRef
 from sayso_handlers.slack.outbound.addresses import Addresses
 from sayso_handlers.slack.outbound.response_urls import ResponseUrls
 from sayso_handlers.slack.views.blocks import section
-from sayso_handlers.slack.views.buttons import TICK, Opener, read_clicks, read_opener
+from sayso_handlers.slack.views.buttons import Opener, is_idle, read_clicks, read_opener
 from sayso_handlers.slack.views.controls import Mistakes, modal
 
 log = structlog.get_logger()
@@ -100,7 +100,7 @@ class Listeners:
             try:
                 if opener := read_opener(action):
                     await self._open(opener, clicker, body["trigger_id"])
-                elif action.get("action_id") != TICK:
+                elif not is_idle(action):
                     await self._store(read_clicks(action, body.get("state") or {}, clicker))
                     if clicker.channel == clicker.user:
                         home.refresh_soon(clicker.user)

@@ -10,6 +10,7 @@ from sayso.domain.transitions import WaitState
 from sayso.runtime.outbox import Delivery
 from sayso_handlers.slack.client.api import Rejected
 from sayso_handlers.slack.views import (
+    accounts,
     cards,
     jobs,
     mishaps,
@@ -69,6 +70,8 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
             return jobs.job(notice)
         case notices.UndoNews():
             return undos.news(notice)
+        case notices.SignInOffer():
+            return accounts.sign_in(notice, is_copy=is_copy)
         case notices.LateResult():
             return receipts.late_result(notice)
         case notices.UnknownOutcome():

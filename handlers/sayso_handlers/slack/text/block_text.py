@@ -12,6 +12,9 @@ from sayso_handlers.slack.text.markup import escape, escape_once
 
 Fields = Mapping[str, Any]
 
+PRIVATE_BLOCK = "sayso-private:"
+"""Starts the id of a block that the model must never be shown."""
+
 _UNSEEN = re.compile(
     r"(.+_)?(type|ids?|ts|team|style|color|icon|icon_url|width|align|alignment|html|config)"
     r"|(thumb|thumbnail)_url|mrkdwn_in|column_settings|grid_lines|language|format"
@@ -35,6 +38,8 @@ _BAR_OR_TOKEN = re.compile(r"\||<[^<>]*>")
 def block_text(element: Fields) -> str:
     """Of a block, or of anything inside one."""
     kind, text = string(element, "type"), string(element, "text")
+    if string(element, "block_id").startswith(PRIVATE_BLOCK):
+        return "[private]"
     if kind in _MENTIONS:
         sigil, key = _MENTIONS[kind]
         return f"<{sigil}{escape(string(element, key))}>"

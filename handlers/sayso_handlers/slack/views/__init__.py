@@ -6,6 +6,7 @@ questions, outcome_line            a question, and how it or a card ended
 summaries, receipts                answers, and what really ran
 progress, working_state, nudges    work under way, reminders and alerts
 jobs, undos                        a job or a timer, and taking a call back
+accounts                           signing in, and what is for one person alone
 mishaps                            what is said when a post could not be made
 edit_modal, argument_inputs        editing a card
 blocks, buttons, controls          the pieces of messages and modals

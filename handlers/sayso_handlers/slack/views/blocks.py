@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sayso.domain.ids import is_dm, is_group
+from sayso_handlers.slack.text.block_text import PRIVATE_BLOCK
 from sayso_handlers.slack.text.escaping import WORD_JOINER, defuse, mrkdwn, reveal, shorten, width
 
 Block = dict[str, Any]
@@ -146,6 +147,11 @@ def when(at: datetime, lead: str = "") -> str:
     pattern = f"{lead} {{date_short_pretty}} at {{time}}".lstrip()
     fallback = f"{lead} {at.astimezone(UTC):%Y-%m-%d %H:%M} UTC".lstrip()
     return f"<!date^{int(at.timestamp())}^{pattern}|{fallback}>"
+
+
+def unread(blocks: Iterable[Block]) -> list[Block]:
+    """Marks blocks that are for one person, so that Sayso never reads them back from Slack."""
+    return [each | {"block_id": f"{PRIVATE_BLOCK}{n}"} for n, each in enumerate(blocks)]
 
 
 def paginate(blocks: Iterable[Block]) -> list[list[Block]]:

@@ -26,6 +26,8 @@ TICK = "tick"
 """A checkbox, which says nothing until Submit is clicked."""
 MENU = "more"
 """Each of its options has a verb before its value, and does what a button with that id would."""
+LINK = "link"
+"""A button that opens a page. Slack reports the click too, and there is nothing to do."""
 CARDS_PER_BUTTON = 50
 """As many as a button's value can name."""
 
@@ -88,6 +90,14 @@ def outcome_check(call_id: str) -> list[Block]:
         button("It happened", "happened", call_id),
         button("It didn't", "did_not_happen", call_id),
     ]
+
+
+def to_page(label: str, url: str, name: str = "") -> Block:
+    return button(label, f"{LINK}:{name}", style="primary") | {"url": url}
+
+
+def is_idle(action: dict[str, Any]) -> bool:
+    return _read(action)[0] in (TICK, LINK)
 
 
 def undo(call_id: str, label: str = "Undo") -> Block:

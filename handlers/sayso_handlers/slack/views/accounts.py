@@ -1,0 +1,71 @@
+"""What is said of people's own accounts: signing in, and a page that a server wants opened."""
+
+from sayso.domain.notices import SignInOffer
+from sayso.domain.transitions import WaitState
+from sayso_handlers.slack.views import buttons
+from sayso_handlers.slack.views.blocks import (
+    Block,
+    SlackMessage,
+    action,
+    actions,
+    context,
+    inert,
+    link,
+    literal,
+    mention,
+    paragraph,
+    place,
+    preformatted,
+    quoted,
+    rich,
+    section,
+    unread,
+)
+from sayso_handlers.slack.views.outcome_line import outcome_line
+
+
+def sign_in(offer: SignInOffer, *, is_copy: bool) -> list[SlackMessage]:
+    service, is_visit = inert(offer.service, 60), offer.server_says is not None
+    if offer.standing.state is WaitState.ANSWERED:
+        did = f"opened {service}'s page" if is_visit else f"connected {service}"
+        words = f":white_check_mark: {mention(offer.standing.by or '')} {did}."
+        return [SlackMessage(words, [context(words)])]
+    if offer.standing.state is not WaitState.OPEN:
+        words = f"No longer waiting for {service}: {action(offer.line)}"
+        return [SlackMessage(words, [section(words), outcome_line(offer.standing)])]
+    if not offer.url:
+        return [_status(offer, service, is_visit)]
+    where = f"For {link(offer.channel, offer.thread_ts, 'your request')} in {place(offer.channel)}"
+    foot = [context(where)] if is_copy else []
+    if is_visit:
+        return [
+            SlackMessage(f"{service} wants you to open a page.", [*_visit(offer, service), *foot])
+        ]
+    lead = (
+        f"{service} needs you to connect again"
+        if offer.is_again
+        else f"Connect your {service} account"
+    )
+    words = (
+        f":key: *{lead}*, and I'll go on with {action(offer.line)}. Only you can use this button."
+    )
+    connect = actions([buttons.to_page("Connect", offer.url)])
+    return [SlackMessage(lead, [section(words), connect, *foot])]
+
+
+def _status(offer: SignInOffer, service: str, is_visit: bool) -> SlackMessage:
+    what = f"open a page of {service}'s" if is_visit else f"connect {service}"
+    how = "I've sent a DM" if offer.person else "I've told the admins"
+    words = f":key: I'm waiting for {mention(offer.person) or 'an admin'} to {what}. {how}."
+    return SlackMessage(words, [section(words)])
+
+
+def _visit(offer: SignInOffer, service: str) -> list[Block]:
+    lead = f":link: For {action(offer.line)}, the *{service}* server wants you to open this page."
+    said = [paragraph(literal("It says:")), quoted(offer.server_says)] if offer.server_says else []
+    ways = [
+        buttons.to_page("Open the page", offer.url),
+        *buttons.choices(offer.wait_id, ["I've done it", "Decline"]),
+    ]
+    shown = [rich(preformatted(offer.url), *said), actions(ways)]
+    return [section(f"{lead} Check the address first."), *unread(shown)]
