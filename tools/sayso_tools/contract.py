@@ -177,6 +177,8 @@ class Output:
     share: Share | None = None
     private: str | None = field(default=None, repr=False)
     """For the run's starter alone."""
+    is_public: bool = False
+    """It holds nothing from its connection's account, so its owner need not be asked first."""
     for_undo: str | None = field(default=None, repr=False)
     """What the tool's undo is given in place of `text`. It is stored, and never shown.
 

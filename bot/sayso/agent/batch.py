@@ -26,6 +26,7 @@ from sayso.agent.run.jobs import is_awaited, set_aside, start_job
 from sayso.agent.run.launches import launch_of
 from sayso.agent.run.outcomes import record_outcome
 from sayso.agent.run.perform import perform
+from sayso.agent.run.releases import take_or_hold
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.undoable import must_wait_for_undo, promise_undo
@@ -165,7 +166,8 @@ class Batch:
     def record(self, launch: Launch, outcome: WhatCame) -> None:
         thread, call = self._thread, self._thread.get(Call, launch.call_id)
         if isinstance(outcome, Outcome):
-            record_outcome(thread, call, outcome)
+            if shared := take_or_hold(thread, self._definition, call, outcome):
+                record_outcome(thread, call, shared)
         elif isinstance(outcome, Pending):
             is_polled = launch.tool.poll is not None
             start_job(thread, call, outcome, self._definition.redactor, is_polled=is_polled)

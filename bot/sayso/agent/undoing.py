@@ -81,7 +81,7 @@ def _end_effect(thread: ThreadState, definition: Definition, undo: Undo) -> None
         each.state is UndoState.BEGUN or call.state is CallState.RUNNING
         for each, call in calls.items()
     )
-    if is_moving or calls[undo].state is CallState.UNDER_WAY:
+    if is_moving or (undo.state is UndoState.PROMISED and calls[undo].state is CallState.UNDER_WAY):
         undo.next_at = thread.now + _LOOK_AGAIN
     elif covers:
         end(thread, undo, UndoState.COVERED, until=max(filter(None, covers)))

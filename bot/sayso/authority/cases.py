@@ -1,6 +1,6 @@
 """One call as policy sees it, and the variables that rules and totals read of it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -46,6 +46,10 @@ class Case:
     targets: tuple[str, ...] = ()
     is_personal: bool = False
     """It acts with the starter's own account."""
+    is_private: bool = False
+    """Its result is for the starter alone."""
+    read_steerers: Callable[[], Collection[str]] = tuple
+    """Those who have denied, answered or continued anything in the thread."""
     vets_itself: bool = False
     """Its tool asks by itself for any target that admins have not listed."""
     ledger: Ledger = lambda key, window: Decimal(0)
@@ -54,6 +58,14 @@ class Case:
     @cached_property
     def passages(self) -> Sequence[Passage]:
         return self.read_passages()
+
+    @property
+    def needs_its_owner(self) -> bool:
+        """Whether it would use the starter's account, and someone else has had a hand in it."""
+        if not self.is_personal:
+            return False
+        askers = {each.person.id for each in self.requesters} | self.earlier_requesters
+        return bool({*askers, *self.read_steerers()} - {self.starter})
 
     def judged_for(self) -> Iterator[Requester]:
         """Whoever joins a run that nobody started does not take it out of the rules for nobody."""

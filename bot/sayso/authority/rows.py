@@ -31,12 +31,18 @@ def terms_of_card(own: Terms, survey: Survey | None) -> Terms:
 
 
 def approvers_of(group: RowGroup) -> Approvers:
-    demands = (tuple(Panel((*members,), n) for members, n in each) for each in group.demands)
+    demands = [tuple(Panel((*members,), n) for members, n in each) for each in group.demands]
+    demands += [(Panel((group.owner,), is_owner=True),)] if group.owner else []
     return Approvers(tuple(demands), frozenset(group.barred))
 
 
 def group_of(needed: Approvers, rule_key: str, rule: str, count: int) -> RowGroup:
-    demands = [[([*panel.members], panel.quorum) for panel in each] for each in needed.demands]
+    usual = [demand for demand in needed.demands if not demand[0].is_owner]
     return RowGroup(
-        demands=demands, barred=sorted(needed.barred), rule_key=rule_key, rule=rule, count=count
+        demands=[[([*panel.members], panel.quorum) for panel in each] for each in usual],
+        barred=sorted(needed.barred),
+        owner=next((panel.members[0] for panel in needed.panels if panel.is_owner), None),
+        rule_key=rule_key,
+        rule=rule,
+        count=count,
     )

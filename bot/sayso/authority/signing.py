@@ -22,6 +22,8 @@ class Panel:
 
     members: tuple[str, ...]
     quorum: int = 1
+    is_owner: bool = False
+    """Its one member consents to the use of their account, so having asked does not bar them."""
 
 
 Demand = tuple[Panel, ...]
@@ -45,8 +47,7 @@ class Approvers:
 
     @property
     def members(self) -> list[str]:
-        named = (member for panel in self.panels for member in panel.members)
-        own = [member for member in named if member not in self.barred]
+        own = [member for panel in self.panels for member in self.able_on(panel)]
         more = [member for each in self.others if self.any_will_do for member in each.members]
         return [*dict.fromkeys([*own, *more])]
 
@@ -54,17 +55,25 @@ class Approvers:
     def groups(self) -> set[str]:
         return set(filter(is_group, self.members)).union(*(each.groups for each in self.others))
 
+    def able_on(self, panel: Panel) -> list[str]:
+        return [m for m in dict.fromkeys(panel.members) if panel.is_owner or m not in self.barred]
+
     def include(self, signature: Signature) -> bool:
         return any(signature.is_among(panel.members) for panel in self._all_panels)
 
     def admit(self, signature: Signature) -> bool:
-        return self._counts(signature) or any(each.admit(signature) for each in self.others)
+        return self._counts(signature, self.panels) or any(
+            each.admit(signature) for each in self.others
+        )
 
     def are_satisfied_by(self, signatures: Collection[Signature]) -> bool:
         if self.any_will_do and any(each.are_satisfied_by(signatures) for each in self.others):
             return True
-        signers = list({each.user: each for each in signatures if self._counts(each)}.values())
-        return bool(self.demands) and all(_can_seat(demand, signers) for demand in self.demands)
+        signers = [*{each.user: each for each in signatures}.values()]
+        return bool(self.demands) and all(
+            _can_seat(demand, [each for each in signers if self._counts(each, demand)])
+            for demand in self.demands
+        )
 
     def held_up_by(self, able: Collection[Signature]) -> list[str]:
         """If all who are able could satisfy them but for the bar: whom that keeps out."""
@@ -86,9 +95,12 @@ class Approvers:
     def _all_panels(self) -> list[Panel]:
         return [panel for each in (self, *self.others) for panel in each.panels]
 
-    def _counts(self, signature: Signature) -> bool:
-        is_named = any(signature.is_among(panel.members) for panel in self.panels)
-        return is_named and signature.user not in self.barred
+    def _counts(self, signature: Signature, panels: Sequence[Panel]) -> bool:
+        return any(
+            signature.is_among(panel.members)
+            and (panel.is_owner or signature.user not in self.barred)
+            for panel in panels
+        )
 
 
 def _can_seat(demand: Demand, signers: Sequence[Signature]) -> bool:

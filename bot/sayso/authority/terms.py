@@ -106,6 +106,9 @@ def terms_for(
     if case and case.origin == "timed_undo":  # What allowed the first half allowed this too.
         return Terms(Gate.RUN, Setting(Mode.ALLOW, "undo_after"))
     base = find_mode(channel_settings.tool_tables, tool, by_name_only=by_name_only)
+    if case and not case.starter and (case.is_personal or case.is_private):
+        what = "acts with a person's own account" if case.is_personal else "has a private result"
+        return Terms(Gate.REFUSE, base, f"It {what}, and no person started this run.")
     terms = _terms(channel_settings, tool, risk, base, case, shadows=False)
     if case and any(rule.shadow for _, rule in rules_for(channel_settings, tool, shadows=True)):
         then = _terms(channel_settings, tool, risk, base, case, shadows=True)
@@ -158,13 +161,18 @@ def _terms(
         why = f"{barred} {_refusal_by(barred.match)}" if barred.match and says_more else str(barred)
         return Terms(Gate.REFUSE, base, refusal=why, match=barred.match, must_ask=must_ask)
     verdict = gate(mode, risk, must_ask=must_ask, is_suspect=bool(guard))
+    needs_its_owner = case is not None and case.needs_its_owner
+    if case and needs_its_owner:
+        others = approvers.demands if verdict is Gate.ASK else ()
+        consent = (Panel((case.starter,), is_owner=True),)
+        verdict, approvers = Gate.ASK, replace(approvers, demands=(*others, consent))
     grantable = (
         case is not None
         and verdict is Gate.ASK
         and case.origin == "person"
         and not case.is_undo
         and len(case.requesters) == 1
-        and not must_ask
+        and not (must_ask or needs_its_owner)
         and risk != "destructive"
         and not found
         and all(gate_of(ceiling.mode) is Gate.RUN for ceiling in ceilings.values())

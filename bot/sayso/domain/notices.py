@@ -132,6 +132,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     """What the tool's server says of arguments that are not sent."""
     lasts: float | None = None
     """So many seconds after it starts, it is undone."""
+    account: tuple[str, str] | None = None
+    """The service that it signs in to, and as whom. Nobody, for an account that all share."""
     rows: Survey | None = None
     leaves_out_exceptions: bool = False
     is_fixed: bool = False
@@ -356,6 +358,32 @@ class SignInOffer(BaseModel, frozen=True):
     standing: Standing = Standing()
 
 
+class ResultToShare(BaseModel, frozen=True):
+    """A result from someone's own account, for them to share or not. The thread's copy is empty."""
+
+    kind: Literal["result_to_share"] = "result_to_share"
+    wait_id: str
+    line: str
+    service: str
+    owner: str
+    channel: str
+    thread_ts: str | None
+    text: str = ""
+    files: list[SharedFile] = []
+    standing: Standing = Standing()
+
+
+class PrivateResult(BaseModel, frozen=True):
+    """Its text is erased as soon as it has been posted, or given up."""
+
+    kind: Literal["private"] = "private"
+    line: str
+    text: str
+    to: str
+    channel: str
+    thread_ts: str | None
+
+
 class UndoNews(Forwardable, frozen=True):
     """What came of taking a call back."""
 
@@ -456,6 +484,8 @@ Post = (
     | UnknownOutcome
     | LateResult
     | JobNews
+    | ResultToShare
+    | PrivateResult
     | SignInOffer
     | UndoNews
     | Summary

@@ -7,17 +7,24 @@ class RowGroup(BaseModel, frozen=True):
     """Rows that meet the same rule, and need the same signers."""
 
     demands: list[list[tuple[list[str], int]]]
-    """The members and quorum of each panel. Empty if they need nobody."""
+    """The members and quorum of each panel."""
     barred: list[str]
+    owner: str | None = None
+    """Who has to consent to the use of their account, beside those."""
     rule_key: str
     rule: str
     """Why they ask, in words."""
     count: int
 
     @property
+    def needs_nobody(self) -> bool:
+        return not (self.demands or self.owner)
+
+    @property
     def members(self) -> list[str]:
         named = (each for demand in self.demands for members, _ in demand for each in members)
-        return [member for member in dict.fromkeys(named) if member not in self.barred]
+        able = [member for member in named if member not in self.barred]
+        return [*dict.fromkeys(filter(None, [*able, self.owner]))]
 
 
 class SomeRows(BaseModel, frozen=True):

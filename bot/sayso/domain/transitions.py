@@ -109,7 +109,7 @@ class UndoState(StrEnum):
 
 
 LIVE_UNDO = frozenset({UndoState.PROMISED, UndoState.POSSIBLE, UndoState.BEGUN, UndoState.OVERDUE})
-ENDS_BY_ITSELF = frozenset({WaitKind.JOB, WaitKind.TIMER, WaitKind.TURN})
+ENDS_BY_ITSELF = frozenset({WaitKind.JOB, WaitKind.TIMER, WaitKind.TURN, WaitKind.RELEASE})
 UNSETTLED = frozenset({CallState.PENDING, CallState.HELD, CallState.RUNNING, CallState.UNDER_WAY})
 RAN = frozenset({CallState.SUCCEEDED, CallState.FAILED, CallState.UNKNOWN, CallState.PARTIAL})
 NOT_RUN = frozenset(CallState) - UNSETTLED - RAN

@@ -26,7 +26,7 @@ from sayso.intake.dead_ends import approvers_after_answer, cannot_be_spared
 from sayso.intake.decisions import take_decision
 from sayso.intake.incoming import UNCHECKED, Incoming
 from sayso.intake.outcome_checks import is_able, take_check, who_may_go_on
-from sayso.intake.own_accounts import take_visit
+from sayso.intake.own_accounts import take_release, take_visit
 from sayso.intake.undo_clicks import take_undo_click
 from sayso.store.tables import Bulk, Call, InboxState, Run, Wait
 
@@ -73,6 +73,8 @@ def take_click(incoming: Incoming, click: AnyClick, known: FactsByQuery) -> None
                 _decide_on_rows(incoming, wait, goes_on=choice.option == 0)
             case Choice() as choice, WaitKind.VISIT:
                 take_visit(incoming, wait, has_been=choice.option == 0)
+            case Choice() as choice, WaitKind.RELEASE:
+                take_release(incoming, wait, shares=choice.option == 0)
             case Form() as form, WaitKind.QUESTION:
                 _answer(incoming, wait, form.options, form.values)
             case Continue(), WaitKind.CONTINUE:

@@ -1,6 +1,8 @@
 """Clicks that only a run's starter can make, since they are about that person's own accounts."""
 
 from sayso.agent.definition.prompt import name
+from sayso.agent.run.job_endings import end_job
+from sayso.agent.run.releases import released
 from sayso.agent.run.settle import settle
 from sayso.agent.run.waits import close_wait
 from sayso.domain.transitions import CallState, WaitState
@@ -16,6 +18,14 @@ def take_visit(incoming: Incoming, wait: Wait, *, has_been: bool) -> None:
     if not has_been:
         why = f"{name(sender.shown)} would not open the page that the server asked for."
         settle(thread, thread.get(Call, wait.call_id), CallState.DENIED, why)
+
+
+def take_release(incoming: Incoming, wait: Wait, *, shares: bool) -> None:
+    thread = incoming.thread
+    if _is_the_owner(incoming, wait):
+        outcome = released(thread, wait, None if shares else "its owner chose to keep it private")
+        how = WaitState.ANSWERED if shares else WaitState.DENIED
+        end_job(thread, thread.get(Call, wait.call_id), wait, how, outcome, by=incoming.sender.id)
 
 
 def _is_the_owner(incoming: Incoming, wait: Wait) -> bool:

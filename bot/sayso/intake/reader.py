@@ -18,6 +18,8 @@ from sayso.agent.approval.lookups import FactQuery, Facts
 from sayso.agent.definition.definition import Definition
 from sayso.agent.outages import next_try
 from sayso.agent.run.alerts import alert_admins, send_alert
+from sayso.agent.run.job_endings import end_job
+from sayso.agent.run.releases import released
 from sayso.agent.run.settle import abandon_wait
 from sayso.agent.services import Services
 from sayso.domain.directory import CannotTellYet, LookupFailed, Person
@@ -151,7 +153,7 @@ class Intake:
                 members = overseers(thread, self._definition.settings) | (
                     able.groups if able else set()
                 )
-            elif wait.state is WaitState.OPEN and wait.call_id:
+            elif wait.state is WaitState.OPEN and wait.kind is WaitKind.QUESTION:
                 after = approvers_after_answer(thread, self._definition, wait, item.user)
                 members.update(*(approvers.groups for approvers in after.values()))
         elif isinstance(item, OutcomeCheck):
@@ -264,6 +266,9 @@ def _set_aside(thread: ThreadState, row: InboxItem) -> None:
 
 def _undelivered(report: Undelivered, thread: ThreadState, _: InboxItem) -> None:
     wait = thread.get(Wait, report.wait_id)
-    if wait.state is WaitState.OPEN:
+    if wait.state is WaitState.OPEN and wait.kind is WaitKind.RELEASE:
+        outcome = released(thread, wait, "its owner could not be sent a DM")
+        end_job(thread, thread.get(Call, wait.call_id), wait, WaitState.UNDELIVERED, outcome)
+    elif wait.state is WaitState.OPEN:
         why = f"Slack refused the message that asks for it ({spoken(report.why)})."
         abandon_wait(thread, wait, WaitState.UNDELIVERED, why)

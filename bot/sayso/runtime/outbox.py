@@ -1,7 +1,9 @@
 """One lane of one thread's outbox, as a courier sees it."""
 
+import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -18,12 +20,15 @@ from sayso.domain.notices import (
     Hint,
     Notice,
     Opening,
+    PrivateResult,
     Seen,
     SharedFile,
 )
 from sayso.runtime import undelivered
 from sayso.store import blobs
+from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import Change, Lease, StepReport
+from sayso.store.maintenance.sqlite_file import scrub
 from sayso.store.outbox import messages_in
 from sayso.store.routing import take_root
 from sayso.store.tables import LaneKind, OutboxItem, Root
@@ -78,6 +83,7 @@ class DeliveryQueue:
         self._overseers = overseers
         self._deliveries = deque(deliveries or ())
         self._reports: list[StepReport] = []
+        self._had_private_text = False
 
     async def next(self) -> Delivery | None:
         """None ends the courier's turn: nothing is due, and the lease is released."""
@@ -85,8 +91,14 @@ class DeliveryQueue:
             reports, self._reports = self._reports, []
             due = partial(due_deliveries, self._lease.kind)
             deliveries = await self._lease.commit_once(*reports, then=due)
+            if self._had_private_text:
+                self._had_private_text = False
+                with suppress(StoreError):  # Then the log's pages go at a later checkpoint.
+                    await asyncio.to_thread(scrub, self._lease.database)
             self._deliveries += deliveries or ()
-        return self._deliveries.popleft() if self._deliveries else None
+        delivery = self._deliveries.popleft() if self._deliveries else None
+        self._had_private_text |= bool(delivery and isinstance(delivery.notice, PrivateResult))
+        return delivery
 
     async def content(self, file: SharedFile) -> bytes:
         return await blobs.load(self._lease.database, file.blob)
@@ -105,6 +117,7 @@ class DeliveryQueue:
             item = thread.get(OutboxItem, delivery.id)
             item.parts = [*item.parts, last_ts] if last_ts else item.parts
             item.lane, item.in_doubt, item.failures = None, False, 0
+            undelivered.erase_if_private(item)
             if isinstance(delivery.notice, Opening) and delivery.is_new_post:
                 firing = Firing(schedule_id=delivery.notice.schedule_id, root=item.parts[0])
                 take_root(thread, item.parts[0]).inbox.receive(f"firing:{thread.id}", firing)

@@ -26,13 +26,14 @@ from sayso.domain.notices import (
     LateResult,
     Notice,
     Opening,
+    PrivateResult,
     SharedFile,
     Summary,
     UnknownOutcome,
 )
 from sayso.domain.transitions import NOT_RUN, StopReason
 from sayso.store.lanes.leases import Lease
-from sayso.store.tables import OutboxItem, Root, Run, Wait
+from sayso.store.tables import OutboxItem, Root, Run, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.support.words import spoken
 
@@ -84,6 +85,8 @@ def give_up(thread: ThreadState, item: OutboxItem, why: str, people: Sequence[st
     if isinstance(notice, Opening):
         firing = Firing(schedule_id=notice.schedule_id, root=None, why_not=why)
         thread.inbox.receive(f"firing:{thread.id}", firing)
+    elif isinstance(notice, PrivateResult):
+        _tell_of_lost_result(thread, notice, why)
     elif people is None:
         if isinstance(notice, Summary | UnknownOutcome | LateResult) and notice.detour:
             text = f"I couldn't post in {{channel}} ({notice.detour.why}), nor by DM ({why})."
@@ -113,8 +116,26 @@ def set_aside_unreadable(thread: ThreadState, item: OutboxItem) -> None:
     _alert(thread, f"{text} It is row {item.id} of the outbox.", item.thread_ts)
 
 
+def erase_if_private(item: OutboxItem) -> None:
+    if item.notice.get("kind") == "private" or (
+        item.error and item.notice.get("kind") == "result_to_share"
+    ):
+        item.notice = item.notice | {"text": ""}
+
+
+def _tell_of_lost_result(thread: ThreadState, lost: PrivateResult, why: str) -> None:
+    text = (
+        f"I couldn't send {{people}} a private result by DM ({spoken(why)}), and have erased it. "
+        "Once DMs work, ask again for a new one."
+    )
+    alert = Alert(text=text, channel=thread.channel, people=[lost.to], quote=lost.line)
+    thread.outbox.send(alert, lost.thread_ts)
+    thread.inbox.note(f"lost:{new_id()}", "[A private result could not be delivered, and is lost.]")
+
+
 def _close(thread: ThreadState, item: OutboxItem, why: str) -> None:
     item.lane, item.error = None, why
+    erase_if_private(item)
     thread.log_event(EventKind.UNDELIVERED, notice=item.notice.get("kind"), why=why)
     wait = thread.tx.get(Wait, item.key)  # A wait's notices have its id as their key.
     if wait is None or wait.call_id is None:

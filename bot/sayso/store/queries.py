@@ -1,11 +1,12 @@
 """The queries of every pass, built once. Each reads the rows of one thread, under its lock."""
 
 from functools import cache
+from typing import Any
 
 from sqlalchemy import bindparam, or_
 from sqlmodel import col, func, select
 
-from sayso.domain.transitions import CallState, WaitState
+from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.store.engine.query import Query
 from sayso.store.tables import (
     Call,
@@ -40,6 +41,14 @@ OPEN_WAITS = Query(
     select(Wait).where(Wait.state == WaitState.OPEN).order_by(col(Wait.opened_at)), "thread_id"
 )
 RESPONSES = Query(select(Response).order_by(col(Response.at)), "wait_id")
+STEERERS: Query[Any] = Query(
+    select(Wait.decided_by).where(
+        col(Wait.decided_by).is_not(None),
+        (col(Wait.state) == WaitState.DENIED) | (col(Wait.state) == WaitState.ANSWERED),
+        Wait.kind != WaitKind.SIGN_IN,
+    ),
+    "thread_id",
+)
 GRANTS = Query(
     select(Grant.id).where(
         col(Grant.revoked_at).is_(None),

@@ -123,6 +123,10 @@ class ThreadState:
     def earlier_requesters(self) -> set[str]:
         return set().union(*self.tx.fetch(queries.PAST_REQUESTERS, thread_id=self.id))
 
+    def steerers(self) -> set[str]:
+        """Those who have denied, answered or continued anything here."""
+        return set(filter(None, self.tx.fetch(queries.STEERERS, thread_id=self.id)))
+
     def batch(self) -> Sequence[Call]:
         """The calls whose results the model has yet to get, in its order."""
         return self.tx.fetch(queries.BATCH, thread_id=self.id)

@@ -179,6 +179,7 @@ def terms_of(
         must_ask=bool(
             case.must_ask or unknown_attempt(thread, call) or follows_error(thread, call, arguments)
         ),
+        read_steerers=thread.steerers,
         ledger=partial(_counted, thread, call),
         read_passages=partial(passages_behind, thread.tx, definition, call),
     )

@@ -29,6 +29,8 @@ _WHOSE = {"user.id": "for this person", "channel.id": "in this channel"}
 
 def why_it_asks(thread: ThreadState, call: Call, terms: Terms) -> str:
     setting = terms.setting
+    if any(panel.is_owner for panel in terms.approvers.panels):
+        return "Others have had a hand in this, so the account's owner has to agree."
     if terms.guard:
         return _GUARDS[terms.guard]
     if gate(setting.mode, call.risk or "", must_ask=False) is not Gate.ASK:

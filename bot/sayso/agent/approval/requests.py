@@ -25,6 +25,7 @@ from sayso.settings import ChannelSettings
 from sayso.store.tables import Bulk, Call, InboxState, LaneKind, Response, Revision, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Preview
+from sayso_tools.support.words import in_words
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,7 @@ def _raise(
         arguments=revision.arguments,
         defaults=defaults,
         follows_error=is_after_error,
+        account=_account_of(thread, definition, call),
         lasts=call.lasts,
         is_fixed=call.is_fixed,
         diff=shown.diff,
@@ -240,6 +242,13 @@ def _raise(
     for user in draft.audience.by_dm if card.state is WaitState.OPEN else []:
         _send_copy(thread, card, user)
     return card
+
+
+def _account_of(thread: ThreadState, definition: Definition, call: Call) -> tuple[str, str] | None:
+    tool = definition.tools.get(thread.get(Bulk, call.id).tool if call.is_bulk else call.tool)
+    if tool is None or tool.connection is None:
+        return None
+    return in_words(tool.connection), thread.run.starter if tool.is_personal else ""
 
 
 def _send_copy(thread: ThreadState, card: Wait, user: str) -> None:
@@ -330,7 +339,7 @@ def _standing(
     thread: ThreadState, card: Wait, terms: Terms, labels: Mapping[str, str]
 ) -> dict[str, Any]:
     approvers = terms.approvers
-    card.awaiting, card.barred = approvers.members, sorted(approvers.barred)
+    card.awaiting, card.barred = approvers.members, sorted(approvers.barred - {*approvers.members})
     earlier = unknown_attempt(thread, call := thread.get(Call, card.call_id))
     return {
         "rule": terms.grounds().rule_in_words,
@@ -338,10 +347,7 @@ def _standing(
         "unknown_attempt": earlier.line if earlier else None,
         "repeats": bool(earlier and earlier.happened),
         "approvers": approvers.members,
-        "panels": [
-            ([m for m in dict.fromkeys(panel.members) if m not in approvers.barred], panel.quorum)
-            for panel in approvers.panels
-        ],
+        "panels": [(approvers.able_on(panel), panel.quorum) for panel in approvers.panels],
         "are_distinct": len(approvers.demands) == 1,
         "signers": [each.user for each in signatures(thread, card) if approvers.admit(each)],
         "barred": card.barred,

@@ -73,7 +73,7 @@ def _approved_groups(thread: ThreadState, call: Call) -> list[int]:
         number
         for number, group in enumerate(survey.groups)
         if (number == survey.usual or not is_choosy)
-        and (not group.demands or approvers_of(group).are_satisfied_by(signers))
+        and (group.needs_nobody or approvers_of(group).are_satisfied_by(signers))
     ]
 
 

@@ -101,7 +101,8 @@ def _read(thread: ThreadState, definition: Definition, call_id: str) -> _Common 
     if (tool := definition.tools.get(bulk.tool)) is None or tool.fingerprint != bulk.fingerprint:
         return None
     case = case_of(thread.channel, thread.run, call, thread.revision(call))
-    case = replace(case, earlier_requesters=frozenset(thread.earlier_requesters()))
+    earlier_people, steerers = frozenset(thread.earlier_requesters()), thread.steerers()
+    case = replace(case, earlier_requesters=earlier_people, read_steerers=steerers.copy)
     warnings, is_write = bulk.warnings.splitlines(), tool.risk != "read"
     unknown = thread.calls([CallState.UNKNOWN]) if is_write else []
     if any(each.tool == tool.name and each.happened is not False for each in unknown):

@@ -93,6 +93,7 @@ class Definition:
                 arguments=found.for_rules({**case.arguments}),
                 targets=found.targets,
                 is_personal=found.is_personal,
+                is_private=found.returns_private,
                 vets_itself=bool(found.needs_approval),
             )
         return terms_for(channel_settings, tool, found.risk, case, by_name_only=found.by_name_only)

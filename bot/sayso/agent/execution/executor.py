@@ -76,6 +76,9 @@ class Outcome:
     saved: SavedResult = field(default_factory=SavedResult)
     may_have_acted: bool = False
     """A write has failed, but with no promise that it changed nothing."""
+    private: str | None = field(default=None, repr=False)
+    """For the starter alone."""
+    is_public: bool = False
     for_undo: str | None = None
     """What its tool's undo is to be given. None if it cannot be undone."""
 
@@ -240,7 +243,15 @@ class Executor:
                 return self._outcome(CallState.FAILED, f"{error} Ask for less.")
             return self._outcome(CallState.SUCCEEDED, f"It ran, but its result is lost. {error}")
         for_undo = self._for_undo(output) if launch and launch.tool.undo else None
-        return Outcome(CallState.SUCCEEDED, saved.text, saved=saved, for_undo=for_undo)
+        private = None if output.private is None else self._redactor.text(output.private)
+        return Outcome(
+            CallState.SUCCEEDED,
+            saved.text,
+            saved=saved,
+            private=private,
+            is_public=output.is_public,
+            for_undo=for_undo,
+        )
 
     def _for_undo(self, output: Output) -> str | None:
         kept = output.text if output.for_undo is None else output.for_undo

@@ -7,7 +7,8 @@ perform             carries out the loop's own tools
 launches            what a call's tool is given
 outcomes, settle    takes in what came of it, and gives the call its outcome
 sign_ins            calls that wait for someone to connect an account
-jobs                calls whose work goes on elsewhere
+jobs, job_endings   calls whose work goes on elsewhere, and what follows when it ends
+releases            results from a person's own account, until they share them
 undoable            what it takes to take a call back
 receipts            what really ran
 bulk_report         what became of each row of a `for_each`

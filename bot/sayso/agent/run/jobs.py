@@ -83,6 +83,8 @@ def set_aside(thread: ThreadState, call: Call) -> None:
     (wait,) = thread.open_waits(call)
     assert wait.ends_at is not None
     call.result = _STILL_GOING.format(clock(wait.ends_at))
+    if wait.kind is WaitKind.RELEASE:
+        call.result += " It has run, and the account's owner has yet to share its result."
     if isinstance(news := thread.outbox.notice(news_key(call)), JobNews) and news.message:
         call.result += f" The tool said:\n{quoted_lines(news.message)}"
 
@@ -98,7 +100,7 @@ def give_up_on(thread: ThreadState, wait: Wait) -> None:
     """After a stop. A timer ends. A job is still watched, so that its outcome is on record."""
     call, wait.is_unwanted = thread.get(Call, wait.call_id), True
     thread.outbox.amend(news_key(call), is_unwanted=True)
-    if wait.kind is not WaitKind.JOB:
+    if wait.kind in (WaitKind.TIMER, WaitKind.TURN):
         close_wait(thread, wait, WaitState.WITHDRAWN)
     if wait.kind is WaitKind.TIMER:
         settle(thread, call, CallState.PARTIAL, "A stop ended the wait.")

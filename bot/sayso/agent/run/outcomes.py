@@ -1,11 +1,38 @@
 """Taking what came of a tool's work into the record."""
 
+from dataclasses import replace
+
 from sayso.agent.execution.executor import Outcome
 from sayso.agent.execution.results import store_dataset
 from sayso.agent.run.settle import settle
 from sayso.domain.events import EventKind
-from sayso.store.tables import Call
+from sayso.domain.notices import PrivateResult, Remark
+from sayso.domain.transitions import CallState
+from sayso.store.tables import Call, Run
 from sayso.store.thread import ThreadState
+
+_LONGEST_PRIVATE = 20_000
+
+
+def send_private_part(thread: ThreadState, call: Call, outcome: Outcome) -> Outcome:
+    """Returns the rest. The outbox is the one place where that text is ever stored."""
+    run, text, rest = thread.get(Run, call.run_id), outcome.private, replace(outcome, private=None)
+    if text is None:
+        return outcome
+    if not run.starter or len(text) > _LONGEST_PRIVATE:
+        why = (
+            f"is over {_LONGEST_PRIVATE:,} characters" if run.starter else "has no person to go to"
+        )
+        said = f"The tool ran, but its private result {why}, so it was thrown away."
+        thread.outbox.send(Remark(markdown=f"⚠️ {said}"), run.thread_ts)
+        return Outcome(CallState.FAILED, said, may_have_acted=call.is_write)
+    here = thread.run_of(call).thread_ts
+    result = PrivateResult(
+        line=call.line, text=text, to=run.starter, channel=thread.channel, thread_ts=here
+    )
+    thread.outbox.send(result, None, channel=run.starter)
+    thread.log_event(EventKind.PRIVATE_SENT, call=call, to=run.starter)
+    return rest
 
 
 def record_outcome(thread: ThreadState, call: Call, outcome: Outcome) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from sayso.agent.run.settle import deciders
 from sayso.domain.events import EventKind
 from sayso.domain.notices import ReceiptItem, Summary, UndoOffer
-from sayso.domain.transitions import CallState
+from sayso.domain.transitions import CallState, WaitKind
 from sayso.store import undos
 from sayso.store.tables import Call, Event, Undo
 from sayso.store.thread import ThreadState
@@ -23,11 +23,13 @@ def receipt(thread: ThreadState, key: str) -> list[ReceiptItem]:
 
 
 def as_it_stands(thread: ThreadState, call: Call) -> ReceiptItem:
+    has_run = any(wait.kind is WaitKind.RELEASE for wait in thread.open_waits(call))
     return ReceiptItem(
         tool=call.tool,
         line=call.line,
         is_read=not call.is_write,
-        outcome=call.state,
+        outcome=CallState.SUCCEEDED if has_run else call.state,
+        reason="Its result has yet to be shared." if has_run else "",
         decided_by=deciders(thread, call),
         by_grant=call.granted_by is not None,
     )

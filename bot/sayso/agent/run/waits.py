@@ -64,7 +64,7 @@ def open_wait(
 ) -> Wait:
     wait = Wait(
         thread_id=thread.id,
-        run_id=thread.run.id,
+        run_id=(thread.run_of(call) if call else thread.run).id,
         kind=kind,
         call_id=call.id if call else None,
         revision=call.revision if call else None,

@@ -243,7 +243,7 @@ def _erase_words(thread: ThreadState) -> Counter[str]:
     bulks = select(Bulk.call_id).where(Bulk.thread_id == thread.id)
     _change(tx, delete(BulkRow).where(col(BulkRow.call_id).in_(bulks)))
     empty(Bulk, survey=None, warnings="")
-    empty(Wait, basis="")
+    empty(Wait, basis="", job_state=None)
     empty(Wait, Wait.state == WaitState.OPEN, state=WaitState.WITHDRAWN, closed_at=tx.now)
     empty(Run, request=_PURGED, answer=None, draft="", critique="", opinion=None)
     empty(Run, plan=[], steps_done=0, accepted=[], gaps=[], asks=[])

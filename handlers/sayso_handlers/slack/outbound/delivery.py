@@ -133,6 +133,8 @@ class Courier:
             await self._posted.delete_twins(delivery)
         if _is_retracted(delivery) and await self._is_deleted(delivery):
             return
+        if isinstance(delivery.notice, notices.PrivateResult):  # Slack has the only copy by now.
+            return
         page, _ = next_part(delivery, parts_of(delivery))
         channel, ts = delivery.channel, delivery.parts[-1]
         if isinstance(page, SlackMessage) and not await self._urls.replace(channel, ts, page):

@@ -72,6 +72,10 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
             return undos.news(notice)
         case notices.SignInOffer():
             return accounts.sign_in(notice, is_copy=is_copy)
+        case notices.ResultToShare():
+            return accounts.result_to_share(notice, is_copy=is_copy)
+        case notices.PrivateResult():
+            return accounts.private_result(notice)
         case notices.LateResult():
             return receipts.late_result(notice)
         case notices.UnknownOutcome():
@@ -113,6 +117,8 @@ def _parts(delivery: Delivery) -> list[NoticePart]:
         return [notice]
     if isinstance(notice, notices.ApprovalRequest) and notice.standing.state is not WaitState.OPEN:
         return [cards.settled(notice)]
+    if isinstance(notice, notices.ResultToShare):
+        return [*notice.files, *render(notice, is_copy=is_copy)]
     if isinstance(notice, notices.ApprovalRequest) and notice.rows:
         return [rows.file_of(notice.rows), *cards.approval(notice, is_copy=is_copy)]
     if isinstance(notice, notices.ApprovalRequest) and (

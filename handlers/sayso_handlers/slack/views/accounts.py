@@ -1,7 +1,8 @@
-"""What is said of people's own accounts: signing in, and a page that a server wants opened."""
+"""What is said of people's own accounts: signing in, and results that are for one person."""
 
-from sayso.domain.notices import SignInOffer
+from sayso.domain.notices import PrivateResult, ResultToShare, SignInOffer
 from sayso.domain.transitions import WaitState
+from sayso_handlers.slack.text.escaping import chunks, reveal
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
@@ -13,6 +14,7 @@ from sayso_handlers.slack.views.blocks import (
     link,
     literal,
     mention,
+    paginate,
     paragraph,
     place,
     preformatted,
@@ -22,6 +24,8 @@ from sayso_handlers.slack.views.blocks import (
     unread,
 )
 from sayso_handlers.slack.views.outcome_line import outcome_line
+
+_PIECE = 2_500
 
 
 def sign_in(offer: SignInOffer, *, is_copy: bool) -> list[SlackMessage]:
@@ -69,3 +73,44 @@ def _visit(offer: SignInOffer, service: str) -> list[Block]:
     ]
     shown = [rich(preformatted(offer.url), *said), actions(ways)]
     return [section(f"{lead} Check the address first."), *unread(shown)]
+
+
+def result_to_share(result: ResultToShare, *, is_copy: bool) -> list[SlackMessage]:
+    what, owner = action(result.line), mention(result.owner)
+    if (state := result.standing.state) is not WaitState.OPEN:
+        did = "shared" if state is WaitState.ANSWERED else "did not share"
+        words = f":lock: {owner} {did} the result of {what}."
+        return [SlackMessage(f"{owner} {did} a result.", [context(words)])]
+    service = inert(result.service, 60)
+    if not is_copy:
+        words = (
+            f":lock: The result of {what} is from {owner}'s own {service} account. "
+            "I've asked by DM whether to share it."
+        )
+        return [SlackMessage(f"Waiting for {owner} to share a result.", [context(words)])]
+    where = f"{link(result.channel, result.thread_ts, 'the thread')} in {place(result.channel)}"
+    more = " All of it is in the file above." if result.files else ""
+    blocks = [
+        section(f":lock: From your {service} account, for {what}. Only you have seen it.{more}"),
+        *unread(
+            [rich(preformatted(reveal(result.text) or "(no text)"))]
+            if result.text or not more
+            else []
+        ),
+        section(f"If you share it, I'll read it and may quote it in {where}."),
+        actions(buttons.choices(result.wait_id, ["Share", "Keep private"])),
+    ]
+    return [SlackMessage(f"Share this from your {service} account?", blocks)]
+
+
+def private_result(result: PrivateResult) -> list[SlackMessage]:
+    """Exactly as the tool gave it, to be copied. Nothing in a DM's code block can ping."""
+    lead = section(f":lock: For you alone, from {action(result.line)}:")
+    pieces = [
+        rich({"type": "rich_text_preformatted", "elements": [{"type": "text", "text": piece}]})
+        for piece in chunks(result.text, _PIECE) or ["(empty)"]
+    ]
+    asked = f"{link(result.channel, result.thread_ts, 'your request')} in {place(result.channel)}"
+    foot = context(f"For {asked}. I keep no copy.")
+    pages = paginate([lead, *unread(pieces), foot])
+    return [SlackMessage("A private result for you", page) for page in pages]

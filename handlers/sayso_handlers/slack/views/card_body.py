@@ -12,6 +12,7 @@ from sayso_handlers.slack.views.blocks import (
     action,
     context,
     counted,
+    inert,
     literal,
     mention,
     paragraph,
@@ -52,6 +53,10 @@ def body(
     ):
         yield context(mrkdwn(purpose))
     yield from _warnings(card)
+    if card.account:
+        service, owner = card.account
+        whose = f"{mention(owner)}'s own" if owner else "the team's shared"
+        yield section(f":key: This uses {whose} *{inert(service, 60)}* account.")
     if card.lasts:
         yield section(
             f":timer_clock: *This ends {duration_in_words(card.lasts)} after it starts.* "

@@ -72,7 +72,7 @@ def _other_terms(survey: Survey) -> Iterator[Block]:
     for group in others[:_GROUPS_SHOWN]:
         needs = "need" if group.count > 1 else "needs"
         whom = mention(*group.members, limit=6) or "signers whom nobody has named"
-        whom = whom if group.demands else "no approval"
+        whom = whom if not group.needs_nobody else "no approval"
         yield context(
             f"{counted(group.count, 'row')} {needs} {whom}. {inert(group.rule, 300)}".strip()
         )
