@@ -9,6 +9,7 @@ from tests.benchmarks.injections import injections
 from tests.benchmarks.jobs import jobs
 from tests.benchmarks.latency import acks, reactions
 from tests.benchmarks.long_threads import first_mention
+from tests.benchmarks.many_tools import many_tools
 from tests.benchmarks.replicas import replicas
 from tests.benchmarks.rows import rows
 from tests.benchmarks.scale import history, postgres_plans, waiting
@@ -17,7 +18,7 @@ from tests.benchmarks.traffic import traffic
 
 _SPEED = (side_by_side, profile, imports, prompt, slack_calls, reactions, acks)
 _SCALE = (history, first_mention, waiting, postgres_plans, decisions, replicas, traffic)
-PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE, rows, jobs, injections)}
+PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE, rows, jobs, many_tools, injections)}
 
 
 def main():

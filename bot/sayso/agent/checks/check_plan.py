@@ -6,6 +6,7 @@ from dataclasses import replace
 from sayso.agent.checks.evaluators import circles, denied_before, reflection, safety, schema
 from sayso.agent.checks.reviewer import AskReviewer, reviewer
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
+from sayso.agent.definition.catalog import is_tool_search
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import propose_own
@@ -52,7 +53,8 @@ def check_plan(thread: ThreadState, definition: Definition) -> AskReviewer | Non
 
 def _lend_the_note(plan: Plan) -> None:
     """A `think` in a reply of its own is the reason for what comes next."""
-    if plan.earlier and (last := plan.earlier[-1]).tool == "think":
+    last = next((call for call in reversed(plan.earlier) if not is_tool_search(call)), None)
+    if last and last.tool == "think":
         for call in plan.actions:
             call.reason = call.reason or last.reason
 

@@ -8,6 +8,7 @@ import structlog
 from pydantic import BaseModel, BeforeValidator, Field
 
 from sayso.agent.checks.verdicts import Plan, Ruling, Verdict
+from sayso.agent.definition.catalog import is_tool_search
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.services import Services
 from sayso.domain.descriptions import as_code
@@ -133,7 +134,7 @@ def _request(plan: Plan, steps: list[Call]) -> JudgmentRequest:
                 "result": _excerpt(call.result),
             }
             for call in plan.earlier[-_CALLS:]
-            if call.tool not in ("think", "write_plan")
+            if call.tool not in ("think", "write_plan") and not is_tool_search(call)
         ],
         plan=[
             {"step": number, "tool": call.tool, "arguments": thread.revision(call).arguments}

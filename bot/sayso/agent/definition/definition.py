@@ -5,8 +5,9 @@ from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from sayso.agent.definition.catalog import ToolCatalog, are_too_many
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
-from sayso.agent.definition.prompt import introduced, render_prefix
+from sayso.agent.definition.prompt import as_listed, introduced, render_prefix
 from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.rules import rules_for
@@ -22,6 +23,15 @@ from sayso_tools.contract import Arguments, Tool, with_defaults
 _NEEDS_A_PERSON = "create_schedule"
 
 
+@dataclass(frozen=True)
+class Offering:
+    """What the model is given in a channel."""
+
+    prefix: Prefix
+    catalog: ToolCatalog | None
+    """The tools that the prefix leaves out, if they are too many for it."""
+
+
 @dataclass
 class Definition:
     """Wherever it is taken, `changes` is what admins have set for that channel in Slack."""
@@ -34,15 +44,17 @@ class Definition:
     """What is wrong with the lists of MCP servers that work, such as a tool that is left out."""
     listening_at: str = ""
     """This process's own address, once it has one."""
-    _prefixes: dict[tuple[str, bool], tuple[Changes | None, Prefix]] = field(default_factory=dict)
+    _offerings: dict[tuple[str, bool], tuple[Changes | None, Offering]] = field(
+        default_factory=dict
+    )
 
     def update(self, tools: Mapping[str, Tool], troubles: Mapping[str, str]) -> None:
         """MCP servers come and go, and change their tools."""
-        vars(self).update(tools=tools, troubles=troubles, _prefixes={})
+        vars(self).update(tools=tools, troubles=troubles, _offerings={})
 
     def adopt(self, settings: Settings, tools: Mapping[str, Tool]) -> None:
         """A reload. It is one step, so that a snapshot has all of it or none."""
-        vars(self).update(settings=settings, tools=tools, _prefixes={})
+        vars(self).update(settings=settings, tools=tools, _offerings={})
 
     def snapshot(self) -> "Definition":
         """For a transaction, which runs on another thread and must not see it change."""
@@ -119,22 +131,33 @@ class Definition:
         terms = {name: self.terms(channel, name) for name in self.tools}
         return {name for name, its in terms.items() if its.match and its.gate is Gate.REFUSE}
 
-    def prefix(self, channel: str, changes: Changes | None, *, is_attended: bool = True) -> Prefix:
+    def offering(self, channel: str, changes: Changes | None, *, is_attended: bool) -> Offering:
         """A run is attended if a person started it."""
         key = self.settings.kind_of(channel, changes), is_attended
-        made_for, prefix = self._prefixes.get(key, (None, None))
-        if prefix is None or made_for != changes:
-            channel_settings = self.settings.channel(channel, changes)
-            by_text = channel_settings.conduct.finish == "text"
-            tools = [tool for name, tool in LOOP_TOOLS.items() if not (by_text and name == "done")]
-            tools += [
-                introduced(tool, self.terms(channel, tool.name, changes))
-                for tool in self.actions(channel, changes)
-                if is_attended or tool.name != _NEEDS_A_PERSON
-            ]
-            prefix = render_prefix(channel_settings, self.settings.limits, tools, self.redactor)
-            self._prefixes[key] = changes, prefix
-        return prefix
+        made_for, offering = self._offerings.get(key, (None, None))
+        if offering is None or made_for != changes:
+            offering = self._make_offering(channel, changes, is_attended)
+            self._offerings[key] = changes, offering
+        return offering
+
+    def prefix(self, channel: str, changes: Changes | None, *, is_attended: bool = True) -> Prefix:
+        return self.offering(channel, changes, is_attended=is_attended).prefix
+
+    def _make_offering(self, channel: str, changes: Changes | None, is_attended: bool) -> Offering:
+        channel_settings = self.settings.channel(channel, changes)
+        by_text = channel_settings.conduct.finish == "text"
+        own = [tool for name, tool in LOOP_TOOLS.items() if not (by_text and name == "done")]
+        actions = [
+            introduced(tool, self.terms(channel, tool.name, changes))
+            for tool in self.actions(channel, changes)
+            if is_attended or tool.name != _NEEDS_A_PERSON
+        ]
+        catalog = None
+        if are_too_many(listed := self.redactor.value([*map(as_listed, actions)])):
+            catalog = ToolCatalog(listed, self.settings.mcp, taken=self.tools)
+        tools = [*own, catalog.finder, catalog.bridge] if catalog else [*own, *actions]
+        prefix = render_prefix(channel_settings, self.settings.limits, tools, self.redactor)
+        return Offering(prefix, catalog)
 
 
 NO_TOOLS = (

@@ -62,6 +62,10 @@ def introduced(tool: Tool, terms: Terms) -> Tool:
     return replace(tool, description=f"[{label}] {tool.description}")
 
 
+def as_listed(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+
+
 def render_prefix(
     channel_settings: ChannelSettings, limits: Limits, tools: Sequence[Tool], redactor: Redactor
 ) -> Prefix:
@@ -78,10 +82,7 @@ def render_prefix(
         and f"Instructions from this channel's admins:\n{channel_settings.instructions}",
     ]
     system = "\n\n".join(filter(None, sections))
-    listed: list[dict[str, Any]] = [
-        {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
-        for tool in tools
-    ]
+    listed = [*map(as_listed, tools)]
     if channel_settings.web_search:
         listed.append(WEB_SEARCH)
     system, listed = redactor.text(system), redactor.value(listed)

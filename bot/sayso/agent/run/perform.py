@@ -1,7 +1,9 @@
 """Carrying out the loop's own tools. All but `ask_user` settle here and now."""
 
+from sayso.agent.definition.catalog import is_tool_search
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run import lifecycle
+from sayso.agent.run.proposals import offering_in
 from sayso.agent.run.questions import ask
 from sayso.agent.run.settle import settle
 from sayso.domain.inputs import Decision
@@ -9,6 +11,8 @@ from sayso.domain.notices import Remark
 from sayso.domain.transitions import CallState, StopReason
 from sayso.store.tables import Call, InboxState
 from sayso.store.thread import ThreadState
+
+_ALL_LISTED = "There are fewer tools now, and all of them are listed. Call them directly."
 
 
 def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
@@ -35,6 +39,10 @@ def perform(thread: ThreadState, definition: Definition, call: Call) -> None:
         case "done":
             settle(thread, call, CallState.SUCCEEDED, "Posted.")
             lifecycle.finish(thread, StopReason.DONE, text=arguments["summary"])
+        case _ if is_tool_search(call):
+            catalog = offering_in(thread, definition).catalog
+            found = catalog.search(arguments["query"]) if catalog else _ALL_LISTED
+            settle(thread, call, CallState.SUCCEEDED, found)
 
 
 def _has_unseen_approval(thread: ThreadState) -> bool:

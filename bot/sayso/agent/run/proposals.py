@@ -1,12 +1,14 @@
 """From what the model, a policy or a skill proposes to stored calls."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import structlog
 
-from sayso.agent.definition.definition import Definition
+from sayso.agent.definition.catalog import ToolCatalog
+from sayso.agent.definition.definition import Definition, Offering
 from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.agent.run.asks import has_changed_asks
 from sayso.agent.run.edits import carry_over_edits, revisions_of
@@ -17,7 +19,7 @@ from sayso.domain.descriptions import clip, plain_line, title_of
 from sayso.domain.messages import ContentBlock, Reply
 from sayso.domain.notices import Nudge
 from sayso.domain.transitions import CallState, Phase, WaitKind, move
-from sayso.store.tables import Call, Revision
+from sayso.store.tables import Call, Origin, Revision
 from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, Tool, ToolError
@@ -81,30 +83,64 @@ def _first_line(tool: Tool | None, name: str, arguments: Arguments, problem: str
     return title_of(tool) if problem else plain_line(tool, arguments)
 
 
+def offering_in(thread: ThreadState, definition: Definition) -> Offering:
+    is_attended = thread.run.origin is Origin.PERSON
+    return definition.offering(thread.channel, thread.changes, is_attended=is_attended)
+
+
 def read_proposals(
-    reply: Reply, offered: Collection[str], definition: Definition
+    reply: Reply, offered: Collection[str], definition: Definition, catalog: ToolCatalog | None
 ) -> list[Proposal]:
-    uses = [block for block in reply.blocks if block["type"] == "tool_use"]
+    """The catalog's tools count as offered, whether they are called by its bridge or by name."""
+    blocks = (
+        [_unwrapped(block, catalog.bridge) for block in reply.blocks] if catalog else reply.blocks
+    )
+    uses = [block for block in blocks if block["type"] == "tool_use"]
+    own = {tool.name: tool for tool in (catalog.finder, catalog.bridge)} if catalog else {}
+    findable = catalog.definitions if catalog else {}
     limit = definition.settings.limits.calls_per_reply
     acts = any(use["name"] not in LOOP_TOOLS or use["name"] in READERS for use in uses)
 
     def problem_with(use: ContentBlock) -> str:
         if len(uses) > limit:
             return f"A reply may hold at most {limit} calls."
-        if use["name"] not in offered:
+        if use["name"] not in offered and use["name"] not in findable:
             return f"There is no tool named {use['name']!r} in this channel."
         if use["name"] == "done" and acts:
             return "This was written before your results. Read them, then call `done`."
         return reply.bad_inputs.get(use["id"], "")
 
+    def proposal_of(use: ContentBlock) -> Proposal:
+        name, problem = use["name"], problem_with(use)
+        if name in own:
+            return _of_the_catalog(own[name], use["input"], problem)
+        proposal = validated(definition, name, use["input"], problem)
+        if catalog and name in findable and proposal.problem and not problem:
+            advice = f"`{catalog.finder.name}` gives its definition, if you search for its name."
+            return replace(proposal, problem=f"{proposal.problem}\n{advice}")
+        return proposal
+
     return [
-        replace(
-            validated(definition, use["name"], use["input"], problem_with(use)),
-            tool_use_id=use["id"],
-            reason=reason,
-        )
-        for use, reason in zip(uses, _reasons(reply.blocks), strict=True)
+        replace(proposal_of(use), tool_use_id=use["id"], reason=reason)
+        for use, reason in zip(uses, _reasons(blocks), strict=True)
     ]
+
+
+def _unwrapped(block: ContentBlock, bridge: Tool) -> ContentBlock:
+    """The call that a call of the bridge stands for. One that does not fit stays as it is."""
+    with suppress(ToolError):
+        while block["type"] == "tool_use" and block["name"] == bridge.name:
+            name = bridge.validate(block["input"])["name"]
+            block = {**block, "name": name, "input": block["input"].get("arguments") or {}}
+    return block
+
+
+def _of_the_catalog(tool: Tool, given: Arguments, problem: str) -> Proposal:
+    """It is no action. A call of the bridge comes here only to be refused."""
+    try:
+        return Proposal(tool.name, tool.validate(given), problem=problem)
+    except ToolError as error:
+        return Proposal(tool.name, given, problem=problem or str(error))
 
 
 def _reasons(blocks: Sequence[ContentBlock]) -> list[str]:

@@ -4,10 +4,11 @@ import random
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from sayso.agent.definition.catalog import ToolCatalog
 from sayso.agent.definition.definition import Definition
 from sayso.agent.hosts.memory import news_of_knowledge
 from sayso.agent.run import lifecycle
-from sayso.agent.run.proposals import Proposal, read_proposals, store_plan
+from sayso.agent.run.proposals import Proposal, offering_in, read_proposals, store_plan
 from sayso.agent.run.spending import record_usage, spent_budget
 from sayso.agent.services import Services
 from sayso.agent.turn import compaction
@@ -39,6 +40,7 @@ class AskModel:
     """It is the model's turn."""
 
     request: Request
+    catalog: ToolCatalog | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def next_turn(
             return part
         if facts := news_of_knowledge(thread, definition.settings.limits):
             thread.append("user", [text_block(facts)])
-        return AskModel(build_request(thread, definition))
+        return AskModel(build_request(thread, definition), offering_in(thread, definition).catalog)
     return None
 
 
@@ -78,7 +80,10 @@ async def ask_model(lease: Lease, services: Services, step: AskModel | Compact) 
     reply = await services.model.reply(await with_data(lease.database, request))
     # A call of a tool that a rule forbids goes on to policy, which gives the rule's reason.
     offered = {tool["name"] for tool in request.tools} | definition.ruled_out(lease.channel)
-    proposals = read_proposals(reply, offered, definition) if isinstance(reply, Reply) else []
+    catalog = step.catalog if isinstance(step, AskModel) else None
+    proposals = (
+        read_proposals(reply, offered, definition, catalog) if isinstance(reply, Reply) else []
+    )
 
     def record(thread: ThreadState) -> None:
         conduct, is_turn = definition.conduct(thread.channel), isinstance(step, AskModel)

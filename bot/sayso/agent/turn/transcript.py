@@ -8,12 +8,13 @@ from typing import Any
 from sayso.agent.definition.definition import NO_TOOLS, Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.definition.prompt import clock, quoted_lines
+from sayso.agent.run.proposals import offering_in
 from sayso.agent.turn.media import drop_media, without_dropped
 from sayso.agent.turn.refusals import model_for
 from sayso.domain.messages import THINKING, ContentBlock, Request, text_block
 from sayso.domain.notices import Remark
 from sayso.domain.transitions import RAN, CallState
-from sayso.store.tables import Call, InboxState, Origin, Prefix, TranscriptMessage
+from sayso.store.tables import Call, InboxState, Prefix, TranscriptMessage
 from sayso.store.thread import ThreadState
 
 _CLOCK_GOES_STALE = timedelta(minutes=15)
@@ -22,8 +23,7 @@ _BOUND_TO_EPOCH = (*THINKING, "server_tool_use", "web_search_tool_result")
 
 
 def build_request(thread: ThreadState, definition: Definition) -> Request:
-    conduct, is_attended = definition.conduct(thread.channel), thread.run.origin is Origin.PERSON
-    wanted = definition.prefix(thread.channel, thread.changes, is_attended=is_attended)
+    conduct, wanted = definition.conduct(thread.channel), offering_in(thread, definition).prefix
     if thread.row.prefix != wanted.digest:
         if thread.row.prefix is None and not definition.actions(thread.channel, thread.changes):
             advice = Remark(markdown=NO_TOOLS)
