@@ -31,7 +31,8 @@ async def wiki():
 async def start(office, wiki, top="", modes='"*" = "auto"', more="", python=()):
     sources = json.dumps(["ops_tools.py", *python])
     (office.folder / "sayso.toml").write_text(
-        f"{top}\n{wiki.config}[tools]\npython = {sources}\n[defaults]\ntools = {{ {modes} }}\n{more}"
+        f"{top}\n{wiki.config}[tools]\npython = {sources}\n"
+        f"[defaults]\ntools = {{ {modes} }}\n{more}"
     )
     await office.start()
     await eventually(lambda: "MCP server connected" in office.log)
