@@ -186,13 +186,19 @@ class Batch:
         )
 
     def _can_be_held(self, call: Call) -> bool:
-        """Whether it has a card or steps to keep, and needs nothing but to be proposed again."""
+        """Whether it has a card, steps or a link to keep, and needs nothing but to be proposed again."""
         thread = self._thread
         is_untried = call.is_skill or not call.tries
         wait = waiting_for(thread, call)
         has_begun = call.parent_id or call.is_bulk or thread.steps(call) or thread.card_of(call)
-        waits_for_more = wait is not None and wait.kind is WaitKind.QUESTION
-        return call.is_action and bool(has_begun or wait) and is_untried and not waits_for_more
+        kind = wait.kind if wait else None
+        has_something_to_keep = bool(has_begun) or kind in (WaitKind.SIGN_IN, WaitKind.VISIT)
+        return (
+            call.is_action
+            and has_something_to_keep
+            and is_untried
+            and kind is not WaitKind.QUESTION
+        )
 
     def _awaits_description(self, call: Call) -> bool:
         if call.is_described or not call.is_action:
