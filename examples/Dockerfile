@@ -5,6 +5,10 @@ RUN python -m venv /opt/sayso \
     && /opt/sayso/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
 
 FROM python:3.12-slim
+# For the shell tool. docs/how-to/shell.md says which options its container needs.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap git \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/sayso /opt/sayso
 RUN useradd --uid 1000 --create-home sayso && install --directory --owner sayso /team
 ENV PATH=/opt/sayso/bin:$PATH PYTHONUNBUFFERED=1

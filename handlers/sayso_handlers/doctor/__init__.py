@@ -4,6 +4,7 @@ examine                               every check, in order. Start here.
 slack_app, transport                  checks of the app, and of how its events arrive
 replicas                              which config the running processes have
 people, sources                       checks of the people named, and of the tools
+sandbox                               whether the shell can run
 policy, quorums, timers, unattended   checks of policy that is valid, but unwise
 conditions, probing, samples          checks of rules and totals against the tools' schemas
 grants, places, roles                 what the config comes to, and where

@@ -19,7 +19,8 @@ def replace_file(place: Path, data: bytes) -> int:
         place.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("xb") as file:
             if place.exists():
-                _copy_permissions(place.stat(), file.fileno())
+                copy_owner(original := place.stat(), file.fileno())
+                os.fchmod(file.fileno(), stat.S_IMODE(original.st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -46,9 +47,8 @@ def remove_file(place: Path, folders: int) -> None:
             folder.rmdir()
 
 
-def _copy_permissions(original: os.stat_result, descriptor: int) -> None:
+def copy_owner(original: os.stat_result, descriptor: int) -> None:
     # Only root may set the owner, but a member may still set the group.
     for owner, group in ((-1, original.st_gid), (original.st_uid, -1)):
         with contextlib.suppress(OSError):
             os.fchown(descriptor, owner, group)
-    os.fchmod(descriptor, stat.S_IMODE(original.st_mode))

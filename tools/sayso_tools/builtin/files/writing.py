@@ -28,7 +28,7 @@ from sayso_tools.support.fingerprints import digest
 LARGEST_FILE_BYTES = 4_000_000
 
 # Two threads' edits of one file must not both start from the same bytes.
-_one_change_at_a_time = threading.Lock()
+one_change_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def write_file(path: str, content: str, ctx: ToolContext) -> Output:
         path: The file, relative to the workspace root.
         content: The file's whole new text.
     """
-    with _one_change_at_a_time, disk_errors(path):
+    with one_change_at_a_time, disk_errors(path):
         target = _load_as_approved(path, ctx)
         return _save(target, *_rewritten(target, content))
 
@@ -69,7 +69,7 @@ def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> Output:
         old: The exact text to replace. It must occur once, so include enough of its surroundings.
         new: The text to put in its place.
     """
-    with _one_change_at_a_time, disk_errors(path):
+    with one_change_at_a_time, disk_errors(path):
         target = _load_as_approved(path, ctx)
         return _save(target, *_edited(target, old, new))
 
@@ -96,7 +96,7 @@ def preview_edit(path: str, old: str, new: str, ctx: ToolContext) -> Preview:
 
 def _undo(arguments: Arguments, for_undo: str | None, ctx: ToolContext) -> str:
     path, way_back = arguments["path"], WayBack.read(for_undo)
-    with _one_change_at_a_time, disk_errors(path):
+    with one_change_at_a_time, disk_errors(path):
         target = _load(path, ctx)
         earlier = _earlier(target, way_back)
         _check_approved(target, ctx)
