@@ -186,7 +186,7 @@ class Batch:
         )
 
     def _can_be_held(self, call: Call) -> bool:
-        """Whether it has a card, steps or a link to keep, and needs nothing but to be proposed again."""
+        """Whether it has a card, steps or a link to keep, and need only be proposed again."""
         thread = self._thread
         is_untried = call.is_skill or not call.tries
         wait = waiting_for(thread, call)

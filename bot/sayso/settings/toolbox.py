@@ -21,7 +21,7 @@ from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.builtin.past_actions import PAST_ACTIONS
 from sayso_tools.builtin.posting import POSTING_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
-from sayso_tools.builtin.shell import workspace_tools
+from sayso_tools.builtin.shell import SHELL_TOOL_NAMES, workspace_tools
 from sayso_tools.builtin.waiting import WAIT
 from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
@@ -69,8 +69,10 @@ def fit_tools(
 
 
 def built_in_tools(settings: Settings) -> list[Tool]:
+    database = settings.env.database_file
+    private = [settings.path, *([database.parent] if database else [])]
     return [
-        *workspace_tools(settings.tools.shell, settings.path.parent),
+        *workspace_tools(settings.tools.shell, settings.path.parent, private),
         *CHAT_TOOLS,
         *POSTING_TOOLS,
         *DATA_TOOLS,
@@ -182,7 +184,7 @@ def _scopes(settings: Settings) -> Iterator[tuple[str, Scope, Path | None]]:
 
 
 def _check_tool_tables(
-    settings: Settings, names: Collection[str], reserved: Collection[str]
+    settings: Settings, names: Mapping[str, Tool], reserved: Collection[str]
 ) -> None:
     for scope_key, scope, workspace in _scopes(settings):
         for name, mode in scope.tools.items():
@@ -192,7 +194,10 @@ def _check_tool_tables(
             if _is_unknown(settings, name, names):
                 advice = did_you_mean(name, names, f"The tools are {', '.join(sorted(names))}.")
                 raise settings.error(key, f"there is no such tool. {advice}")
-            if name in FILE_TOOL_NAMES and mode is not Mode.OFF and workspace is None:
+            needs_one = name in FILE_TOOL_NAMES or (
+                name in SHELL_TOOL_NAMES and names[name].by_name_only
+            )
+            if needs_one and mode is not Mode.OFF and workspace is None:
                 advice = f'Set workspace = "FOLDER" under [tools] or [{scope_key}].'
                 raise settings.error(key, f"this tool needs a workspace. {advice}")
 

@@ -59,6 +59,7 @@ def test_a_built_in_name_cannot_be_taken(tools, tmp_path, name):
         ("tools.override.gerp.timeout = 5", 'tools.override.gerp: .*Did you mean "grep"'),
         ("dms.tools.done = 'off'", "always has this tool"),
         ("channels.C0A.tools.grep = 'auto'", "channels.C0A.tools.grep: .*needs a workspace"),
+        ("channels.C0A.tools.shell = 'auto'", "channels.C0A.tools.shell: .*needs a workspace"),
         ("dms.workspace = 'work'\nchannels.Deploys.tools.grep = 'auto'", "needs a workspace"),
         ("tools.workspace = 'gone'", "tools.workspace: .*gone is not a folder"),
         ("tools.workspace = '.'", "contains the config"),
