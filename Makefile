@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
+AUTHORIZATION_SERVER := oidc-provider@9.16.1
 PYTEST := pytest --dist worksteal
 
 .PHONY: install test test-slow snapshots coverage check format lock migration playground
@@ -62,11 +63,11 @@ migration: install
 	$(BIN)/python tests/new_migration.py "$(M)"
 	$(BIN)/ruff format alembic
 
-# The reference MCP server that the tests run. Without npm, those tests are skipped.
+# The reference MCP server and the OAuth server that tests run. Without npm, those tests are skipped.
 .node/installed: Makefile
 	mkdir -p .node
 	npm install --prefix .node --silent --no-save --no-package-lock --ignore-scripts \
-		--no-audit --no-fund $(FILESYSTEM_SERVER)
+		--no-audit --no-fund $(FILESYSTEM_SERVER) $(AUTHORIZATION_SERVER)
 	touch $@
 
 .peers/installed: tests/benchmarks/peers.txt

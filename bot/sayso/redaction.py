@@ -14,6 +14,52 @@ from sayso_tools.contract import CALLBACK_MARK, REDACTED
 _SHORTEST_SECRET_LINE = 16
 _CALLBACK_TOKEN = re.compile(f"{CALLBACK_MARK}[0-9a-f]+")
 _LETTER_ESCAPES = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
+_LEARNT_PER_SOURCE = 8
+
+
+class _Learnt:
+    """Secrets that turn up while the process runs. Other threads read it, so nothing is changed in
+    place.
+    """
+
+    def __init__(self) -> None:
+        self.forms: dict[str, _Escapable] = {}
+        self.shortest = math.inf
+        self._by_source: dict[str, list[str]] = {}
+
+    def add(self, source: str, secrets: Iterable[str]) -> None:
+        known = self._by_source.get(source, [])
+        if not (new := [secret for secret in secrets if secret not in known]):
+            return
+        known = [*known, *new]
+        kept = self._by_source[source] = known[-_LEARNT_PER_SOURCE:]
+        forms = dict(self.forms)
+        for secret in known[: -len(kept)]:
+            if not any(secret in others for others in self._by_source.values()):
+                for form in _forms_of(secret):
+                    forms.pop(form, None)
+        forms |= {form: _Escapable(form) for secret in new for form in _forms_of(secret)}
+        self.shortest, self.forms = min(map(len, forms)), forms
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        if len(text) < self.shortest:
+            return []
+        forms = self.forms
+        found = [span for form in forms if form in text for span in _spans(form, text)]
+        if "\\" in text:
+            found += [span for form in forms.values() for span in form.spans(text)]
+        return found
+
+
+_learnt = _Learnt()
+
+
+def learn(source: str, secrets: Iterable[str]) -> None:
+    """From now on, every Redactor in the process knows these.
+
+    Only a source's latest few are kept, since tokens are replaced without end.
+    """
+    _learnt.add(source, secrets)
 
 
 class Redactor:
@@ -70,6 +116,7 @@ class Redactor:
         found = [span for form in self._forms if form in text for span in _spans(form, text)]
         if "\\" in text:
             found += [span for form in self._escapable for span in form.spans(text)]
+        found += _learnt.spans(text)
         found += [token.span() for token in _CALLBACK_TOKEN.finditer(text)]
         if not found:
             return text

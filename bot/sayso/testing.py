@@ -26,6 +26,7 @@ def call_tool(
     answers: Sequence[str] = (),
     confirmed: bool = False,
     callback_url: str = "http://127.0.0.1/callbacks/test",
+    access_token: str = "",
 ) -> str:
     """Call a plain or async `@tool` as the agent would, and return its result as text.
 
@@ -49,6 +50,7 @@ def call_tool(
         answers=(answers,) if isinstance(answers, str) else tuple(answers),
         confirmed=confirmed,
         callback_url=callback_url,
+        access_token=access_token,
     )
 
     async def run() -> str:

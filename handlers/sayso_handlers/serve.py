@@ -4,23 +4,26 @@ import asyncio
 import signal
 from collections.abc import Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import aiohttp
 import structlog
 
 from sayso.agent.definition.definition import Definition
+from sayso.domain.directory import Directory
 from sayso.facade.audit import Audit
 from sayso.facade.callbacks import Callbacks
-from sayso.facade.conversations import open_front_door
+from sayso.facade.conversations import FrontDoor, open_front_door
 from sayso.facade.moves import ChannelMoves
 from sayso.model.client import Model
 from sayso.redaction import Redactor
 from sayso.runtime.app import Agent
 from sayso.runtime.mcp_servers import running_servers
 from sayso.runtime.reloader import Reloader
-from sayso.settings import Settings
+from sayso.settings import ConfigError, Settings
+from sayso.settings.sign_in_needs import flaw_in_public_url, missing_for_sign_in
 from sayso_handlers.doctor.conditions import flaws_in_conditions
 from sayso_handlers.hangups import Hangups
 from sayso_handlers.http import server
@@ -40,6 +43,9 @@ from sayso_tools.contract import Tool
 from sayso_tools.python.loader import LoadedTools
 from sayso_tools.support.threads import Unpooled
 
+if TYPE_CHECKING:
+    from sayso.facade.connections import ConnectionDesk
+
 log = structlog.get_logger()
 
 _SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
@@ -55,6 +61,8 @@ async def serve(
 ) -> None:
     env, redactor = settings.env, Redactor(settings.secret_values)
     token = check_tokens(settings)
+    if missing := "\n".join(missing_for_sign_in(settings)):
+        raise ConfigError(missing)
     # An HTTP tool whose host will not resolve must not use up the threads that resolve Slack's.
     asyncio.get_running_loop().set_default_executor(Unpooled())
     async with AsyncExitStack() as stack:
@@ -77,12 +85,19 @@ async def serve(
 
         directory, addresses = FollowingDirectory(api, me, redactor), Addresses(api)
         definition = Definition(await resolve(settings), tools)
-        served = await stack.enter_async_context(running_servers(definition, logged=True))
+        connections = None
+        if settings.sign_ins:
+            connections = await _open_connections(definition, door, directory)
+            equipped = connections.lender.equipped
+            sources = replace(sources, tools=[*map(equipped, sources.tools)])
+            definition.update({name: equipped(tool) for name, tool in tools.items()}, {})
+        servers = running_servers(definition, door, connections, logged=True)
+        served = await stack.enter_async_context(servers)
         urls = ResponseUrls(api)
         courier = Courier(api, me, addresses, urls)
         agent = Agent(definition, door, model, directory, courier.deliver)
         catch_up = CatchUp(door, directory, agent.note_gap)
-        home = Home(api, definition, door, directory)
+        home = Home(api, definition, door, directory, connections)
         app = Listeners(door, api, me, addresses, urls, definition, directory, moves).app(home)
         news = home.replicas.has_news
         reloader = Reloader(
@@ -103,6 +118,12 @@ async def serve(
             return agent.is_ready and api.is_authorised and (socket is None or socket.is_connected)
 
         routes += [*server.health_routes(is_ready), callback_route(Callbacks(door, redactor))]
+        if connections:
+            from sayso_handlers.http.sign_in import SignInPages
+            from sayso_handlers.slack.client.openid import SlackSignIn
+
+            slack = SlackSignIn(api, me, env)
+            routes += SignInPages(definition, connections, slack, home.refresh_soon).routes()
         metrics = metrics_route(door, is_ready)
         if metrics_address:
             private = server.listening(
@@ -119,6 +140,18 @@ async def serve(
         log.info("listening", url=url, transport=transport)
         shutdown = _shut_down_on_signal(agent, settings.limits.drain)
         await _until_one_ends(shutdown, *(service() for service in services))
+
+
+async def _open_connections(
+    definition: Definition, door: FrontDoor, directory: Directory
+) -> "ConnectionDesk":
+    from sayso.facade.connections import ConnectionDesk
+
+    if flaw := flaw_in_public_url(definition.settings):
+        log.warning("signing in may not work", why=flaw)
+    connections = ConnectionDesk(definition, door, directory)
+    await connections.vault.rotate()
+    return connections
 
 
 async def _shut_down_on_signal(agent: Agent, grace: float) -> None:

@@ -3,6 +3,7 @@
 conversations        messages and clicks on their way in, and reports on runs
 callbacks            a job's word that it has ended
 sign_ins             who has connected which account, and the calls that wait for one
+connections, vault   connecting and disconnecting accounts, and their encrypted tokens
 forms                tells someone beforehand that a form of theirs would be refused
 admin, overrides     settings that admins change from Slack, and reading them back
 memory, schedules    a channel's facts and schedules

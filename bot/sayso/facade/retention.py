@@ -9,7 +9,10 @@ from datetime import datetime, timedelta
 import structlog
 
 from sayso.facade.conversations import FrontDoor, StoreError
+from sayso.facade.sign_ins import SignIns
+from sayso.settings import Settings
 from sayso.settings.schema import Retention
+from sayso.store import credentials
 from sayso.store.maintenance import purging
 from sayso.store.maintenance.sqlite_file import scrub
 
@@ -26,7 +29,7 @@ class PurgeResult:
 
 class Eraser:
     def __init__(self, door: FrontDoor) -> None:
-        self._database = door.database
+        self._door, self._database = door, door.database
         self._transact = door.database.transact
 
     async def enforce(self, retention: Retention) -> None:
@@ -52,6 +55,27 @@ class Eraser:
 
     async def lasting_of(self, person: str) -> Counter[str]:
         return +await self._transact(purging.lasting_of, person)
+
+    async def connections_of(self, person: str) -> set[str]:
+        held = await self._transact(credentials.connections_of, person)
+        return held | {*await SignIns(self._door).of_owner(person)}
+
+    async def disconnect(self, person: str, settings: Settings) -> dict[str, bool]:
+        """End all their connections. Returns whether each one's tokens are revoked too."""
+        if not (names := await self.connections_of(person)):
+            return {}
+        from sayso.facade.connections import end_connection  # These are slow to import.
+        from sayso.facade.vault import Vault
+        from sayso_tools.connections.keyring import Keyring
+
+        keys = settings.env.secret_keys
+        keyring = Keyring(settings.sign_ins, Vault(self._door, keys)) if keys else None
+        ended = {
+            name: await end_connection(self._door, keyring, person, name, None)
+            for name in sorted(names)
+        }
+        await asyncio.to_thread(scrub, self._database)
+        return ended
 
     async def purge(self, thread_ids: Iterable[str]) -> PurgeResult:
         outcome = PurgeResult()

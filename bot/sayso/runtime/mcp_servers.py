@@ -2,16 +2,22 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import structlog
 
 from sayso.agent.definition.definition import Definition
+from sayso.facade.conversations import FrontDoor, StoreError, open_front_door
 from sayso.redaction import Redactor
+from sayso.runtime.tool_lists import StoredLists, UnstoredLists
 from sayso.settings import Settings
 from sayso.settings.toolbox import overridden
 from sayso_tools.contract import Tool
+
+if TYPE_CHECKING:
+    from sayso.facade.connections import ConnectionDesk
 
 log = structlog.get_logger()
 
@@ -21,20 +27,27 @@ ServedTools = Callable[[Settings], dict[str, Tool]]
 
 @asynccontextmanager
 async def running_servers(
-    definition: Definition, *, patience: float | None = 10, logged: bool = False
+    definition: Definition,
+    door: FrontDoor | None = None,
+    connections: "ConnectionDesk | None" = None,
+    *,
+    patience: float | None = 10,
+    logged: bool = False,
 ) -> AsyncIterator[ServedTools]:
     """Waits that long for first connects. A slower server's tools appear when it is ready."""
     settings, own_names = definition.settings, [*definition.tools]
     if not settings.mcp:
         yield lambda _: {}
         return
-    from sayso_tools.mcp.server import Server  # The SDK takes a second to import.
+    from sayso_tools.mcp.protected import ProtectedServer  # The SDK takes a second to import.
+    from sayso_tools.mcp.server import Server
 
     def adjust(tool: Tool) -> Tool:
         return _fitted(definition.settings, tool)
 
     def served(under: Settings) -> dict[str, Tool]:
-        return {n: _fitted(under, tool) for server in servers for n, tool in server.tools.items()}
+        tools = (_fitted(under, tool) for server in servers for tool in server.tools.values())
+        return {it.name: connections.lender.equipped(it) if connections else it for it in tools}
 
     def publish() -> None:
         own_tools = {name: definition.tools[name] for name in own_names}
@@ -58,10 +71,17 @@ async def running_servers(
                     log.warning("MCP tool left out", server=server.name, why=flaw)
 
     redact, folder = Redactor(settings.secret_values).value, settings.path.parent
+    hooks = {"redact": redact, "adjust": adjust, "on_change": on_change}
+    lists = StoredLists(door.database) if door else UnstoredLists()
     servers = [
-        Server(name, config, folder, redact=redact, adjust=adjust, on_change=on_change)
+        ProtectedServer(name, config, lists, **hooks)
+        if config.auth
+        else Server(name, config, folder, **hooks)
         for name, config in settings.mcp.items()
     ]
+    for server in servers:
+        if connections and isinstance(server, ProtectedServer):
+            connections.on_connect[server.name] = server.list_for
     publish()
     owners = [asyncio.create_task(server.run()) for server in servers]
     try:
@@ -82,5 +102,12 @@ def _fitted(settings: Settings, tool: Tool) -> Tool:
 
 async def discover_tools(definition: Definition, *, patience: float | None = 10) -> Definition:
     """With the servers' tools and troubles as they are now, for reading and not for calling."""
-    async with running_servers(live := definition.snapshot(), patience=patience):
+    settings, door = definition.settings, None
+    async with AsyncExitStack() as stack:
+        is_missing = (file := settings.env.database_file) and not file.exists()
+        if any(server.auth for server in settings.mcp.values()) and not is_missing:
+            with suppress(StoreError):
+                door = await stack.enter_async_context(open_front_door(settings))
+        live = definition.snapshot()
+        await stack.enter_async_context(running_servers(live, door, patience=patience))
         return live.snapshot()

@@ -7,6 +7,7 @@ rereading                             what a running process can take from a cha
 database_url                          the forms that SAYSO_DATABASE_URL takes
 model                                 what they come to in one channel
 channel_ids                           the ids that stand for one channel
+sign_in_needs                         what `auth` needs beyond the file
 toolbox                               loading the tools that they name
 errors, explain                       how a mistake is reported
 """

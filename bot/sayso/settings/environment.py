@@ -13,6 +13,7 @@ from sayso_tools.support.config import Table
 SHORTEST_SECRET = 8
 """Redacting anything shorter would damage ordinary text."""
 TOKENS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "ANTHROPIC_API_KEY")
+SIGN_IN_SECRETS = ("SLACK_CLIENT_SECRET", "SAYSO_SECRET_KEY")
 
 _ADDRESSES = ("SLACK_API_URL", "ANTHROPIC_BASE_URL")
 _DATABASE = "SAYSO_DATABASE_URL"
@@ -25,11 +26,21 @@ class Environment(Table):
     slack_api_url: str | None = Field(default=None, repr=False)
     anthropic_api_key: str | None = Field(default=None, repr=False)
     anthropic_base_url: str | None = Field(default=None, repr=False)
+    slack_client_id: str | None = None
+    slack_client_secret: str | None = Field(default=None, repr=False)
+    sayso_secret_key: str | None = Field(default=None, repr=False)
     database_url: str = Field(repr=False)
     database_file: Path | None = None
 
+    @property
+    def secret_keys(self) -> list[str]:
+        """The one that encrypts comes first."""
+        return [*filter(None, map(str.strip, (self.sayso_secret_key or "").split(",")))]
+
     def secret_values(self) -> list[str]:
         tokens = [getattr(self, name.lower()) for name in TOKENS]
+        for_sign_in = [self.slack_client_secret or "", *self.secret_keys]
+        tokens += [secret for secret in for_sign_in if len(secret) >= SHORTEST_SECRET]
         # A short password is likely a common word, so it is redacted only as a part of the URL.
         passwords = [
             word if len(word) >= SHORTEST_SECRET else frame.format(word)
@@ -39,7 +50,8 @@ class Environment(Table):
 
 
 def read_environment(variables: Mapping[str, str], folder: Path) -> Environment:
-    values = {name: _tidy(variables.get(name, "")) for name in (*TOKENS, *_ADDRESSES)}
+    names = (*TOKENS, *_ADDRESSES, *SIGN_IN_SECRETS, "SLACK_CLIENT_ID")
+    values = {name: _tidy(variables.get(name, "")) for name in names}
     for name, value in values.items():
         if name in TOKENS and not (value.isascii() and value.isprintable()):
             raise _error(name, "it has a curly quote or an invisible character. Paste it again.")

@@ -45,7 +45,7 @@ def _proper_place(location: Sequence[str | int]) -> str | None:
     """For a key of the config that stands under the wrong header."""
     key = location[-1]
     is_nested = len(location) > (3 if location[0] == "channels" else 2)
-    if is_nested or location[0] in ("ceiling", "mcp"):
+    if is_nested or location[0] in ("ceiling", "mcp", "connections"):
         return None
     for name, field in ConfigFile.model_fields.items():
         if key in _keys_of(field.annotation):

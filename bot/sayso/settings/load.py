@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from sayso.redaction import Redactor
 from sayso.settings.conditions import totals_in
 from sayso.settings.conduct import merged
-from sayso.settings.environment import SHORTEST_SECRET, TOKENS, read_environment
+from sayso.settings.environment import SHORTEST_SECRET, SIGN_IN_SECRETS, TOKENS, read_environment
 from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.explain import explain
 from sayso.settings.files import read_dotenv, read_toml
@@ -21,7 +21,7 @@ from sayso.settings.schema import AgentTable, ConfigFile
 from sayso.settings.variables import expand_all, names_read_by
 from sayso_tools.support.fingerprints import digest
 
-_TOOL_SOURCES = ("tools", "mcp")
+_TOOL_SOURCES = ("tools", "mcp", "connections")
 """The tables whose variables count as secrets."""
 
 
@@ -49,10 +49,11 @@ def load_settings(
         problem = explain(error) if isinstance(error, ValidationError) else str(error)
         raise ConfigError(Redactor(env.secret_values()).text(f"{path}: {problem}")) from None
     read_by_tools = names_read_by([written.get(table) for table in _TOOL_SOURCES])
-    names = [*TOKENS, *CLOUD_SECRETS, *config.secrets, *read_by_tools]
+    names = [*TOKENS, *SIGN_IN_SECRETS, *CLOUD_SECRETS, *config.secrets, *read_by_tools]
     secrets = [*env.secret_values(), *_values_of(names, environ, dotenv)]
-    if len(key := config.provider.key or "") >= SHORTEST_SECRET:
-        secrets.append(key)
+    clients = [*config.mcp.values(), *config.connections.values()]
+    keys = [config.provider.key, *(client.client_secret for client in clients)]
+    secrets += [key for key in keys if key and len(key) >= SHORTEST_SECRET]
     settings = Settings(
         **dict(config.model_copy(update={"agent": _with_a_reviewer(config)})),
         path=path,
@@ -64,6 +65,8 @@ def load_settings(
     _check_prices(settings)
     _check_web_search(settings)
     _check_totals(settings)
+    for name in settings.connections.keys() & settings.mcp.keys():
+        raise settings.error(key_path("connections", name), "an MCP server has this name too.")
     return settings
 
 

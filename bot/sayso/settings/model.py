@@ -18,6 +18,7 @@ from sayso.settings.errors import ConfigError, did_you_mean, key_path
 from sayso.settings.members import map_members
 from sayso.settings.schema import Ceiling, Changes, ConfigFile, Rule, RunningTotal, Scope, Trigger
 from sayso.settings.values import Mode
+from sayso_tools.connections.config import ConnectionTable
 from sayso_tools.contract import LEGACY_ENCODING
 
 SET_IN_SLACK = "Slack"
@@ -156,6 +157,12 @@ class Settings(ConfigFile):
         """By their places in the config."""
         channels = {key_path("channels", key): scope for key, scope in self.channels.items()}
         return {"defaults": self.defaults, "dms": self.dms, **channels}
+
+    @property
+    def sign_ins(self) -> dict[str, ConnectionTable]:
+        """Every connection, those of MCP servers too."""
+        served = {name: table for name, each in self.mcp.items() if (table := each.connection)}
+        return {**served, **self.connections}
 
     @property
     def all_rules(self) -> dict[str, Rule]:

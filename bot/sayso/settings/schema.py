@@ -23,6 +23,7 @@ from sayso.settings.values import (
 )
 from sayso_tools.builtin.shell.config import ShellConfig
 from sayso_tools.builtin.web.config import Fetch
+from sayso_tools.connections.config import ConnectionTables
 from sayso_tools.contract import Risk
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.mcp.config import McpServers
@@ -221,6 +222,7 @@ class ConfigFile(Table):
     retention: Retention = Retention()
     tools: Tools = Tools()
     mcp: McpServers = Field(default_factory=dict)
+    connections: ConnectionTables = Field(default_factory=dict)
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     totals: Mapping[Annotated[str, AfterValidator(_total_name)], RunningTotal] = Field(
         default_factory=dict

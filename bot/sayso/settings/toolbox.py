@@ -51,7 +51,7 @@ def load_sources(settings: Settings, reserved: Collection[str]) -> LoadedTools:
         for tool in source:
             if problem := _problem_with(tool, settings, built_in, tools):
                 raise settings.error(key, problem)
-            tools[tool.name] = tool
+            tools[tool.name] = _with_its_owner(settings, tool)
     return replace(loaded, tools=[*(newer | tools).values()])
 
 
@@ -103,6 +103,15 @@ def overridden(settings: Settings, tool: Tool) -> Tool:
     return replace(tool, fingerprint=digest(tool.fingerprint, tool.risk, tool.idempotent))
 
 
+def _with_its_owner(settings: Settings, tool: Tool) -> Tool:
+    """A card for one account must not stand for another."""
+    if tool.connection is None:
+        return tool
+    table = settings.sign_ins[tool.connection]
+    fingerprint = digest(tool.fingerprint, tool.connection, table.auth)
+    return replace(tool, is_personal=table.is_personal, fingerprint=fingerprint)
+
+
 def _problem_with(
     tool: Tool, settings: Settings, built_in: Collection[str], taken: Collection[str]
 ) -> str | None:
@@ -112,6 +121,9 @@ def _problem_with(
         return f"two tools are named {tool.name}. Rename one."
     if is_served(settings, tool.name):
         return f"{tool.name} starts like the tools of an MCP server. Rename it."
+    if tool.connection is not None and (name := str(tool.connection)) not in settings.sign_ins:
+        advice = did_you_mean(name, settings.sign_ins, f"Define it under [connections.{name}].")
+        return f"{tool.name} names the connection {name}, and there is none. {advice}"
     if Redactor(settings.secret_values).value(tool.schema) != tool.schema:
         return f"a default of {tool.name} holds a secret. Keep it out of the parameters."
     return None

@@ -10,6 +10,7 @@ admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
 undos, bulks                  calls that can be taken back, and the rows of `for_each`
 sign_ins                      who has connected which account
+credentials, tool_lists       their encrypted tokens, and the tools that those have shown
 judged                        past calls, with what it takes to judge them again
 audit, usage, blobs           the audit chain, spending and large values
 call_report                   one row for each call, for auditors and the model

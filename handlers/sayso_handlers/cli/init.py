@@ -8,7 +8,12 @@ from typing import Annotated
 import typer
 
 from sayso_handlers.cli.common import DEFAULT_CONFIG, ConfigOption, fail
-from sayso_handlers.slack.client.manifest import build_manifest, create_app_link, request_url
+from sayso_handlers.slack.client.manifest import (
+    SIGN_IN_PATH,
+    build_manifest,
+    create_app_link,
+    request_url,
+)
 
 _STARTER = Path(__file__).with_name("starter")
 _BESIDE_THE_CONFIG = {
@@ -56,13 +61,20 @@ def manifest(
     no_agent: Annotated[
         bool, typer.Option("--no-agent", help="Leave out Slack's agent feature, which bars guests.")
     ] = False,
+    sign_in: Annotated[
+        str | None, typer.Option(help="The config's public_url, to add Sign in with Slack.")
+    ] = None,
 ) -> None:
     """Print the Slack app's manifest as JSON."""
     try:
         endpoint = None if url is None else request_url(url)
     except ValueError as error:
         fail(f"--url: {error}")
-    typer.echo(json.dumps(build_manifest(endpoint, agent=not no_agent), indent=2))
+    try:
+        back_to = None if sign_in is None else request_url(sign_in, SIGN_IN_PATH)
+    except ValueError as error:
+        fail(f"--sign-in: {error}")
+    typer.echo(json.dumps(build_manifest(endpoint, agent=not no_agent, sign_in=back_to), indent=2))
 
 
 def _create(path: Path, template: str) -> bool:

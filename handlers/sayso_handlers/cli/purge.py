@@ -32,7 +32,7 @@ def purge(
         str | None, typer.Option(help="A link to it in Slack, its id, or the id of a run in it.")
     ] = None,
     person: Annotated[
-        str | None, typer.Option(help="An id. Every thread that they took part in is purged.")
+        str | None, typer.Option(help="An id. Their threads and connections are purged.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
@@ -43,28 +43,37 @@ def purge(
         fail("Give one of --thread and --person.")
     user = None if person is None else person_id(person)
 
-    async def find() -> list[str]:
+    async def find() -> tuple[list[str], set[str]]:
         async with existing_record(settings) as door:
             eraser = Eraser(door)
-            return await (eraser.threads_of(user) if user else _named(eraser, thread or ""))
+            if user:
+                return await eraser.threads_of(user), await eraser.connections_of(user)
+            return await _named(eraser, thread or ""), set()
 
     async def erase(thread_ids: list[str]) -> list[str]:
         async with existing_record(settings) as door:
             eraser = Eraser(door)
             outcome = await eraser.purge(thread_ids)
+            for name, is_revoked in (
+                await eraser.disconnect(user, settings) if user else {}
+            ).items():
+                doubt = "" if is_revoked else " It did not confirm that their tokens have ended."
+                typer.echo(f"Disconnected {name}.{doubt}")
             typer.echo(f"Removed: {_listed(outcome.removed)}.\n{_OUT_OF_REACH}")
             if user and (kept := await eraser.lasting_of(user)):
                 typer.echo(f"Kept: {_listed(kept)}.")
             return outcome.problems
 
     with configured(config) as settings:
-        found = asyncio.run(find())
+        found, connections = asyncio.run(find())
         if not found and not user:
             fail("--thread: no such thread is on record. Give a link, or a whole id.")
         if found and not yes:
             which = "1 thread" if len(found) == 1 else f"{len(found)} threads"
             question = f"Erase everyone's words, files and audit entries in {which}, for good?"
             typer.confirm(question, abort=True)
+        elif connections and not yes:
+            typer.confirm(f"Disconnect them from {', '.join(sorted(connections))}?", abort=True)
         if problems := asyncio.run(erase(found)):
             fail("\n".join([*problems, "Run this again once that has changed."]))
 

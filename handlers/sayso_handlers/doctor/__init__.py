@@ -2,6 +2,7 @@
 
 examine                               every check, in order. Start here.
 slack_app, transport                  checks of the app, and of how its events arrive
+sign_in                               checks of what `auth` needs
 replicas                              which config the running processes have
 people, sources                       checks of the people named, and of the tools
 sandbox                               whether the shell can run

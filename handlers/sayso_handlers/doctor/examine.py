@@ -13,6 +13,7 @@ from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import all_places
 from sayso_handlers.doctor.replicas import check_replicas
 from sayso_handlers.doctor.sandbox import check_sandbox
+from sayso_handlers.doctor.sign_in import check_sign_in
 from sayso_handlers.doctor.slack_app import check_slack
 from sayso_handlers.doctor.sources import check_tools
 from sayso_handlers.doctor.timers import idle_timers
@@ -30,6 +31,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
     places = await all_places(settings, overrides.changes)
     definition, findings = await check_tools(settings, places)
     for finding in (*findings, *await check_sandbox(definition, places), *idle_timers(settings)):
+        yield finding
+    async for finding in check_sign_in(settings, has_database=database.status == "ok"):
         yield finding
     async for finding in check_slack(definition, places):
         yield finding

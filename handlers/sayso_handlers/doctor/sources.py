@@ -73,6 +73,10 @@ def _check_servers(definition: Definition, sources: Sources) -> Iterator[Finding
         else:
             tools = [t for name, t in definition.tools.items() if name.startswith(f"{server}__")]
             yield _add(sources, f"mcp.{server}", tools)
+            if definition.settings.mcp[server].auth and len(tools) == 1:
+                advice = "Until then, their names in the config cannot be checked."
+                problem = f"mcp.{server} will list its tools once someone has connected."
+                yield Finding("skip", "tools", f"{problem} {advice}")
     for flaw in definition.flaws:
         yield Finding("warn", "tools", flaw)
 

@@ -2,5 +2,7 @@
 
 server      health checks, and Slack's signed requests
 callbacks   where a pending job says that it has ended
+sign_in     where a person connects an account
+pages       how those pages look
 metrics     `/metrics`
 """

@@ -37,6 +37,6 @@ def _tool(kind: str, name: str, table: HttpTool | CommandTool, folder: Path) -> 
         if isinstance(table, CommandTool):
             return as_tool(name, table, CommandAction(table, folder))
         http = Http(table)
-        return replace(as_tool(name, table, http), poll=http.poll)
+        return replace(as_tool(name, table, http), poll=http.poll, connection=table.connection)
     except Mistake as mistake:
         raise Mistake(f"{kind}.{name}.{mistake.key}", mistake.problem) from None

@@ -126,6 +126,7 @@ class PendingTable(Table):
 class HttpTool(RequestTable, Declared):
     idempotency_header: Text = "Idempotency-Key"
     pending: PendingTable | None = None
+    connection: Text | None = None
     proxy: Proxy | None = Field(default=None, repr=False)
 
 

@@ -19,12 +19,13 @@ class Http:
             placeholders.beside([CALLBACK] if pending else []),
             table.proxy,
             reserved_header=table.idempotency_header,
+            is_signed_in=bool(table.connection),
         )
         self._calls_back = bool(pending) and placeholders.is_used(CALLBACK)
         self._status = None
         if pending and pending.status:
             try:
-                self._status = JobStatus(pending.status, placeholders, table.proxy)
+                self._status = JobStatus(pending.status, placeholders, table)
             except Mistake as mistake:
                 raise Mistake(f"pending.status.{mistake.key}", mistake.problem) from None
         elif pending and not self._calls_back:
@@ -52,7 +53,7 @@ class Http:
         table, headers = self._table, []
         if table.risk != "read" or table.method not in ("GET", "HEAD"):
             headers.append((table.idempotency_header, ctx.idempotency_key))
-        response = await self._request.send({CALLBACK: ctx.callback_url} | arguments, headers)
+        response = await self._request.send({CALLBACK: ctx.callback_url} | arguments, ctx, headers)
         if response.status >= 400:
             failure = ToolError if response.status < 500 else RequestFailed
             raise failure(await response.complaint(ctx._legacy_encoding))

@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote, urlencode
 
 from yarl import URL
 
-from sayso_tools.contract import Arguments, InvalidArguments
+from sayso_tools.connections.config import is_safe_for_tokens
+from sayso_tools.contract import Arguments, InvalidArguments, NeedsSignIn, ToolContext, ToolError
 from sayso_tools.declared.config import RequestTable
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import Template, fill_table, fillings, map_templates
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _ORIGIN = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d+)?(?=[/?]|\Z)", re.A | re.I)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_UNAUTHORIZED = 401
 _FRAMING = ("content-length", "transfer-encoding")
 _URL_SYNTAX = "%/:?&=@!$'()*+,;[]"
 
@@ -39,15 +41,17 @@ class RequestTemplate:
         placeholders: Placeholders,
         proxy: str | None,
         reserved_header: str = "",
+        *,
+        is_signed_in: bool = False,
     ) -> None:
-        _check_url(table.url, placeholders)
-        _check_headers(table, placeholders, reserved_header)
+        _check_url(table.url, placeholders, is_signed_in)
+        _check_headers(table, placeholders, [reserved_header, "authorization" * is_signed_in])
         for name, text in table.query.items():
             placeholders.check(f"query.{name}", [text], arrays=True)
         map_templates(
             table.body, lambda text: placeholders.check("body", [text], arrays=text.is_placeholder)
         )
-        self._table, self._proxy = table, proxy
+        self._table, self._proxy, self._is_signed_in = table, proxy, is_signed_in
         parts = {key: getattr(table, key) for key in ("url", "query", "headers", "body")}
         self._masked = table.model_copy(update=map_templates(parts, Template.masked))
 
@@ -71,15 +75,22 @@ class RequestTemplate:
         return "\n".join(lines)
 
     async def send(
-        self, arguments: Arguments, more_headers: Sequence[tuple[str, str]] = ()
+        self, arguments: Arguments, ctx: ToolContext, more_headers: Sequence[tuple[str, str]] = ()
     ) -> "HttpResponse":
         from sayso_tools.builtin.web.client import send  # aiohttp is slow to import.
 
         request = _request(self._table, arguments)
         url, headers = URL(request.url, encoded=True), [*request.headers, *more_headers]
-        return await send(
+        if self._is_signed_in:
+            if not ctx.access_token:
+                raise ToolError("Nobody can be signed in here, so nothing was sent.")
+            headers.append(("Authorization", f"Bearer {ctx.access_token}"))
+        response = await send(
             self._table.method, url, headers=headers, json=request.body, proxy=self._proxy
         )
+        if self._is_signed_in and response.status == _UNAUTHORIZED:
+            raise NeedsSignIn
+        return response
 
 
 def stand_ins(names: Iterable[str]) -> Arguments:
@@ -117,7 +128,7 @@ def _body(node: Any, arguments: Arguments) -> Any:
     return node.fill(arguments) if fillings([node], arguments) else None
 
 
-def _check_url(url: Template, placeholders: Placeholders) -> None:
+def _check_url(url: Template, placeholders: Placeholders, is_signed_in: bool) -> None:
     placeholders.check("url", [url], arrays=False, optional=False)
     sample = url.fill(dict.fromkeys(url.names, "x"))
     origin = _ORIGIN.match(sample)
@@ -125,6 +136,8 @@ def _check_url(url: Template, placeholders: Placeholders) -> None:
         raise Mistake("url", "a parameter cannot choose the host. Put it after the first slash.")
     if not origin or not _parses(origin[0]):
         raise Mistake("url", 'expected "https://HOST/PATH". Credentials go in headers.')
+    if is_signed_in and not is_safe_for_tokens(origin[0]):
+        raise Mistake("url", "a connection's token goes only to https://, or to this machine.")
     if "#" in sample or _CONTROL.search(sample) or _has_dot_segment(sample):
         raise Mistake("url", 'it cannot hold "#", a line break, or "." or ".." as a folder.')
 
@@ -141,12 +154,12 @@ def check_header_name(key: str, name: str) -> None:
         raise Mistake(key, "this is not the name of a header.")
 
 
-def _check_headers(table: RequestTable, placeholders: Placeholders, reserved: str) -> None:
+def _check_headers(table: RequestTable, placeholders: Placeholders, reserved: list[str]) -> None:
     for name, text in table.headers.items():
         key = f"headers.{name}"
         placeholders.check(key, [text], arrays=False)
         check_header_name(key, name)
-        if name.lower() in (*_FRAMING, reserved.lower()):
+        if name.lower() in (*_FRAMING, *map(str.lower, reserved)):
             raise Mistake(key, "Sayso sets this header. Remove it.")
         if name.lower() == "host" and text.names:
             raise Mistake(key, "a parameter cannot choose the host.")

@@ -17,7 +17,7 @@ from sayso_tools.contract import (
     ToolContext,
     ToolError,
 )
-from sayso_tools.declared.config import StatusRequest
+from sayso_tools.declared.config import HttpTool, StatusRequest
 from sayso_tools.declared.request import RequestTemplate, stand_ins
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import as_word
@@ -33,12 +33,15 @@ _PATH_SYNTAX = re.compile(r"[/\\;?#%]")
 
 
 class JobStatus:
-    def __init__(self, table: StatusRequest, placeholders: Placeholders, proxy: str | None) -> None:
+    def __init__(self, table: StatusRequest, placeholders: Placeholders, tool: HttpTool) -> None:
         for name in table.from_start:
             if placeholders.is_declared(name):
                 raise Mistake(f"from_start.{name}", "a parameter has this name. Choose another.")
         placeholders = placeholders.beside(table.from_start, "from_start or parameters")
-        self._table, self._request = table, RequestTemplate(table, placeholders, proxy)
+        self._table = table
+        self._request = RequestTemplate(
+            table, placeholders, tool.proxy, is_signed_in=bool(tool.connection)
+        )
         for name in table.from_start:
             if not placeholders.is_used(name):
                 advice = f"Write {{{name}}} in its place."
@@ -71,7 +74,7 @@ class JobStatus:
     async def poll(self, arguments: Arguments, state: Any, ctx: ToolContext) -> str | Output | None:
         try:
             self._check_state(arguments, state or {})
-            response = await self._request.send(arguments | (state or {}))
+            response = await self._request.send(arguments | (state or {}), ctx)
         except (InvalidArguments, KeyError):
             raise LostJob("The tool's config has changed, and no longer fits the job.") from None
         except ToolError as error:  # It would pass for the job's own failure.

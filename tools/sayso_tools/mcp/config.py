@@ -7,12 +7,16 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from sayso_tools.support.config import Seconds, Table, Text
+from sayso_tools.connections.config import (
+    ConnectionTable,
+    SignInKeys,
+    is_safe_for_tokens,
+    well_named,
+)
+from sayso_tools.support.config import Seconds, Text
 
-_LONGEST_NAME = 32
 
-
-class McpServer(Table):
+class McpServer(SignInKeys):
     command: Text | None = None
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = Field(default_factory=dict)
@@ -52,16 +56,18 @@ class McpServer(Table):
             raise ValueError("`headers` go with `url`. A command takes `env`")
         return self
 
+    @model_validator(mode="after")
+    def _can_sign_in(self) -> Self:
+        if self.auth and not is_safe_for_tokens(self.url or ""):
+            raise ValueError("`auth` needs a `url` that is https://, or on this machine")
+        if self.auth and "authorization" in map(str.lower, self.headers):
+            raise ValueError("with `auth`, Sayso sets the Authorization header. Remove it")
+        return self
 
-def _well_named(servers: Mapping[str, McpServer]) -> Mapping[str, McpServer]:
-    """So that the first two underscores of a tool's name always end its server's."""
-    for name in servers:
-        if len(name) > _LONGEST_NAME or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
-            raise ValueError(
-                f'"{name}" cannot name a server. Use up to {_LONGEST_NAME} letters and digits, '
-                "with a single _ or - between words"
-            )
-    return servers
+    @property
+    def connection(self) -> ConnectionTable | None:
+        keys = self.model_dump(include={*ConnectionTable.model_fields}, exclude_none=True)
+        return ConnectionTable(**keys) if self.auth else None
 
 
-McpServers = Annotated[Mapping[str, McpServer], AfterValidator(_well_named)]
+McpServers = Annotated[Mapping[str, McpServer], AfterValidator(lambda it: well_named(it, "server"))]

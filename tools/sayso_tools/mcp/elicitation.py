@@ -1,4 +1,4 @@
-"""A server's form, put to people as one question for each field."""
+"""A server's form, put to people as one question for each field, or a page for them to open."""
 
 import json
 import math
@@ -7,8 +7,9 @@ from typing import Any
 
 from jsonschema import FormatChecker
 from mcp import types
+from mcp.shared.exceptions import MCPError
 
-from sayso_tools.contract import Host, Schema
+from sayso_tools.contract import Host, NeedsVisit, Schema
 from sayso_tools.mcp.schemas import checker_for
 from sayso_tools.support.amounts import plain_number
 
@@ -22,6 +23,34 @@ _SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
 class _Ended(Exception):
     def __init__(self, result: types.ElicitResult) -> None:
         self.result = result
+
+
+async def notice_page(message: Any, call_next: Any) -> Any:
+    """Middleware for the SDK's client. Only in a call's first round has the server yet to act."""
+    reply = await call_next(message)
+    if message.method == "tools/call" and reply.get("resultType") == "input_required":
+        is_first = not {"requestState", "inputResponses"} & {*message.params}
+        asked = reply.get("inputRequests")
+        for request in asked.values() if is_first and isinstance(asked, dict) else ():
+            if isinstance(request, dict) and (page := _page(request.get("params"))):
+                raise page
+    return reply
+
+
+def page_in(error: BaseException) -> NeedsVisit | None:
+    """Before protocol 2026-07-28, a server says so by refusing the call."""
+    if isinstance(error, MCPError) and error.code == types.URL_ELICITATION_REQUIRED:
+        match error.data:
+            case {"elicitations": [first, *_]}:  # It asks for any others when it is called again.
+                return _page(first)
+    return None
+
+
+def _page(params: object) -> NeedsVisit | None:
+    match params:
+        case {"url": str(url), "message": str(message)}:
+            return NeedsVisit(message, url)
+    return None
 
 
 async def fill_in(

@@ -11,8 +11,8 @@ from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from sayso_tools.contract import Arguments, Output, ToolContext, ToolError, host_of
-from sayso_tools.mcp.elicitation import fill_in
+from sayso_tools.contract import Arguments, NeedsVisit, Output, ToolContext, ToolError, host_of
+from sayso_tools.mcp.elicitation import fill_in, notice_page, page_in
 from sayso_tools.mcp.replies import LOST, mend
 from sayso_tools.mcp.results import to_output
 from sayso_tools.mcp.tasks import TaskBegan, TasksExtension, poll_task
@@ -77,9 +77,8 @@ class ServerLink:
             transport,
             message_handler=self._hear,
             elicitation_callback=self._elicit,
-            elicitation_capabilities=types.ElicitationCapability(),  # Forms, and no URLs.
             extensions=[TasksExtension()] if tasks else [],
-            middleware=[mend],
+            middleware=[notice_page, mend],
             validate_tool_results=False,
             cache=None,
         )
@@ -90,10 +89,10 @@ class ServerLink:
         return self._strays_cost_a_question and not self.calls
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[None]:
+    async def opened(self, *, listens: bool = True) -> AsyncIterator[None]:
         """The SDK needs one task to both open and close it."""
         async with self._client:
-            listening = asyncio.create_task(self._listen())
+            listening = asyncio.create_task(self._listen() if listens else asyncio.sleep(0))
             try:
                 yield
             finally:
@@ -133,7 +132,12 @@ class ServerLink:
             )
         except TaskBegan as began:
             raise began.as_pending(call.caveats()) from None
-        except BaseException:
+        except NeedsVisit:
+            raise
+        except BaseException as error:
+            # After a form, it may have begun to act.
+            if not call.forms and (page := page_in(error)):
+                raise page from None
             self._has_strays = True  # The server may still be working on it.
             self._look_again()
             raise
@@ -173,7 +177,10 @@ class ServerLink:
     async def _elicit(
         self, context: object, params: types.ElicitRequestParams
     ) -> types.ElicitResult | types.ErrorData:
-        if (call := self._asker()) and isinstance(params, types.ElicitRequestFormParams):
+        if isinstance(params, types.ElicitRequestURLParams):
+            problem = "A person can be sent to a page only before a call has begun to act."
+            return types.ErrorData(code=types.INVALID_REQUEST, message=problem)
+        if call := self._asker():
             # In a task, so that it ends with the call even if the server leaves it open.
             call.forms.append(form := asyncio.create_task(self._ask(call, params)))
             try:

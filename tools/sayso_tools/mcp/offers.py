@@ -16,6 +16,8 @@ from sayso_tools.support.words import in_words
 Send = Callable[[Tool, str, Arguments, ToolContext], Awaitable[Output]]
 Redact = Callable[[Any], Any]
 
+_TARGET = {"command", "args", "env", "cwd", "url", "headers"}
+
 
 def needs_a_task(offer: types.Tool) -> bool:
     """A plain call of such a tool always fails."""
@@ -49,7 +51,7 @@ def to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, s
 
     risk = _risk(offer.annotations if config.trust_annotations else None)
     # Redacted, so that a new token leaves open cards valid.
-    target = redact(config.model_dump(exclude={"connect_timeout", "trust_annotations", "tasks"}))
+    target = redact(config.model_dump(include={*_TARGET, "auth"} if config.auth else _TARGET))
     tool = Tool(
         name=tool_name(server, redact(offer.name)),
         title=f"{in_words(server)}: {redact(_title(offer))}",
@@ -60,6 +62,8 @@ def to_tool(server: str, config: McpServer, offer: types.Tool, redact: Redact, s
         validate=validate,
         defaults=defaults,
         run=run,
+        connection=server if config.auth else None,
+        is_personal=config.auth == "person",
     )
     return tool
 

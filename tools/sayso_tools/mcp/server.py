@@ -2,62 +2,28 @@
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import httpx2
-from mcp import types
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.exceptions import MCPError
 
 from sayso_tools.contract import Arguments, Output, StaleApproval, Tool, ToolContext, ToolError
 from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.link import ServerLink, ToolListing
-from sayso_tools.mcp.offers import needs_a_task, to_tool
-from sayso_tools.mcp.transports import TurnedAway, never_arrived, over_http, over_stdio
+from sayso_tools.mcp.source import CHANGED, REFUSALS, ServerSource
+from sayso_tools.mcp.transports import never_arrived, over_http, over_stdio
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 _CHECK_EVERY = 60.0
-_LONGEST_TROUBLE = 500
-_REFUSALS = (
-    types.INVALID_PARAMS,
-    types.METHOD_NOT_FOUND,
-    types.HEADER_MISMATCH,
-    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
-    types.UNSUPPORTED_PROTOCOL_VERSION,
-    types.URL_ELICITATION_REQUIRED,
-)
-"""The errors that a server gives before it acts."""
 
 
-class Server:
-    def __init__(
-        self,
-        name: str,
-        config: McpServer,
-        folder: Path,
-        *,
-        redact: Callable[[Any], Any],
-        adjust: Callable[[Tool], Tool],
-        on_change: Callable[[], None],
-    ) -> None:
-        """`adjust` applies the config's overrides to a tool."""
-        self.name = name
-        self.tools: dict[str, Tool] = {}
-        """As last listed, also while the server is down, and without the overrides."""
-        self.flaws: list[str] = []
-        """Why each tool that it lists in vain is left out."""
-        self.trouble: str | None = "It is still connecting."
-        self.tried = asyncio.Event()
-        """Set when the first attempt to connect has ended, either way."""
-        self._config, self._folder = config, folder
-        self._redact, self._adjust, self._on_change = redact, adjust, on_change
+class Server(ServerSource):
+    def __init__(self, name: str, config: McpServer, folder: Path, **hooks: Any) -> None:
+        super().__init__(name, config, **hooks)
+        self._folder = folder
         self._link: ServerLink | None = None
         self._listed = ToolListing()
-        self._last_words: deque[str] = deque(maxlen=3)
         self._wake = asyncio.Event()
         self._waiting: list[asyncio.Event] = [self.tried]
 
@@ -135,20 +101,6 @@ class Server:
         if not link.is_spent:
             self._release_waiting()
 
-    def _read(self, listed: ToolListing) -> tuple[list[Tool], list[str]]:
-        tools, lost = [], dict(listed.lost)
-        for name, offer in listed.offers.items():
-            try:
-                if listed.has_tasks or not needs_a_task(offer):
-                    tool = to_tool(self.name, self._config, offer, self._redact, self._call)
-                    tools.append(replace(tool, poll=self._poll))
-            except Exception as error:
-                lost[name] = f"Its schema cannot be used: {error}."
-        return tools, [
-            self._in_brief(f'mcp.{self.name} has a malformed tool, "{name}", left out. {why}')
-            for name, why in lost.items()
-        ]
-
     def _release_waiting(self) -> None:
         while self._waiting:
             self._waiting.pop().set()
@@ -168,13 +120,13 @@ class Server:
             if (link := self._link) is None or link is failed:
                 break
             if (now := self.tools.get(tool.name)) is None or now.fingerprint != tool.fingerprint:
-                raise StaleApproval("The server has changed this tool, so the call did not run.")
+                raise StaleApproval(CHANGED)
             try:
                 return await link.call(remote_name, arguments, context)
             except MCPError as error:
                 if never_arrived(error):
                     failed, why = link, self._explain(error)
-                elif error.code in _REFUSALS:
+                elif error.code in REFUSALS:
                     raise ToolError(f"The server refused the call: {error}") from None
                 else:
                     raise
@@ -191,26 +143,3 @@ class Server:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(due):
                 await done.wait()
-
-    def _explain(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, ConnectionClosedError):
-            error = error.__cause__ or error
-        match error:
-            case TimeoutError() | httpx2.TimeoutException():
-                why = f"It did not answer within {self._config.connect_timeout:g} seconds."
-            case TurnedAway():
-                why = str(error)
-            case ConnectionClosedError():
-                why = "It closed the connection."
-            case MCPError():
-                why = f"It answered with an error: {error}"
-            case _:
-                why = f"{type(error).__name__}: {error}"
-        if self._last_words:
-            why += f" Its last output: {self._redact(' '.join(self._last_words))[-300:]}"
-        return self._in_brief(why)
-
-    def _in_brief(self, why: str) -> str:
-        return " ".join(self._redact(why).split())[:_LONGEST_TROUBLE]

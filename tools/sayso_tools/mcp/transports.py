@@ -8,11 +8,13 @@ import sys
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx2
 from mcp import types
+from mcp.client.oauth import Challenge
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import SessionNotFoundError
@@ -23,11 +25,14 @@ from sayso_tools.support.tether import through_script
 
 _FAREWELL = httpx2.Timeout(2)
 _TIMED_OUT = (408, 499)  # A gateway may say so of a call that it has passed on.
-_NOT_LET_IN = "Check the token in `headers`. Servers that need OAuth are not supported."
+_NOT_LET_IN = "Check the token in `headers`, or set `auth` if the server needs OAuth."
 
 
 class TurnedAway(httpx2.RequestError):
     """The server refused a request without acting on it."""
+
+    demand: dict[str, str] | None = None
+    """What it asks of a token, if another sign-in could satisfy it."""
 
 
 def never_arrived(error: Exception) -> bool:
@@ -80,13 +85,17 @@ async def _read_lines(reader: asyncio.StreamReader, lines: deque[str]) -> None:
 
 
 @asynccontextmanager
-async def over_http(config: McpServer) -> AsyncIterator[Any]:
+async def over_http(config: McpServer, token: str = "") -> AsyncIterator[Any]:
+    bearer = {"Authorization": f"Bearer {token}"} if token else {}
     async with (
         httpx2.AsyncClient(
-            headers=dict(config.headers),
+            headers={**config.headers, **bearer},
             timeout=httpx2.Timeout(None, connect=config.connect_timeout),
             limits=httpx2.Limits(max_connections=None),
-            event_hooks={"request": [_hurry_farewell], "response": [_notice_refusal]},
+            event_hooks={
+                "request": [_hurry_farewell],
+                "response": [partial(_notice_refusal, config)],
+            },
         ) as http,
         streamable_http_client(
             config.url or "",
@@ -104,7 +113,7 @@ async def _hurry_farewell(request: httpx2.Request) -> None:
         request.extensions["timeout"] = _FAREWELL.as_dict()
 
 
-async def _notice_refusal(response: httpx2.Response) -> None:
+async def _notice_refusal(config: McpServer, response: httpx2.Response) -> None:
     """The SDK drops the status, which tells a refusal from a crash halfway."""
     request, status = response.request, response.status_code
     if request.method != "POST" or not response.is_client_error or status in _TIMED_OUT:
@@ -116,9 +125,12 @@ async def _notice_refusal(response: httpx2.Response) -> None:
         return  # Such as when the SDK tries which protocol the server speaks.
     code, words = await _complaint(response)
     if code != types.HEADER_MISMATCH:  # The SDK mends that itself.
-        advice = _NOT_LET_IN if status in (401, 403) else ""
+        advice = _NOT_LET_IN if status in (401, 403) and not config.auth else ""
         parts = [f"It answered {status} {response.reason_phrase}.", advice, words]
-        raise TurnedAway(" ".join(filter(None, parts)), request=request)
+        refusal = TurnedAway(" ".join(filter(None, parts)), request=request)
+        if challenge := Challenge.from_response(response, config.url or ""):
+            refusal.demand = challenge.params
+        raise refusal
 
 
 async def _complaint(response: httpx2.Response) -> tuple[object, str]:

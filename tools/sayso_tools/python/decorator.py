@@ -46,6 +46,7 @@ def tool(
     preview: Callable[..., Any] | None = None,
     targets: Sequence[str] = (),
     trusted: bool = False,
+    connection: str | None = None,
     poll: Callable[..., Any] | None = None,
     undo: Callable[..., Any] | None = None,
     undo_after: Callable[..., Any] | float | str | None = None,
@@ -63,6 +64,8 @@ def tool(
         preview: Returns longer text for the card, such as a diff, in the same way.
         targets: The parameters that say who or what is affected, such as a recipient.
         trusted: Whether no outsider can write to what it returns.
+        connection: The name of a connection in the config. Its token is `ctx.access_token`, here
+            and in `poll` and `undo`. Raise NeedsSignIn, before any effect, if it is turned away.
         poll: After the tool has raised Pending, returns the job's result, or None if there is none
             yet. ToolError says that the job failed. It may also take `state` and `ctx`.
         undo: Takes a call back. It may also take `result` and `ctx`.
@@ -88,7 +91,8 @@ def tool(
             made = _with_afterwards(made, function, poll, undo, undo_after, undo_key)
         except ValueError as error:
             raise ToolDefinitionError(f"Tool {made.name}: {error}") from None
-        return marked(function, replace(made, described=_parameters_of(describe)))
+        made = replace(made, described=_parameters_of(describe), connection=connection)
+        return marked(function, made)
 
     return mark
 

@@ -3,6 +3,7 @@
 threads                 threads, lanes, the inbox, the transcript and the outbox
 runs                    runs, calls, waits and usage
 accounts                who has connected which account
+credentials             their encrypted tokens, and the tools that those have shown
 bulks, undos            the rows of `for_each`, and calls that can be taken back
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
 lasting, files          schedules, facts, allowances, totals, rate limits and stored results
@@ -13,6 +14,7 @@ rows, frozen, columns   what every table is built from
 from sayso.store.tables.accounts import SignIn
 from sayso.store.tables.bulks import Bulk, BulkRow
 from sayso.store.tables.columns import new_id
+from sayso.store.tables.credentials import Credential, ToolList
 from sayso.store.tables.files import Chunk, StoredResult
 from sayso.store.tables.lasting import Allowance, Fact, LedgerEntry, RateLimit, Schedule
 from sayso.store.tables.oversight import (
@@ -51,6 +53,7 @@ __all__ = [
     "ChannelChange",
     "ChannelMove",
     "Chunk",
+    "Credential",
     "Event",
     "Fact",
     "Grant",
@@ -76,6 +79,7 @@ __all__ = [
     "StoredResult",
     "Stray",
     "Thread",
+    "ToolList",
     "TranscriptMessage",
     "Undo",
     "Usage",

@@ -5,6 +5,8 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 EVENTS_PATH = "/slack/events"
+SIGN_IN_PATH = "/slack/signed-in"
+SIGN_IN_SCOPE = "openid"
 
 CORE_SCOPES = {
     "app_mentions:read": "mentions",
@@ -50,10 +52,18 @@ _AGENT_EVENT = "agent_session_stopped"
 _DESCRIPTION = "Works on your team's requests, and asks before it acts."
 
 
-def build_manifest(url: str | None = None, *, agent: bool = True) -> dict[str, Any]:
-    """For Socket Mode, or for signed requests to `url`. Guests need it without `agent`."""
+def build_manifest(
+    url: str | None = None, *, agent: bool = True, sign_in: str | None = None
+) -> dict[str, Any]:
+    """For Socket Mode, or for signed requests to `url`. Guests need it without `agent`.
+
+    `sign_in` is where Sign in with Slack sends a browser back to.
+    """
     scopes = [scope for scope in sorted(SCOPES) if agent or scope != AGENT_SCOPE]
     events = [event for event in EVENTS if agent or event != _AGENT_EVENT]
+    oauth: dict[str, Any] = {"scopes": {"bot": scopes}}
+    if sign_in:
+        oauth = {"redirect_urls": [sign_in], "scopes": {"bot": scopes, "user": [SIGN_IN_SCOPE]}}
     endpoint = {"request_url": url} if url else {}
     command = {"command": "/sayso", "description": "Talk to Sayso", "should_escape": True}
     command["usage_hint"] = "help | status | tools | schedules | usage"
@@ -69,7 +79,7 @@ def build_manifest(url: str | None = None, *, agent: bool = True) -> dict[str, A
             **({"agent_view": {"agent_description": _DESCRIPTION}} if agent else {}),
             "slash_commands": [command | ({"url": url} if url else {})],
         },
-        "oauth_config": {"scopes": {"bot": scopes}},
+        "oauth_config": oauth,
         "settings": {
             "event_subscriptions": {"bot_events": events, **endpoint},
             "interactivity": {"is_enabled": True, **endpoint},
@@ -80,13 +90,13 @@ def build_manifest(url: str | None = None, *, agent: bool = True) -> dict[str, A
     }
 
 
-def request_url(address: str) -> str:
-    """Where Slack posts, given Sayso's public address. Raises ValueError if Slack could not."""
+def request_url(address: str, path: str = EVENTS_PATH) -> str:
+    """A path below Sayso's public address. Raises ValueError if Slack would not take it."""
     address = address.strip()
     parts = urlsplit(address if "://" in address else f"https://{address}")
     if parts.scheme != "https" or not parts.hostname or " " in address:
         raise ValueError("Slack needs a public https:// address, such as https://sayso.example.com")
-    path = parts.path.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH
+    path = parts.path.rstrip("/").removesuffix(path) + path
     return parts._replace(path=path, fragment="").geturl()
 
 

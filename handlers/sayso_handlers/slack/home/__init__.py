@@ -1,6 +1,6 @@
 """App Home, its modals and `/sayso`.
 
-tab, tab_view                      App Home
+tab, tab_view, connections         App Home
 prompts                            the suggestions in a DM
 commands, why                      `/sayso`, and its answers about policy
 settings, settings_views, groups   a channel's settings
@@ -8,6 +8,8 @@ memory, memory_views               its facts
 schedules, usage                   its schedules and its spending
 pieces, wording, double_clicks     what those share
 """
+
+from typing import TYPE_CHECKING
 
 from slack_bolt.async_app import AsyncApp
 
@@ -29,15 +31,23 @@ from sayso_handlers.slack.home.tab import Tab
 from sayso_handlers.slack.home.usage import UsageReport
 from sayso_handlers.slack.home.why import Why
 
+if TYPE_CHECKING:
+    from sayso.facade.connections import ConnectionDesk
+
 
 class Home:
     def __init__(
-        self, api: SlackApi, definition: Definition, door: FrontDoor, directory: Directory
+        self,
+        api: SlackApi,
+        definition: Definition,
+        door: FrontDoor,
+        directory: Directory,
+        connections: "ConnectionDesk | None" = None,
     ) -> None:
         admin = Administration(definition, door, directory)
         self._api = api
         self.replicas = Replicas(door)
-        self._tab = Tab(api, admin)
+        self._tab = Tab(api, admin, connections)
         self._settings = SettingsModal(api, admin)
         self._memory = MemoryModal(api, admin, Memory(admin, door, directory))
         self._schedules = ScheduleList(api, admin, Schedules(admin, door))

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from typing import Any
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, Any
 
 import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
@@ -11,6 +12,7 @@ from sayso.facade.admin import Administration, Refused
 from sayso.facade.conversations import StoreError
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.home import tab_view, wording
+from sayso_handlers.slack.home.connections import DISCONNECT, SHARED, not_revoked
 from sayso_handlers.slack.home.double_clicks import stamped
 from sayso_handlers.slack.home.pieces import (
     UNSURE_OF_ADMIN,
@@ -21,6 +23,9 @@ from sayso_handlers.slack.home.prompts import Prompts
 from sayso_handlers.slack.text.escaping import mrkdwn
 from sayso_handlers.slack.views.controls import modal
 
+if TYPE_CHECKING:
+    from sayso.facade.connections import ConnectionDesk
+
 log = structlog.get_logger()
 
 _ANY_DM = "D0"
@@ -28,7 +33,10 @@ _PATIENCE = 10
 
 
 class Tab:
-    def __init__(self, api: SlackApi, admin: Administration) -> None:
+    def __init__(
+        self, api: SlackApi, admin: Administration, connections: "ConnectionDesk | None"
+    ) -> None:
+        self._connections = connections
         self._api = api
         self._admin = admin
         self._drawing: dict[str, asyncio.Task[None]] = {}
@@ -39,12 +47,22 @@ class Tab:
         app.event("app_home_opened")(self._opened)
         app.action("my_tools")(self._show_tools)
         app.action("home:revoke")(self._revoke)
+        app.action(re.compile(f"^{DISCONNECT}"))(self._disconnect)
         app.action(re.compile("^home:grants:"))(self._turn_page)
 
     def redraw(
-        self, user: str, *, page: int = 0, problem: str = "", after_intake: bool = False
+        self,
+        user: str,
+        *,
+        page: int = 0,
+        problem: str = "",
+        after_intake: bool = False,
+        change: Awaitable[str] | None = None,
     ) -> None:
-        """In the background, and in order, so that an older drawing never covers a newer one."""
+        """In the background, and in order, so that an older drawing never covers a newer one.
+
+        `change` is made first, and returns its problem.
+        """
         earlier = self._drawing.get(user)
 
         async def draw() -> None:
@@ -53,7 +71,7 @@ class Tab:
                     await asyncio.wait([earlier])
                 if after_intake:
                     await self._admin.taken_in(user)
-                await self._publish(user, page, problem)
+                await self._publish(user, page, await change if change else problem)
             except (SlackFailure, StoreError) as error:  # It is drawn again at the next visit.
                 log.warning("home not drawn", user=user, error=str(error))
             finally:
@@ -67,7 +85,10 @@ class Tab:
         if is_admin is None:
             problem, is_admin = f"{problem} {UNSURE_OF_ADMIN}".strip(), False
         overview, is_whole = await self._admin.overview(user, all_grants=is_admin, grants_page=page)
-        view = tab_view.home(overview, is_admin=is_admin, is_whole=is_whole, problem=problem)
+        lines = (
+            await self._connections.lines(user, with_shared=is_admin) if self._connections else []
+        )
+        view = tab_view.home(overview, lines, is_admin=is_admin, is_whole=is_whole, problem=problem)
         await self._api.look_up("views_publish", _PATIENCE, user_id=user, view=stamped(view))
 
     async def _opened(self, event: dict[str, Any]) -> None:
@@ -90,6 +111,24 @@ class Tab:
         except (Refused, StoreError) as error:
             problem = mrkdwn(why_not(error))
         self.redraw(user, page=int(body["view"]["private_metadata"]), problem=problem)
+        await ack()
+
+    async def _disconnect(
+        self, ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]
+    ) -> None:
+        """Revoking may take longer than Slack waits for an ack."""
+        user, name, is_shared = body["user"]["id"], action["value"], action["action_id"] == SHARED
+
+        async def disconnect() -> str:
+            if not self._connections:
+                return ""
+            try:
+                is_clean = await self._connections.disconnect(user, name, is_shared=is_shared)
+            except (Refused, StoreError) as error:
+                return mrkdwn(why_not(error))
+            return "" if is_clean else not_revoked(name)
+
+        self.redraw(user, page=int(body["view"]["private_metadata"]), change=disconnect())
         await ack()
 
     async def _show_tools(self, ack: AsyncAck, body: dict[str, Any]) -> None:

@@ -1,12 +1,14 @@
 """How App Home looks."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from sayso.domain.endings import ENDINGS
 from sayso.domain.transitions import StopReason, UndoState
 from sayso.facade.admin import GRANTS_PER_PAGE, GrantLine, OpenCard, Overview, RunLine
 from sayso_handlers.slack.home import wording
+from sayso_handlers.slack.home.connections import connection_rows
 from sayso_handlers.slack.home.pieces import (
     DIVIDER,
     header,
@@ -31,12 +33,23 @@ from sayso_handlers.slack.views.blocks import (
 )
 from sayso_tools.support.words import in_words
 
+if TYPE_CHECKING:
+    from sayso.facade.connections import ConnectionLine
+
+_MOST_BLOCKS = 100
 # What the cards may take of a view's 100 blocks and 250 kB.
 _CARD_BLOCKS = 45
 _CARD_BYTES = 120_000
 
 
-def home(overview: Overview, *, is_admin: bool, is_whole: bool, problem: str) -> Block:
+def home(
+    overview: Overview,
+    connections: Sequence["ConnectionLine"],
+    *,
+    is_admin: bool,
+    is_whole: bool,
+    problem: str,
+) -> Block:
     """Unless it `is_whole`, cards that wait for a group may be missing."""
     blocks = [
         *warning(problem),
@@ -44,6 +57,8 @@ def home(overview: Overview, *, is_admin: bool, is_whole: bool, problem: str) ->
         header("Waiting for you"),
         *_cards(overview, is_whole),
         *_effects(overview),
+    ]
+    rest = [
         *_lasting(),
         *(_administration() if is_admin else []),
         header("Your requests"),
@@ -55,6 +70,7 @@ def home(overview: Overview, *, is_admin: bool, is_whole: bool, problem: str) ->
         section(wording.HELP),
         actions([button("See my tools", "my_tools")]) | {"block_id": "about"},
     ]
+    blocks += connection_rows(connections, _MOST_BLOCKS - len(blocks) - len(rest)) + rest
     return {"type": "home", "blocks": blocks, "private_metadata": str(overview.grants.page)}
 
 

@@ -10,6 +10,7 @@ block_schema, element_schema               the shapes of Block Kit
 text_schema, rich_text_schema              the shapes of its text
 stored_blocks, attachments                 what Slack makes of a message
 forms, form_checks, input_state, reading   a person's side of it
+openid                                     Sign in with Slack
 changes, wire                              following its state, and refusals
 """
 

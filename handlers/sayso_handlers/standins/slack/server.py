@@ -23,6 +23,7 @@ from .forms import FormValues, Plain
 from .input_state import FIELDS, state_of
 from .interactions import Interactions
 from .methods import METHODS
+from .openid import TOKEN_METHOD, OpenId
 from .reading import buttons, clickables
 from .responses import Responses
 from .settings import AppSettings
@@ -67,6 +68,9 @@ class SlackServer(AppSettings):
 
     async def __aenter__(self) -> Self:
         app, transfers = web.Application(), Transfers(self, self._workspace.files, self._api)
+        openid = OpenId(self, self._workspace, self.violations)
+        app.router.add_route("*", "/openid/connect/authorize", openid.authorize)
+        app.router.add_post(f"/api/{TOKEN_METHOD}", openid.token)
         app.router.add_route("*", "/api/{method}", self._api.serve)
         app.router.add_get("/link", self._sockets.serve)
         app.router.add_post("/respond/{key}", self._responses.serve)
@@ -96,6 +100,8 @@ class SlackServer(AppSettings):
         features, withheld = manifest["features"], set(without)
         events = manifest["settings"]["event_subscriptions"]["bot_events"]
         self.scopes = set(manifest["oauth_config"]["scopes"]["bot"]) - withheld
+        self.user_scopes = set(manifest["oauth_config"]["scopes"].get("user", ())) - withheld
+        self.redirect_urls = manifest["oauth_config"].get("redirect_urls", ())
         self.subscriptions = set(events) - withheld
         self.commands = {each["command"] for each in features.get("slash_commands", [])}
         self.is_agent = "agent_view" in features

@@ -47,8 +47,13 @@ class AppSettings:
     bot_token: str = "xoxb-made-up-bot-token"
     app_token: str = "xapp-made-up-app-token"
     signing_secret: str = "made-up-signing-secret"
+    client_id: str = "1000.2000"
+    client_secret: str = "made-up-client-secret"
 
     scopes: set[str] = field(default_factory=lambda: set(DEFAULT_SCOPES))
+    # Sign in with Slack needs both.
+    user_scopes: set[str] = field(default_factory=set)
+    redirect_urls: Sequence[str] = ()
     subscriptions: set[str] = field(default_factory=lambda: set(DEFAULT_EVENTS))
     commands: set[str] = field(default_factory=lambda: {"/sayso"})
     # Whether the app declares the agent feature. It can then set a status, but guests cannot
