@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -90,6 +91,8 @@ pending = {{ poll_every = "1s", status = {{ url = "{accounts.tracker}/api/status
 """  # noqa: E501
     await accounts.start(accounts.desk() + declared)
     await accounts.connect(ANA, "desk")
+    office.bot.signal(signal.SIGHUP)
+    await eventually(lambda: "config reloaded" in office.log)
     await accounts.control("expire")
     assert '"account":"ana"' in await result_of(office, "book")
 
@@ -149,6 +152,28 @@ async def test_two_replicas_share_a_sign_in_and_refresh_only_once(office, accoun
         assert (seen["grants"].count("refresh_token"), seen["refused"]) == (round, 0)
     results = [request.results[-1].text for request in office.model.requests if request.results]
     assert len(results) == 4 and all("You are ana, by [redacted]" in each for each in results)
+
+
+@pytest.mark.databases("postgres")
+async def test_tools_that_one_replica_has_listed_reach_the_other(office, accounts):
+    await accounts.start(accounts.mcp())
+    first = office.url
+    lister = await office.add_replica()
+    await accounts.connect(ANA, "tracker")
+    await lister.kill()
+    office.url = first
+
+    async def can_call():
+        return "You are ana" in await result_of(office, "tracker__whoami")
+
+    await eventually(can_call)
+
+
+async def test_home_keeps_within_its_blocks_however_many_connections(office, accounts):
+    table = f'url = "{accounts.tracker}/api"\nauth = "person"\n'
+    await accounts.start("".join(f"[connections.api{n}]\n{table}" for n in range(120)))
+
+    assert len((await home_saying(office, ANA, "There is no room for"))["blocks"]) == 100
 
 
 async def test_the_key_can_be_rotated(office, accounts):

@@ -6,6 +6,7 @@ from yarl import URL
 from sayso_handlers.slack.client.manifest import build_manifest
 from sayso_handlers.standins.model import call
 from tests.support.accounts import Accounts
+from tests.support.mcp_scripted_server import offer, scripted_server
 from tests.support.team import ADMIN, ANA, BEN, OUTSIDER
 
 NOT_HERE = "not started in this browser"
@@ -183,3 +184,19 @@ async def test_auth_needs_its_variables_but_no_new_manifest_to_start(office):
     async with office.http.get(f"{office.url}/connect/desk", allow_redirects=False) as response:
         assert URL(response.headers["Location"]).path == "/openid/connect/authorize"
         assert "HttpOnly" in response.headers["Set-Cookie"]
+
+
+async def test_a_page_that_a_server_wants_opened_goes_to_the_starter_alone(office):
+    async with scripted_server(offer("save", annotations={"readOnlyHint": True})) as wiki:
+        page = {"mode": "url", "url": "https://wiki.example/link", "message": "Link your drive."}
+        asked = {"drive": {"method": "elicitation/create", "params": page}}
+        wiki.replies = [{"result": {"resultType": "input_required", "inputRequests": asked}}]
+        await office.start_with(wiki.config + "trust_annotations = true\n", call("wiki__save"))
+        thread = await office.ask()
+
+        note = await office.hint(ANA, "wants you to open a page")
+        assert page["url"] in str(note) and page["url"] not in str(thread.posts)
+        await office.slack.click(ANA, note, "I've done it")
+
+        await thread.says("All done.")
+        assert "Saved." in last_result(office) and len(wiki.calls) == 2

@@ -7,6 +7,7 @@ from typing import Any
 
 from sayso.store import tool_lists
 from sayso.store.engine.database import Database, StoreError
+from sayso_tools.support.fingerprints import digest
 
 _Listing = dict[str, Any]
 
@@ -34,7 +35,8 @@ class UnstoredLists:
         self._lists: dict[str, _Listing] = {}
 
     async def read(self, server: str, known: str) -> tuple[str, _Listing] | None:
-        return ("unstored", self._lists[server]) if server in self._lists else None
+        listing = self._lists.get(server)
+        return (now, listing) if listing and (now := digest(listing)) != known else None
 
     async def revise(self, server: str, change: Callable[[_Listing], _Listing]) -> None:
-        self._lists[server] = change({})
+        self._lists[server] = change(self._lists.get(server, {}))

@@ -101,6 +101,15 @@ def test_the_link_from_init_holds_the_socket_mode_manifest(tmp_path):
     assert 'url"' not in json.dumps(manifest)
 
 
+def test_the_manifest_has_sign_in_with_slack_only_when_asked():
+    plain = json.loads(sayso("manifest").output)["oauth_config"]
+    asked = json.loads(sayso("manifest", "--sign-in", "a.example/sayso/").output)["oauth_config"]
+    assert plain == {"scopes": {"bot": asked["scopes"]["bot"]}}
+    assert asked["scopes"]["user"] == ["openid"]
+    assert asked["redirect_urls"] == ["https://a.example/sayso/slack/signed-in"]
+    assert sayso("manifest", "--sign-in", "http://a.example").exit_code == 1
+
+
 @pytest.mark.parametrize(
     "url", ["a.example", "https://a.example/", "https://a.example/slack/events"]
 )

@@ -66,7 +66,7 @@ class ProtectedServer(ServerSource):
         await self._show()
         if self._digest:
             self.tried.set()
-        with suppress(NeedsSignIn, ToolError):  # Some servers tell anyone what they offer.
+        with suppress(NeedsSignIn, ToolError, NoResult):  # Some servers tell anyone their tools.
             await self.list_for(_NOBODY, "")
         self.tried.set()
         while self._lists.is_shared:
