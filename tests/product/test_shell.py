@@ -8,7 +8,7 @@ from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
 from tests.support.shell import commit_all, git, is_running, needs_bubblewrap, write
-from tests.support.team import data_in, done, think
+from tests.support.team import BEN, data_in, done, think
 
 pytestmark = needs_bubblewrap
 
@@ -22,6 +22,7 @@ REPOSITORY = {
     "test.sh": "sh total.sh 2 3 | tee test.log | grep -qx 5 && echo PASSED || echo FAILED\n",
 }
 FIX = "sed -i 's/ - / + /' total.sh"
+APPLY = call("apply_changes")
 
 
 def shell(command):
@@ -46,7 +47,7 @@ async def test_a_bug_is_fixed_and_tested_with_one_card_and_then_undone(team):
     fixing = ScriptedReply(
         shell(FIX), shell("sh test.sh; git commit -qam Fix; git log --format=%s")
     )
-    team.model.script(shell("sh test.sh"), fixing, call("apply_changes"), done())
+    team.model.script(shell("sh test.sh"), fixing, APPLY, done())
     thread = await team.ask("fix the total")
     card = await thread.card()
     before, _, after = map(data_in, results(team))
@@ -83,7 +84,7 @@ async def test_a_command_dies_with_sayso_and_is_not_run_again(team):
 
 
 async def test_a_change_behind_the_card_is_refused(team):
-    team.model.script(shell(FIX), call("apply_changes"), done())
+    team.model.script(shell(FIX), APPLY, done())
     thread = await team.ask()
     card = await thread.card()
     (team.workspace / "total.sh").write_text("theirs\n")
@@ -91,6 +92,40 @@ async def test_a_change_behind_the_card_is_refused(team):
     await thread.says("All done.")
     assert "changed meanwhile: total.sh" in results(team)[-1].text
     assert (team.workspace / "total.sh").read_text() == "theirs\n"
+
+
+@pytest.mark.parametrize("has_a_copy", [False, True])
+async def test_the_card_waits_for_the_commands_before_it(team, has_a_copy):
+    earlier = [shell("echo x >new")] if has_a_copy else []
+    team.model.script(*earlier, ScriptedReply(shell(FIX), APPLY), APPLY, done())
+    thread = await team.ask()
+    card = await thread.card()
+    assert "Change total.sh" in text_of(card) and "before your results" in results(team)[-1].text
+    await thread.click(card, "Approve")
+    await thread.says("All done.")
+    assert " + " in (team.workspace / "total.sh").read_text() and len(thread.every_card) == 1
+
+
+async def test_the_card_waits_for_an_edit_before_it(team):
+    edit = call("edit_file", path="total.sh", old=" - ", new=" + ")
+    team.model.script(shell("echo x >new"), ScriptedReply(edit, APPLY), APPLY, done())
+    thread = await team.ask()
+    first = await thread.card()
+    await thread.click(first, "Approve")
+    await thread.settled(first)
+    assert "Create new\nChange total.sh" in text_of(await thread.card())
+
+
+async def test_a_card_gives_way_when_a_colleague_asks_for_more(team):
+    more = ScriptedReply(shell("echo x >new"), APPLY)
+    team.model.script(shell(FIX), APPLY, more, APPLY, done())
+    thread = await team.ask()
+    first = await thread.card()
+    await thread.mention("add a file too", user=BEN)
+    assert "Withdrawn" in await thread.settled(first)
+    await thread.click(await thread.card(), "Approve")
+    await thread.says("All done.")
+    assert git(team.workspace, "status", "--short") == " M total.sh\n?? new\n"
 
 
 async def test_an_edit_beside_the_first_command_never_reaches_the_workspace(team):

@@ -22,6 +22,7 @@ from sayso.domain.transitions import CallState, Phase, WaitKind, move
 from sayso.store.tables import Call, Origin, Revision
 from sayso.store.tables.rows import assign
 from sayso.store.thread import ThreadState
+from sayso_tools.builtin.shell import applies_too_soon
 from sayso_tools.contract import Arguments, Tool, ToolError
 from sayso_tools.support.fingerprints import digest
 from sayso_tools.support.words import in_words
@@ -101,13 +102,17 @@ def read_proposals(
     limit = definition.settings.limits.calls_per_reply
     acts = any(use["name"] not in LOOP_TOOLS or use["name"] in READERS for use in uses)
 
+    def is_too_soon(use: ContentBlock) -> bool:
+        *earlier, tool = (definition.tool(each["name"]) for each in uses[: uses.index(use) + 1])
+        return tool is not None and applies_too_soon(tool, filter(None, earlier))
+
     def problem_with(use: ContentBlock) -> str:
         if len(uses) > limit:
             return f"A reply may hold at most {limit} calls."
         if use["name"] not in offered and use["name"] not in findable:
             return f"There is no tool named {use['name']!r} in this channel."
-        if use["name"] == "done" and acts:
-            return "This was written before your results. Read them, then call `done`."
+        if (use["name"] == "done" and acts) or is_too_soon(use):
+            return f"This was written before your results. Read them, then call `{use['name']}`."
         return reply.bad_inputs.get(use["id"], "")
 
     def proposal_of(use: ContentBlock) -> Proposal:

@@ -10,10 +10,10 @@ applying                    changes the workspace, all or nothing
 copies, trees, locks        a copy on disk, reading one safely, and taking turns
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from sayso_tools.builtin.files import FILE_TOOLS
+from sayso_tools.builtin.files import FILE_TOOL_NAMES, FILE_TOOLS
 from sayso_tools.builtin.shell.bench import Workbench
 from sayso_tools.builtin.shell.config import ShellConfig
 from sayso_tools.builtin.shell.redirecting import following_the_copy
@@ -28,3 +28,14 @@ def workspace_tools(config: ShellConfig, folder: Path, private: Sequence[Path] =
     """`folder` is that of the config file. No command sees it, nor anything in `private`."""
     bench = Workbench(config, folder, private)
     return [*(following_the_copy(tool, bench) for tool in FILE_TOOLS), *shell_tools(bench)]
+
+
+def applies_too_soon(tool: Tool, earlier: Iterable[Tool]) -> bool:
+    """A reply's cards are drawn before any of its calls has run, so the diff would lack theirs."""
+    is_ours = tool.name == "apply_changes" and tool.by_name_only
+    return is_ours and any(map(_may_change_the_copy, earlier))
+
+
+def _may_change_the_copy(tool: Tool) -> bool:
+    writes_a_file = tool.name in FILE_TOOL_NAMES and tool.risk != "read"
+    return writes_a_file or tool.name == "shell" or tool.is_skill

@@ -18,6 +18,10 @@ MOST_FILES = 1_000
 _MOST_LINKS = 40
 _NAMED = 10
 _FOLDER = TreeEntry("folder")
+_AFTER_A_CLASH = (
+    "Take back your changes to those to apply the rest, or have people start again in a new "
+    "thread (in a DM, with `!new`)."
+)
 
 
 class PathChange(NamedTuple):
@@ -64,8 +68,7 @@ def pending(copy: ThreadCopy, sandbox: Sandbox) -> ChangeSet:
     unsafe = _take_out_unsafe(copy.workspace, changes)
     reasons = {"ignored by the repository": litter, "links that lead out, or pipes": unsafe}
     left_out = "\n".join(f"Left out, as {why}: {listed(x)}." for why, x in reasons.items() if x)
-    advice = "Take back your changes to those to apply the rest, or start again in a new thread."
-    found = ChangeSet(fitted(copy.workspace, changes, advice), left_out)
+    found = ChangeSet(fitted(copy.workspace, changes, _AFTER_A_CLASH), left_out)
     if not found.files:
         raise ToolError(f"The copy has no changes to apply.\n{left_out}".strip())
     if len(found.files) > MOST_FILES:
