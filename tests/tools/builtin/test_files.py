@@ -215,6 +215,7 @@ def test_a_full_disk_changes_nothing(root, monkeypatch, path):
 def test_a_preview_shows_the_real_file_and_its_diff_and_changes_nothing(root):
     created = use(root, "write_file", "preview", path="TASKS.md", content="- one")
     assert use(root, "write_file", "describe", path="TASKS.md", content="") == "Create TASKS.md"
+    assert use(root, "edit_file", "describe", path="gone", old="a", new="b") == "Change gone"
     assert created.diff.endswith("@@ -0,0 +1 @@\n+- one\n\\ No newline at end of file\n")
     changed = use(root, "edit_file", "preview", path="alias", old="three", new="3")
     assert use(root, "edit_file", "describe", path="alias", old="", new="") == "Change src/a.py"

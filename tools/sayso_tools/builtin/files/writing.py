@@ -74,14 +74,22 @@ def edit_file(path: str, old: str, new: str, ctx: ToolContext) -> Output:
         return _save(target, *_edited(target, old, new))
 
 
-def describe_change(path: str, *others: object) -> str:
-    """For both tools, whose last parameter is the context."""
-    ctx = others[-1]
-    assert isinstance(ctx, ToolContext)
-    target = _load(path, ctx)
+def describe_write(path: str, *others: object) -> str:
+    target = _described(path, others)
     if target.data is None:
         return f"Create {target.name}"
     return f"Change {target.name}" if target.encoding else f"Replace the binary file {target.name}"
+
+
+def describe_edit(path: str, *others: object) -> str:
+    return f"Change {_described(path, others).name}"
+
+
+def _described(path: str, others: tuple[object, ...]) -> _Target:
+    """The context comes last. The rest go unnamed, since the line does not stand for them."""
+    ctx = others[-1]
+    assert isinstance(ctx, ToolContext)
+    return _load(path, ctx)
 
 
 def preview_write(path: str, content: str, ctx: ToolContext) -> Preview:
