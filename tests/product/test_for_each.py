@@ -89,7 +89,7 @@ async def test_300_refunds_take_three_requests_and_one_card_through_kills(office
     await office.restart()
     office.hold("refund-slow150")
     await thread.click(card, "Approve", user=BEN)
-    await office.started("refund-slow150")
+    await eventually(lambda: office.effects("refund-slow150"), timeout=120)
     await office.restart()
     question = await thread.says("can't tell whether row 150")
     await office.restart()

@@ -1,10 +1,11 @@
 """A notice of each kind. They name nobody but the bot, so that nobody is notified."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from sayso.domain import notices
 from sayso.domain.notices import Post, Standing
-from sayso.domain.transitions import CallState, StopReason, WaitState
+from sayso.domain.transitions import CallState, StopReason, UndoState, WaitState
 
 ROOT = notices.Remark(
     markdown="Someone is trying me out with `sayso doctor --live`. Nothing in this thread is real, "
@@ -99,13 +100,32 @@ def samples(bot: str, channel: str, root: str) -> list[tuple[Post, Post]]:
         ),
         notices.FileProblem(name=FILE.name, why="This is a rehearsal."),
         notices.LateResult(line=_LINE, succeeded=True),
+        notices.PrivateResult(
+            line=_LINE, text="No secret.", to=bot, channel=channel, thread_ts=root
+        ),
     ]
+    job = notices.JobNews(run_id=_ID, line=_LINE, message="", ends_at=card.due_at, is_timer=False)
+    undo = notices.UndoNews(call_id=_ID, line=_LINE, state=UndoState.OVERDUE, starter=bot)
+    about: dict[str, Any] = {
+        "wait_id": _ID,
+        "line": _LINE,
+        "service": "Crates",
+        "channel": channel,
+        "thread_ts": root,
+    }
+    sign_in = notices.SignInOffer(**about, person=bot, url="https://example.com")
+    result = notices.ResultToShare(**about, owner=bot)
+    answered = Standing(state=WaitState.ANSWERED, by=bot, at=now)
     changes: list[tuple[Post, dict[str, object]]] = [
         (progress, {"steps_done": 2}),
         (card, {"standing": Standing(state=WaitState.APPROVED, by=bot, at=now)}),
         (group, {"is_open": False}),
         (question, {"standing": Standing(state=WaitState.ANSWERED, by=bot, at=now, note="A")}),
         (unknown, {"happened": False, "checked_by": bot}),
+        (job, {"outcome": CallState.SUCCEEDED}),
+        (undo, {"state": UndoState.DONE}),
+        (sign_in, {"standing": answered}),
+        (result, {"standing": answered}),
         *((notice, {}) for notice in unchanging),
     ]
     return [(notice, notice.model_copy(update=change)) for notice, change in changes]

@@ -83,10 +83,11 @@ class ProtectedServer(ServerSource):
         """It stays once there are others, since a call of it may still be waiting."""
         name, service = tool_name(self.name, "connect"), in_words(self.name)
 
-        async def run(_: Arguments, context: ToolContext) -> str:
+        async def run(_: Arguments, context: ToolContext) -> Output:
             owner = owner_of(tool.is_personal, context)
             await self.list_for(owner, context.access_token, self._patience(tool))
-            return f"{service} is connected. Its tools that are on here start with {self.name}__."
+            said = f"{service} is connected. Its tools that are on here start with {self.name}__."
+            return Output(said, is_public=True)
 
         tool = Tool(
             name=name,

@@ -2,7 +2,7 @@
 
 from sayso.domain.notices import PrivateResult, ResultToShare, SignInOffer
 from sayso.domain.transitions import WaitState
-from sayso_handlers.slack.text.escaping import chunks, reveal
+from sayso_handlers.slack.text.escaping import chunks, reveal, shorten
 from sayso_handlers.slack.views import buttons
 from sayso_handlers.slack.views.blocks import (
     Block,
@@ -23,7 +23,7 @@ from sayso_handlers.slack.views.blocks import (
     section,
     unread,
 )
-from sayso_handlers.slack.views.outcome_line import outcome_line
+from sayso_handlers.slack.views.outcome_line import outcome
 
 _PIECE = 2_500
 
@@ -33,10 +33,9 @@ def sign_in(offer: SignInOffer, *, is_copy: bool) -> list[SlackMessage]:
     if offer.standing.state is WaitState.ANSWERED:
         did = f"opened {service}'s page" if is_visit else f"connected {service}"
         words = f":white_check_mark: {mention(offer.standing.by or '')} {did}."
-        return [SlackMessage(words, [context(words)])]
+        return [_over(offer.line, words)]
     if offer.standing.state is not WaitState.OPEN:
-        words = f"No longer waiting for {service}: {action(offer.line)}"
-        return [SlackMessage(words, [section(words), outcome_line(offer.standing)])]
+        return [_over(offer.line, outcome(offer.standing))]
     if not offer.url:
         return [_status(offer, service, is_visit)]
     where = f"For {link(offer.channel, offer.thread_ts, 'your request')} in {place(offer.channel)}"
@@ -55,6 +54,13 @@ def sign_in(offer: SignInOffer, *, is_copy: bool) -> list[SlackMessage]:
     )
     connect = actions([buttons.to_page("Connect", offer.url)])
     return [SlackMessage(lead, [section(words), connect, *foot])]
+
+
+def _over(line: str, words: str) -> SlackMessage:
+    """Slack lets only rich text take the place of rich text."""
+    return SlackMessage(
+        words, [rich(paragraph(literal(shorten(reveal(line), 200)))), context(words)]
+    )
 
 
 def _status(offer: SignInOffer, service: str, is_visit: bool) -> SlackMessage:
@@ -79,8 +85,7 @@ def result_to_share(result: ResultToShare, *, is_copy: bool) -> list[SlackMessag
     what, owner = action(result.line), mention(result.owner)
     if (state := result.standing.state) is not WaitState.OPEN:
         did = "shared" if state is WaitState.ANSWERED else "did not share"
-        words = f":lock: {owner} {did} the result of {what}."
-        return [SlackMessage(f"{owner} {did} a result.", [context(words)])]
+        return [_over(result.line, f":lock: {owner} {did} the result.")]
     service = inert(result.service, 60)
     if not is_copy:
         words = (
