@@ -117,3 +117,12 @@ async def test_with_no_starter_it_fails_and_if_its_type_says_so_never_runs(offic
     assert "no person started this run" in text_of(await thread.says("All done."))
     await assert_nowhere_else(office)
     assert [each["tool"] for each in office.effects()] == ["issue_key"] and not copies(office)
+
+
+async def test_an_undo_can_have_one(office):
+    await begin(office, call("rotate"))
+    thread = await office.ask()
+    await thread.click(await thread.offers("Undo"), "Undo")
+    await thread.says("Undone")
+    await assert_nowhere_else(office)
+    assert len(copies(office)) == 1

@@ -151,3 +151,12 @@ async def test_the_doctor_says_whether_the_sandbox_works(office):
     office.variables["PATH"] = str(office.workspace)
     code, report = await office.command("doctor")
     assert code != 0 and "bwrap is missing" in " ".join(report.split())
+
+
+async def test_a_diff_that_was_revised_after_a_denial_gets_a_new_card(team):
+    team.model.script(shell(FIX), APPLY, APPLY, shell("echo x >new"), APPLY)
+    thread = await team.ask()
+    await thread.click(await thread.card(), "Deny")
+    await team.asked_model(5)
+    await team.idle()
+    assert "denied before" in results(team)[2].text and "new" in text_of(await thread.card())

@@ -25,6 +25,12 @@ async def issue_key(ctx: ToolContext, how: str):
     )
 
 
+@tool(risk="write", undo=lambda: Private(PASSWORD))
+def rotate() -> str:
+    """Rotate a key."""
+    return "Rotated."
+
+
 @skill
 async def onboard(ctx: SkillContext) -> str:
     """Give the requester a first password."""

@@ -27,9 +27,7 @@ class Afterwards:
 
         async def look(arguments: Arguments, state: Any, ctx: ToolContext) -> str | Output | None:
             result = await ask(arguments, ctx, state=state)
-            if isinstance(result, Private):
-                return result.as_output()
-            return None if result is None else as_text(result)
+            return None if result is None else _presented(result)
 
         return look
 
@@ -43,8 +41,8 @@ class Afterwards:
         ask_after = self._asking("undo_after", after or (lambda: None))
         ask_key = self._asking("undo_key", key or (lambda: None))
 
-        async def run(arguments: Arguments, result: str | None, ctx: ToolContext) -> str:
-            return as_text(await take_back(arguments, ctx, result=self._as_returned(result)))
+        async def run(arguments: Arguments, result: str | None, ctx: ToolContext) -> str | Output:
+            return _presented(await take_back(arguments, ctx, result=self._as_returned(result)))
 
         async def lasts(arguments: Arguments, ctx: ToolContext) -> float | None:
             duration = await ask_after(arguments, ctx)
@@ -78,3 +76,7 @@ class Afterwards:
             return result and from_text(get_type_hints(self._function).get("return", str), result)
         except (ValueError, NameError, RuntimeError):
             return result
+
+
+def _presented(result: object) -> str | Output:
+    return result.as_output() if isinstance(result, Private) else as_text(result)

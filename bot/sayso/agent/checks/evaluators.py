@@ -69,7 +69,14 @@ def _is_note(call: Call) -> bool:
 
 
 def denied_before(plan: Plan) -> Iterator[Verdict]:
-    denied = {call.digest for call in plan.since_input if call.state is CallState.DENIED}
+    def may_show_something_else(call: Call) -> bool:
+        """Its card showed a diff, and there has been work since."""
+        card, ran = plan.thread.card_of(call), CallState.SUCCEEDED
+        has_work = any(each.turn > call.turn and each.state is ran for each in plan.since_input)
+        return bool(card and card.basis and has_work and not plan.thread.revision(call).arguments)
+
+    denials = (call for call in plan.since_input if call.state is CallState.DENIED)
+    denied = {call.digest for call in denials if not may_show_something_else(call)}
     for skill in plan.since_input:
         for step in plan.thread.steps(skill):
             if step.state is CallState.DENIED:
