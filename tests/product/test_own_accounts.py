@@ -89,6 +89,28 @@ async def test_a_jobs_result_is_held_too_and_a_dm_needs_no_sharing(office, accou
     assert data_in(office.model.requests[-1].results[0]).startswith("You are ana")
 
 
+async def test_a_skill_does_not_go_on_without_a_result_that_stays_private(office, accounts):
+    await begin(accounts, call("settle_in"))
+    thread = await office.ask()
+    await thread.click(await shown_to(office, ANA), "Keep private")
+    await thread.says("All done.")
+    assert "chose to keep it private" in office.model.requests[-1].results[0].text
+    assert not office.effects("borrow")
+
+
+async def test_a_timed_undo_without_a_token_says_who_has_to_connect(office, accounts):
+    await begin(accounts, call("borrow"), defaults=WAIVED)
+    thread = await office.ask()
+    receipt = await thread.says("All done.")
+    await accounts.control("revoke")
+    await thread.click(receipt, *buttons(receipt))
+    overdue = await thread.says("has to connect Desk again", timeout=40)
+    await accounts.connect(ANA, "desk")
+    await thread.click(overdue, "Try again")
+    await thread.says("Undone")
+    assert await accounts.filed() == [["ana", "borrow"], ["ana", "return"]]
+
+
 async def test_once_another_has_joined_in_the_owner_has_to_agree(office, accounts):
     await begin(accounts, call("ask_user", question="What now?"), WHO, defaults=WAIVED)
     await accounts.connect(BEN, "desk")
@@ -102,6 +124,22 @@ async def test_once_another_has_joined_in_the_owner_has_to_agree(office, account
     await thread.click(card, "Approve")
     await thread.says("All done.")
     assert data_in(office.model.requests[-1].results[0]).startswith("You are ana")
+
+
+async def test_a_call_that_another_takes_up_while_it_waits_needs_the_owner(office, accounts):
+    await accounts.start(accounts.desk())
+    office.model.script(WHO, WHO)
+    thread = await office.ask()
+    link = await accounts.offer(ANA)
+    await thread.mention("go ahead", user=BEN)
+    await office.asked_model(2)
+    await office.idle()
+    await accounts.browser(ANA).connect(link)
+    card = await thread.card()
+    assert "has to agree" in text_of(card) and not office.effects()
+    await thread.click(card, "Approve")
+    await thread.says("All done.")
+    assert len(office.effects("me")) == 1
 
 
 @pytest.mark.parametrize("first", [ANA, CY])

@@ -6,10 +6,11 @@ from yarl import URL
 from sayso_handlers.slack.client.manifest import build_manifest
 from sayso_handlers.standins.model import call
 from tests.support.accounts import Accounts
-from tests.support.mcp_scripted_server import offer, scripted_server
+from tests.support.mcp_scripted_server import NEW, OLD, offer, scripted_server
 from tests.support.team import ADMIN, ANA, BEN, OUTSIDER
 
 NOT_HERE = "not started in this browser"
+PAGE = {"mode": "url", "url": "https://wiki.example/link", "message": "Link your drive."}
 
 
 @pytest.fixture
@@ -77,12 +78,8 @@ async def test_nothing_that_is_forwarded_or_previewed_connects_anyone(office, ac
     assert NOT_HERE in (await preview.open(from_slack.url)).text
     authorization = (await ana.open(from_slack.url)).link
 
-    assert "started by someone else" in (await ben.allow(authorization)).text
-    admin = accounts.browser(ADMIN)
-    await admin.past_slack(f"{accounts.url}/connect/tracker")
+    await preview.open(authorization)
     callback = await ana.allow(authorization, stop_at="/callback?")
-    assert "started by someone else" in (await admin.open(callback.url)).text
-    assert NOT_HERE in (await preview.open(callback.url)).text
     assert office.query("SELECT owner FROM sign_ins") == []
 
     for _ in range(2):
@@ -90,6 +87,23 @@ async def test_nothing_that_is_forwarded_or_previewed_connects_anyone(office, ac
     await thread.says("All done.")
     assert (await accounts.control("seen"))["signed_in"] == ["ana"]
     assert office.query("SELECT owner FROM sign_ins") == [(ANA,)]
+
+
+async def test_a_callback_that_reaches_the_wrong_browser_is_spent(office, accounts):
+    await accounts.start(accounts.mcp())
+    url, ana = f"{accounts.url}/connect/tracker", accounts.browser(ANA)
+
+    for user, is_known in [(BEN, True), (ADMIN, True), (ANA, True), (BEN, False)]:
+        other = accounts.browser(user)
+        if is_known:
+            await other.past_slack(url)
+        refusal = await other.allow((await ana.past_slack(url)).link)
+        assert ("started by someone else" if is_known else NOT_HERE) in refusal.text
+        assert "has run out" in (await ana.open(refusal.url)).text
+
+    assert office.query("SELECT owner FROM sign_ins") == []
+    assert (await accounts.control("seen"))["grants"] == []
+    await ana.connect(url)
 
 
 async def test_slacks_answer_to_another_request_is_not_taken(office, accounts):
@@ -186,17 +200,48 @@ async def test_auth_needs_its_variables_but_no_new_manifest_to_start(office):
         assert "HttpOnly" in response.headers["Set-Cookie"]
 
 
-async def test_a_page_that_a_server_wants_opened_goes_to_the_starter_alone(office):
-    async with scripted_server(offer("save", annotations={"readOnlyHint": True})) as wiki:
-        page = {"mode": "url", "url": "https://wiki.example/link", "message": "Link your drive."}
-        asked = {"drive": {"method": "elicitation/create", "params": page}}
-        wiki.replies = [{"result": {"resultType": "input_required", "inputRequests": asked}}]
-        await office.start_with(wiki.config + "trust_annotations = true\n", call("wiki__save"))
-        thread = await office.ask()
+def wants_page(protocol=NEW, **more):
+    if protocol == OLD:
+        asked = {"elicitations": [PAGE | {"elicitationId": "drive"}]}
+        return {"error": {"code": -32042, "message": "Link it first.", "data": asked}}
+    asked = {"drive": {"method": "elicitation/create", "params": PAGE}}
+    return {"result": {"resultType": "input_required", "inputRequests": asked, **more}}
+
+
+async def ask_to_save(team, wiki):
+    await team.start_with(wiki.config + "trust_annotations = true\n", call("wiki__save"))
+    return await team.ask()
+
+
+@pytest.mark.parametrize("protocol", [OLD, NEW])
+async def test_a_page_that_a_server_wants_opened_goes_to_the_starter_alone(office, protocol):
+    save = offer("save", annotations={"readOnlyHint": True})
+    async with scripted_server(save, protocol=protocol) as wiki:
+        wiki.replies = [wants_page(protocol)]
+        thread = await ask_to_save(office, wiki)
 
         note = await office.hint(ANA, "wants you to open a page")
-        assert page["url"] in str(note) and page["url"] not in str(thread.posts)
+        assert PAGE["url"] in str(note) and PAGE["url"] not in str(thread.posts)
         await office.slack.click(ANA, note, "I've done it")
 
         await thread.says("All done.")
         assert "Saved." in last_result(office) and len(wiki.calls) == 2
+
+
+async def test_a_server_is_told_that_its_page_was_opened_and_may_ask_again_or_forget(office):
+    async with scripted_server(offer("save", annotations={"readOnlyHint": True})) as wiki:
+        forgotten = {"error": {"code": -32602, "message": "Invalid or expired requestState"}}
+        wiki.replies = [wants_page(requestState="1"), wants_page(requestState="2"), forgotten]
+        thread = await ask_to_save(office, wiki)
+
+        for _ in range(2):
+            await office.idle()
+            note = await office.hint(ANA, "wants you to open a page")
+            await office.restart()
+            await office.slack.click(ANA, note, "I've done it")
+
+        await thread.says("All done.")
+        opened = {"drive": {"action": "accept"}}
+        sent = [(each.get("requestState"), each.get("inputResponses")) for each in wiki.params]
+        assert sent == [(None, None), ("1", opened), ("2", opened), (None, None)]
+        assert "Saved." in last_result(office)

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from sayso import NeedsSignIn, Pending, ToolContext, tool
+from sayso import NeedsSignIn, Pending, SkillContext, ToolContext, skill, tool
 
 
 def _ask(what: str, ctx: ToolContext, body: bytes | None = None) -> str:
@@ -36,3 +36,16 @@ def reserve(ctx: ToolContext) -> str:
     """Reserve a desk, which takes a while."""
     _ask("reserve", ctx, b"")
     raise Pending("", poll_every="1s")
+
+
+@tool(risk="write", connection="desk", undo=lambda ctx: _ask("return", ctx, b""), undo_after="1h")
+def borrow(ctx: ToolContext) -> str:
+    """Borrow a screen for an hour."""
+    return f"Lent to {_ask('borrow', ctx, b'')}"
+
+
+@skill
+async def settle_in(ctx: SkillContext) -> str:
+    """Find out who is asking, then borrow a screen."""
+    await ctx.call("who", my_account)
+    return await ctx.call("screen", borrow)

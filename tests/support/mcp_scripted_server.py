@@ -27,6 +27,8 @@ class ScriptedServer:
         """To the next calls: the fields of a JSON-RPC message, or a whole response."""
         self.calls = []
         """The arguments of each."""
+        self.params = []
+        """The whole of each."""
         self.info = {"name": "scripted", "version": "1"}
         self.config = ""
 
@@ -54,6 +56,7 @@ class ScriptedServer:
                 return self.pages.get(params.get("cursor"), unknown)
             case "tools/call":
                 self.calls.append(params["arguments"])
+                self.params.append(params)
                 return self.replies.pop(0) if self.replies else said("Saved.")
         return {"error": {"code": -32601, "message": "Method not found"}}
 

@@ -98,6 +98,8 @@ class NeedsVisit(Exception):
     def __init__(self, message: str, url: str) -> None:
         super().__init__(message)
         self.url = url
+        self.state: Any = None
+        """JSON, which comes back as `ctx._visited` once they have been there."""
 
 
 Pause = NeedsInput | NeedsConfirmation | NeedsSignIn | NeedsVisit
@@ -350,6 +352,7 @@ class ToolContext:
     """The basis of the preview that was approved. A tool checks it as it makes its change."""
     _conversation: str = field(default="", repr=False)
     """The same for all calls of one thread, even in a DM, and for their undos."""
+    _visited: Any = field(default=None, repr=False)
     _legacy_encoding: str = field(default=LEGACY_ENCODING, repr=False)
     _host: Host | None = field(default=None, repr=False, compare=False)
 

@@ -49,7 +49,7 @@ class Case:
     is_private: bool = False
     """Its result is for the starter alone."""
     read_steerers: Callable[[], Collection[str]] = tuple
-    """Those who have denied, answered or continued anything in the thread."""
+    """Those who have joined the run, or denied, answered or continued anything in the thread."""
     vets_itself: bool = False
     """Its tool asks by itself for any target that admins have not listed."""
     ledger: Ledger = lambda key, window: Decimal(0)

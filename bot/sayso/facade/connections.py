@@ -109,6 +109,7 @@ class ConnectionDesk:
                 name = await self._keyring.finish(url, owner := EVERYONE, session=session)
         except SignInFailed as failure:
             if _WHY_NOT.get(failure.reason) is _NOT_THEIRS:
+                await self.cancel(url)
                 await self._refuse(user, "finish a sign-in", "another's sign-in", _NOT_THEIRS)
             raise self._explained(failure) from None
         if follow_up := self.on_connect.get(name):
@@ -118,6 +119,13 @@ class ConnectionDesk:
                 log.warning("a server's tools were not listed", server=name, detail=str(error))
         await self._sign_ins.finished(owner, name, user)
         return name
+
+    async def cancel(self, url: str) -> None:
+        """For a callback in the wrong browser, whose code may be for another person's account."""
+        try:
+            await self._keyring.cancel(url)
+        except SignInFailed as failure:
+            raise self._explained(failure) from None
 
     async def disconnect(self, user: str, name: str, *, is_shared: bool) -> bool:
         """Returns what `end_connection` does. Raises Refused."""

@@ -124,8 +124,9 @@ class ThreadState:
         return set().union(*self.tx.fetch(queries.PAST_REQUESTERS, thread_id=self.id))
 
     def steerers(self) -> set[str]:
-        """Those who have denied, answered or continued anything here."""
-        return set(filter(None, self.tx.fetch(queries.STEERERS, thread_id=self.id)))
+        """Those who have joined the live run, or denied, answered or continued anything here."""
+        deciders = self.tx.fetch(queries.STEERERS, thread_id=self.id)
+        return {*filter(None, deciders), *(self.live_run.requesters if self.live_run else ())}
 
     def batch(self) -> Sequence[Call]:
         """The calls whose results the model has yet to get, in its order."""

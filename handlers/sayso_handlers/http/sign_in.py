@@ -128,9 +128,10 @@ class SignInPages:
 
     async def _back_from_service(self, request: web.Request) -> web.Response:
         browser = self._browser(request, _TO_FINISH)
-        if not (browser and browser.user):
-            raise Refused(_NOT_THIS_BROWSER)
         url = self._definition.public_url + request.raw_path
+        if not (browser and browser.user):
+            await self._connections.cancel(url)
+            raise Refused(_NOT_THIS_BROWSER)
         name = await self._connections.finish(browser.user, browser.session, url)
         self._on_change(browser.user)
         return page(

@@ -1,11 +1,12 @@
 """Everyone's tokens. The SDK does all of OAuth, and locks in the store while it refreshes."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mcp.client.oauth import (
     AuthContext,
+    AuthorizationFailedError,
     AuthorizationRequiredError,
     AuthorizationServerMetadata,
     Challenge,
@@ -16,6 +17,7 @@ from mcp.client.oauth import (
     PreRegistrationRequiredError,
     RegisteredClient,
     ServerSettings,
+    StoreKey,
     UserAuth,
     issuer_hash,
 )
@@ -50,12 +52,27 @@ def demand_in(params: TokenDemand) -> dict[str, str] | None:
     return {key: str(params[key]) for key in _DEMANDED if key in params} if params else None
 
 
+class _Shredder:
+    """A store that deletes the sign-in that it is asked for. The SDK has no way to cancel one."""
+
+    def __init__(self, store: OAuthStore) -> None:
+        self._store = store
+
+    async def get(self, key: StoreKey, /) -> None:
+        if key.kind == "pending_authorization" and (value := await self._store.get(key)):
+            await self._store.compare_and_set(key, value, None, None)
+
+    async def compare_and_set(self, *_: object) -> bool:
+        return False
+
+
 class Keyring:
     """An `owner` is a person or EVERYONE. Any method may raise SignInFailed."""
 
     def __init__(self, connections: Mapping[str, ConnectionTable], store: OAuthStore) -> None:
         self.connections = connections
         self._app = OAuthApp("Sayso", store=store, server_settings=self._settings)
+        self._canceller = OAuthApp("Sayso", store=_Shredder(store))
 
     async def token(
         self, name: str, owner: str, rejected: str | None = None, demand: TokenDemand = None
@@ -85,6 +102,11 @@ class Keyring:
         with _in_our_terms():
             result = await self._app.finish_authorization(url, user_id=owner, session_id=session)
         return result.account or ""
+
+    async def cancel(self, url: str) -> None:
+        """Nobody can then finish the sign-in that this callback belongs to."""
+        with _in_our_terms(), suppress(AuthorizationFailedError):
+            await self._canceller.finish_authorization(url, user_id="nobody", session_id="none")
 
     async def revoke(self, name: str, owner: str) -> bool:
         """The tokens are deleted in any case. Returns whether their issuer has ended them too."""

@@ -14,6 +14,7 @@ from sayso_tools.mcp.schemas import checker_for
 from sayso_tools.support.amounts import plain_number
 
 _DECLINE, _SKIP = "Decline", "Skip"
+_OPENED = {"action": "accept"}
 _MOST_BUTTONS = 8
 _LONGEST_TEXT = 300
 _YES_OR_NO = {"Yes": True, "No": False}
@@ -26,15 +27,26 @@ class _Ended(Exception):
 
 
 async def notice_page(message: Any, call_next: Any) -> Any:
-    """Middleware for the SDK's client. Only in a call's first round has the server yet to act."""
+    """Middleware for the SDK's client.
+
+    A server has yet to act only in a call's first round, or while it repeats what it asked then.
+    """
     reply = await call_next(message)
     if message.method == "tools/call" and reply.get("resultType") == "input_required":
         is_first = not {"requestState", "inputResponses"} & {*message.params}
-        asked = reply.get("inputRequests")
-        for request in asked.values() if is_first and isinstance(asked, dict) else ():
-            if isinstance(request, dict) and (page := _page(request.get("params"))):
+        asked, answered = reply.get("inputRequests"), message.params.get("inputResponses") or {}
+        for key, request in asked.items() if isinstance(asked, dict) else ():
+            is_in_time = isinstance(request, dict) and (is_first or answered.get(key) == _OPENED)
+            if is_in_time and (page := _page(request.get("params"))):
+                page.state = {"key": key, "state": reply.get("requestState")}
                 raise page
     return reply
+
+
+def after_visit(visited: dict[str, Any]) -> dict[str, Any]:
+    """What tells a server that its page was opened, as options of the SDK's `call_tool`."""
+    answers = {visited["key"]: types.ElicitResult.model_validate(_OPENED)}
+    return {"input_responses": answers, "request_state": visited["state"]}
 
 
 def page_in(error: BaseException) -> NeedsVisit | None:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from mcp import Client, types
@@ -12,7 +13,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from sayso_tools.contract import Arguments, NeedsVisit, Output, ToolContext, ToolError, host_of
-from sayso_tools.mcp.elicitation import fill_in, notice_page, page_in
+from sayso_tools.mcp.elicitation import after_visit, fill_in, notice_page, page_in
 from sayso_tools.mcp.replies import LOST, mend
 from sayso_tools.mcp.results import to_output
 from sayso_tools.mcp.tasks import TaskBegan, TasksExtension, poll_task
@@ -127,9 +128,7 @@ class ServerLink:
         self.calls.add(call)
         token = _current.set(call)
         try:
-            result = await self._client.call_tool(
-                name, arguments, progress_callback=call.hear_progress
-            )
+            result = await self._send(call, name, arguments)
         except TaskBegan as began:
             raise began.as_pending(call.caveats()) from None
         except NeedsVisit:
@@ -149,6 +148,18 @@ class ServerLink:
             if self.is_spent:
                 self._look_again()
         return to_output(result, call.caveats())
+
+    async def _send(self, call: _Call, name: str, arguments: Arguments) -> types.CallToolResult:
+        send = partial(
+            self._client.call_tool, name, arguments, progress_callback=call.hear_progress
+        )
+        if visited := call.context._visited:
+            try:
+                return await send(**after_visit(visited))
+            except MCPError as error:  # It starts over if the server's state has run out.
+                if error.code != types.INVALID_PARAMS or call.forms:
+                    raise
+        return await send()
 
     async def poll(self, state: Any) -> Output | None:
         try:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from sayso.agent.definition.definition import Definition
 from sayso.agent.execution.executor import Launch
 from sayso.agent.run.settle import deciders
+from sayso.agent.run.sign_ins import visited
 from sayso.store.tables import Call, Run, Undo
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import Arguments, Output, Preview, Tool, ToolContext, ToolError
@@ -34,6 +35,7 @@ def launch_of(thread: ThreadState, definition: Definition, call: Call) -> Launch
         callback_url=definition.callback_url(call.callback_token) if call.callback_token else "",
         approved_basis=card.basis if card else "",
         _conversation=conversation,
+        _visited=visited(thread, call),
         _legacy_encoding=channel_settings.legacy_encoding,
     )
     timeout = tool.timeout or settings.agent.tool_timeout

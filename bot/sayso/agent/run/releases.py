@@ -23,7 +23,7 @@ from sayso_tools.support.words import in_words
 
 _OUTCOME = TypeAdapter(Outcome)
 _SHOWN = 2_500
-_KEPT_BACK = "It ran, but its result is from a personal account, and {}. Do not ask for it again."
+_KEPT_BACK = "It ran, but its result is from a personal account, and "
 
 
 def take_or_hold(
@@ -74,14 +74,19 @@ def _hold(thread: ThreadState, definition: Definition, call: Call, outcome: Outc
 
 
 def released(thread: ThreadState, wait: Wait, why_not: str | None = None) -> Outcome:
-    """The outcome that the thread is to have. What was kept back is then stored no longer."""
+    """The outcome that the thread is to have. The owner's message no longer holds it."""
     thread.outbox.amend(wait.id, text="", files=[])
     outcome = _OUTCOME.validate_python(wait.job_state)
     return outcome if why_not is None else _kept_back(outcome, why_not)
 
 
 def _kept_back(outcome: Outcome, why: str) -> Outcome:
-    return Outcome(outcome.state, _KEPT_BACK.format(why), for_undo=outcome.for_undo)
+    text = f"{_KEPT_BACK}{why}. Do not ask for it again."
+    return Outcome(outcome.state, text, for_undo=outcome.for_undo)
+
+
+def was_kept_back(call: Call) -> bool:
+    return call.state is CallState.SUCCEEDED and call.result.startswith(_KEPT_BACK)
 
 
 def _files_of(thread: ThreadState, outcome: Outcome) -> list[SharedFile]:

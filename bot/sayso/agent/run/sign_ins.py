@@ -1,15 +1,16 @@
 """A call that waits for someone to connect an account, or to open a page that a server names."""
 
 import re
+from typing import Any
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.waits import open_wait, status_key
 from sayso.domain.ids import is_dm
 from sayso.domain.notices import Alert, SignInOffer
-from sayso.domain.transitions import WaitKind
+from sayso.domain.transitions import WaitKind, WaitState
 from sayso.store import sign_ins
-from sayso.store.tables import Attempt, Call, Wait
+from sayso.store.tables import Attempt, Call, Origin, Wait
 from sayso.store.thread import ThreadState
 from sayso_tools.contract import EVERYONE, NeedsSignIn, NeedsVisit, Pause, Tool
 from sayso_tools.support.words import in_words
@@ -26,6 +27,9 @@ def why_nobody_can_sign_in(
     tool = definition.tools.get(call.tool)
     if isinstance(pause, NeedsSignIn) and not (tool and tool.connection):
         return "The tool wants someone to sign in, but it names no connection."
+    if isinstance(pause, NeedsSignIn) and tool and thread.run.origin is Origin.TIMED_UNDO:
+        who = "The person who asked for it" if tool.is_personal else "An admin"
+        return f"{who} has to connect {in_words(tool.connection or '')} again, in my Home tab."
     if isinstance(pause, NeedsVisit) and not thread.run.starter:
         return "The server wants a person to open a page, and no person started this run."
     if isinstance(pause, NeedsVisit) and not _can_be_shown(definition, pause.url):
@@ -39,6 +43,7 @@ def ask_to_sign_in(
     tool, starter = definition.tools[call.tool], thread.run.starter
     if isinstance(pause, NeedsVisit):
         wait = _open(thread, definition, WaitKind.VISIT, call)
+        wait.job_state = pause.state
         says = definition.redactor.text(str(pause))[:_LONGEST_MESSAGE]
         _offer(thread, tool, call, wait, starter, url=pause.url, server_says=says)
         return
@@ -61,6 +66,18 @@ def ask_to_sign_in(
         alert_admins(
             thread.tx, Alert(text=text, channel=thread.channel, thread_ts=thread.run.thread_ts)
         )
+
+
+def visited(thread: ThreadState, call: Call) -> Any:
+    """The state of the last NeedsVisit that was answered, unless the call has been edited since."""
+    waits = thread.waits_of(call) if call.pauses else []
+    visits = [
+        wait
+        for wait in waits
+        if (wait.kind, wait.state) == (WaitKind.VISIT, WaitState.ANSWERED)
+        and wait.revision == call.revision
+    ]
+    return max(visits, key=lambda wait: wait.opened_at).job_state if visits else None
 
 
 def _open(thread: ThreadState, definition: Definition, kind: WaitKind, call: Call) -> Wait:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.agent.run.proposals import Proposal, store_call, validated
+from sayso.agent.run.releases import was_kept_back
 from sayso.agent.run.settle import settle
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, move
@@ -64,6 +65,11 @@ def _add(thread: ThreadState, skill: Call, step: NextStep) -> Call:
 
 def steps_of(thread: ThreadState, skill: Call) -> list[SkillStep]:
     return [
-        SkillStep(step.step_key or "", step.digest, step.state.value, step.result)
+        SkillStep(step.step_key or "", step.digest, _outcome_of(step), step.result)
         for step in thread.steps(skill)
     ]
+
+
+def _outcome_of(step: Call) -> str:
+    """What is said in place of a result must not pass for one in the skill's code."""
+    return "private" if was_kept_back(step) else step.state.value
