@@ -225,6 +225,22 @@ async def test_home_connects_and_disconnects(office, accounts):
     assert office.query("SELECT DISTINCT owner FROM credentials") == [(BEN,)]
 
 
+async def test_home_lets_an_admin_give_a_shared_connection_the_scope_that_a_call_lacks(
+    office, accounts
+):
+    await accounts.start(accounts.mcp("shared"))
+    await accounts.connect(ADMIN, "tracker")
+    office.model.script(call("tracker__file_issue", title="Leak"))
+    thread = await office.ask()
+    await thread.says("waiting for an admin")
+
+    home = await home_saying(office, ADMIN, "needs it connected again")
+    await accounts.browser(ADMIN).connect(*links_in(home["blocks"]))
+
+    await thread.says("All done.")
+    assert await accounts.filed() == [["ada", "Leak"]]
+
+
 async def home_once_restarted(team):
     await team.restart()  # It has looked them up, and would go by that for five minutes.
     return await home_saying(team, ADMIN, "for everyone")

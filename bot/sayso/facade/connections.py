@@ -45,6 +45,8 @@ class ConnectionLine:
     since: datetime | None
     url: str
     """Where to connect it. Empty if the config no longer has it."""
+    is_awaited: bool = False
+    """A call is waiting for an admin, who has no other button to connect it with."""
 
 
 class ConnectionDesk:
@@ -68,7 +70,10 @@ class ConnectionDesk:
             offered = [name for name in self.tables if self._owner(name, user) == owner]
             for name in sorted({*offered, *since}):
                 url = f"{self._definition.public_url}{CONNECT_PATH}/{name}" * (name in offered)
-                lines.append(ConnectionLine(name, owner == EVERYONE, since.get(name), url))
+                is_shared = owner == EVERYONE
+                wait = url and is_shared and await self._sign_ins.latest_wait(owner, name)
+                url += f"?wait={wait}" if wait else ""  # It has the scopes that the call lacks.
+                lines.append(ConnectionLine(name, is_shared, since.get(name), url, bool(wait)))
         return lines
 
     async def begin(self, user: str, session: str, name: str, wait_id: str) -> tuple[Person, str]:

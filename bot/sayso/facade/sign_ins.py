@@ -33,6 +33,15 @@ class SignIns:
         """Whom a link was made for. It stays good after its call has stopped waiting."""
         return await self._database.transact(_awaited, wait_id)
 
+    async def latest_wait(self, owner: str, connection: str) -> str:
+        """The id of the one that has opened last, if any call is waiting."""
+
+        def find(tx: Transaction) -> str:
+            waits = sign_ins.waiting_for(tx, owner, connection)
+            return max(waits, key=lambda wait: wait.opened_at).id if waits else ""
+
+        return await self._database.transact(find)
+
     async def finished(self, owner: str, connection: str, by: str) -> None:
         """Once the tokens are stored. Calls that were waiting go on. A repeat is harmless."""
         await self._database.transact(_finished, owner, connection, by)

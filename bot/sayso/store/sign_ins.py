@@ -23,8 +23,13 @@ def connected_at(tx: Transaction, owner: str, connection: str) -> datetime | Non
 
 def record(tx: Transaction, owner: str, connection: str, by: str) -> Sequence[Wait]:
     """Returns the waits that this ends."""
-    tx.lock(account := account_of(owner, connection))
+    tx.lock(account_of(owner, connection))
     tx.merge(SignIn(owner=owner, connection=connection, by=by, at=tx.now))
+    return waiting_for(tx, owner, connection)
+
+
+def waiting_for(tx: Transaction, owner: str, connection: str) -> Sequence[Wait]:
+    account = account_of(owner, connection)
     waits = select(Wait).where(Wait.account == account, Wait.state == WaitState.OPEN)
     return tx.exec(waits.order_by(col(Wait.thread_id))).all()
 
