@@ -124,6 +124,13 @@ async def serve(
 
             slack = SlackSignIn(api, me, env)
             routes += SignInPages(definition, connections, slack, home.refresh_soon).routes()
+        if settings.clients:
+            from sayso.facade.approvals import ApprovalDesk
+            from sayso_handlers.http.approvals import ApprovalRoutes
+
+            desk = ApprovalDesk(definition, door, agent.fact_finder)
+            routes += ApprovalRoutes(desk).routes()
+            services.append(desk.run)
         metrics = metrics_route(door, is_ready)
         if metrics_address:
             private = server.listening(

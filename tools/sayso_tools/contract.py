@@ -418,6 +418,8 @@ class Tool:
     """The name of the sign-in that it acts under."""
     is_personal: bool = False
     """Then that is the starter's own, and otherwise one that an admin has connected for all."""
+    client: str | None = None
+    """The program whose action it is. That asks, and then acts itself. No model is offered it."""
     returns_private: bool = False
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""

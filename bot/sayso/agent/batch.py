@@ -19,7 +19,7 @@ from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import READERS
 from sayso.agent.execution.executor import Launch, Outcome
 from sayso.agent.pauses import take_pause
-from sayso.agent.run import lifecycle
+from sayso.agent.run import clients, lifecycle
 from sayso.agent.run.asks import askers, asks_behind
 from sayso.agent.run.edits import account_of_edits
 from sayso.agent.run.jobs import is_awaited, set_aside, start_job
@@ -30,7 +30,7 @@ from sayso.agent.run.releases import take_or_hold
 from sayso.agent.run.settle import account_of_steps, deciders, lost_result, settle
 from sayso.agent.run.skills import NextStep, take_step
 from sayso.agent.run.undoable import must_wait_for_undo, promise_undo
-from sayso.agent.run.waits import waiting_for, withdraw_waits
+from sayso.agent.run.waits import close_wait, waiting_for, withdraw_waits
 from sayso.domain.callbacks import new_token
 from sayso.domain.descriptions import people_in
 from sayso.domain.events import EventKind
@@ -138,12 +138,17 @@ class Batch:
         while self.unfinished:
             call = self.unfinished[0]
             if call.is_action:
-                if needed := self._authoriser.authorise(self.pending, known):
+                needed = self._authoriser.authorise(self.pending, known)
+                if isinstance(needed, RequestApproval) and self._thread.row.client:
+                    return needed if clients.prepare_for_card(self._thread, call) else None
+                if needed:
                     return needed
             elif call.tool not in READERS and not waiting_for(self._thread, call):
                 perform(self._thread, self._definition, call)
             if call not in self.unfinished:
                 continue
+            if self._thread.row.client and not waiting_for(self._thread, call):
+                clients.offer(self._thread, self._definition.settings, call)
             if wait := waiting_for(self._thread, call):
                 lifecycle.pause(self._thread, wait)
                 show_what_waits(self._thread)
@@ -161,6 +166,20 @@ class Batch:
                 self._thread.run.retry_at = self._thread.now + _MOMENT
                 return None
             return self._start(starting)
+        return None
+
+    def consume(self, known: FactsByQuery) -> LookUp | None:
+        """A client is about to act. Its call starts, if it may still do so without more ado."""
+        thread, (call,) = self._thread, self.pending
+        needed = self._authoriser.authorise([call], known)
+        if isinstance(needed, LookUp):
+            return needed
+        if needed:
+            clients.prepare_for_card(thread, call)
+        elif (offer := waiting_for(thread, call)) and offer.kind is WaitKind.CONSUMPTION:
+            close_wait(thread, offer, WaitState.ANSWERED)
+            within = self._definition.settings.clients[thread.row.client or ""].report_within
+            self.record(self._start([call]).launches[0], Pending("", timeout=within))
         return None
 
     def record(self, launch: Launch, outcome: WhatCame) -> None:

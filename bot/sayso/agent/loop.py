@@ -140,7 +140,7 @@ def _work_out(thread: ThreadState, services: Services, known: FactsByQuery) -> S
             if needed := check_plan(thread, definition):
                 return needed
             continue
-        is_behind = not run.is_undo and (thread.row.has_gap or services.gaps.may_have_hit(run))
+        is_behind = not run.is_one_call and (thread.row.has_gap or services.gaps.may_have_hit(run))
         if step := batch.advance(known, is_behind=is_behind):
             return step
         if batch.unfinished or run.stop_reason:

@@ -18,14 +18,18 @@ from sayso.store.thread import ThreadState
 
 _REPLAN_AT = 2
 _ESCALATE_AT = 3
+_ENDINGS = {
+    CallState.SUCCEEDED: StopReason.DONE,
+    CallState.DENIED: StopReason.STOPPED,
+    CallState.REFUSED: StopReason.POLICY,
+}
 
 
-def undo(thread: ThreadState, definition: Definition) -> bool:
-    """Its one call has settled, and no model has a part in it."""
-    if is_undo := thread.run.is_undo:
-        has_worked = thread.batch()[-1].state is CallState.SUCCEEDED
-        lifecycle.finish(thread, StopReason.DONE if has_worked else StopReason.FAILED)
-    return is_undo
+def one_call(thread: ThreadState, definition: Definition) -> bool:
+    """An undo or a client's request has settled, and no model has a part in it."""
+    if is_one_call := thread.run.is_one_call:
+        lifecycle.finish(thread, _ENDINGS.get(thread.batch()[-1].state, StopReason.FAILED))
+    return is_one_call
 
 
 def safety(thread: ThreadState, definition: Definition) -> bool:
@@ -113,7 +117,7 @@ def _failures_in_a_row(failed: Call, calls: Sequence[Call], since: int) -> int:
 
 
 POLICIES: Sequence[Callable[[ThreadState, Definition], bool]] = (
-    undo,
+    one_call,
     safety,
     keyword,
     error_recovery,

@@ -161,6 +161,9 @@ def _terms(
         why = f"{barred} {_refusal_by(barred.match)}" if barred.match and says_more else str(barred)
         return Terms(Gate.REFUSE, base, refusal=why, match=barred.match, must_ask=must_ask)
     verdict = gate(mode, risk, must_ask=must_ask, is_suspect=bool(guard))
+    if verdict is Gate.ASK and case and case.origin == "client" and not approvers.members:
+        why = "It needs approval, and no approver is named for it. An admin has to name one."
+        return Terms(Gate.REFUSE, setting, refusal=why, match=match, must_ask=must_ask)
     needs_its_owner = case is not None and case.needs_its_owner
     if case and needs_its_owner:
         others = approvers.demands if verdict is Gate.ASK else ()

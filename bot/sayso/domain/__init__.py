@@ -10,6 +10,7 @@ rulings            answers to questions about policy
 reloads            what came of reading the config again
 call_rows          a call as one row of a report
 callbacks          the secret part of a callback's address
+approvals          what another program sends, and is answered
 events             what the event log records
 messages           what goes to the model and comes back
 directory, ids     what may be asked of Slack, and what an id says

@@ -144,6 +144,8 @@ class ApprovalRequest(BaseModel, frozen=True):
     requester: str
     """Empty if no person is behind the run."""
     origin: str = "person"
+    client: str | None = None
+    """The program that asks. Then `request` is its reason."""
     asks: list[Ask] = []
     """The messages that led to it."""
     asks_left_out: int = 0
@@ -245,6 +247,15 @@ class Opening(BaseModel, frozen=True):
     creators: list[str]
 
 
+class ClientOpening(BaseModel, frozen=True):
+    """The root under which another program's request has its card."""
+
+    kind: Literal["client_opening"] = "client_opening"
+    client: str
+    line: str
+    outcome: CallState = CallState.PENDING
+
+
 class Progress(BaseModel, frozen=True):
     """Stands only while a run works, and only if that takes a while."""
 
@@ -335,6 +346,8 @@ class JobNews(Forwardable, frozen=True):
     ends_at: datetime
     is_timer: bool
     is_undo: bool = False
+    client: str | None = None
+    """The program that does the work. Then `message` is its report, once it has made one."""
     is_unwanted: bool = False
     outcome: CallState = CallState.UNDER_WAY
 
@@ -475,6 +488,7 @@ Post = (
     | Announcement
     | Alert
     | Opening
+    | ClientOpening
     | Progress
     | Trace
     | HandOver

@@ -85,6 +85,7 @@ class WaitKind(StrEnum):
     JOB = auto()
     TIMER = auto()
     TURN = auto()  # A job has ended, and what is to follow waits for someone else's run.
+    CONSUMPTION = auto()  # A client may go ahead, and has yet to say that it does.
     CHECKPOINT = auto()  # Whether to go on with the rows of `for_each`.
 
 

@@ -2,6 +2,8 @@
 
 conversations        messages and clicks on their way in, and reports on runs
 callbacks            a job's word that it has ended
+approvals            other programs' requests: who asks, within what limits, and long polls
+client_requests      what each of those does to the record
 sign_ins             who has connected which account, and the calls that wait for one
 connections, vault   connecting and disconnecting accounts, and their encrypted tokens
 forms                tells someone beforehand that a form of theirs would be refused

@@ -2,6 +2,7 @@
 
 from hmac import compare_digest
 
+from sayso.agent.run.jobs import news_key
 from sayso.agent.run.settle import late_callback
 from sayso.domain.callbacks import call_named_by
 from sayso.domain.events import EventKind
@@ -32,7 +33,11 @@ def _receive(tx: Transaction, call_id: str, token: str, body: str, is_failure: b
     call = tx.get(Call, call_id)
     if call is None or not compare_digest(call.callback_token or "", token):
         return False
-    thread = ThreadState(tx, call.thread_id)
+    take_callback(ThreadState(tx, call.thread_id), call, body, is_failure)
+    return True
+
+
+def take_callback(thread: ThreadState, call: Call, body: str, is_failure: bool) -> None:
     is_late = call.state is CallState.UNKNOWN or any(
         (wait.kind, wait.state) == (WaitKind.JOB, WaitState.EXPIRED)
         for wait in thread.waits_of(call)
@@ -40,9 +45,13 @@ def _receive(tx: Transaction, call_id: str, token: str, body: str, is_failure: b
     if call.callback is None and (is_late or call.state in UNSETTLED):
         # If the tool has yet to return, this is found when it has.
         call.callback, call.is_callback_failure = body, is_failure
-        thread.log_event(EventKind.CALLED_BACK, call=call, line=call.line, failed=is_failure)
+        report = {"text": body} if thread.row.client else {}  # No model will pass it on.
+        thread.log_event(
+            EventKind.CALLED_BACK, call=call, line=call.line, failed=is_failure, **report
+        )
+        if report:
+            thread.outbox.amend(news_key(call), message=body)
         if is_late:
             late_callback(thread, call)
         else:
             thread.wake(LaneKind.JOBS)
-    return True

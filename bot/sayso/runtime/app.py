@@ -45,8 +45,8 @@ class Agent:
         deliver: Callable[[DeliveryQueue], Awaitable[None]],
     ) -> None:
         settings = definition.settings
-        self._fact_finder = FactFinder(definition, directory)
-        services = Services(definition, model, directory, self._fact_finder)
+        self.fact_finder = FactFinder(definition, directory)
+        services = Services(definition, model, directory, self.fact_finder)
         self.note_gap = services.gaps.note
         """To be called when events flow again, after a time in which some may have been lost."""
         intake = Intake(services)
@@ -87,7 +87,7 @@ class Agent:
     async def adopt(self, settings: Settings, tools: Callable[[], Mapping[str, Tool]]) -> None:
         """Go by these settings from now on. `tools` gives theirs, which servers may change."""
         transact = self._database.transact_until_up
-        self._fact_finder.prepare_for(settings)
+        self.fact_finder.prepare_for(settings)
         await transact(count_past_calls, Definition(settings, tools()))
         self._definition.adopt(settings, tools())
         try:

@@ -13,7 +13,7 @@ from sayso.facade.conversations import FrontDoor, StoreError, open_front_door
 from sayso.redaction import Redactor
 from sayso.runtime.tool_lists import StoredLists, UnstoredLists
 from sayso.settings import Settings
-from sayso.settings.toolbox import overridden
+from sayso.settings.toolbox import is_served, overridden
 from sayso_tools.contract import Tool
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ async def running_servers(
     logged: bool = False,
 ) -> AsyncIterator[ServedTools]:
     """Waits that long for first connects. A slower server's tools appear when it is ready."""
-    settings, own_names = definition.settings, [*definition.tools]
+    settings = definition.settings
     if not settings.mcp:
         yield lambda _: {}
         return
@@ -50,7 +50,7 @@ async def running_servers(
         return {it.name: connections.lender.equipped(it) if connections else it for it in tools}
 
     def publish() -> None:
-        own_tools = {name: definition.tools[name] for name in own_names}
+        own_tools = {n: tool for n, tool in definition.tools.items() if not is_served(settings, n)}
         troubles = {server.name: server.trouble for server in servers if server.trouble}
         definition.update(own_tools | served(definition.settings), troubles)
         definition.flaws = [flaw for server in servers for flaw in server.flaws]

@@ -10,11 +10,13 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from sayso.agent.run import clients
 from sayso.domain.directory import CannotTellYet
 from sayso.domain.ids import is_person
 from sayso.domain.inputs import Firing, Message
 from sayso.domain.notices import (
     NOTICE,
+    ClientOpening,
     Detour,
     Forwardable,
     Hint,
@@ -121,6 +123,8 @@ class DeliveryQueue:
             if isinstance(delivery.notice, Opening) and delivery.is_new_post:
                 firing = Firing(schedule_id=delivery.notice.schedule_id, root=item.parts[0])
                 take_root(thread, item.parts[0]).inbox.receive(f"firing:{thread.id}", firing)
+            if isinstance(delivery.notice, ClientOpening) and delivery.is_new_post:
+                clients.take_opening(thread, item.parts[0])
             item.recheck &= delivery.is_new_post or item.version > delivery.version
             # A post that was in doubt may be showing any earlier version.
             if item.recheck or item.version > (1 if delivery.in_doubt else delivery.version):

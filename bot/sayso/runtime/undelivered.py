@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from sayso.agent.run import clients
 from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.waits import CARD_GROUP
 from sayso.agent.services import Services
@@ -19,6 +20,7 @@ from sayso.domain.notices import (
     NOTICE,
     Alert,
     CardGroup,
+    ClientOpening,
     Detour,
     FileProblem,
     Forwardable,
@@ -85,6 +87,8 @@ def give_up(thread: ThreadState, item: OutboxItem, why: str, people: Sequence[st
     if isinstance(notice, Opening):
         firing = Firing(schedule_id=notice.schedule_id, root=None, why_not=why)
         thread.inbox.receive(f"firing:{thread.id}", firing)
+    elif isinstance(notice, ClientOpening):
+        clients.do_without_opening(thread, why)
     elif isinstance(notice, PrivateResult):
         _tell_of_lost_result(thread, notice, why)
     elif people is None:

@@ -8,6 +8,7 @@ database_url                          the forms that SAYSO_DATABASE_URL takes
 model                                 what they come to in one channel
 channel_ids                           the ids that stand for one channel
 sign_in_needs                         what `auth` needs beyond the file
+client_actions                        other programs' actions, as tools
 toolbox                               loading the tools that they name
 errors, explain                       how a mistake is reported
 """

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings.conditions import totals_in
 from sayso.settings.conduct import merged
@@ -53,6 +54,7 @@ def load_settings(
     secrets = [*env.secret_values(), *_values_of(names, environ, dotenv)]
     clients = [*config.mcp.values(), *config.connections.values()]
     keys = [config.provider.key, *(client.client_secret for client in clients)]
+    keys += [token for client in config.clients.values() for token in client.token]
     secrets += [key for key in keys if key and len(key) >= SHORTEST_SECRET]
     settings = Settings(
         **dict(config.model_copy(update={"agent": _with_a_reviewer(config)})),
@@ -65,6 +67,7 @@ def load_settings(
     _check_prices(settings)
     _check_web_search(settings)
     _check_totals(settings)
+    _check_clients(settings)
     for name in settings.connections.keys() & settings.mcp.keys():
         raise settings.error(key_path("connections", name), "an MCP server has this name too.")
     return settings
@@ -91,6 +94,19 @@ def _check_totals(settings: Settings) -> None:
             if name not in settings.totals:
                 advice = did_you_mean(name, settings.totals, f"Define it under [totals.{name}].")
                 raise settings.error(f"{key}.when", f"there is no total {name}. {advice}")
+
+
+def _check_clients(settings: Settings) -> None:
+    owners: dict[str, str] = {}
+    for name, client in settings.clients.items():
+        key = key_path("clients", name)
+        if any(settings.client_of(f"{server}__") == name for server in settings.mcp):
+            raise settings.error(key, "an MCP server has this name too.")
+        if is_dm(client.channel) and client.channel.isupper():
+            raise settings.error(f"{key}.channel", "name a channel, not a DM.")
+        for token in client.token:
+            if (owner := owners.setdefault(token, name)) != name:
+                raise settings.error(f"{key}.token", f"{owner} has it too. Give each its own.")
 
 
 def _check_prices(settings: Settings) -> None:

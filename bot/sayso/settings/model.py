@@ -164,6 +164,11 @@ class Settings(ConfigFile):
         served = {name: table for name, each in self.mcp.items() if (table := each.connection)}
         return {**served, **self.connections}
 
+    def client_of(self, tool: str) -> str | None:
+        """The client whose action this name would be."""
+        client, separator, _ = tool.partition("__")
+        return client if separator and client in self.clients else None
+
     @property
     def all_rules(self) -> dict[str, Rule]:
         return {
@@ -194,28 +199,33 @@ class Settings(ConfigFile):
 
     @property
     def needs_channel_list(self) -> bool:
-        return not all(map(_CHANNEL_ID.fullmatch, self.channels))
+        named = [*self.channels, *(client.channel for client in self.clients.values())]
+        return not all(map(_CHANNEL_ID.fullmatch, named))
 
     def with_channel_ids(self, names_by_id: Mapping[str, str]) -> Self:
         """A copy whose channels are all keyed by upper-case id."""
         keys_by_id: dict[str, str] = {}
         for key in self.channels:
-            channel_id = self._id_of(key, names_by_id)
+            channel_id = self._id_of(key, names_by_id, key_path("channels", key))
             if (earlier := keys_by_id.setdefault(channel_id, key)) != key:
                 raise self.error(
                     key_path("channels", key),
                     f"{key_path('channels', earlier)} is the same channel. Merge the two entries.",
                 )
         channels = {channel_id: self.channels[key] for channel_id, key in keys_by_id.items()}
-        return self.model_copy(update={"channels": channels})
+        clients = {}
+        for name, client in self.clients.items():
+            its = self._id_of(client.channel, names_by_id, key_path("clients", name, "channel"))
+            clients[name] = client.model_copy(update={"channel": its})
+        return self.model_copy(update={"channels": channels, "clients": clients})
 
     def error(self, key: str, problem: str) -> ConfigError:
         """An error to raise for a mistake that shows only after loading."""
         return ConfigError(Redactor(self.secret_values).text(f"{self.path}: {key}: {problem}"))
 
-    def _id_of(self, key: str, names_by_id: Mapping[str, str]) -> str:
+    def _id_of(self, channel: str, names_by_id: Mapping[str, str], key: str) -> str:
         ids_by_name = {name.lower(): channel_id for channel_id, name in names_by_id.items()}
-        written = key.strip()
+        written = channel.strip()
         name = written.removeprefix("#").lower()
         if written in names_by_id:
             return written
@@ -232,4 +242,4 @@ class Settings(ConfigFile):
             [f"#{known}" for known in ids_by_name],
             otherwise="If it is private, invite the bot first, or give its id in upper case.",
         )
-        raise self.error(key_path("channels", key), f"the bot sees no such channel. {advice}")
+        raise self.error(key, f"the bot sees no such channel. {advice}")

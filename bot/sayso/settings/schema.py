@@ -205,6 +205,35 @@ class Changes(Table):
     instructions: str | None = None
 
 
+def _client_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name) or len(name) > 40:
+        raise ValueError('name it with up to 40 letters, digits and single - or _, such as "ci"')
+    return name
+
+
+def _client_token(token: str) -> str:
+    if not re.fullmatch(r"[!-~]{16,}", token):
+        raise ValueError(
+            "expected 16 or more characters, without spaces. `openssl rand -hex 32` makes one"
+        )
+    return token
+
+
+class ClientTable(Table):
+    """Another program, which asks for approvals."""
+
+    token: Annotated[
+        tuple[Annotated[Text, AfterValidator(_client_token)], ...],
+        OneOrMore,
+        Field(min_length=1, repr=False),
+    ]
+    channel: Text
+    consume_within: Seconds = 600.0
+    report_within: Seconds = 3600.0
+    requests_per_minute: Count = 600
+    max_open: Count = 50
+
+
 def _base_url(written: str) -> str:
     if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", written):
         raise ValueError('expected an address, such as "https://sayso.example.com"')
@@ -223,6 +252,9 @@ class ConfigFile(Table):
     tools: Tools = Tools()
     mcp: McpServers = Field(default_factory=dict)
     connections: ConnectionTables = Field(default_factory=dict)
+    clients: Mapping[Annotated[str, AfterValidator(_client_name)], ClientTable] = Field(
+        default_factory=dict
+    )
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     totals: Mapping[Annotated[str, AfterValidator(_total_name)], RunningTotal] = Field(
         default_factory=dict

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sayso.redaction import Redactor
+from sayso.settings.client_actions import action_tools
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import Settings
 from sayso.settings.schema import Scope, Signing
@@ -59,7 +60,7 @@ def fit_tools(
     settings: Settings, loaded: LoadedTools, reserved: Collection[str]
 ) -> dict[str, Tool]:
     """Check the policy against the tools, and apply its overrides. Their code is not read again."""
-    tools = {tool.name: tool for tool in loaded.tools}
+    tools = {tool.name: tool for tool in loaded.tools} | action_tools(settings)
     _check_tool_tables(settings, tools, reserved)
     _check_names(settings, tools)
     for key, problem in unknown_targets(settings, tools):
@@ -121,6 +122,8 @@ def _problem_with(
         return f"two tools are named {tool.name}. Rename one."
     if is_served(settings, tool.name):
         return f"{tool.name} starts like the tools of an MCP server. Rename it."
+    if client := settings.client_of(tool.name):
+        return f"{tool.name} starts like the actions of the client {client}. Rename it."
     if tool.connection is not None and (name := str(tool.connection)) not in settings.sign_ins:
         advice = did_you_mean(name, settings.sign_ins, f"Define it under [connections.{name}].")
         return f"{tool.name} names the connection {name}, and there is none. {advice}"
@@ -136,7 +139,9 @@ def is_served(settings: Settings, name: str) -> bool:
 def _is_unknown(settings: Settings, name: str, names: Collection[str]) -> bool:
     """What a server offers is not known yet, so the doctor checks those names."""
     is_pattern = any(wildcard in name for wildcard in "*?[")
-    return not (name in names or is_pattern or is_served(settings, name))
+    return not (
+        name in names or is_pattern or is_served(settings, name) or settings.client_of(name)
+    )
 
 
 def load_approver_functions(settings: Settings) -> dict[str, Callable[..., Any]]:
@@ -179,6 +184,7 @@ def unknown_targets(settings: Settings, tools: Mapping[str, Tool]) -> Iterator[t
     """Each key and its problem. Under a pattern, a target that one tool lacks is no mistake."""
     for name, override in settings.tools.override.items():
         known = tools[name].schema.get("properties", {}) if name in tools else None
+        known = None if settings.client_of(name) else known  # An action takes any arguments.
         for target in override.targets or ():
             if known is not None and target not in known:
                 advice = did_you_mean(target, known, f"It has {', '.join(known) or 'none'}.")

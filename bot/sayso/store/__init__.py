@@ -9,6 +9,7 @@ repeats                       which thread has an alert, and the later posts tha
 admin, schedules, knowledge   what admins set, schedules and facts
 ledger, readings              what calls add to totals, and what a call's model had read
 undos, bulks                  calls that can be taken back, and the rows of `for_each`
+client_requests               what other programs have asked
 sign_ins                      who has connected which account
 credentials, tool_lists       their encrypted tokens, and the tools that those have shown
 judged                        past calls, with what it takes to judge them again

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from sayso.domain.ids import is_dm, is_person
-from sayso.domain.notices import NOTICE, Forwardable, Hint, Notice, Post, Progress
+from sayso.domain.notices import NOTICE, ClientOpening, Forwardable, Hint, Notice, Post, Progress
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import LaneKind, OutboxItem, Thread, new_id
@@ -41,6 +41,8 @@ class Outbox:
 
         It goes to the thread's channel, or to `channel`, where a person's id stands for their DM.
         """
+        if self._thread.client and not (thread_ts or channel or isinstance(notice, ClientOpening)):
+            return  # A client's request that needs no card makes no post.
         channel = channel or self._thread.channel
         if isinstance(notice, Forwardable) and not (notice.run_id or isinstance(notice, Hint)):
             for run in self._tx.fetch(queries.LIVE_RUN, thread_id=self._thread.id):

@@ -94,6 +94,7 @@ def samples(bot: str, channel: str, root: str) -> list[tuple[Post, Post]]:
         notices.Announcement(by=bot, text="changed nothing. This is a rehearsal."),
         notices.Alert(text="This is a rehearsal in {channel}.", channel=channel, quote=_LINE),
         notices.Opening(schedule_id=_ID, prompt=_LINE, timing="never", creators=[bot]),
+        notices.ClientOpening(client="rehearsal", line=_LINE),
         notices.Trace(lines=[notices.TraceLine(label="ACT", text=_LINE, seconds=1)]),
         notices.HandOver(
             starter=bot, channel=channel, request=_LINE, reason="A rehearsal.", state=state

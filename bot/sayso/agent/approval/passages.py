@@ -26,6 +26,9 @@ def passages_behind(tx: Transaction, definition: Definition, call: Call) -> list
         read = passages_behind(tx, definition, tx.get_one(Call, call.parent_id))
         return [*read, row_as_passage(tx.get_one(Revision, (call.id, 1)).arguments)]
     until = call.proposed_at or tx.now
+    if definition.settings.client_of(call.tool):  # There is no telling what it had read.
+        sent = values_in(tx.get_one(Revision, (call.id, 1)).arguments)
+        return [*_edits(tx, call, until), Passage("\n".join(sent), Trust.UNTRUSTED, "others")]
     items = readings.inputs(tx, call.thread_id, until)
     people = readings.requesters(tx, call.thread_id, until)
     past, rest = [*filter(_is_history, items)], [*filterfalse(_is_history, items)]

@@ -31,7 +31,7 @@ def why_it_asks(thread: ThreadState, call: Call, terms: Terms) -> str:
     setting = terms.setting
     if any(panel.is_owner for panel in terms.approvers.panels):
         return "Others have had a hand in this, so the account's owner has to agree."
-    if terms.guard:
+    if terms.guard and not thread.row.client:
         return _GUARDS[terms.guard]
     if gate(setting.mode, call.risk or "", must_ask=False) is not Gate.ASK:
         return "This kind of request always needs approval."
@@ -78,7 +78,7 @@ def origins_of(
     thread: ThreadState, definition: Definition, call: Call
 ) -> tuple[list[OriginMark], int]:
     """The marks for a card, the unvouched first, and how many more are left out."""
-    if (tool := definition.tools.get(call.tool)) is None:
+    if (tool := definition.tools.get(call.tool)) is None or tool.client:
         return [], 0
     arguments = tool.for_rules(with_defaults(tool, thread.revision(call).arguments))
     if not (values := [*telling_values(arguments, tool.targets)]):

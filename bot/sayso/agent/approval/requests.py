@@ -213,6 +213,7 @@ def _raise(
         request=run.request,
         requester=run.starter,
         origin=run.origin,
+        client=thread.row.client,
         asks=quoted,
         asks_left_out=len(asks) - len(quoted),
         undone_edit=undone_edit(thread, call),

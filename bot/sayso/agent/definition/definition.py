@@ -17,7 +17,7 @@ from sayso.domain.arguments import texts_in
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
-from sayso.store.tables import Prefix
+from sayso.store.tables import Origin, Prefix
 from sayso_tools.contract import Arguments, Tool, with_defaults
 
 _NEEDS_A_PERSON = "create_schedule"
@@ -103,6 +103,7 @@ class Definition:
                 case,
                 channel=self.settings.id_in_rules(case.channel, rules),
                 arguments=found.for_rules({**case.arguments}),
+                origin=Origin.CLIENT if found.client else case.origin,
                 targets=found.targets,
                 is_personal=found.is_personal,
                 is_private=found.returns_private,
@@ -113,7 +114,8 @@ class Definition:
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
         if name in LOOP_TOOLS:
             return LOOP_TOOLS[name]
-        return None if self.terms(channel, name, changes).gate is Gate.REFUSE else self.tools[name]
+        is_on = self.terms(channel, name, changes).gate is not Gate.REFUSE
+        return self.tools[name] if is_on and not self.tools[name].client else None
 
     def actions(self, channel: str, changes: Changes | None = None) -> list[Tool]:
         """The tools that are on in a channel, apart from the loop's own."""

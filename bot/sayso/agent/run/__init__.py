@@ -9,6 +9,7 @@ outcomes, settle    takes in what came of it, and gives the call its outcome
 sign_ins            calls that wait for someone to connect an account
 jobs, job_endings   calls whose work goes on elsewhere, and what follows when it ends
 releases            results from a person's own account, until they share them
+clients             calls that another program asks for, and makes itself
 undoable            what it takes to take a call back
 receipts            what really ran
 bulk_report         what became of each row of a `for_each`

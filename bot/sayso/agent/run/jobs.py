@@ -50,6 +50,7 @@ def start_job(
             ends_at=wait.ends_at,
             is_timer=is_timer,
             is_undo=bool(call.undoes),
+            client=thread.row.client,
         )
         thread.outbox.send(news, thread.run.thread_ts, news_key(call))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sayso.agent.run.alerts import alert_admins
+from sayso.agent.run.clients import OPENING
 from sayso.agent.run.jobs import (
     give_up_on,
     is_awaited,
@@ -129,7 +130,7 @@ def pause(thread: ThreadState, wait: Wait) -> None:
 
 
 def show_progress(thread: ThreadState, activity: str) -> None:
-    if (run := thread.run).is_undo:  # There is nothing to stop.
+    if (run := thread.run).is_one_call:  # There is nothing to stop.
         return
     progress = Progress(
         run_id=run.id,
@@ -210,16 +211,18 @@ def finish(
             give_up_on(thread, job)
         elif job.kind is WaitKind.TURN:
             thread.wake(LaneKind.JOBS)
-    may_continue = reason in _MAY_CONTINUE and not run.is_undo
+    may_continue = reason in _MAY_CONTINUE and not run.is_one_call
     offer = open_wait(thread, WaitKind.CONTINUE) if may_continue else None
     done = reason is StopReason.DONE
     thread.log_event(EventKind.TRANSITION, name=_LAST_TRANSITION.get(reason, Transition.STOP))
     thread.log_event(EventKind.RUN_FINISHED, actor=by, stop_reason=reason, detail=detail)
     show_trace(thread)
     run.status = move(run.status, RunStatus.FINISHED)
-    if run.is_undo:  # `agent.undoing` says how it went.
+    if run.is_one_call:  # A client's root says how it went, or else `agent.undoing` does.
         for call in thread.batch():
             call.reported = True
+            if thread.row.client:
+                thread.outbox.amend(OPENING, line=call.line, outcome=call.state)
         thread.wake(LaneKind.INTAKE)
     else:
         key = offer.id if offer else f"summary:{run.id}"
@@ -276,7 +279,7 @@ def _set_status(thread: ThreadState, status: RunStatus) -> None:
 
 
 def _show_status(thread: ThreadState, status: RunStatus) -> None:
-    if (run := thread.run).is_undo:  # The status belongs to the conversation.
+    if (run := thread.run).is_one_call:  # The status belongs to the conversation.
         return
     notice = Status(status=status, title=run.request[:200])
     thread.outbox.send(notice, run.thread_ts, f"status:{run.thread_ts}")

@@ -47,7 +47,7 @@ class Proposal:
 def validated(definition: Definition, name: str, given: Arguments, problem: str = "") -> Proposal:
     """`problem` is one that is known already."""
     tool, arguments = definition.tool(name), given
-    if tool is None:
+    if tool is None or tool.client:
         problem = problem or f"There is no tool named {name!r}."
     elif not problem:
         try:

@@ -18,6 +18,7 @@ from sayso.store.thread import ThreadState
 
 ENDS_WITH_ITS_RUN = UNSETTLED - {CallState.UNDER_WAY}
 
+_TELL_OF_DOUBT_THEMSELVES = (Origin.TIMED_UNDO, Origin.CLIENT)
 _LONGEST_REASON = 300
 DOES_NOT_FIT = "I got the tool or one of its values wrong."
 
@@ -121,8 +122,7 @@ def settle(
         )
     elif call.attempts:
         thread.log_event(EventKind.RESULT_READ, call=call, outcome=outcome)
-    # A timed undo is seen to by those whom `agent.undoing` tells.
-    if outcome is CallState.UNKNOWN and thread.run_of(call).origin is not Origin.TIMED_UNDO:
+    if outcome is CallState.UNKNOWN and thread.run_of(call).origin not in _TELL_OF_DOUBT_THEMSELVES:
         doubt = UnknownOutcome(line=call.line, why=reason, call_id=call.id)
         thread.outbox.send(doubt, thread.run_of(call).thread_ts, _doubt_key(call))
     if outcome is CallState.UNKNOWN or may_have_acted:

@@ -34,6 +34,7 @@ WORDING = {
     WaitKind.SIGN_IN: Wording("someone to sign in", "Nobody signed in", Transition.ASK),
     WaitKind.VISIT: Wording("someone to open a page", "Nobody opened the page", Transition.ASK),
     WaitKind.RELEASE: Wording("a result to be shared", "Nobody replied", Transition.ASK),
+    WaitKind.CONSUMPTION: Wording("a program to act", "It was not used", Transition.WAIT),
     WaitKind.JOB: Wording("a job to end", "The job did not report back", Transition.WAIT),
     WaitKind.TIMER: Wording("some time to pass", "The time is up", Transition.WAIT),
     WaitKind.TURN: Wording("another run to finish", "Its turn never came", Transition.WAIT),

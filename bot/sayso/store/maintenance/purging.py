@@ -67,7 +67,9 @@ def _has(table: Any, *conditions: Any) -> ColumnElement[bool]:
 
 _IS_WORDED = cast(InboxItem.payload, Text) != "{}"
 _IS_POSTED = col(OutboxItem.key) != _PURGED
-_HAS_WORDS = _has(InboxItem, _IS_WORDED) | _has(OutboxItem, _IS_POSTED)
+_HAS_WORDS = (
+    _has(InboxItem, _IS_WORDED) | _has(OutboxItem, _IS_POSTED) | _has(Call, Call.line != _PURGED)
+)
 _OBSTACLES = {
     "it has an unfinished run": _has(Run, col(Run.ended_at).is_(None)),
     "it has a job under way": _has(Call, Call.state == CallState.UNDER_WAY),
@@ -97,7 +99,8 @@ def is_purged(call: Call) -> bool:
 
 def thread_at(tx: Transaction, channel: str, ts: str) -> list[str]:
     roots = select(Root.thread_id).where(Root.channel == channel, Root.ts == ts)
-    return _with_undos(tx, tx.exec(roots))
+    asked = select(Thread.id).where(Thread.channel == channel, col(Thread.client).is_not(None))
+    return _with_undos(tx, [*tx.exec(roots), *tx.exec(asked.where(_has(Run, Run.thread_ts == ts)))])
 
 
 def thread_named(tx: Transaction, thread_or_run: str) -> list[str]:

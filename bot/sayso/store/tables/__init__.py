@@ -5,6 +5,7 @@ runs                    runs, calls, waits and usage
 accounts                who has connected which account
 credentials             their encrypted tokens, and the tools that those have shown
 bulks, undos            the rows of `for_each`, and calls that can be taken back
+clients                 what other programs have asked
 oversight               grants, admins' changes, channels' new ids, setbacks and the audit log
 lasting, files          schedules, facts, allowances, totals, rate limits and stored results
 processes               the replicas, and the reloads that are asked of them
@@ -13,6 +14,7 @@ rows, frozen, columns   what every table is built from
 
 from sayso.store.tables.accounts import SignIn
 from sayso.store.tables.bulks import Bulk, BulkRow
+from sayso.store.tables.clients import ClientRequest
 from sayso.store.tables.columns import new_id
 from sayso.store.tables.credentials import Credential, ToolList
 from sayso.store.tables.files import Chunk, StoredResult
@@ -53,6 +55,7 @@ __all__ = [
     "ChannelChange",
     "ChannelMove",
     "Chunk",
+    "ClientRequest",
     "Credential",
     "Event",
     "Fact",

@@ -36,6 +36,7 @@ class Origin(StrEnum):
     APP = auto()
     UNDO = auto()  # Someone pressed Undo.
     TIMED_UNDO = auto()  # The second half of a call that was allowed for a time.
+    CLIENT = auto()  # Another program asked.
 
 
 class Run(Row, table=True):
@@ -101,9 +102,9 @@ class Run(Row, table=True):
     ended_at: datetime | None = None
 
     @property
-    def is_undo(self) -> bool:
-        """Then it has one call, no model, and a thread of its own."""
-        return self.origin in (Origin.UNDO, Origin.TIMED_UNDO)
+    def is_one_call(self) -> bool:
+        """Then it has no model, and a thread of its own."""
+        return self.origin in (Origin.UNDO, Origin.TIMED_UNDO, Origin.CLIENT)
 
 
 class Call(Row, table=True):

@@ -43,6 +43,8 @@ class Thread(Row, table=True):
     debug: bool = False
     undoes: str | None = None
     """The call that it exists to take back. Such a thread has no root."""
+    client: str | None = None
+    """The program whose one request it holds. Such a thread has no root either."""
     knowledge: int | None = None
     """The revision of its channel's knowledge that the model has been told of."""
     dropped_media: list[str] = json_column(default_factory=list)

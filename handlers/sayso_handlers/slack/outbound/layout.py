@@ -12,6 +12,7 @@ from sayso_handlers.slack.client.api import Rejected
 from sayso_handlers.slack.views import (
     accounts,
     cards,
+    clients,
     jobs,
     mishaps,
     nudges,
@@ -54,6 +55,8 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
             return nudges.alert(notice)
         case notices.Opening():
             return nudges.opening(notice)
+        case notices.ClientOpening():
+            return clients.opening(notice)
         case notices.Question():
             return questions.question(notice)
         case notices.Summary():
@@ -67,7 +70,7 @@ def render(notice: notices.Post | notices.Hint, *, is_copy: bool = False) -> lis
         case notices.Progress():
             return progress.progress(notice)
         case notices.JobNews():
-            return jobs.job(notice)
+            return clients.report(notice) if notice.client else jobs.job(notice)
         case notices.UndoNews():
             return undos.news(notice)
         case notices.SignInOffer():

@@ -5,6 +5,7 @@ grounds, rows                      its rule, totals and origins, and the rows of
 questions, outcome_line            a question, and how it or a card ended
 summaries, receipts                answers, and what really ran
 progress, working_state, nudges    work under way, reminders and alerts
+clients                            another program's request, around its card
 jobs, undos                        a job or a timer, and taking a call back
 accounts                           signing in, and what is for one person alone
 mishaps                            what is said when a post could not be made

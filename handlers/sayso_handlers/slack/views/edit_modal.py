@@ -13,7 +13,14 @@ from sayso_handlers.slack.views.argument_inputs import ArgumentInput
 from sayso_handlers.slack.views.blocks import Block, context
 from sayso_handlers.slack.views.card_body import headline
 from sayso_handlers.slack.views.controls import Entries, Mistakes, modal
-from sayso_tools.contract import ArgumentProblem, Arguments, InvalidArguments, Tool, ToolError
+from sayso_tools.contract import (
+    ArgumentProblem,
+    Arguments,
+    InvalidArguments,
+    Schema,
+    Tool,
+    ToolError,
+)
 
 # Under a modal's 100 blocks and 250 kB, and a block id's 255 characters.
 _MAX_INPUTS = 95
@@ -42,8 +49,9 @@ class EditModal:
         self._names = list(dict.fromkeys([*tool.schema.get("properties", {}), *card.arguments]))
         self.inputs: list[ArgumentInput] = []
         room, labels = _MAX_BYTES, labels_of(tool, self._names)
+        schema = _as_sent(card.arguments) if tool.client else tool.schema
         for name in self._names[:_MAX_INPUTS]:
-            each = ArgumentInput(name, labels[name], tool.schema, card.arguments)
+            each = ArgumentInput(name, labels[name], schema, card.arguments)
             if 0 < len(name) <= _MAX_NAME and (size := len(json.dumps(each.block()))) <= room:
                 self.inputs.append(each)
                 room -= size
@@ -99,6 +107,13 @@ class EditModal:
             name: shorten("; ".join(found), 300) or "The tool does not accept this."
             for name, found in problems.items()
         }
+
+
+def _as_sent(arguments: Arguments) -> Schema:
+    """A client's action has no schema, so each value keeps the type that it came with."""
+    types = {str: "string", bool: "boolean", int: "number", float: "number"}
+    properties = {name: {"type": types.get(type(value))} for name, value in arguments.items()}
+    return {"properties": properties, "required": [*arguments]}
 
 
 def _plainly(message: str) -> str:

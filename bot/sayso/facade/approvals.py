@@ -1,0 +1,151 @@
+"""Approvals for other programs. A client can ask, and can never decide."""
+
+import asyncio
+import hashlib
+import time
+from contextlib import suppress
+from hmac import compare_digest
+
+from sayso.agent.approval.call_terms import FactsByQuery
+from sayso.agent.approval.lookups import FactFinder
+from sayso.agent.authorising import LookUp
+from sayso.agent.definition.definition import Definition
+from sayso.domain.approvals import (
+    Approval,
+    ApprovalStatus,
+    AskBody,
+    ConsumeBody,
+    OutcomeBody,
+    Problem,
+    TurnedAway,
+)
+from sayso.domain.arguments import canonical, depth
+from sayso.domain.directory import CannotTellYet
+from sayso.facade import client_requests
+from sayso.facade.conversations import FrontDoor, StoreError
+from sayso.store.client_requests import undecided
+from sayso_tools.contract import Arguments
+
+_LOOK_EVERY = 0.2
+_PAUSES_FOR_A_FIRST_WORD = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+
+
+class ApprovalDesk:
+    """Its methods raise TurnedAway, or StoreError."""
+
+    def __init__(self, definition: Definition, door: FrontDoor, fact_finder: FactFinder) -> None:
+        self._definition = definition
+        self._database = door.database
+        self._fact_finder = fact_finder
+        self._refilled_at = dict.fromkeys(definition.settings.clients, 0.0)
+        self._polls: dict[asyncio.Event, str] = {}
+        self._has_polls = asyncio.Event()
+
+    def admit(self, token: str) -> str:
+        """The client that has this token, if it is within its rate."""
+        clients, given = self._definition.settings.clients, _hashed(token)
+        owners = [
+            name
+            for name, client in clients.items()
+            for each in client.token
+            if compare_digest(_hashed(each), given)
+        ]
+        if not owners:
+            raise TurnedAway(Problem.UNAUTHORIZED, "Send a client's token as a Bearer token.")
+        client, now = owners[0], time.monotonic()
+        limit = clients[client].requests_per_minute
+        used = max(self._refilled_at[client] - now, 0)
+        if used > 60 - 60 / limit:
+            why = f"{client} is over its limit of {limit:,} requests a minute."
+            raise TurnedAway(Problem.RATE_LIMITED, why)
+        self._refilled_at[client] = now + used + 60 / limit
+        return client
+
+    async def actions(self, client: str) -> list[str]:
+        definition = self._definition.snapshot()
+        return await self._database.transact(client_requests.named_actions, definition, client)
+
+    async def ask(self, client: str, key: str, body: AskBody) -> Approval:
+        self._check(body.arguments)
+        transact, definition = self._database.transact, self._definition.snapshot()
+        request_id = await transact(client_requests.store, definition, client, key, body)
+        for pause in _PAUSES_FOR_A_FIRST_WORD:  # So that `allow` needs no second request.
+            await asyncio.sleep(pause)
+            approval, is_judged = await transact(client_requests.read, client, request_id)
+            if is_judged:
+                break
+        return approval
+
+    async def wait_for(self, client: str, request_id: str, seconds: float) -> Approval:
+        deadline = time.monotonic() + seconds
+        while True:
+            approval, _ = await self._database.transact(client_requests.read, client, request_id)
+            if approval.status is not ApprovalStatus.PENDING or time.monotonic() >= deadline:
+                return approval
+            del approval  # Its arguments can be large, and a thousand may be waiting.
+            await self._until_decided(request_id, deadline - time.monotonic())
+
+    async def cancel(self, client: str, request_id: str) -> Approval:
+        return await self._database.transact(client_requests.cancel, client, request_id)
+
+    async def consume(self, client: str, request_id: str, body: ConsumeBody) -> Approval:
+        known: FactsByQuery = {}
+        while True:
+            definition = self._definition.snapshot()
+            result = await self._database.transact(
+                client_requests.consume, definition, client, request_id, body, known
+            )
+            if isinstance(result, TurnedAway):
+                raise result
+            if not isinstance(result, LookUp):
+                return result
+            try:
+                known = {each: await self._fact_finder.facts(each) for each in result.queries}
+            except CannotTellYet:
+                why = "Slack cannot say at the moment whether the approvers may still decide."
+                raise TurnedAway(Problem.UNAVAILABLE, why) from None
+
+    async def report(self, client: str, request_id: str, body: OutcomeBody) -> Approval:
+        clean = body.model_copy(update={"text": self._definition.redactor.text(body.text)})
+        return await self._database.transact(client_requests.report, client, request_id, clean)
+
+    async def run(self) -> None:
+        """Until cancelled. One query serves all long polls, wherever the decisions are made."""
+        while await self._has_polls.wait():
+            await asyncio.sleep(_LOOK_EVERY)
+            polls = dict(self._polls)
+            if not polls:
+                self._has_polls.clear()
+                continue
+            with suppress(StoreError):
+                pending = await self._database.transact_ahead(undecided)
+                for decided, request_id in polls.items():
+                    if request_id not in pending:
+                        decided.set()
+
+    async def _until_decided(self, request_id: str, seconds: float) -> None:
+        self._polls[decided := asyncio.Event()] = request_id
+        self._has_polls.set()
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(decided.wait(), seconds)
+        finally:
+            del self._polls[decided]
+
+    def _check(self, arguments: Arguments) -> None:
+        limits = self._definition.settings.limits
+        if depth(arguments) > limits.argument_depth:
+            why = f"The arguments are nested more than {limits.argument_depth} levels deep."
+            raise TurnedAway(Problem.BAD_REQUEST, why)
+        if len(canonical(arguments).encode()) > limits.argument_bytes:
+            why = f"The arguments are over the limit of {limits.argument_bytes:,} bytes."
+            raise TurnedAway(Problem.TOO_LARGE, why)
+        # A card that showed anything else would not show what is to run.
+        if canonical(self._definition.redactor.value(arguments)) != canonical(arguments):
+            why = "The arguments hold one of Sayso's secrets, a NUL or a number that is not finite."
+            raise TurnedAway(Problem.BAD_REQUEST, why)
+
+
+def _hashed(token: str) -> bytes:
+    """So that comparing takes as long for a token of any length."""
+    return hashlib.sha256(token.encode(errors="replace")).digest()
