@@ -1,4 +1,4 @@
-"""Keep the requests of other programs"""
+"""Keep the requests of other programs, and whether a call used someone's own account"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,9 @@ down_revision = "0010"
 
 def upgrade() -> None:
     op.add_column("threads", sa.Column("client", sa.String()))
+    op.add_column(
+        "calls", sa.Column("is_personal", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.create_table(
         "client_requests",
         sa.Column("call_id", sa.String(), sa.ForeignKey("calls.id"), primary_key=True),

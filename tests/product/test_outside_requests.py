@@ -34,7 +34,8 @@ def ci(office):
 async def approved(office, ci, number=1):
     request, thread = await ci.ask(), await thread_of_request(office, number)
     await thread.click(await thread.card(), "Approve", user=BEN)
-    assert (request := await ci.decision(request))["status"] == "approved"
+    request = await ci.decision(request)
+    assert request["status"] == "approved"
     return request, thread
 
 
@@ -198,7 +199,8 @@ async def test_policy_is_checked_again_when_it_is_consumed(office, ci):
     status, error = await ci.consume(second)
     assert (status, error["message"]) == (409, "It is pending, not approved.")
     thread = await thread_of_request(office)
-    assert "120 in 1 hour" in text_of(card := await thread.card())
+    card = await thread.card()
+    assert "120 in 1 hour" in text_of(card)
     await thread.click(card, "Approve", user=BEN)
     assert (await ci.decision(second))["status"] == "approved"
 

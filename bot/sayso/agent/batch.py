@@ -237,6 +237,7 @@ class Batch:
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
             call.attempts += 1
+            call.is_personal = call.is_action and self._definition.tools[call.tool].is_personal
             call.callback_token = call.callback_token or new_token(call.id)
             if charges := self._authoriser.charges.get(call.id):
                 ledger.enter(thread.tx, call, charges)

@@ -42,10 +42,10 @@ def take_or_hold(
 def _is_for_its_owner_first(
     thread: ThreadState, definition: Definition, call: Call, outcome: Outcome
 ) -> bool:
-    tool, here = definition.tools.get(call.tool), definition.settings.channel(thread.channel)
+    here = definition.settings.channel(thread.channel)
     is_open = is_dm(thread.channel) or here.share_personal_results or call.undoes
     is_theirs = outcome.state is CallState.SUCCEEDED and not outcome.is_public
-    return bool(tool and tool.is_personal and is_theirs and not is_open)
+    return call.is_personal and is_theirs and not is_open
 
 
 def _hold(thread: ThreadState, definition: Definition, call: Call, outcome: Outcome) -> None:
@@ -60,10 +60,11 @@ def _hold(thread: ThreadState, definition: Definition, call: Call, outcome: Outc
     wait.job_state = _OUTCOME.dump_python(outcome, mode="json")
     thread.wake(LaneKind.JOBS)
     owner, here = thread.get(Run, call.run_id).starter, thread.run_of(call).thread_ts
+    tool = definition.tools.get(call.tool)
     status = ResultToShare(
         wait_id=wait.id,
         line=call.line,
-        service=in_words(definition.tools[call.tool].connection or ""),
+        service=in_words((tool and tool.connection) or call.tool),
         owner=owner,
         channel=thread.channel,
         thread_ts=here,

@@ -138,6 +138,8 @@ class Call(Row, table=True):
     lasts: float | None = duration_column()
     """So many seconds after it starts, it is undone."""
     undo_key: str | None = None
+    is_personal: bool = False
+    """It started under its starter's own account. A job can outlive the tool that says so."""
     callback_token: str | None = None
     callback: str | None = None
     """The body of the first callback, redacted."""

@@ -3,7 +3,6 @@
 from sayso.domain.notices import ClientOpening, JobNews
 from sayso.domain.transitions import CallState
 from sayso_handlers.slack.text.escaping import reveal
-from sayso_handlers.slack.views.working_state import quoted_block
 from sayso_handlers.slack.views.blocks import (
     SlackMessage,
     action,
@@ -12,6 +11,7 @@ from sayso_handlers.slack.views.blocks import (
     preview,
     section,
 )
+from sayso_handlers.slack.views.working_state import quoted_block
 
 _STANDINGS = {
     CallState.PENDING: "The card is in the thread.",
