@@ -61,7 +61,7 @@ async def test_people_talk_meanwhile_and_sharing_wakes_the_thread(office, accoun
     thread = await office.ask()
     offer = await shown_to(office, ANA)
     await thread.mention("what did it say?", user=BEN)
-    assert "has yet to be shared" in text_of(await thread.says("Ana has it."))
+    assert "went to the account's owner first" in text_of(await thread.says("Ana has it."))
     assert "You are ana" not in known_to_others(office, thread)
     await thread.click(offer, "Share")
     await thread.says("Now I know.")
@@ -87,6 +87,20 @@ async def test_a_jobs_result_is_held_too_and_a_dm_needs_no_sharing(office, accou
     assert "Reserved for" not in known_to_others(office, thread)
     await (await office.dm("who am I?")).says("All done.")
     assert data_in(office.model.requests[-1].results[0]).startswith("You are ana")
+
+
+async def test_a_jobs_result_is_held_even_if_its_tool_is_gone_by_then(office, accounts):
+    await begin(accounts, call("order_report"))
+    thread = await office.ask()
+    await thread.says("Started")
+    tools = office.folder / "ops_tools.py"
+    tools.write_text(tools.read_text().replace("order_report", "order_digest"))
+    await office.restart()
+    ((token,),) = office.query("SELECT callback_token FROM calls WHERE tool = 'order_report'")
+    await office.http.post(f"{office.url}/callbacks/{token}", data="Her salary")
+
+    assert "Her salary" in text_of(await shown_to(office, ANA))
+    assert "Her salary" not in known_to_others(office, thread)
 
 
 async def test_a_skill_does_not_go_on_without_a_result_that_stays_private(office, accounts):

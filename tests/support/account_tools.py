@@ -38,6 +38,12 @@ def reserve(ctx: ToolContext) -> str:
     raise Pending("", poll_every="1s")
 
 
+@tool(risk="write", connection="desk")
+def order_report() -> str:
+    """Order a report, which calls back."""
+    raise Pending("")
+
+
 @tool(risk="write", connection="desk", undo=lambda ctx: _ask("return", ctx, b""), undo_after="1h")
 def borrow(ctx: ToolContext) -> str:
     """Borrow a screen for an hour."""

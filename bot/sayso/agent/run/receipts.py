@@ -29,7 +29,7 @@ def as_it_stands(thread: ThreadState, call: Call) -> ReceiptItem:
         line=call.line,
         is_read=not call.is_write,
         outcome=CallState.SUCCEEDED if has_run else call.state,
-        reason="Its result has yet to be shared." if has_run else "",
+        reason="Its result went to the account's owner first." if has_run else "",
         decided_by=deciders(thread, call),
         by_grant=call.granted_by is not None,
     )
