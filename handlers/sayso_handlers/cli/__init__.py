@@ -5,6 +5,9 @@ live, findings                          `doctor --live`, and a row of either tab
 run, db, purge                          serving, and caring for the database
 runs, audit, usage                      reading the record
 policy, policy_answers, policy_text     explaining the policy, and testing a new one
+ask, hook                               asking a running Sayso, for a script or a coding agent
+asking, endings                         one request from start to finish, and how it can fail
+remote, interruptions                   HTTP that outlasts a restart, and what ends a wait
 audit_calls                             the rows of `audit calls`
 common, text, moments                   what the commands share
 leaving                                 ending the process on time
@@ -15,9 +18,11 @@ from typing import Annotated
 import typer
 
 from sayso_handlers.cli import (
+    ask,
     audit,
     db,
     doctor,
+    hook,
     init,
     playground,
     policy,
@@ -46,6 +51,8 @@ app.command()(run.run)
 app.command()(run.migrate)
 app.command()(usage.usage)
 app.command()(purge.purge)
+app.command()(ask.ask)
+app.add_typer(hook.app, name="hook")
 app.add_typer(db.app, name="db")
 app.add_typer(runs.app, name="runs")
 app.add_typer(audit.app, name="audit")
