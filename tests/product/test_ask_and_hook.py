@@ -8,7 +8,6 @@ import signal
 import socket
 from asyncio.subprocess import PIPE
 from contextlib import AsyncExitStack, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -16,8 +15,6 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as LocalServer
 from yarl import URL
 
-from sayso.agent.definition.loop_tools import LOOP_TOOLS
-from sayso.settings import load_settings, load_tools
 from sayso_handlers.standins.slack import buttons, text_of
 from tests.support.process import SAYSO, eventually
 from tests.support.team import ANA, BEN, CY, OPS, Thread
@@ -168,16 +165,6 @@ async def relay(team, request):
         request.method, team.url + request.path_qs, data=await request.read(), headers=headers
     ) as response:
         return web.json_response(await response.json(), status=response.status)
-
-
-def test_the_manuals_configs_load(tmp_path):
-    page = Path(__file__).parents[2] / "docs/how-to/other-programs.md"
-    for_ci, for_claude = re.findall(r"(?s)```toml client\n(.*?)```", page.read_text())
-    (tmp_path / "sayso.toml").write_text(for_ci + for_claude)
-    variables = {"CI_TOKEN": TOKEN, "CLAUDE_HOOK_TOKEN": TOKEN[::-1]}
-    settings = load_settings(tmp_path / "sayso.toml", variables)
-    load_tools(settings, LOOP_TOOLS)
-    assert set(settings.clients) == {"ci", "claude"}
 
 
 # sayso ask

@@ -104,7 +104,8 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
         folder = tmp_path / str(number)
         folder.mkdir()
         (folder / "sayso.toml").write_text(block)
-        variables = dict.fromkeys(re.findall(r'[{"]([A-Z_]+)[}"]', block), "made-up-value")
+        names = re.findall(r'[{"]([A-Z_]+)[}"]', block)
+        variables = {name: f"made-up-value-of-{name}" for name in names}
         settings = load_settings(folder / "sayso.toml", variables)
 
         scopes = [scope for _, scope in scopes_of(settings).values()]
@@ -116,7 +117,7 @@ def test_every_config_loads(page, tmp_path, monkeypatch):
         named = set(filter(str.isidentifier, entries))
         given = {tool.name for tool in built_in_tools(settings)}
         given |= {*LOOP_TOOLS, *settings.tools.http, *settings.tools.command}
-        served = tuple(f"{server}__" for server in settings.mcp)
+        served = tuple(f"{server}__" for server in [*settings.mcp, *settings.clients])
         own = {"placeholder", *(name for name in named - given if not name.startswith(served))}
         source = "from sayso import tool\n" + "".join(map(STAND_IN.format, own))
         (folder / "documented.py").write_text(source)
