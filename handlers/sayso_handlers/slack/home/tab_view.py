@@ -100,7 +100,8 @@ def _in_full(card: OpenCard) -> list[Block] | None:
     """Nobody is offered a decision on part of a card."""
     notice = card.notice
     page, *more = cards.approval(notice)
-    if more or notice.rows:
+    has_table = any(block["type"] == "table" for block in page.blocks)  # Slack would refuse Home.
+    if more or notice.rows or has_table:
         return None
     body = [
         {key: value for key, value in block.items() if key != "block_id"}
