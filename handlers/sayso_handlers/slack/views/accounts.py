@@ -49,9 +49,9 @@ def sign_in(offer: SignInOffer, *, is_copy: bool) -> list[SlackMessage]:
         if offer.is_again
         else f"Connect your {service} account"
     )
-    words = (
-        f":key: *{lead}*, and I'll go on with {action(offer.line)}. Only you can use this button."
-    )
+    is_only_to_connect = offer.line == f"Connect {offer.service}"
+    then = "your request" if is_only_to_connect else action(offer.line)
+    words = f":key: *{lead}*, and I'll go on with {then}. Only you can use this button."
     connect = actions([buttons.to_page("Connect", offer.url)])
     return [SlackMessage(lead, [section(words), connect, *foot])]
 
@@ -95,8 +95,9 @@ def result_to_share(result: ResultToShare, *, is_copy: bool) -> list[SlackMessag
         return [SlackMessage(f"Waiting for {owner} to share a result.", [context(words)])]
     where = f"{link(result.channel, result.thread_ts, 'the thread')} in {place(result.channel)}"
     more = " All of it is in the file above." if result.files else ""
+    lead = f":lock: *Share this from your {service} account?* So far only you have seen it."
     blocks = [
-        section(f":lock: From your {service} account, for {what}. Only you have seen it.{more}"),
+        section(f"{lead} It is the result of {what}.{more}"),
         *unread(
             [rich(preformatted(reveal(result.text) or "(no text)"))]
             if result.text or not more

@@ -5,6 +5,7 @@ Only the last message of a notice is ever edited, so all that can change stands 
 
 from functools import partial
 
+from sayso.domain.ids import is_person
 from sayso.domain.notices import ApprovalRequest, CardGroup
 from sayso.domain.transitions import WaitState
 from sayso_handlers.slack.text.escaping import reveal, shorten
@@ -149,11 +150,17 @@ def _messages(
 
 
 def _whom_it_takes(card: ApprovalRequest) -> str:
-    panels = card.panels
+    panels = [  # An account's owner is often an approver too, and one click counts for both.
+        (members, count)
+        for number, (members, count) in enumerate(card.panels)
+        if card.are_distinct or len(members) != 1 or (members, count) not in card.panels[:number]
+    ]
     if len(panels) <= 1:
         return "".join(f" It takes {count} of you." for _, count in panels if count > 1)
     lines = [
-        f"• {count} of {mention(*members, limit=_MENTIONS_PER_PANEL) or 'an empty list'}"
+        f"• {mention(*members)}"
+        if count == len(members) == 1 and is_person(members[0])
+        else f"• {count} of {mention(*members, limit=_MENTIONS_PER_PANEL) or 'an empty list'}"
         for members, count in panels[:_PANELS_SHOWN]
     ]
     if more := panels[_PANELS_SHOWN:]:
