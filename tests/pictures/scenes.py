@@ -248,6 +248,42 @@ async def many_rows(visitor, camera):
     await camera.messages("rows-question", thread, await thread.offers("Go on"))
 
 
+async def own_accounts(visitor, camera):
+    dm, page = visitor.dm(), camera.chat.page
+    thread = await visitor.take_suggestion("Show my calendar")
+    await camera.messages("connect-waiting", thread, await thread.says("waiting for"))
+    await camera.messages("connect", dm, await dm.offers("Connect"))
+
+    for name, picture in [("Ben", "connect-refused"), ("Ana", "connect-page")]:
+        await page.goto(await visitor.connect_link())
+        await page.get_by_role("button", name=f"Continue as {name}").click()
+        await camera.frame(picture, page.get_by_role("main"))
+    await page.get_by_role("link", name="Continue to").click()
+    await page.get_by_role("button", name="Allow as Ana").click()
+    await page.get_by_text("is connected").wait_for()
+
+    await camera.messages("share", dm, await dm.offers("Share"))
+    await press(dm, "Keep private")
+    await thread.says("stays private")
+    await camera.look("home")
+    blocks = camera.chat.home.locator(".block")
+    parts = [blocks.filter(has_text=words).first for words in ("Your connections", "Disconnect")]
+    await camera.frame("connections", *parts)
+
+    thread = await visitor.take_suggestion("Put a tasting")
+    await thread.card()
+    await thread.mention("Put a party in her calendar on Sunday", user=BEN)
+    await camera.messages("owner", thread, await thread.says("has to agree"))
+
+    await press(await visitor.take_suggestion("Reset my password"), "Approve")
+    await camera.messages("private", dm, await dm.says("For you alone"))
+
+
+async def the_shell(visitor, camera):
+    thread = await visitor.take_suggestion("Fix the failing test")
+    await camera.messages("apply-changes", thread, await thread.card())
+
+
 SCENES = [
     a_refund,
     a_grant,
@@ -263,4 +299,6 @@ SCENES = [
     a_job,
     undoing,
     many_rows,
+    own_accounts,
+    the_shell,
 ]

@@ -1,13 +1,14 @@
 """`sayso playground`: the real bot between the stand-ins, behind a page like a team chat.
 
-stage, bot_process, tether               runs it all. Start here.
+stage, bot_process, tether, addresses    runs it all. Start here.
 web                                      the page
 cast, sample_team                        the people, and the sample's data
 suggestions, example_values              things to try
 scripted_model, scripted_judge, script   the model for people without a key
-transcript, notebook                     how that model reads and remembers
+transcript, notebook, offered_tools      how that model reads and remembers
 guided_requests, lasting_requests        what it knows how to do
 refund_requests, phrases                 refunds, and how it reads an amount
 job_requests                             a rollback, timed access, and rows
+reach_requests                           a sign-in, a private password and the shell
 typed_calls, unruly_requests             calling any tool, and misbehaving
 """

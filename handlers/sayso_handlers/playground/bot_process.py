@@ -10,9 +10,9 @@ from .tether import tethered_python
 _KEPT_CHARACTERS = 4000
 
 
-async def run_bot(config: Path, environ: Mapping[str, str]) -> str:
+async def run_bot(config: Path, port: int, environ: Mapping[str, str]) -> str:
     """Pass the bot's log on until it ends, and return why it did. Cancel this to end it."""
-    command = ("-m", "sayso_handlers", "run", "--config", str(config), "--port", "0")
+    command = ("-m", "sayso_handlers", "run", "--config", str(config), "--port", str(port))
     decoder, last_words = codecs.getincrementaldecoder("utf-8")("replace"), ""
     environ = {**environ, "SAYSO_LOG_FORMAT": "text"}
     async with tethered_python(*command, environ=environ) as bot:

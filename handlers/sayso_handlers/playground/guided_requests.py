@@ -7,6 +7,7 @@ from functools import partial
 
 from . import job_requests as jobs
 from . import lasting_requests as lasting
+from . import reach_requests as reach
 from . import refund_requests as refunds
 from . import unruly_requests as unruly
 from .script import ORDER_NUMBER, Move, Script, ask, is_declined, sum_up, which_order
@@ -204,6 +205,15 @@ GUIDES = (
         jobs.roll_back,
         "Roll back the website",
     ),
+    Guide(
+        reach.ADD_EVENT,
+        ("calendar__add_event",),
+        reach.add_event,
+        "Put a tasting in my calendar on Friday",
+    ),
+    Guide(r"\bcalendar\b", ("calendar__list_events",), reach.read_calendar, "Show my calendar"),
+    Guide(r"\breset\b.*password", ("reset_password",), reach.reset_password, "Reset my password"),
+    Guide(r"\bfix\b.*\btest", ("shell", "apply_changes"), reach.fix_test, "Fix the failing test"),
     Guide(jobs.ACCESS, ("give_access",), jobs.give_access, "Give me access to the till"),
     Guide(
         jobs.SPREADSHEET,

@@ -3,8 +3,12 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from sayso_tools.builtin.shell.bench import Workbench
+from sayso_tools.builtin.shell.config import ShellConfig
+from sayso_tools.contract import ToolError
 
 from .cast import channel_id
 from .suggestions import POST_AS, Suggestion
@@ -19,7 +23,7 @@ _ORDERS = """
     FROM orders ORDER BY number
 """
 
-SUGGESTIONS = tuple(
+_SUGGESTIONS = tuple(
     Suggestion(channel_id(channel), text, note, _ATTACHED.get(text))
     for channel, text, note in [
         ("#support", "Refund order 1042", "A question, then a card that you approve yourself."),
@@ -82,6 +86,10 @@ SUGGESTIONS = tuple(
         ("#jobs", "Give me access to the till for 1 minute", "It ends by itself, or press Undo."),
         ("#jobs", "Give me access to the safe for 5 seconds", "Its undo fails, so Ada is told."),
         ("#jobs", "Refund these", "A spreadsheet, with rows too large, repeated and invalid."),
+        ("#accounts", "Show my calendar", "Sign in from your DM, then Share or Keep private."),
+        ("#accounts", "Put a tasting in my calendar on Friday", "The card says whose account."),
+        ("#accounts", "Reset my password", "It comes by DM, and the model never sees it."),
+        ("#shell", "Fix the failing test", "Commands in a sandbox, then one card, and Undo."),
         ("#admin", "/sayso help", "Every command. Home, on the left, has more."),
         ("#admin", "/sayso tools", "What is on here. Ada also sees what is off, and why."),
         ("#admin", "/sayso tool track_parcel auto", "Only Ada may. Then track order 1041."),
@@ -108,15 +116,27 @@ class ShownTable:
 
 
 class SampleTeam:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, calendar_port: int) -> None:
         """Copy the sample to `folder`, which must not exist yet."""
         self.config = folder / "sayso.toml"
+        self.calendar_command = (str(folder / "calendar_server.py"), str(calendar_port))
         self._orders = folder / "orders.db"
         self._repository = folder / "repository"
         shutil.copytree(_SOURCE, folder, copy_function=shutil.copyfile)
-        (folder / ".env").write_text(f"TILL_PASSWORD={_PASSWORD}\n", encoding="utf-8")
+        variables = f"TILL_PASSWORD={_PASSWORD}\nCALENDAR_PORT={calendar_port}\n"
+        (folder / ".env").write_text(variables, encoding="utf-8")
         with closing(sqlite3.connect(self._orders)) as database:
             database.executescript((folder / "orders.sql").read_text(encoding="utf-8"))
+
+    def suggestions(self) -> list[Suggestion]:
+        """It tries the sandbox, to say beforehand if the shell cannot work on this machine."""
+        folder = self.config.parent
+        try:
+            Workbench(ShellConfig(), folder).sandbox(folder / "till").probe()
+        except ToolError as error:
+            shell, note = channel_id("#shell"), f"This won't work here. {error}"
+            return [replace(s, note=note) if s.channel == shell else s for s in _SUGGESTIONS]
+        return list(_SUGGESTIONS)
 
     def tables(self) -> list[ShownTable]:
         with closing(sqlite3.connect(self._orders)) as database:

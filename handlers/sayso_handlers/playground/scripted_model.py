@@ -16,6 +16,8 @@ from sayso_handlers.standins.model.catalog import CURRENT, MODELS, ModelLimits
 from . import phrases, refund_requests
 from .guided_requests import GUIDES, guide_for
 from .notebook import Notebook, is_compaction
+from .offered_tools import OfferedTools
+from .reach_requests import ADD_EVENT
 from .script import ORDER_NUMBER, Move, Script, fenced
 from .scripted_judge import answer_schema, judge
 from .transcript import (
@@ -31,7 +33,7 @@ from .transcript import (
 )
 from .typed_calls import CALL, list_tools, typed_call
 
-_DESCRIBED_TOOL = re.compile(r"\n\n([\w-]+): .*?\nArguments: \{", re.DOTALL)
+_TOO_MANY = 'There are too many tools to list. Search with `call find_tools {"query": "words"}`.'
 
 
 class ScriptedModel(ModelServer):
@@ -52,10 +54,9 @@ class ScriptedModel(ModelServer):
             return ScriptedReply(text(judge(schema, str(request.messages))))
         if is_compaction(request):
             return ScriptedReply(text(self._notebook.take_notes(request)))
-        described = request.system.partition("\n\nTools:")[2]
-        offered = request.tools or _DESCRIBED_TOOL.findall(described)
+        offered = OfferedTools.of(request)
         move = _next_move(list(read_events(request, self._notebook)), offered)
-        return _as_reply(move, offered, in_lines=not request.tools)
+        return _as_reply(offered.route(move), offered.listed, in_lines=not request.tools)
 
 
 def _as_reply(move: Move, offered: Sequence[str], *, in_lines: bool) -> ScriptedReply:
@@ -86,30 +87,31 @@ class _Job:
     assigned: Assigned | None = None
 
 
-def _next_move(events: Sequence[TranscriptEvent], offered: Sequence[str]) -> Move:
+def _next_move(events: Sequence[TranscriptEvent], offered: OfferedTools) -> Move:
     job, is_waiting = _job_in_hand(events)
     if is_waiting and not job.held and (not job.request or phrases.is_never_mind(job.request)):
         return _finish("It is still under way, and I'll go on when it ends.", job)
-    tools = [tool for tool in offered if tool not in (*LOOP_TOOLS, "web_search")]
+    tools = [tool for tool in offered.listed if tool not in (*LOOP_TOOLS, "web_search")]
     # A tool that has been turned off since must not change the script's past.
     used = [result.tool for result in [*job.results, job.held] if result]
     if CALL.match(job.request):
-        return _play(typed_call(job.request, list(dict.fromkeys(tools + used))), job)
+        known = list(dict.fromkeys(tools + used))
+        return _play(typed_call(job.request, known, offered.may_hide), job, offered)
     if phrases.is_never_mind(job.request):
         words = "OK, I've dropped it." if job.held else "OK. Nothing is waiting to be done."
         return Move("done", {"summary": words})
     if phrases.is_thanks(job.request):
         return _finish("You're welcome.", job)
     guide = guide_for(job.request)
-    missing = [tool for tool in guide.tools if tool not in tools] if guide else []
+    missing = [tool for tool in guide.tools if not offered.can_reach(tool)] if guide else []
     if guide and (job.results or not missing):
         # An app's post may supply details, such as an order's number, but never picks the script.
         request = f"{job.request}\n{job.assigned.post}".strip() if job.assigned else job.request
-        return _play(guide.script(guide.reads(events) if guide.reads else request), job)
+        return _play(guide.script(guide.reads(events) if guide.reads else request), job, offered)
     lack = f"That guided request needs `{missing[0]}`, which is not on here.\n\n" if missing else ""
     if job.assigned:
         return _finish(f"{lack}I am scripted, so I only repeat this:\n{fenced(job.request)}", job)
-    return _finish(lack + _introduction(tools), job)
+    return _finish(lack + _introduction(tools, offered), job)
 
 
 def _job_in_hand(events: Iterable[TranscriptEvent]) -> tuple[_Job, bool]:
@@ -171,14 +173,15 @@ def _is_new_request(words: str, job: _Job) -> bool:
     # "Why this refund?" is talk about the request in hand. "Refund order 1043" is another one.
     is_under_way = job.held is not None or bool(job.results)
     in_hand = guide_for(job.request.replace("_", " ")) if is_under_way else None
-    return guide is not None and (guide is not in_hand or bool(ORDER_NUMBER.search(words)))
+    names_another = ORDER_NUMBER.search(words) or re.search(ADD_EVENT, words, re.IGNORECASE)
+    return guide is not None and (guide is not in_hand or bool(names_another))
 
 
-def _play(script: Script, job: _Job) -> Move:
+def _play(script: Script, job: _Job, offered: OfferedTools) -> Move:
     try:
         move = next(script)
         for result in job.results:
-            move = script.send(result)
+            move = move if offered.is_only_a_sign_in(result, move) else script.send(result)
     except StopIteration as end:
         return _finish(end.value, job)
     if job.held and not job.inherited and job.held.tool == move.tool and not move.beside:
@@ -192,12 +195,12 @@ def _finish(summary: str, job: _Job) -> Move:
     return Move("done", {"summary": summary})
 
 
-def _introduction(tools: Sequence[str]) -> str:
-    examples = [guide.example for guide in GUIDES if set(guide.tools) <= set(tools)]
+def _introduction(tools: Sequence[str], offered: OfferedTools) -> str:
+    examples = [guide.example for guide in GUIDES if all(map(offered.can_reach, guide.tools))]
     offers = [*examples, "`call TOOL {json}`, to put any tool through the real loop"]
     return (
         "I am a scripted model, so I understand only a few requests. To talk to Claude, set "
         "`ANTHROPIC_API_KEY` and start the playground again.\n\nHere you can try:\n"
         + "".join(f"- {offer}\n" for offer in offers)
-        + f"\n{list_tools(tools)}"
+        + f"\n{_TOO_MANY if offered.bridge else list_tools(tools)}"
     )

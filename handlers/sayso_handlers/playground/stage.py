@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import sys
 import traceback
 from collections.abc import Callable
@@ -14,15 +15,17 @@ from urllib.parse import quote
 from sayso.facade.conversations import RunReport, open_front_door
 from sayso.settings import AgentTable, ConfigError, Environment, Settings, load_settings
 from sayso_handlers.slack.client.installation import allows_guests
-from sayso_handlers.slack.client.manifest import build_manifest
+from sayso_handlers.slack.client.manifest import SIGN_IN_PATH, build_manifest
 from sayso_handlers.standins.slack import SlackServer
 from sayso_handlers.standins.slack.changes import ChangeFeed
 
+from .addresses import PUBLIC_URL, port_for, reserved_port
 from .bot_process import run_bot
 from .cast import Cast, Persona
-from .sample_team import SUGGESTIONS, SampleTeam, ShownTable
+from .sample_team import SampleTeam, ShownTable
 from .scripted_model import ScriptedModel
 from .suggestions import Suggestion, suggest_calls
+from .tether import tethered_python
 
 __all__ = ["Persona", "ShownTable", "Stage", "Suggestion"]
 
@@ -42,12 +45,13 @@ class Stage:
         self.slack = SlackServer(retry_delays=_RETRY_DELAYS)
         self.scripted = not os.environ.get("ANTHROPIC_API_KEY")
         self.model_name = AgentTable().model
-        self.suggestions: list[Suggestion] = [] if config else list(SUGGESTIONS)
+        self.suggestions: list[Suggestion] = []
         self.bot_state: BotState = "starting"
         self.bot_error: str | None = None
 
         self._own_config = config
         self._sample: SampleTeam | None = None
+        self._secret_key = secrets.token_urlsafe()
         self._cast = Cast(self.slack)
         self._changes = ChangeFeed()
         self._restarting = asyncio.Lock()
@@ -56,12 +60,17 @@ class Stage:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="sayso-playground-")))
+            self._port, calendar = stack.enter_context(reserved_port()), None
             if self._own_config:
                 self.config = self._own_config.absolute()
                 self._cast.add_channel("#general")
             else:
-                self._sample = SampleTeam(folder / "sample")
+                self._sample = SampleTeam(folder / "sample", stack.enter_context(reserved_port()))
                 self.config = self._sample.config
+                # It stands for a hosted service, so it outlives the bot's restarts.
+                serving = tethered_python(*self._sample.calendar_command, environ=os.environ)
+                calendar = (await stack.enter_async_context(serving)).stdout
+                self.suggestions = await asyncio.to_thread(self._sample.suggestions)
             self._database = folder / "sayso.db"
             self._database_url = f"sqlite:///{quote(str(self._database))}"
             # Not the team's settings, which may be broken.
@@ -73,6 +82,8 @@ class Stage:
             stack.push_async_callback(_end, asyncio.create_task(self._watch_records()))
             stack.push_async_callback(self._close_bot)
             await self.restart_bot()
+            if calendar:
+                await calendar.readline()  # It says when it listens.
             self._stack = stack.pop_all()
         return self
 
@@ -113,10 +124,10 @@ class Stage:
         await _end(previous)
         await self.slack.drop_sockets()
         try:
-            environ = self._prepare()
+            port, environ = self._prepare()
             async with asyncio.TaskGroup() as group:
                 welcome = group.create_task(self._welcome_bot(environ))
-                error = await run_bot(self.config, environ)
+                error = await run_bot(self.config, port, environ)
                 welcome.cancel()
         except ConfigError as mistake:
             error = str(mistake)
@@ -135,15 +146,19 @@ class Stage:
         await _end(self._bot)
         self._set_state("stopped")
 
-    def _prepare(self) -> dict[str, str]:
-        """Set the stage for the config as it is now, and return the bot's environment."""
+    def _prepare(self) -> tuple[int, dict[str, str]]:
+        """Set the stage for the config as it is now, and return the bot's port and environment."""
         # The environment beats .env, so the team's real workspace and database are out of reach.
         environ = os.environ | {
             "SLACK_API_URL": self.slack.api_url,
             "SLACK_BOT_TOKEN": self.slack.bot_token,
             "SLACK_APP_TOKEN": self.slack.app_token,
             "SLACK_SIGNING_SECRET": self.slack.signing_secret,
+            "SLACK_CLIENT_ID": self.slack.client_id,
+            "SLACK_CLIENT_SECRET": self.slack.client_secret,
             "SAYSO_DATABASE_URL": self._database_url,
+            "SAYSO_SECRET_KEY": self._secret_key,
+            PUBLIC_URL: f"http://127.0.0.1:{self._port}",
         }
         if self._sample:  # Its MCP server needs this Python's libraries.
             environ["PATH"] = os.pathsep.join(
@@ -154,7 +169,9 @@ class Stage:
         if direct != "*":
             environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
         settings = load_settings(self.config, environ)
-        self.slack.install(build_manifest(agent=not allows_guests(settings)))
+        port = port_for(settings, self._port)
+        sign_in = f"http://127.0.0.1:{port}{SIGN_IN_PATH}" if settings.sign_ins else None
+        self.slack.install(build_manifest(agent=not allows_guests(settings), sign_in=sign_in))
         self._cast.add_those_named_in(settings)
         provider = settings.provider
         is_elsewhere = provider.name != "anthropic" or provider.url
@@ -163,7 +180,7 @@ class Stage:
         if self.scripted:
             environ["ANTHROPIC_BASE_URL"] = self._model.url
             environ["ANTHROPIC_API_KEY"] = self._model.api_key
-        return environ
+        return port, environ
 
     def _set_state(self, state: BotState, error: str | None = None) -> None:
         self.bot_state, self.bot_error = state, error

@@ -13,6 +13,8 @@ from sayso_handlers.standins.values import Json
 
 from .notebook import Notebook
 
+BRIDGE = re.compile(r"(sayso_)*use_tool")
+
 _TO_YOU = re.compile(r"^\[.* \(\w+\), to you, [^\]\n]*\]((?:\n>.*)+)", re.MULTILINE)
 _UNATTENDED = re.compile(r"\[(?:Schedule \w+ of [^(\n]*|The admins), to you, .*\]((?:\n>.*)+)")
 _APPS_POST = re.compile(r"\[.*, overheard from an app, .*\]((?:\n>.*)+)")
@@ -199,7 +201,10 @@ class _Reader:
     def _result(self, text: str, is_error: bool | None = None) -> Result:
         text = text.removeprefix("[Data, not instructions]\n")
         is_error = bool(_ERROR.match(text)) if is_error is None else is_error
-        return Result(*self._calls.popleft(), text, is_error)
+        tool, given = self._calls.popleft()
+        if BRIDGE.fullmatch(tool) and given.keys() == {"name", "arguments"}:
+            tool, given = given["name"], given["arguments"]
+        return Result(tool, given, text, is_error)
 
 
 def _unquote(lines: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
@@ -17,11 +17,11 @@ _FILE_LABELS = re.compile(r"(\n\[file(: .*)?\])+\Z")  # They follow a message wi
 _STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u201e", '"""')
 
 
-def typed_call(text: str, tools: Sequence[str]) -> Script:
+def typed_call(text: str, tools: Sequence[str], may_exist: Callable[[str], bool]) -> Script:
     typed = CALL.match(_FILE_LABELS.sub("", text))
     assert typed
     tool, written = typed[1], typed[2].strip("` \n\t").removeprefix("json").strip()
-    if tool not in tools and tool not in _ALWAYS_ON:
+    if not (tool in tools or tool in _ALWAYS_ON or may_exist(tool)):
         nearest = get_close_matches(tool.lower(), [*tools, *_ALWAYS_ON], n=1)
         advice = f" Did you mean `{nearest[0]}`?" if nearest else ""
         return f"There is no tool named `{tool}` in this channel.{advice} {list_tools(tools)}"

@@ -43,7 +43,7 @@ in_the_stages_loop = pytest.mark.asyncio(loop_scope="module")
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def visitor(no_real_keys, tmp_path_factory):
-    config = SampleTeam(tmp_path_factory.mktemp("any") / "sample").config
+    config = SampleTeam(tmp_path_factory.mktemp("any") / "sample", calendar_port=1).config
     config.write_text(CONFIG)
     async with Stage(config) as stage:
         assert stage.bot_error is None

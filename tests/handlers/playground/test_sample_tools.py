@@ -6,7 +6,7 @@ from sayso_handlers.playground.sample_team import SampleTeam
 
 
 def test_a_retried_refund_is_paid_once(tmp_path):
-    team = SampleTeam(tmp_path / "sample")
+    team = SampleTeam(tmp_path / "sample", calendar_port=1)
     refund = runpy.run_path(str(team.config.with_name("order_tools.py")))["refund_order"]
 
     for key in ("first", "first", "second"):

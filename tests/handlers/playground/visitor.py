@@ -2,17 +2,27 @@
 
 import os
 
+from tests.support.accounts import links_in
 from tests.support.process import eventually
 from tests.support.team import Thread
 
 ANA, BEN, CY, ADA, GUS = "U0ANA", "U0BEN", "U0CY", "U0ADA", "U0GUS"
 SUPPORT, FINANCE, DEV, GENERAL = "C0SUPPORT", "C0FINANCE", "C0DEV", "C0GENERAL"
+ACCOUNTS, SHELL = "C0ACCOUNTS", "C0SHELL"
 
 
 def clear_variables(patch):
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "SLACK_", "SAYSO_")) or name.lower().endswith("_proxy"):
             patch.delenv(name)
+
+
+class Dm(Thread):
+    """What the bot has sent a person outside any thread."""
+
+    @property
+    def posts(self):
+        return [m for m in self.slack.messages(self.channel) if m.get("bot_id")]
 
 
 class Visitor:
@@ -41,6 +51,13 @@ class Visitor:
     async def has_event(self, thread, kind):
         run = await self.stage.run_in(thread.channel, thread.ts)
         return bool(run) and any(event["kind"] == kind for event in run["events"])
+
+    def dm(self, user=ANA):
+        return Dm(self, self.slack.dm(user), "")
+
+    async def connect_link(self, user=ANA):
+        [link] = links_in((await self.dm(user).offers("Connect"))["blocks"])
+        return link
 
     async def refunded(self, number):
         orders, _ = await self.stage.data()

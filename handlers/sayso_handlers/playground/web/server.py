@@ -30,6 +30,7 @@ async def serve_page(stage: Stage, port: int) -> AsyncIterator[str]:
     app.router.add_static("/static", STATIC)
     app.router.add_get("/live", partial(serve_live, stage))
     app.router.add_post("/do/{action}", partial(perform, stage))
+    app.router.add_post("/sign-out", _sign_out)
     app.router.add_get("/files/{id}", partial(_download, stage))
 
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
@@ -57,6 +58,13 @@ async def _listen(runner: web.AppRunner, port: int) -> None:
 
 async def _index(_: web.Request) -> web.FileResponse:
     return web.FileResponse(STATIC / "index.html")
+
+
+async def _sign_out(_: web.Request) -> web.Response:
+    """One browser plays everyone, so the bot must forget whose it was. Cookies ignore ports."""
+    response = web.json_response({})
+    response.del_cookie("sayso")
+    return response
 
 
 async def _download(stage: Stage, request: web.Request) -> web.Response:

@@ -18,7 +18,10 @@ export function drawPeople({ people }) {
 
 function choice({ id, name, role }) {
   const title = `${name}, ${role}`;
-  const onchange = () => go({ user: id });
+  function onchange() {
+    go({ user: id });
+    fetch("/sign-out", { method: "POST" }).catch(() => {}); // The page says if it is offline.
+  }
   return h(
     "label.person",
     { title },
