@@ -89,7 +89,8 @@ class ConnectionDesk:
             if awaited.owner != owner:
                 answer = (
                     f"This link was made for someone else, and you are signed in to Slack as "
-                    f"{person.name}. Nothing was connected. Your own is in my Home tab in Slack."
+                    f"{person.name}. Nothing was connected. To connect your own account, open my "
+                    "Home tab in Slack."
                 )
                 await self._refuse(user, attempt, "another person's link", answer)
         if owner == EVERYONE and not await self._is_admin(user):
