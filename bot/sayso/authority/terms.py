@@ -32,6 +32,8 @@ from sayso_tools.contract import Tool
 STARTER = "the starter"
 """Stands among the approvers for whoever starts a run, when there is no particular call."""
 
+NO_APPROVER = "It needs approval, and no approver is named for it. An admin has to name one."
+
 _DECISIONS: dict[Gate, Literal["run", "ask", "refuse"]] = {
     Gate.RUN: "run",
     Gate.ASK: "ask",
@@ -162,8 +164,7 @@ def _terms(
         return Terms(Gate.REFUSE, base, refusal=why, match=barred.match, must_ask=must_ask)
     verdict = gate(mode, risk, must_ask=must_ask, is_suspect=bool(guard))
     if verdict is Gate.ASK and case and case.origin == "client" and not approvers.members:
-        why = "It needs approval, and no approver is named for it. An admin has to name one."
-        return Terms(Gate.REFUSE, setting, refusal=why, match=match, must_ask=must_ask)
+        return Terms(Gate.REFUSE, setting, refusal=NO_APPROVER, match=match, must_ask=must_ask)
     needs_its_owner = case is not None and case.needs_its_owner
     if case and needs_its_owner:
         others = approvers.demands if verdict is Gate.ASK else ()
@@ -204,6 +205,15 @@ def asks_for_some(tool: Tool, terms: Terms) -> bool:
     """For terms without a Case, on which the tool runs: whether some of its calls ask even so."""
     is_guarded = terms.is_guarded and (tool.risk != "read" or tool.targets)
     return bool(tool.needs_approval or is_guarded)
+
+
+def for_a_client(tool: Tool, terms: Terms) -> Terms:
+    """For terms without a Case: nobody starts its request, and nobody vouches for its values."""
+    if terms.gate is Gate.RUN and terms.is_guarded and not tool.targets:
+        terms = replace(terms, gate=Gate.ASK)
+    if terms.gate is Gate.ASK and STARTER in terms.approvers.members and not terms.depends_on_call:
+        return replace(terms, gate=Gate.REFUSE, refusal=NO_APPROVER)
+    return terms
 
 
 def ceilings_for(channel_settings: ChannelSettings, tool: str) -> dict[str, Ceiling]:

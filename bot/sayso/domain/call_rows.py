@@ -16,7 +16,7 @@ _OF_GROUNDS = ("decision", "mode", "source", "rule", "reason", "guard")
 COLUMNS = (
     *("call_id", "at", "channel", "channel_name", "tool", "risk", "summary"),
     *("outcome", "note", "happened", *PARTS, "approvers", *_OF_GROUNDS),
-    *("shadow_decision", "shadow_rule", "config", "run_id", "step_of"),
+    *("shadow_decision", "shadow_rule", "config", "run_id", "step_of", "client", "client_reason"),
 )
 """Those that every row has."""
 _SPREAD = {"totals": "totals", "arguments": "args"}
@@ -41,6 +41,8 @@ class ReportedCall:
     happened: bool | None
     parts: Mapping[str, Sequence[str]]
     """Who had each of the `PARTS` in it."""
+    client: str | None = None
+    client_reason: str | None = None
 
     @property
     def people(self) -> list[str]:
@@ -77,6 +79,8 @@ class ReportedCall:
             "config": grounds.get("config"),
             "run_id": self.run_id,
             "step_of": self.step_of,
+            "client": self.client,
+            "client_reason": self.client_reason,
             "totals": shadow.get("totals", {}) | grounds.get("totals", {}),
             "arguments": dict(self.arguments),
         }

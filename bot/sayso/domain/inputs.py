@@ -9,6 +9,14 @@ from sayso.domain.ids import is_dm
 from sayso.domain.notices import Alert
 
 # Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
+_ASSENT = (
+    r"y|ya|yes|yep|yeah|yup|ok|okay|k|sure|approved?|confirm(?:ed)?|lgtm|go|go ahead|go for it"
+    r"|do it|proceed|ship it|sounds good|:\+1:|:thumbsup:|:white_check_mark:|👍|✅"
+)
+BARE_YES = re.compile(
+    rf"(?:{_ASSENT})(?:[\s,.!]+(?:{_ASSENT}|please|thanks)){{0,3}}(?::skin-tone-\d:)?[\s.!]*",
+    re.IGNORECASE,
+)
 _COMMAND = re.compile(
     r"\s*`?!(stop|new|(?:status|help|debug(?: on| off)?)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE
 )
@@ -90,6 +98,13 @@ class Message(BaseModel, frozen=True):
         command = match[1].lower() if (match := _COMMAND.match(self.text)) else None
         is_mended_stop = (command, self.change, self.app) == ("stop", "edited", None)
         return command if self.is_speech or (is_mended_stop and not self.is_past) else None
+
+    @property
+    def may_be_about_a_card(self) -> bool:
+        """Whether it is one of the few replies that an open card alone can answer."""
+        words = re.sub(r"<@\w+>", "", self.text, count=1) if self.mentions_bot else self.text
+        is_yes = self.is_speech and BARE_YES.fullmatch(words.strip())
+        return bool(self.thread_ts and (is_yes or self.command in ("stop", "status")))
 
     @property
     def after_command(self) -> str:

@@ -253,6 +253,7 @@ class ClientOpening(BaseModel, frozen=True):
     kind: Literal["client_opening"] = "client_opening"
     client: str
     line: str
+    is_approved: bool = False
     outcome: CallState = CallState.PENDING
 
 

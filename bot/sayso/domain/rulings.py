@@ -90,6 +90,7 @@ class PastCall:
     outcome: str
     ruling: CallRuling | None
     """None if it never came before policy, as when its arguments did not fit."""
+    client: str | None = None
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,8 @@ class Administration:
         # A tool that has left the config can still be reset.
         if tool not in tools and (mode or tool not in (await self.stored(channel)).changes.tools):
             advice = did_you_mean(tool, tools, otherwise="`/sayso tools` lists the names.")
+            if self.definition.settings.client_of(tool):
+                advice += " A program's action has to be named in `sayso.toml` first."
             raise Refused(f'I have no tool called "{tool}". {advice}')
 
         def apply(changes: Changes) -> Changes:

@@ -50,7 +50,8 @@ def take_callback(thread: ThreadState, call: Call, body: str, is_failure: bool) 
             EventKind.CALLED_BACK, call=call, line=call.line, failed=is_failure, **report
         )
         if report:
-            thread.outbox.amend(news_key(call), message=body)
+            outcome = CallState.FAILED if is_failure else CallState.SUCCEEDED
+            thread.outbox.amend(news_key(call), message=body, outcome=outcome)
         if is_late:
             late_callback(thread, call)
         else:

@@ -19,7 +19,7 @@ from sayso.domain.approvals import (
 from sayso.domain.arguments import canonical
 from sayso.domain.descriptions import plain_line
 from sayso.domain.events import EventKind
-from sayso.domain.transitions import CallState, StopReason, WaitKind, WaitState
+from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.facade.callbacks import take_callback
 from sayso.settings import Changes
 from sayso.settings.client_actions import action_tool
@@ -36,14 +36,9 @@ _ENDINGS = {
 }
 
 
-def channel_of(definition: Definition, client: str) -> str:
-    written = definition.settings.clients[client].channel
-    return definition.settings.new_ids.get(written, written)
-
-
 def named_actions(tx: Transaction, definition: Definition, client: str) -> list[str]:
     """Those that its channel names, whatever their modes."""
-    channel = channel_of(definition, client)
+    channel = definition.settings.channel_of(client)
     row = tx.get(ChannelChange, channel)
     here = definition.settings.channel(
         channel, Changes.model_validate(row.changes) if row else None
@@ -67,7 +62,7 @@ def store(tx: Transaction, definition: Definition, client: str, key: str, body: 
     ):
         why = f"{client} has reached its limit of {most:,} open requests. Wait, or cancel one."
         raise TurnedAway(Problem.TOO_MANY_OPEN, why)
-    thread = open_thread(tx, channel_of(definition, client))
+    thread = open_thread(tx, definition.settings.channel_of(client))
     thread.row.client = client
     lifecycle.start(thread, "", definition.redactor.text(body.reason), None, tx.now, Origin.CLIENT)
     unnamed = action_tool(client, body.action)
@@ -95,9 +90,7 @@ def cancel(tx: Transaction, client: str, request_id: str) -> Approval:
     if (status := _status(thread, call)) is ApprovalStatus.CONSUMED:
         raise TurnedAway(Problem.CONFLICT, "It has been consumed. Report its outcome instead.")
     if status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
-        thread.revoke(LaneKind.LOOP)
-        settle(thread, call, CallState.WITHDRAWN, why := f"{client} cancelled it.")
-        lifecycle.finish(thread, StopReason.STOPPED, detail=why)
+        lifecycle.call_off(thread, call, f"{client} cancelled it.")
     return _standing(thread, call)
 
 
@@ -181,6 +174,9 @@ def _reason(thread: ThreadState, call: Call, status: ApprovalStatus) -> str:
             return "Slack refused its card."
         case ApprovalStatus.REFUSED:
             return last(EventKind.CALL_SETTLED, "reason")
+        case ApprovalStatus.CANCELLED:
+            endings = thread.past_events(EventKind.RUN_FINISHED, 1)
+            return "".join(each.data["detail"] for each in endings if each.actor)
         case ApprovalStatus.EXPIRED:
             card = thread.card_of(call)
             is_undecided = card and card.state is WaitState.EXPIRED

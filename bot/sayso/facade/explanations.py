@@ -66,6 +66,15 @@ async def explain_imagined(
         raise Refused(f'There is no tool called "{call.tool}" here. {advice}'.strip())
     if depth(call.arguments) > (most := definition.settings.limits.argument_depth):
         raise Refused(f"The arguments are nested more than {most} deep.")
+    if not definition.tools[call.tool].client:  # An action takes any arguments.
+        call = _validated(definition, call)
+    try:
+        return await forecast(definition, door.database if door else None, directory, call)
+    except LookupFailed as error:
+        raise Refused(f"A look-up that this depends on failed: {error}") from None
+
+
+def _validated(definition: Definition, call: ImaginedCall) -> ImaginedCall:
     proposal = validated(definition, call.tool, call.arguments)
     if proposal.problem:
         raise Refused(f"The arguments do not fit {call.tool}. {proposal.problem}")
@@ -75,11 +84,7 @@ async def explain_imagined(
             raise Refused(f'{call.tool} has no argument "{name}". {did_you_mean(name, names)}')
         if origin not in _ORIGINS:
             raise Refused(f'The origin of {name} has to be "person", "result" or "model".')
-    call = replace(call, arguments=proposal.arguments)
-    try:
-        return await forecast(definition, door.database if door else None, directory, call)
-    except LookupFailed as error:
-        raise Refused(f"A look-up that this depends on failed: {error}") from None
+    return replace(call, arguments=proposal.arguments)
 
 
 async def past_call(door: FrontDoor, start: str, channel: str | None = None) -> PastCall | None:

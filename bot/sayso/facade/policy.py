@@ -7,12 +7,13 @@ from sayso.authority.cases import NOBODY, Case
 from sayso.authority.modes import NEEDS_ITS_NAME, Gate
 from sayso.authority.rules import rules_for
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
-from sayso.authority.terms import STARTER, Terms, asks_for_some, terms_for
+from sayso.authority.terms import NO_APPROVER, STARTER, Terms, asks_for_some, terms_for
 
 __all__ = [
     "LOOP_TOOLS",
     "NEEDS_ITS_NAME",
     "NOBODY",
+    "NO_APPROVER",
     "READERS",
     "STARTER",
     "Approvers",

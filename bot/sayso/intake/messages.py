@@ -1,7 +1,5 @@
 """Who is heard, and what a message does to the run."""
 
-import re
-
 from sayso.agent.definition.prompt import quote
 from sayso.agent.run import lifecycle
 from sayso.agent.run.asks import asks_in, said_at
@@ -9,22 +7,17 @@ from sayso.agent.run.questions import may_answer
 from sayso.agent.run.waits import WORDING, waiting_for
 from sayso.domain.endings import ENDINGS
 from sayso.domain.events import EventKind
-from sayso.domain.inputs import Message
+from sayso.domain.inputs import BARE_YES, Message
 from sayso.domain.notices import Seen
-from sayso.domain.transitions import RunStatus, WaitKind
+from sayso.domain.transitions import CallState, RunStatus, WaitKind
 from sayso.intake.changes import CHANGES, ask_behind, take_change
 from sayso.intake.incoming import Incoming
 from sayso.intake.triggers import take_trigger
 from sayso.store.tables import InboxState, Origin
 from sayso.store.working_state import working_state
 
-_ASSENT = (
-    r"y|ya|yes|yep|yeah|yup|ok|okay|k|sure|approved?|confirm(?:ed)?|lgtm|go|go ahead|go for it"
-    r"|do it|proceed|ship it|sounds good|:\+1:|:thumbsup:|:white_check_mark:|👍|✅"
-)
-_BARE_YES = re.compile(
-    rf"(?:{_ASSENT})(?:[\s,.!]+(?:{_ASSENT}|please|thanks)){{0,3}}(?::skin-tone-\d:)?[\s.!]*",
-    re.IGNORECASE,
+_NOT_BY_TYPING = (
+    "Typed words don't approve anything. An approver has to press *Approve* on the card."
 )
 _STILL_OPEN = (
     "The card is still open. With others in this thread, I act only on messages that mention me. "
@@ -46,7 +39,9 @@ def take_message(incoming: Incoming, text: str) -> None:
     if message.is_speech and message.changed_ts and ask_behind(thread, message):
         message = message.model_copy(update={"change": "edited"})  # Its mention is no news.
 
-    if message.command == "stop":
+    if thread.row.client:
+        _take_word_on_request(incoming, message.command)
+    elif message.command == "stop":
         incoming.stop()
     elif (message.is_trigger and take_trigger(incoming, message, text)) or (
         message.change and take_change(incoming, message, text)
@@ -74,6 +69,25 @@ def take_message(incoming: Incoming, text: str) -> None:
             _hear(incoming, message, text)
 
 
+def _take_word_on_request(incoming: Incoming, command: str | None) -> None:
+    """A client's request has no model, and whoever speaks under its card does not join it."""
+    thread, (call,) = incoming.thread, incoming.thread.latest_calls(1)
+    if call.attempts:
+        incoming.hint("The program has used its approval, so it is out of my hands.")
+    elif call.state is not CallState.PENDING:
+        incoming.hint("That has already finished.")
+    elif command == "stop":
+        if (sender := incoming.sender).was_given_up_on or incoming.may_steer(thread.run):
+            lifecycle.call_off(thread, call, f"{sender.shown.name} stopped it.", sender.id)
+    elif thread.open_wait(WaitKind.CONSUMPTION):
+        incoming.hint("*Approved.* The program has yet to act. Until then, `!stop` calls it off.")
+    elif command:
+        incoming.hint("*Waiting for approval.* A program asked for this.")
+    else:
+        incoming.ignore("typed_approval")
+        incoming.hint(_NOT_BY_TYPING)
+
+
 def _is_heard(incoming: Incoming, message: Message) -> bool:
     thread = incoming.thread
     if message.is_addressed or message.command:
@@ -87,14 +101,12 @@ def _is_heard(incoming: Incoming, message: Message) -> bool:
 
 def _points_to_button(incoming: Incoming, text: str) -> bool:
     thread = incoming.thread
-    if not _BARE_YES.fullmatch(text) or thread.open_wait(WaitKind.QUESTION):
+    if not BARE_YES.fullmatch(text) or thread.open_wait(WaitKind.QUESTION):
         return False
     if not (thread.open_wait(WaitKind.APPROVAL) or incoming.is_under_a_copy):
         return False
     incoming.ignore("typed_approval")
-    incoming.hint(
-        "Typed words don't approve anything. An approver has to press *Approve* on the card."
-    )
+    incoming.hint(_NOT_BY_TYPING)
     return True
 
 

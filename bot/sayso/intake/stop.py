@@ -24,7 +24,7 @@ def stop_on_arrival(thread: ThreadState, request: InboxItem) -> None:
     run = thread.live_run
     if run is None or request.user is None or not is_meant_for(run, request):
         return
-    if may_steer(request.user, run.requesters, oversees=False):
+    if may_steer(request.user, run.requesters, oversees=False) and not thread.row.client:
         stop_run(thread, request)
 
 

@@ -25,7 +25,7 @@ def action_tool(client: str, action: str) -> Tool:
     return Tool(
         name=f"{client}__{action}",
         description="",
-        schema={"type": "object"},
+        schema={"type": "object", "additionalProperties": True},
         risk="write",
         fingerprint="client",  # Its code is elsewhere.
         validate=lambda arguments: arguments,

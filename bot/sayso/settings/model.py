@@ -169,6 +169,18 @@ class Settings(ConfigFile):
         client, separator, _ = tool.partition("__")
         return client if separator and client in self.clients else None
 
+    def channel_of(self, client: str) -> str:
+        written = self.clients[client].channel
+        return self.new_ids.get(written, written)
+
+    def asks_elsewhere(self, client: str | None, channel: str) -> bool:
+        """Whether a client has another channel. False if only Slack could tell."""
+        if client is None:
+            return False
+        both = {self.channel_of(client), self.new_ids.get(channel, channel)}
+        are_apart = len(both) > 1 and all(map(_CHANNEL_ID.fullmatch, both))
+        return are_apart or (is_dm(channel) and channel.isupper())
+
     @property
     def all_rules(self) -> dict[str, Rule]:
         return {

@@ -174,7 +174,10 @@ def _check_names(settings: Settings, names: Collection[str]) -> None:
     named |= {key_path("totals", name): total.tool for name, total in settings.totals.items()}
     for key, table in [("agent", settings.agent), *(each[:2] for each in _scopes(settings))]:
         calling = {n: each.tool for n, each in enumerate(table.keywords) if each.tool}
-        named |= {f"{key}.{key_path('keywords', n)}": tool for n, tool in calling.items()}
+        for number, tool in calling.items():
+            named[its := f"{key}.{key_path('keywords', number)}"] = tool
+            if client := settings.client_of(tool):
+                raise settings.error(its, f"only the client {client} can ask for {tool}.")
     for key, name in named.items():
         if _is_unknown(settings, name, names):
             raise settings.error(key, f"there is no tool {name}. {did_you_mean(name, names)}")

@@ -20,6 +20,7 @@ from sayso.store.tables import (
     Call,
     ChannelMove,
     Event,
+    Origin,
     Response,
     Revision,
     Run,
@@ -152,6 +153,7 @@ def _calls_in(
             [revision.editor for revision in revisions[call.id]],
             [call.granted_by],
         )
+        client = tx.get_one(Thread, run.thread_id).client if run.origin is Origin.CLIENT else None
         yield ReportedCall(
             id=call.id,
             at=call.proposed_at or min(filter(None, signs), default=run.started_at),
@@ -168,6 +170,8 @@ def _calls_in(
             else str(call.state),
             note=_why_not(call) if call.state in NOT_RUN else "",
             happened=call.happened,
+            client=client,
+            client_reason=(client and run.request) or None,
             parts={
                 part: [*dict.fromkeys(filter(None, each))]
                 for part, each in zip(PARTS, people, strict=True)

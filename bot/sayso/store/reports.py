@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from sayso.domain.events import EventKind
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Event, Root, Run, Thread, Usage
+from sayso.store.tables import Event, Origin, Root, Run, Thread, Usage
 from sayso.store.tables.rows import values_of
 from sayso.store.working_state import working_state
 
@@ -44,6 +44,8 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
     def report(run_id: str) -> RunReport:
         run = tx.get_one(Run, run_id)
         values = to_jsonable_python(values_of(run, *shown))
+        if run.origin is Origin.CLIENT:
+            values["client"] = tx.get_one(Thread, run.thread_id).client
         return {"id": run.id, "channel": channels[run.id], **values, "cost_usd": run.cost / 1e6}
 
     return [*tx.readable(report, channels)]

@@ -6,8 +6,9 @@ from sqlmodel import col, delete, exists, select
 
 from sayso.domain.inputs import AnyClick, Backfill, Message, OutcomeCheck, Stop, UndoClick
 from sayso.store import undos
+from sayso.store.client_requests import thread_under
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Call, InboxItem, Origin, Root, Run, Stray, Wait
+from sayso.store.tables import Call, InboxItem, InboxState, Origin, Root, Run, Stray, Wait
 from sayso.store.thread import ThreadState, open_thread
 
 _DM_STAYS_OPEN = timedelta(hours=1)
@@ -23,6 +24,8 @@ def file_message(tx: Transaction, message: Message) -> Filed | None:
     """Opens a thread if the message asks for one. None if it is none of the bot's business."""
     place = (message.channel, message.root)
     root = tx.get(Root, place)
+    if request := _request_meant_by(tx, message, root):
+        return request, request.inbox.receive(message.key, message)
     if root is None and (message.opens_thread or message.thread_ts):
         tx.lock(message.channel)  # Another event may be opening this very thread.
         root = tx.get(Root, place)
@@ -56,6 +59,17 @@ def file_click(tx: Transaction, channel: str, key: str, click: AnyClick) -> File
         return None
     thread = ThreadState(tx, target.thread_id)
     return thread, thread.inbox.receive(key, click)
+
+
+def _request_meant_by(tx: Transaction, message: Message, root: Root | None) -> ThreadState | None:
+    """Talk under a client's card is a thread of its own, which comes first while it is busy."""
+    if not (
+        message.may_be_about_a_card and (found := thread_under(tx, message.channel, message.root))
+    ):
+        return None
+    talk = ThreadState(tx, root.thread_id) if root else None
+    is_busy = talk and (talk.live_run or talk.open_waits() or talk.inbox.has(InboxState.UNREAD))
+    return None if is_busy else ThreadState(tx, found)
 
 
 def _file_under(thread: ThreadState, root: Root, message: Message) -> Filed:

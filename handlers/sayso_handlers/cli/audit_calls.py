@@ -21,7 +21,10 @@ from sayso_tools.support.spreadsheets import as_cell
 Rows = AsyncIterator[dict[str, Any]]
 
 _LINE = "{:19}  {:16}  {:18}  {:11}  {}"
-_DETAILS = ("requesters", "signers", "denied_by", "rule", "totals", "shadow_decision", "arguments")
+_DETAILS = (
+    *("requesters", "client", "client_reason", "signers", "denied_by"),
+    *("rule", "totals", "shadow_decision", "arguments"),
+)
 _MAX_COLUMNS = 1_000  # A refused call's arguments are whatever the model made up.
 
 

@@ -68,13 +68,15 @@ async def _imagined(loaded: Definition, call: ImaginedCall) -> Forecast:
         if call.tool not in definition.tools and definition.is_out_of_order(call.tool):
             raise Refused(f"The server of {call.tool} is out of order. `sayso doctor` says why.")
         channel, doubts = await _channel(settings, api, call.channel)
+        if (client := settings.client_of(call.tool)) and (call.person or call.origins):
+            raise Refused(f"Only {client} asks for {call.tool}, so it has no person or origins.")
         person = None if call.person is None else await _person(api, call.person)
         call = replace(call, channel=channel, person=person)
         found = await explanations.explain_imagined(
             definition, door, directory, call, definition.tools
         )
     assumed = {
-        _ANYONE: not person,
+        _ANYONE: not (person or client),
         _NO_SLACK: person and not api,
         _NO_NAMES: person and _has_member_names(settings),
         _NO_DATABASE: not door,

@@ -45,7 +45,7 @@ def show_past(call: PastCall, as_json: bool) -> None:
     if as_json:
         _print_json((ruling.model_dump() if ruling else {"decision": None}) | _facts(call))
         return
-    who = words(call.requesters) or "nobody"
+    who = words([*filter(None, [call.client]), *call.requesters]) or "nobody"
     where = (
         f"{call.tool} in {call.channel} for {who}, {call.at:%Y-%m-%d %H:%M} UTC: {call.outcome}."
     )

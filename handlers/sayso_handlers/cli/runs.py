@@ -78,4 +78,5 @@ def _read(config: Path, limit: int | None, id_prefix: str | None = None) -> list
 def _row(run: dict[str, Any]) -> list[str]:
     started = run["started_at"][:16].replace("T", " ")
     cells = [run["id"], started, run["channel"], run["status"], run["turns"], run["stop_reason"]]
-    return [*map(words, cells), words(run["request"])[:50]]
+    request = ": ".join(filter(None, [run.get("client"), run["request"]]))
+    return [*map(words, cells), words(request)[:50]]

@@ -38,13 +38,14 @@ def tools(
         from sayso.runtime.mcp_servers import discover_tools
         from sayso.settings import load_tools
         from sayso_handlers.doctor.grants import grants_in
-        from sayso_handlers.doctor.places import Place, find_place
+        from sayso_handlers.doctor.places import Place, find_place, homes_of_clients
 
         loaded = load_tools(settings, reserved=LOOP_TOOLS)
         definition = asyncio.run(discover_tools(Definition(settings, loaded), patience=None))
         place, doubt = asyncio.run(find_place(settings, channel))
         changes, omission = asyncio.run(_changes_in(settings, channel))
-        grants = grants_in(definition, Place(place, place, changes))
+        clients = asyncio.run(homes_of_clients(settings)).get(place, ())
+        grants = grants_in(definition, Place(place, place, changes, clients))
     troubles = [f"mcp.{name} is out of order. {why}" for name, why in definition.troubles.items()]
     for note in filter(None, (doubt, omission, *troubles, *definition.flaws)):
         typer.echo(f"sayso: {printable(note)}", err=True)
@@ -89,7 +90,9 @@ def _facts(grant: "Permission") -> dict[str, object]:
 
 def _row(grant: "Permission") -> list[str]:
     effect: str = "-" if grant.effect == "off" else grant.effect
-    if grant.terms.depends_on_call:
+    if grant.tool.client and grant.effect == "off" and grant.lacks_approvers:
+        effect = "has no approver"
+    elif grant.terms.depends_on_call:
         effect = "depends on rules"
     elif grant.may_ask:
         effect = "runs or asks"

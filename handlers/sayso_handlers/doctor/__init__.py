@@ -5,6 +5,7 @@ slack_app, transport                  checks of the app, and of how its events a
 sign_in                               checks of what `auth` needs
 replicas                              which config the running processes have
 people, sources                       checks of the people named, and of the tools
+clients                               whether other programs can ask for anything
 sandbox                               whether the shell can run
 policy, quorums, timers, unattended   checks of policy that is valid, but unwise
 conditions, probing, samples          checks of rules and totals against the tools' schemas

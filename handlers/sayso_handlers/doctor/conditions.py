@@ -34,7 +34,11 @@ def check_conditions(definition: Definition, places: Sequence[Place]) -> Iterato
     settings = definition.settings
     on: dict[str, set[str]] = defaultdict(set)  # The tools that each rule can meet.
     for place in places:
-        names = {tool.name for tool in definition.actions(place.channel, place.changes)}
+        names = {
+            n
+            for n in definition.turned_on(place.channel, place.changes)
+            if place.has(definition.tools[n])
+        }
         for key in ["", *dict(settings.channel(place.channel, place.changes).rules)]:
             on[key] |= names
 
@@ -78,6 +82,8 @@ def flaws_in_conditions(definition: Definition) -> list[str]:
 def _idle_targets(definition: Definition) -> Iterator[Finding]:
     for entry, override in definition.settings.tools.override.items():
         tools = [] if entry in definition.tools else _matching(definition, entry)
+        if any(tool.client for tool in tools):  # An action takes any arguments.
+            continue
         known = {name for tool in tools for name in tool.schema.get("properties", {})}
         for target in sorted({*(override.targets or ())} - known) if tools else ():
             key = key_path("tools", "override", entry, "targets")

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from sayso.agent.definition.definition import Definition
-from sayso.facade.policy import Approvers, Gate, Terms, asks_for_some, rules_for, terms_for
+from sayso.facade.policy import (
+    NO_APPROVER,
+    STARTER,
+    Approvers,
+    Gate,
+    Terms,
+    asks_for_some,
+    rules_for,
+    terms_for,
+)
 from sayso.settings import ChannelSettings, Mode
 from sayso.settings.errors import key_path
 from sayso.settings.model import SET_IN_SLACK
@@ -45,6 +54,12 @@ class Permission:
         return self.effect == "asks" or (is_guarded and self.may_ask)
 
     @property
+    def lacks_approvers(self) -> bool:
+        """Whether its cards would fall to whoever starts a run."""
+        is_unnamed = any(panel.members == (STARTER,) for panel in self.terms.approvers.panels)
+        return self.terms.refusal == NO_APPROVER or (self.needs_approvers and is_unnamed)
+
+    @property
     def origin(self) -> str:
         source, entry = self.terms.setting.source, self.terms.setting.entry
         if entry is None:
@@ -59,6 +74,7 @@ def grants_in(definition: Definition, place: Place) -> list[Permission]:
     return [
         Permission(tool, definition.terms(place.channel, name, place.changes))
         for name, tool in sorted(definition.tools.items())
+        if place.has(tool)
     ]
 
 
@@ -66,18 +82,21 @@ def possible_grants(definition: Definition, place: Place) -> Iterator[Permission
     """All the terms that a call could get, whichever rule it matches."""
     channel_settings = definition.settings.channel(place.channel, place.changes)
     for name, tool in sorted(definition.tools.items()):
+        if not place.has(tool):
+            continue
+        is_open = channel_settings.users is None and not tool.client
         for key, rule in rules_for(channel_settings, name):
             matched = replace(
                 channel_settings, rules=((key, rule.model_copy(update={"when": None})),)
             )
-            is_for_anyone = channel_settings.users is None and rule.users is None
+            is_for_anyone = is_open and rule.users is None
             terms = terms_for(matched, name, tool.risk, by_name_only=tool.by_name_only)
             yield Permission(tool, terms, key, is_for_anyone)
             if rule.when is None:
                 break
         else:
             terms = definition.terms(place.channel, name, place.changes)
-            yield Permission(tool, terms, is_for_anyone=channel_settings.users is None)
+            yield Permission(tool, terms, is_for_anyone=is_open)
 
 
 def usual_approvers(channel_settings: ChannelSettings) -> Approvers:

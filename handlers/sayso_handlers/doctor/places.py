@@ -1,14 +1,15 @@
 """The places that a config tells apart, each as something `Settings.channel` takes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso.domain.ids import is_dm
 from sayso.settings import Changes, ConfigError, Settings
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.schema import Scope
+from sayso_tools.contract import Tool
 
 ANY_CHANNEL = "C*"
 """A channel with no table of its own, such as one that someone has just made."""
@@ -21,6 +22,11 @@ class Place:
     label: str
     changes: Changes | None = None
     """What admins have set there in Slack."""
+    clients: tuple[str, ...] = ()
+    """Those that ask there."""
+
+    def has(self, tool: Tool) -> bool:
+        return tool.client is None or tool.client in self.clients
 
 
 def scopes_of(settings: Settings) -> dict[str, tuple[str, Scope]]:
@@ -34,7 +40,7 @@ def scopes_of(settings: Settings) -> dict[str, tuple[str, Scope]]:
 
 def id_of(key: str, settings: Settings, names_by_id: dict[str, str]) -> str:
     """The id of a channel as the config would write it. Raises ConfigError if there is none."""
-    alone = settings.model_copy(update={"channels": {key: Scope()}})
+    alone = settings.model_copy(update={"channels": {key: Scope()}, "clients": {}})
     return next(iter(alone.with_channel_ids(names_by_id).channels))
 
 
@@ -56,7 +62,22 @@ async def all_places(settings: Settings, changes: Mapping[str, Changes]) -> list
             with suppress(ConfigError):
                 own = unclaimed.pop(id_of(place, settings, names or {}), None)
         places.append(Place(place, label, own))
-    return [*places, *(Place(channel, channel, own) for channel, own in unclaimed.items())]
+    places += [Place(channel, channel, own) for channel, own in unclaimed.items()]
+    homes = await homes_of_clients(settings, unclaimed)
+    return [replace(place, clients=homes.get(place.channel, ())) for place in places]
+
+
+async def homes_of_clients(
+    settings: Settings, without_table: Collection[str] = ()
+) -> dict[str, tuple[str, ...]]:
+    """By place, the clients that ask there. `without_table` are ids that count as places too."""
+    homes: dict[str, tuple[str, ...]] = {}
+    for name, client in settings.clients.items():
+        its = await channel_id(settings, client.channel) if without_table else None
+        place, _ = await find_place(settings, client.channel)
+        place = its if its and its in without_table else place
+        homes[place] = (*homes.get(place, ()), name)
+    return homes
 
 
 async def find_place(settings: Settings, channel: str | None) -> tuple[str, str | None]:

@@ -15,13 +15,14 @@ from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 from sayso_tools.contract import Tool
 
+_NAME_IT = "An action is off until a `tools` table has its exact name."
 _OPEN_TO_ALL = {ANY_DM: "a DM", ANY_CHANNEL: "a channel of their own"}
 # These reach nothing beyond the place that they are used in, and lend nobody more authority.
 _CONFINED = {tool.name for tool in (*MEMORY_TOOLS, *SCHEDULE_TOOLS)}
 
 
 def idle_patterns(definition: Definition) -> Iterator[Finding]:
-    """Loading the config has checked exact names, except those of an MCP server's tools."""
+    """Loading the config has checked exact names, except those of served tools and of actions."""
     settings = definition.settings
     entries = {key_path("ceiling", entry): entry for entry in settings.ceiling}
     entries |= {key_path("tools", "override", entry): entry for entry in settings.tools.override}
@@ -32,13 +33,14 @@ def idle_patterns(definition: Definition) -> Iterator[Finding]:
     for key, entry in entries.items():
         is_pattern = any(wildcard in entry for wildcard in "*?[")
         server, separator, _ = entry.partition("__")
-        is_served = bool(separator) and server in settings.mcp
+        is_served = bool(separator) and server in {*settings.mcp, *settings.clients}
         # What a broken server offers is unknown.
         if any(fnmatchcase(broken, server) for broken in definition.troubles):
             continue
         if (is_pattern or is_served) and not any(fnmatchcase(n, entry) for n in definition.tools):
             guess = "" if is_pattern else did_you_mean(entry, definition.tools)
-            yield _warning(f"{key} matches no tool. {guess or '`sayso tools` lists their names.'}")
+            advice = _NAME_IT if settings.client_of(entry) else "`sayso tools` lists their names."
+            yield _warning(f"{key} matches no tool. {guess or advice}")
 
 
 def unnamed_tools(definition: Definition) -> Iterator[Finding]:

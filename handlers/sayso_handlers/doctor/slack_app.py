@@ -86,6 +86,13 @@ async def _check_channels(api: SlackApi, settings: Settings) -> AsyncIterator[Fi
             problem = await _why_absent(api, channel)
         message = f"{key_path('channels', key)}: {problem or 'the bot is a member'}"
         yield Finding("fail" if problem else "ok", "channels", message)
+    for name, client in settings.clients.items():
+        try:
+            problem = await _why_absent(api, id_of(client.channel, settings, names))
+        except ConfigError as error:
+            problem = str(error).rpartition(": ")[2]
+        message = f"{key_path('clients', name, 'channel')}: {problem or 'the bot is a member'}"
+        yield Finding("fail" if problem else "ok", "channels", message)
 
 
 async def _why_absent(api: SlackApi, channel: str) -> str | None:

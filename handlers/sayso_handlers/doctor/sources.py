@@ -6,7 +6,9 @@ from sayso.agent.definition.definition import Definition
 from sayso.facade.policy import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
+from sayso.settings.client_actions import action_tools
 from sayso.settings.toolbox import built_in_tools, load_declared_tools, overridden
+from sayso_handlers.doctor.clients import check_clients
 from sayso_handlers.doctor.conditions import check_conditions
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
@@ -32,6 +34,7 @@ async def check_tools(
     findings = list(_load_local(settings, sources))
     is_complete = all(finding.status == "ok" for finding in findings)
     local = [tool for source in (built_in_tools(settings), *sources.values()) for tool in source]
+    local += action_tools(settings).values()
     tools = {tool.name: overridden(settings, tool) for tool in local}
     definition = await discover_tools(Definition(settings, tools), patience=None)
     findings += _check_servers(definition, sources)
@@ -48,6 +51,7 @@ async def check_tools(
     findings += risks(definition, places)
     findings += dead_ends(definition, places)
     findings += unapprovable(definition, places)
+    findings += check_clients(definition, places)
     return definition, findings
 
 

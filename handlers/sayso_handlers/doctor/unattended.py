@@ -33,7 +33,7 @@ def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Fi
 
 def _falls_to_starter(grant: Permission) -> bool:
     is_unnamed = any(panel.members == (STARTER,) for panel in grant.terms.approvers.panels)
-    return is_unnamed and grant.tool.name not in _BEYOND_THEM
+    return is_unnamed and grant.tool.name not in _BEYOND_THEM and not grant.tool.client
 
 
 def _warn(where: str, grants: Sequence[Permission], advice: str) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from sayso.domain.grounds import Grounds
 from sayso.domain.rulings import CallRuling, PastCall
 from sayso.domain.transitions import CallState
 from sayso.store.judged import JudgedCall
+from sayso.store.tables import Origin
 
 FORBIDDEN = CallRuling(
     decision="refuse",
@@ -48,6 +49,7 @@ def as_recorded(past: JudgedCall) -> PastCall:
         requesters=[*call.requesters],
         outcome=call.state,
         ruling=_ruling(past),
+        client=call.tool.partition("__")[0] if past.run.origin is Origin.CLIENT else None,
     )
 
 

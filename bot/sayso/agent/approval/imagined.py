@@ -28,6 +28,7 @@ from sayso_tools.contract import Arguments, with_defaults
 _UNCOUNTED = (
     "No earlier call counts toward its totals. They span channels, so only admins can ask for them."
 )
+_FROM_A_CLIENT = "Every value that a program sends counts as outside text."
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ async def forecast(
     call: ImaginedCall,
 ) -> Forecast:
     """Its arguments have been validated. Raises LookupFailed."""
+    if client := definition.tools[call.tool].client:
+        call = replace(call, person=None, is_exposed=True, origins={})
     overrides = await database.transact(admin.read_all) if database else admin.Overrides()
     changes = overrides.changes.get(call.channel)
     here, user = definition.settings.channel(call.channel, changes), call.person or STARTER
@@ -67,18 +70,19 @@ async def forecast(
         return Forecast(FORBIDDEN, {}, assumed)
 
     def read_passages() -> list[Passage]:
-        assumed.append(_about_origins(call))
+        assumed.append(_FROM_A_CLIENT if client else _about_origins(call))
         return [*_passages(call, definition.tools[call.tool].for_rules(given))]
 
     def no_totals(key: str, window: float) -> Decimal:
         assumed.extend([_UNCOUNTED] if call.totals_from == "nothing" else [])
         return Decimal(0)
 
-    case = Case(call.channel, call.arguments, user, [Requester(person)])
+    starter, requesters = ("", []) if client else (user, [Requester(person)])
+    case = Case(call.channel, call.arguments, starter, requesters)
     case = replace(case, ledger=no_totals, read_passages=read_passages)
-    query = fact_query(here, call.tool, case, [user])
+    query = fact_query(here, call.tool, case, [starter])
     facts = await fact_finder(definition, directory if call.person else None).facts(query)
-    if not call.person:
+    if not (call.person or client):
         anyone = Requester(person, frozenset(users_named(here, call.tool)))
         facts = replace(facts, requesters=[anyone])
     judge = partial(_judge, definition, call, changes, case, facts)

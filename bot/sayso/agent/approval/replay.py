@@ -114,6 +114,9 @@ class Replay:
             return "never came before policy"
         if call.tool not in definition.tools and definition.is_out_of_order(call.tool):
             return "of a server that is out of order"
+        settings = definition.settings
+        if settings.asks_elsewhere(settings.client_of(call.tool), past.channel):
+            return "of a client that would ask in another channel"
         case = self._case(past, before)
         if (facts := await self._facts(past, case, before)).requesters is None:
             return "of people whom Slack would not look up"

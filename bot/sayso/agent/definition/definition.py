@@ -11,7 +11,7 @@ from sayso.agent.definition.prompt import as_listed, introduced, render_prefix
 from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.rules import rules_for
-from sayso.authority.terms import Terms, terms_for
+from sayso.authority.terms import Terms, for_a_client, terms_for
 from sayso.domain import callbacks
 from sayso.domain.arguments import texts_in
 from sayso.domain.ids import is_dm
@@ -94,6 +94,9 @@ class Definition:
             why = "The tool's server is out of order." if is_down else "The tool no longer exists."
             return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
         found = self.tools[tool]
+        if self.settings.asks_elsewhere(found.client, channel):
+            why = f"{found.client} is set to ask in another channel."
+            return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
         if case and found.needs_approval and found.needs_approval(deepcopy({**case.arguments})):
             case = replace(case, must_ask=True)
         channel_settings = self.settings.channel(channel, changes)
@@ -109,7 +112,13 @@ class Definition:
                 is_private=found.returns_private,
                 vets_itself=bool(found.needs_approval),
             )
-        return terms_for(channel_settings, tool, found.risk, case, by_name_only=found.by_name_only)
+        terms = terms_for(channel_settings, tool, found.risk, case, by_name_only=found.by_name_only)
+        return for_a_client(found, terms) if found.client and not case else terms
+
+    def turned_on(self, channel: str, changes: Changes | None = None) -> list[str]:
+        """The names of the tools, and of clients' actions, that are on in a channel."""
+        terms = {name: self.terms(channel, name, changes) for name in sorted(self.tools)}
+        return [name for name, its in terms.items() if its.gate is not Gate.REFUSE]
 
     def offered(self, channel: str, name: str, changes: Changes | None = None) -> Tool | None:
         if name in LOOP_TOOLS:

@@ -19,15 +19,15 @@ OPENING = "client-opening"
 def offer(thread: ThreadState, settings: Settings, call: Call) -> None:
     within = settings.clients[thread.row.client or ""].consume_within
     open_wait(thread, WaitKind.CONSUMPTION, call, timeout=within)
+    thread.outbox.amend(OPENING, line=call.line, is_approved=True)
 
 
 def prepare_for_card(thread: ThreadState, call: Call) -> bool:
     """Whether there is a root for it yet. If not, the loop is woken once there is."""
     if offered := thread.open_wait(WaitKind.CONSUMPTION):
         close_wait(thread, offered, WaitState.WITHDRAWN)
-    if thread.run.thread_ts is None:
-        opening = ClientOpening(client=thread.row.client or "", line=call.line)
-        thread.outbox.send(opening, None, OPENING)
+    opening = ClientOpening(client=thread.row.client or "", line=call.line)
+    thread.outbox.send(opening, None, OPENING)  # Or else it mends the root, as after an edit.
     return thread.run.thread_ts is not None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.clients import OPENING
@@ -70,7 +71,10 @@ def start(
         started_at=thread.now,
     )
     thread.live_run = thread.add(run)
-    thread.log_event(EventKind.RUN_STARTED, actor=starter or None, request=request, origin=origin)
+    client: dict[str, Any] = {"client": thread.row.client} if thread.row.client else {}
+    thread.log_event(
+        EventKind.RUN_STARTED, actor=starter or None, request=request, origin=origin, **client
+    )
     _show_status(thread, run.status)
 
 
@@ -271,6 +275,13 @@ def note_stop(thread: ThreadState, stop: InboxItem, whose: str) -> None:
 def is_stopped(thread: ThreadState, item: InboxItem) -> bool:
     stops = (thread.row.stops.get(whose or "", 0) for whose in (ANYONE, item.user))
     return item.sent_at.timestamp() < max(stops)
+
+
+def call_off(thread: ThreadState, call: Call, why: str, by: str | None = None) -> None:
+    """End a client's request, which has not been consumed."""
+    thread.revoke(LaneKind.LOOP)
+    settle(thread, call, CallState.WITHDRAWN, why)
+    finish(thread, StopReason.STOPPED, detail=why, by=by)
 
 
 def _set_status(thread: ThreadState, status: RunStatus) -> None:

@@ -126,7 +126,7 @@ class Commands:
     async def _config(self, user: str, channel: str) -> list[Block]:
         await self._admin.require_admin(user, "see the settings", channel)
         stored, definition = await self._admin.stored(channel), self._definition
-        on = len(definition.actions(channel, stored.changes))
+        on = len(definition.turned_on(channel, stored.changes))
         tools = f"{on} of {len(definition.tools)} are on · {len(stored.changes.tools)} set in Slack"
         return [
             section(f"*My settings here*\n*Tools:* {tools}"),

@@ -74,9 +74,7 @@ class Why:
             self._admin.definition.snapshot(),
         )
         changes = (await self._admin.stored(channel)).changes
-        known = (
-            definition.tools if is_admin else [t.name for t in definition.actions(channel, changes)]
-        )
+        known = definition.tools if is_admin else definition.turned_on(channel, changes)
         if name not in known and is_call_id(name):
             if call := await past_call(self._door, name, channel):
                 return [section("*That call*"), *_past(call, is_admin)]
@@ -97,7 +95,8 @@ class Why:
             raise Refused(shorten(str(refused), 500)) from None
         ruling = found.ruling
         ruling = ruling.model_copy(update={"totals": found.running_totals | ruling.totals})
-        lead = f"If you asked for it now, that call of {code(name)} *{_WOULD[ruling.decision]}*."
+        who = inert(definition.tools[name].client or "you", 60)
+        lead = f"If {who} asked for it now, that call of {code(name)} *{_WOULD[ruling.decision]}*."
         assumed = [context(f"I assumed: {inert(' '.join(found.assumed), 600)}")]
         return [section(lead), *_account(ruling, is_admin), *(assumed if found.assumed else [])]
 

@@ -3,7 +3,7 @@
 from sayso.agent.definition.definition import NO_TOOLS, Definition, how_to_turn_tools_on
 from sayso.domain.descriptions import title_of
 from sayso.facade.admin import ChannelOverrides
-from sayso.facade.policy import NEEDS_ITS_NAME, Gate, Panel, Terms, asks_for_some
+from sayso.facade.policy import NEEDS_ITS_NAME, NO_APPROVER, Gate, Panel, Terms, asks_for_some
 from sayso.settings import Changes
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.slack.text.escaping import chunks, mrkdwn, shorten
@@ -43,7 +43,11 @@ def tool_list(
     definition: Definition, channel: str, changes: Changes, query: str = "", *, is_admin: bool
 ) -> list[Block]:
     """Admins also get the sources, and the tools that are off."""
-    terms = {name: definition.terms(channel, name, changes) for name in matching(definition, query)}
+    terms = {
+        name: definition.terms(channel, name, changes)
+        for name in matching(definition, query)
+        if not definition.settings.asks_elsewhere(definition.tools[name].client, channel)
+    }
     on = [name for name in terms if terms[name].gate is not Gate.REFUSE]
     off = [name for name in terms if terms[name].gate is Gate.REFUSE]
     nothing = f"No tool that is on here matches {code(query)}."
@@ -75,6 +79,8 @@ def tool_in_full(definition: Definition, channel: str, changes: Changes, name: s
     if name not in definition.tools:
         return f"{code(name)} no longer exists."
     terms = definition.terms(channel, name, changes)
+    if definition.settings.asks_elsewhere(definition.tools[name].client, channel):
+        return f"That has no effect here, since {mrkdwn(terms.refusal)}"
     text = f"{_headline(definition, name, terms)}\n{_source(terms, changes, name)}"
     if terms.gate is Gate.ASK:
         text += f" · decided by {_panels(terms.approvers.panels)}"
@@ -121,6 +127,8 @@ def _source(terms: Terms, changes: Changes, name: str) -> str:
     setting, wanted = terms.setting, changes.tools.get(name)
     if setting.source is None:
         return "the config does not name it"
+    if terms.refusal == NO_APPROVER:
+        return f"*{setting.mode}*, but no approver is named"
     if setting.source == NEEDS_ITS_NAME:
         return "no pattern turns it on: give its exact name a mode"
     if setting.source == SET_IN_SLACK:

@@ -35,17 +35,15 @@ _REPORTS = {
 
 def opening(notice: ClientOpening) -> list[SlackMessage]:
     lead = f":robot_face: *{inert(notice.client, 60)}* asks for approval"
-    blocks = [
-        section(f"{lead}\n{action(notice.line)}"),
-        context(_STANDINGS.get(notice.outcome, "Refused.")),
-    ]
+    standing = _STANDINGS.get(notice.outcome, "Refused.")
+    if notice.is_approved and notice.outcome is CallState.PENDING:
+        standing = ":white_check_mark: Approved."
+    blocks = [section(f"{lead}\n{action(notice.line)}"), context(standing)]
     return [SlackMessage(f"Approval wanted: {preview(reveal(notice.line))}", blocks)]
 
 
 def report(news: JobNews) -> list[SlackMessage]:
     (icon, words), client = _REPORTS[news.outcome], news.client or ""
-    if news.outcome is CallState.UNKNOWN and news.message:
-        words = "reported only after its deadline."
     blocks = [section(f"{icon} *{inert(client, 60)}* {words}")]
     if news.message.strip():
         blocks.append(quoted_block(news.message))
