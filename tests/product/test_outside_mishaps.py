@@ -8,7 +8,10 @@ import pytest
 from sayso_handlers.standins.model import call
 from sayso_handlers.standins.slack import DropResponse, Error, Hang, text_of
 from tests.product.test_outside_requests import approved, audited, reload
+from tests.product.test_retention import WORD, grow_old, holding
 from tests.support.client import TOKEN, Client, ci_config, roots, thread_of_request
+from tests.support.mcp import SDK, stdio
+from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, CY, DEE, DEV, ELI, OPS, Slow, done
 
 DEV_IS_FREE = f"""
@@ -183,6 +186,34 @@ async def test_changes_in_slack_and_reloads_reach_an_action(office, ci):
 
     await reload(office, ci_config(tools='ci__new = "allow"'))
     assert (await ci.ask("new"))["status"] == "approved"
+
+
+async def test_actions_stand_beside_the_tools_of_a_server(office, ci):
+    server = stdio("travel", SDK)
+    await office.start_with(server + ci_config())
+    await eventually(lambda: "MCP server connected" in office.log)
+    assert (await ci.ask("plan"))["status"] == "approved"
+    await reload(office, server + ci_config(tools='ci__new = "allow"'))
+
+    assert [(await ci.ask(it))["status"] for it in ("new", "plan")] == ["approved", "refused"]
+    assert "travel__fares" in await typed(office, ADMIN, "/sayso tools")
+
+
+async def test_retention_erases_what_has_ended_and_spares_what_is_open(office, ci):
+    config = '[retention]\ntranscripts = "30d"\n' + ci_config()
+    await office.start_with(config)
+    over = await ci.ask("plan", {WORD: WORD}, reason=WORD)
+    await ci.consume(over)
+    await ci.report(over, succeeded=True, text=WORD)
+    request, thread, card = await with_card(office, ci)
+    await office.idle()
+    grow_old(office)
+    await office.restart()
+
+    await eventually(lambda: holding(office) <= {"events"})
+    assert (await ci.consume(over))[0] == 409
+    await thread.click(card, "Approve", user=BEN)
+    assert (await ci.decision(request))["arguments"] == {"env": "prod"}
 
 
 # Bad luck
