@@ -63,6 +63,11 @@ class Problem(StrEnum):
     UNAVAILABLE = auto()
 
 
+class ErrorBody(BaseModel, frozen=True):
+    error: Problem
+    message: str
+
+
 class TurnedAway(Exception):
     """The message is for the client."""
 

@@ -1,43 +1,44 @@
 """The routes at which other programs ask for approval."""
 
+import json
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from sayso.domain.approvals import (
     Approval,
     AskBody,
     ConsumeBody,
+    ErrorBody,
     OutcomeBody,
     Problem,
     TurnedAway,
 )
 from sayso.facade.approvals import ApprovalDesk
 from sayso.facade.conversations import StoreError
+from sayso_handlers.http.openapi import HEADERS, STATUSES, Endpoint, Paths, describe
 
 B = TypeVar("B", bound=BaseModel)
 
 LONGEST_WAIT = 60
 IDEMPOTENCY_KEY = r"[!-~]([ -~]{0,253}[!-~])?"
-STATUSES = {
-    Problem.BAD_REQUEST: 400,
-    Problem.UNAUTHORIZED: 401,
-    Problem.NOT_FOUND: 404,
-    Problem.METHOD_NOT_ALLOWED: 405,
-    Problem.CONFLICT: 409,
-    Problem.TOO_LARGE: 413,
-    Problem.RATE_LIMITED: 429,
-    Problem.TOO_MANY_OPEN: 429,
-    Problem.UNAVAILABLE: 503,
+_SECONDS: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, allow_inf_nan=False)])
+_WAIT = {
+    "name": "wait",
+    "in": "query",
+    "description": f"Seconds. More than {LONGEST_WAIT} counts as {LONGEST_WAIT}.",
+    "schema": _SECONDS.json_schema() | {"default": 0},
 }
-_HEADERS = {
-    401: {"WWW-Authenticate": "Bearer"},
-    429: {"Retry-After": "5"},
-    503: {"Retry-After": "1"},
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "required": True,
+    "description": "The same key with the same body names the same request.",
+    "schema": {"type": "string", "pattern": f"^{IDEMPOTENCY_KEY}$"},
 }
 _MAX_BYTES = 2_000_000
 
@@ -46,32 +47,39 @@ class Actions(BaseModel):
     actions: list[str]
 
 
-Handler = Callable[[str, web.Request], Awaitable[BaseModel]]
-"""It is given the client's name."""
-
-
 class ApprovalRoutes:
     def __init__(self, desk: ApprovalDesk) -> None:
         self._desk = desk
 
     def routes(self) -> list[web.RouteDef]:
-        paths: dict[str, dict[str, Handler]] = {
-            "/v1/actions": {"GET": self._actions},
-            "/v1/approvals": {"POST": self._ask},
-            "/v1/approvals/{id}": {"GET": self._wait, "DELETE": self._cancel},
-            "/v1/approvals/{id}/consume": {"POST": self._consume},
-            "/v1/approvals/{id}/outcome": {"POST": self._report},
+        ask = Endpoint(self._ask, "Ask for approval", AskBody, parameters=[_KEY])
+        wait = Endpoint(
+            self._wait, "Wait for a decision", parameters=[_WAIT], problems=[Problem.BAD_REQUEST]
+        )
+        cancel = Endpoint(self._cancel, "Cancel a request", problems=[Problem.CONFLICT])
+        consume = Endpoint(self._consume, "Use an approval, once", ConsumeBody)
+        report = Endpoint(self._report, "Say how the action went", OutcomeBody)
+        actions = Endpoint(self._actions, "List the actions that have a mode", answer=Actions)
+        paths: Paths = {
+            "/v1/actions": {"GET": actions},
+            "/v1/approvals": {"POST": ask},
+            "/v1/approvals/{id}": {"GET": wait, "DELETE": cancel},
+            "/v1/approvals/{id}/consume": {"POST": consume},
+            "/v1/approvals/{id}/outcome": {"POST": report},
         }
-        return [web.route("*", path, partial(self._answer, its)) for path, its in paths.items()]
+        return [
+            *(web.route("*", path, partial(self._answer, its)) for path, its in paths.items()),
+            web.route("*", "/v1/openapi.json", partial(_description, json.dumps(describe(paths)))),
+            web.route("*", "/v1/{rest:(?s:.*)}", _no_such_path),
+        ]
 
-    async def _answer(self, handlers: Mapping[str, Handler], request: web.Request) -> web.Response:
-        if request.method not in handlers:
-            allowed = ", ".join(handlers)
-            return _error(Problem.METHOD_NOT_ALLOWED, f"Use {allowed}.", Allow=allowed)
+    async def _answer(self, methods: Mapping[str, Endpoint], request: web.Request) -> web.Response:
+        if request.method not in methods:
+            return _wrong_method(", ".join(methods))
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         try:
             client = self._desk.admit(token.strip() if scheme.lower() == "bearer" else "")
-            answer = await handlers[request.method](client, request)
+            answer = await methods[request.method].handler(client, request)
         except TurnedAway as refusal:
             return _error(refusal.problem, str(refusal))
         except StoreError:
@@ -88,10 +96,11 @@ class ApprovalRoutes:
         return await self._desk.ask(client, key, await _body(request, AskBody))
 
     async def _wait(self, client: str, request: web.Request) -> Approval:
-        wait = request.query.get("wait", "0")
-        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", wait):
-            raise TurnedAway(Problem.BAD_REQUEST, "wait must be a number of seconds.")
-        seconds = min(float(wait), LONGEST_WAIT)
+        try:
+            (wait,) = request.query.getall("wait", ["0"])
+            seconds = min(_SECONDS.validate_python(wait), LONGEST_WAIT)
+        except ValueError:
+            raise TurnedAway(Problem.BAD_REQUEST, "wait must be one number of seconds.") from None
         return await self._desk.wait_for(client, request.match_info["id"], seconds)
 
     async def _cancel(self, client: str, request: web.Request) -> Approval:
@@ -106,21 +115,35 @@ class ApprovalRoutes:
         return await self._desk.report(client, request.match_info["id"], body)
 
 
+async def _description(text: str, request: web.Request) -> web.Response:
+    return web.json_response(text=text) if request.method == "GET" else _wrong_method("GET")
+
+
+async def _no_such_path(_: web.Request) -> web.Response:
+    return _error(Problem.NOT_FOUND, "There is no such path. /v1/openapi.json lists them.")
+
+
 async def _body(request: web.Request, shape: type[B]) -> B:
     try:
         return shape.model_validate_json(await request.clone(client_max_size=_MAX_BYTES).read())
     except web.HTTPRequestEntityTooLarge:
         raise TurnedAway(Problem.TOO_LARGE, f"The body is over {_MAX_BYTES:,} bytes.") from None
+    except (web.RequestPayloadError, ConnectionError):
+        raise TurnedAway(Problem.BAD_REQUEST, "The body is cut short or badly encoded.") from None
     except ValidationError as error:
         first = error.errors()[0]
         where = str(first["loc"][0])[:100] if first["loc"] else "The body"
         raise TurnedAway(Problem.BAD_REQUEST, f"{where}: {first['msg']}.") from None
 
 
+def _wrong_method(allowed: str) -> web.Response:
+    return _error(Problem.METHOD_NOT_ALLOWED, f"Use {allowed}.", Allow=allowed)
+
+
 def _error(problem: Problem, message: str, **headers: str) -> web.Response:
     status = STATUSES[problem]
     return web.json_response(
-        {"error": problem, "message": message},
+        ErrorBody(error=problem, message=message).model_dump(),
         status=status,
-        headers=_HEADERS.get(status, {}) | headers,
+        headers=HEADERS.get(status, {}) | headers,
     )
