@@ -40,6 +40,7 @@ class ApprovalDesk:
         self._refilled_at = dict.fromkeys(definition.settings.clients, 0.0)
         self._polls: dict[asyncio.Event, str] = {}
         self._has_polls = asyncio.Event()
+        self._is_closed = False
 
     def admit(self, token: str) -> str:
         """The client that has this token, if it is within its rate."""
@@ -80,7 +81,8 @@ class ApprovalDesk:
         deadline = time.monotonic() + seconds
         while True:
             approval, _ = await self._database.transact(client_requests.read, client, request_id)
-            if approval.status is not ApprovalStatus.PENDING or time.monotonic() >= deadline:
+            is_over = self._is_closed or time.monotonic() >= deadline
+            if is_over or approval.status is not ApprovalStatus.PENDING:
                 return approval
             del approval  # Its arguments can be large, and a thousand may be waiting.
             await self._until_decided(request_id, deadline - time.monotonic())
@@ -110,7 +112,16 @@ class ApprovalDesk:
         return await self._database.transact(client_requests.report, client, request_id, clean)
 
     async def run(self) -> None:
-        """Until cancelled. One query serves all long polls, wherever the decisions are made."""
+        """Until cancelled. Then the long polls are answered, so that none holds up a shutdown."""
+        try:
+            await self._watch()
+        finally:
+            self._is_closed = True
+            for poll in self._polls:
+                poll.set()
+
+    async def _watch(self) -> None:
+        """One query serves all long polls, wherever the decisions are made."""
         while await self._has_polls.wait():
             await asyncio.sleep(_LOOK_EVERY)
             polls = dict(self._polls)

@@ -14,6 +14,7 @@ from sayso.settings import ConfigError
 Address = tuple[str, int]
 
 _MAX_REQUEST_BYTES = 4 * 1024 * 1024
+_BACKLOG = 1024  # After a restart, every long poll connects at once.
 
 
 def health_routes(is_ready: Callable[[], bool]) -> list[web.RouteDef]:
@@ -56,7 +57,7 @@ async def listening(routes: list[web.RouteDef], address: Address, flags: str) ->
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            await web.TCPSite(runner, host, port, backlog=_BACKLOG).start()
         except OSError as error:
             raise ConfigError(
                 f"Cannot listen on {host}:{port}: {error.strerror}. Try another {flags}."
