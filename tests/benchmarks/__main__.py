@@ -8,6 +8,7 @@ from tests.benchmarks.decisions import decisions
 from tests.benchmarks.injections import injections
 from tests.benchmarks.jobs import jobs
 from tests.benchmarks.latency import acks, reactions
+from tests.benchmarks.long_polls import long_polls
 from tests.benchmarks.long_threads import first_mention
 from tests.benchmarks.many_tools import many_tools
 from tests.benchmarks.replicas import replicas
@@ -18,7 +19,8 @@ from tests.benchmarks.traffic import traffic
 
 _SPEED = (side_by_side, profile, imports, prompt, slack_calls, reactions, acks)
 _SCALE = (history, first_mention, waiting, postgres_plans, decisions, replicas, traffic)
-PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE, rows, jobs, many_tools, injections)}
+_FEATURES = (rows, jobs, long_polls, many_tools, injections)
+PARTS = {part.__name__: part for part in (*_SPEED, *_SCALE, *_FEATURES)}
 
 
 def main():
