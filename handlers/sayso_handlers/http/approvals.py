@@ -43,7 +43,7 @@ _KEY = {
 _MAX_BYTES = 2_000_000
 
 
-class Actions(BaseModel):
+class NamedActions(BaseModel):
     actions: list[str]
 
 
@@ -59,7 +59,7 @@ class ApprovalRoutes:
         cancel = Endpoint(self._cancel, "Cancel a request", problems=[Problem.CONFLICT])
         consume = Endpoint(self._consume, "Use an approval, once", ConsumeBody)
         report = Endpoint(self._report, "Say how the action went", OutcomeBody)
-        actions = Endpoint(self._actions, "List the actions that have a mode", answer=Actions)
+        actions = Endpoint(self._actions, "List the actions that have a mode", answer=NamedActions)
         paths: Paths = {
             "/v1/actions": {"GET": actions},
             "/v1/approvals": {"POST": ask},
@@ -86,8 +86,8 @@ class ApprovalRoutes:
             return _error(Problem.UNAVAILABLE, "The database is out of reach. Send it again.")
         return web.json_response(answer.model_dump())
 
-    async def _actions(self, client: str, _: web.Request) -> Actions:
-        return Actions(actions=await self._desk.actions(client))
+    async def _actions(self, client: str, _: web.Request) -> NamedActions:
+        return NamedActions(actions=await self._desk.actions(client))
 
     async def _ask(self, client: str, request: web.Request) -> Approval:
         if not re.fullmatch(IDEMPOTENCY_KEY, key := request.headers.get("Idempotency-Key", "")):

@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 from sayso.domain.approvals import Approval, ErrorBody, Problem
 
-Json = dict[str, Any]
+OpenApiObject = dict[str, Any]
 
 STATUSES = {
     Problem.BAD_REQUEST: 400,
@@ -42,7 +42,7 @@ class Endpoint:
     summary: str
     body: type[BaseModel] | None = None
     answer: type[BaseModel] = Approval
-    parameters: Sequence[Json] = ()
+    parameters: Sequence[OpenApiObject] = ()
     problems: Sequence[Problem] = ()
     """Besides those that a token, a body or an id can have."""
 
@@ -55,7 +55,7 @@ Paths = Mapping[str, Mapping[str, Endpoint]]
 """By path, and then by method."""
 
 
-def describe(paths: Paths) -> Json:
+def describe(paths: Paths) -> OpenApiObject:
     endpoints = [(path, each) for path, its in paths.items() for each in its.values()]
     used = [it for _, each in endpoints for it in (each.body, each.answer) if it]
     models: list[type[BaseModel]] = [ErrorBody, *used]
@@ -76,11 +76,11 @@ def describe(paths: Paths) -> Json:
     }
 
 
-def _operation(path: str, endpoint: Endpoint, links: Json) -> Json:
-    success: Json = {"description": "OK", "content": _content(endpoint.answer)}
+def _operation(path: str, endpoint: Endpoint, links: OpenApiObject) -> OpenApiObject:
+    success: OpenApiObject = {"description": "OK", "content": _content(endpoint.answer)}
     if endpoint.answer is Approval:
         success["links"] = links
-    operation: Json = {
+    operation: OpenApiObject = {
         "operationId": endpoint.name,
         "summary": endpoint.summary,
         "parameters": [*endpoint.parameters],
@@ -96,7 +96,7 @@ def _operation(path: str, endpoint: Endpoint, links: Json) -> Json:
     return operation | {"responses": {"200": success} | failures}
 
 
-def _failure(status: int) -> Json:
+def _failure(status: int) -> OpenApiObject:
     header = {"required": True, "schema": {"type": "string"}}
     return {
         "description": HTTPStatus(status).phrase,
@@ -105,13 +105,13 @@ def _failure(status: int) -> Json:
     }
 
 
-def _link(to: Endpoint) -> Json:
+def _link(to: Endpoint) -> OpenApiObject:
     """How an answer fills in the next request."""
-    link: Json = {"operationId": to.name, "parameters": {"id": "$response.body#/id"}}
+    link: OpenApiObject = {"operationId": to.name, "parameters": {"id": "$response.body#/id"}}
     if to.body and "arguments" in to.body.model_fields:
         link["requestBody"] = {"arguments": "$response.body#/arguments"}
     return link
 
 
-def _content(model: type[BaseModel]) -> Json:
+def _content(model: type[BaseModel]) -> OpenApiObject:
     return {"application/json": {"schema": {"$ref": _SCHEMAS.format(model=model.__name__)}}}
