@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import time
 from contextlib import suppress
+from functools import partial
 from hmac import compare_digest
 
 from sayso.agent.approval.call_terms import FactsByQuery
@@ -79,13 +80,17 @@ class ApprovalDesk:
 
     async def wait_for(self, client: str, request_id: str, seconds: float) -> Approval:
         deadline = time.monotonic() + seconds
+        read = partial(client_requests.read, client=client, request_id=request_id)
+        has_news = False
         while True:
-            approval, _ = await self._database.transact(client_requests.read, client, request_id)
+            # News goes past the queue, where it would wait for the edits of every decided card.
+            transact = self._database.transact_ahead if has_news else self._database.transact
+            approval, _ = await transact(read)
             is_over = self._is_closed or time.monotonic() >= deadline
             if is_over or approval.status is not ApprovalStatus.PENDING:
                 return approval
             del approval  # Its arguments can be large, and a thousand may be waiting.
-            await self._until_decided(request_id, deadline - time.monotonic())
+            has_news = await self._until_decided(request_id, deadline - time.monotonic())
 
     async def cancel(self, client: str, request_id: str) -> Approval:
         return await self._database.transact(client_requests.cancel, client, request_id)
@@ -134,7 +139,7 @@ class ApprovalDesk:
                     if request_id not in pending:
                         decided.set()
 
-    async def _until_decided(self, request_id: str, seconds: float) -> None:
+    async def _until_decided(self, request_id: str, seconds: float) -> bool:
         self._polls[decided := asyncio.Event()] = request_id
         self._has_polls.set()
         try:
@@ -142,6 +147,7 @@ class ApprovalDesk:
                 await asyncio.wait_for(decided.wait(), seconds)
         finally:
             del self._polls[decided]
+        return decided.is_set()
 
     def _check(self, arguments: Arguments) -> None:
         limits = self._definition.settings.limits
