@@ -68,7 +68,7 @@ class ErrorBody(BaseModel, frozen=True):
     message: str
 
 
-class TurnedAway(Exception):
+class ApiRefusal(Exception):
     """The message is for the client."""
 
     def __init__(self, problem: Problem, message: str) -> None:

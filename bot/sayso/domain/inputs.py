@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sayso.domain.ids import is_dm
 from sayso.domain.notices import Alert
 
-# Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
 _ASSENT = (
     r"y|ya|yes|yep|yeah|yup|ok|okay|k|sure|approved?|confirm(?:ed)?|lgtm|go|go ahead|go for it"
     r"|do it|proceed|ship it|sounds good|:\+1:|:thumbsup:|:white_check_mark:|👍|✅"
@@ -17,6 +16,7 @@ BARE_YES = re.compile(
     rf"(?:{_ASSENT})(?:[\s,.!]+(?:{_ASSENT}|please|thanks)){{0,3}}(?::skin-tone-\d:)?[\s.!]*",
     re.IGNORECASE,
 )
+# Words may follow `!stop` and `!new`. After the others, they make it an ordinary message.
 _COMMAND = re.compile(
     r"\s*`?!(stop|new|(?:status|help|debug(?: on| off)?)(?=\W*$))\b[`.!?]*\s*", re.IGNORECASE
 )

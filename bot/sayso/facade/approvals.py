@@ -12,13 +12,13 @@ from sayso.agent.approval.lookups import FactFinder
 from sayso.agent.authorising import LookUp
 from sayso.agent.definition.definition import Definition
 from sayso.domain.approvals import (
+    ApiRefusal,
     Approval,
     ApprovalStatus,
     AskBody,
     ConsumeBody,
     OutcomeBody,
     Problem,
-    TurnedAway,
 )
 from sayso.domain.arguments import canonical, depth
 from sayso.domain.directory import CannotTellYet
@@ -32,7 +32,7 @@ _PAUSES_FOR_A_FIRST_WORD = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 class ApprovalDesk:
-    """Its methods raise TurnedAway, or StoreError."""
+    """Its methods raise ApiRefusal, or StoreError."""
 
     def __init__(self, definition: Definition, door: FrontDoor, fact_finder: FactFinder) -> None:
         self._definition = definition
@@ -53,13 +53,13 @@ class ApprovalDesk:
             if compare_digest(_hashed(each), given)
         ]
         if not owners:
-            raise TurnedAway(Problem.UNAUTHORIZED, "Send a client's token as a Bearer token.")
+            raise ApiRefusal(Problem.UNAUTHORIZED, "Send a client's token as a Bearer token.")
         client, now = owners[0], time.monotonic()
         limit = clients[client].requests_per_minute
         used = max(self._refilled_at[client] - now, 0)
         if used > 60 - 60 / limit:
             why = f"{client} is over its limit of {limit:,} requests a minute."
-            raise TurnedAway(Problem.RATE_LIMITED, why)
+            raise ApiRefusal(Problem.RATE_LIMITED, why)
         self._refilled_at[client] = now + used + 60 / limit
         return client
 
@@ -102,7 +102,7 @@ class ApprovalDesk:
             result = await self._database.transact(
                 client_requests.consume, definition, client, request_id, body, known
             )
-            if isinstance(result, TurnedAway):
+            if isinstance(result, ApiRefusal):
                 raise result
             if not isinstance(result, LookUp):
                 return result
@@ -110,7 +110,7 @@ class ApprovalDesk:
                 known = {each: await self._fact_finder.facts(each) for each in result.queries}
             except CannotTellYet:
                 why = "Slack cannot say at the moment whether the approvers may still decide."
-                raise TurnedAway(Problem.UNAVAILABLE, why) from None
+                raise ApiRefusal(Problem.UNAVAILABLE, why) from None
 
     async def report(self, client: str, request_id: str, body: OutcomeBody) -> Approval:
         clean = body.model_copy(update={"text": self._definition.redactor.text(body.text)})
@@ -153,14 +153,14 @@ class ApprovalDesk:
         limits = self._definition.settings.limits
         if depth(arguments) > limits.argument_depth:
             why = f"The arguments are nested more than {limits.argument_depth} levels deep."
-            raise TurnedAway(Problem.BAD_REQUEST, why)
+            raise ApiRefusal(Problem.BAD_REQUEST, why)
         if len(canonical(arguments).encode()) > limits.argument_bytes:
             why = f"The arguments are over the limit of {limits.argument_bytes:,} bytes."
-            raise TurnedAway(Problem.TOO_LARGE, why)
+            raise ApiRefusal(Problem.TOO_LARGE, why)
         # A card that showed anything else would not show what is to run.
         if canonical(self._definition.redactor.value(arguments)) != canonical(arguments):
             why = "The arguments hold one of Sayso's secrets, a NUL or a number that is not finite."
-            raise TurnedAway(Problem.BAD_REQUEST, why)
+            raise ApiRefusal(Problem.BAD_REQUEST, why)
 
 
 def _hashed(token: str) -> bytes:

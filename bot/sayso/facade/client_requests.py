@@ -8,13 +8,13 @@ from sayso.agent.run import lifecycle
 from sayso.agent.run.proposals import Proposal, store_call
 from sayso.agent.run.settle import deciders, settle
 from sayso.domain.approvals import (
+    ApiRefusal,
     Approval,
     ApprovalStatus,
     AskBody,
     ConsumeBody,
     OutcomeBody,
     Problem,
-    TurnedAway,
 )
 from sayso.domain.arguments import canonical
 from sayso.domain.descriptions import plain_line
@@ -55,13 +55,13 @@ def store(tx: Transaction, definition: Definition, client: str, key: str, body: 
     key, sent = digest(client, key), digest(body.model_dump())
     if earlier := client_requests.with_key(tx, key):
         if earlier.body != sent:
-            raise TurnedAway(Problem.CONFLICT, "This Idempotency-Key came with another body.")
+            raise ApiRefusal(Problem.CONFLICT, "This Idempotency-Key came with another body.")
         return earlier.call_id
     if client_requests.count_open(tx, client) >= (
         most := definition.settings.clients[client].max_open
     ):
         why = f"{client} has reached its limit of {most:,} open requests. Wait, or cancel one."
-        raise TurnedAway(Problem.TOO_MANY_OPEN, why)
+        raise ApiRefusal(Problem.TOO_MANY_OPEN, why)
     thread = open_thread(tx, definition.settings.channel_of(client))
     thread.row.client = client
     lifecycle.start(thread, "", definition.redactor.text(body.reason), None, tx.now, Origin.CLIENT)
@@ -88,7 +88,7 @@ def read(tx: Transaction, client: str, request_id: str) -> tuple[Approval, bool]
 def cancel(tx: Transaction, client: str, request_id: str) -> Approval:
     thread, call = _find(tx, client, request_id)
     if (status := _status(thread, call)) is ApprovalStatus.CONSUMED:
-        raise TurnedAway(Problem.CONFLICT, "It has been consumed. Report its outcome instead.")
+        raise ApiRefusal(Problem.CONFLICT, "It has been consumed. Report its outcome instead.")
     if status in (ApprovalStatus.PENDING, ApprovalStatus.APPROVED):
         lifecycle.call_off(thread, call, f"{client} cancelled it.")
     return _standing(thread, call)
@@ -101,7 +101,7 @@ def consume(
     request_id: str,
     body: ConsumeBody,
     known: FactsByQuery,
-) -> Approval | LookUp | TurnedAway:
+) -> Approval | LookUp | ApiRefusal:
     """What is returned, and not raised, is committed."""
     thread, call = _find(tx, client, request_id)
     request, consumer = tx.get_one(ClientRequest, call.id), body.consumer and digest(body.consumer)
@@ -112,9 +112,9 @@ def consume(
         if not is_exact:
             why = "Those are not the arguments that were approved."
             thread.log_event(EventKind.REFUSED, call=call, input="consume", why=why)
-            return TurnedAway(Problem.CONFLICT, why)
+            return ApiRefusal(Problem.CONFLICT, why)
         if thread.is_paused:
-            return TurnedAway(Problem.UNAVAILABLE, "An admin has paused Sayso.")
+            return ApiRefusal(Problem.UNAVAILABLE, "An admin has paused Sayso.")
         if needed := Batch(thread, definition).consume(known):
             return needed
         thread.wake(LaneKind.LOOP)
@@ -122,13 +122,13 @@ def consume(
             request.consumer = consumer
             return _standing(thread, call)
     now = _standing(thread, call)
-    return TurnedAway(Problem.CONFLICT, f"It is {now.status}, not approved. {now.reason}".strip())
+    return ApiRefusal(Problem.CONFLICT, f"It is {now.status}, not approved. {now.reason}".strip())
 
 
 def report(tx: Transaction, client: str, request_id: str, body: OutcomeBody) -> Approval:
     thread, call = _find(tx, client, request_id)
     if not call.attempts:
-        raise TurnedAway(Problem.CONFLICT, "Only a request that was consumed has an outcome.")
+        raise ApiRefusal(Problem.CONFLICT, "Only a request that was consumed has an outcome.")
     take_callback(thread, call, body.text, not body.succeeded)
     return _standing(thread, call)
 
@@ -136,7 +136,7 @@ def report(tx: Transaction, client: str, request_id: str, body: OutcomeBody) -> 
 def _find(tx: Transaction, client: str, request_id: str) -> tuple[ThreadState, Call]:
     request = tx.get(ClientRequest, request_id) if request_id.isalnum() else None
     if request is None or tx.get_one(Thread, request.thread_id).client != client:
-        raise TurnedAway(Problem.NOT_FOUND, f"{client} has no request with this id.")
+        raise ApiRefusal(Problem.NOT_FOUND, f"{client} has no request with this id.")
     thread = ThreadState(tx, request.thread_id)
     return thread, thread.get(Call, request.call_id)
 

@@ -10,13 +10,13 @@ from aiohttp import web
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from sayso.domain.approvals import (
+    ApiRefusal,
     Approval,
     AskBody,
     ConsumeBody,
     ErrorBody,
     OutcomeBody,
     Problem,
-    TurnedAway,
 )
 from sayso.facade.approvals import ApprovalDesk
 from sayso.facade.conversations import StoreError
@@ -80,7 +80,7 @@ class ApprovalRoutes:
         try:
             client = self._desk.admit(token.strip() if scheme.lower() == "bearer" else "")
             answer = await methods[request.method].handler(client, request)
-        except TurnedAway as refusal:
+        except ApiRefusal as refusal:
             return _error(refusal.problem, str(refusal))
         except StoreError:
             return _error(Problem.UNAVAILABLE, "The database is out of reach. Send it again.")
@@ -92,7 +92,7 @@ class ApprovalRoutes:
     async def _ask(self, client: str, request: web.Request) -> Approval:
         if not re.fullmatch(IDEMPOTENCY_KEY, key := request.headers.get("Idempotency-Key", "")):
             why = "Send an Idempotency-Key header of 1 to 255 ASCII characters."
-            raise TurnedAway(Problem.BAD_REQUEST, why)
+            raise ApiRefusal(Problem.BAD_REQUEST, why)
         return await self._desk.ask(client, key, await _body(request, AskBody))
 
     async def _wait(self, client: str, request: web.Request) -> Approval:
@@ -100,7 +100,7 @@ class ApprovalRoutes:
             (wait,) = request.query.getall("wait", ["0"])
             seconds = min(_SECONDS.validate_python(wait), LONGEST_WAIT)
         except ValueError:
-            raise TurnedAway(Problem.BAD_REQUEST, "wait must be one number of seconds.") from None
+            raise ApiRefusal(Problem.BAD_REQUEST, "wait must be one number of seconds.") from None
         return await self._desk.wait_for(client, request.match_info["id"], seconds)
 
     async def _cancel(self, client: str, request: web.Request) -> Approval:
@@ -127,13 +127,13 @@ async def _body(request: web.Request, shape: type[B]) -> B:
     try:
         return shape.model_validate_json(await request.clone(client_max_size=_MAX_BYTES).read())
     except web.HTTPRequestEntityTooLarge:
-        raise TurnedAway(Problem.TOO_LARGE, f"The body is over {_MAX_BYTES:,} bytes.") from None
+        raise ApiRefusal(Problem.TOO_LARGE, f"The body is over {_MAX_BYTES:,} bytes.") from None
     except (web.RequestPayloadError, ConnectionError):
-        raise TurnedAway(Problem.BAD_REQUEST, "The body is cut short or badly encoded.") from None
+        raise ApiRefusal(Problem.BAD_REQUEST, "The body is cut short or badly encoded.") from None
     except ValidationError as error:
         first = error.errors()[0]
         where = str(first["loc"][0])[:100] if first["loc"] else "The body"
-        raise TurnedAway(Problem.BAD_REQUEST, f"{where}: {first['msg']}.") from None
+        raise ApiRefusal(Problem.BAD_REQUEST, f"{where}: {first['msg']}.") from None
 
 
 def _wrong_method(allowed: str) -> web.Response:
