@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import shlex
 import signal
 import socket
 from asyncio.subprocess import PIPE
@@ -211,6 +212,21 @@ async def test_what_policy_settles_needs_no_card(team, caller):
     assert cards(team) == []
 
 
+async def test_an_edit_by_the_second_approver_needs_the_first_again(team, caller):
+    arguments = '{"service": "production", "copies": 1}'
+    asking = await caller.start("ask", "deploy", "--args", arguments, "--accept-edits")
+    thread, card = await raised(team)
+    await thread.click(card, "Approve", user=ANA)
+    await team.idle()
+    await thread.edit(thread.now(card), {"copies": "2"}, user=BEN)
+    await team.idle()
+    await thread.click(card, "Approve", user=ANA)  # The card that was replaced.
+    await team.idle()
+    await approve(team, ANA)
+    status, out, _ = await ended(asking)
+    assert (status, json.loads(out)) == (0, {"service": "production", "copies": 2})
+
+
 async def test_a_denial_gives_its_reason_on_one_line(team, caller):
     asking = await caller.start(*DEPLOY)
     await deny(team, "Not on a Friday\n::error::forged")
@@ -355,6 +371,39 @@ async def test_it_waits_out_a_rate_limit_and_a_pause(team, caller):
     assert refusals == []
 
 
+async def test_it_waits_while_a_proxy_has_no_route_to_a_restarting_server(team, caller):
+    gaps = [web.Response(status=404, text="404 page not found")]
+
+    async def lose_the_route_once(request):
+        return gaps.pop() if request.method == "POST" and gaps else await relay(team, request)
+
+    await caller.serve(lose_the_route_once)
+    assert (await caller.run("ask", "lint"))[:2] == (0, "{}\n")
+    assert gaps == []
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+async def test_no_proxy_comes_between_it_and_its_own_machine(team, caller, scheme):
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        proxy = f"{scheme}://127.0.0.1:{dead.getsockname()[1]}"
+        assert (await caller.run("ask", "lint", ALL_PROXY=proxy))[:2] == (0, "{}\n")
+
+
+CANNOT_PRINT = pytest.mark.parametrize("redirect", [">&-", "1</dev/null"], ids=["closed", "broken"])
+
+
+@CANNOT_PRINT
+async def test_an_approval_that_cannot_be_printed_is_reported_as_unused(team, caller, redirect):
+    line = f"sayso {shlex.join(DEPLOY)} {redirect}"
+    asking = await caller.start("-c", line, program="/bin/sh")
+    thread = await approve(team)
+    status, _, err = await ended(asking)
+    assert status == 1
+    assert "standard output" in err and "Traceback" not in err
+    await thread.says("stopped before it acted")
+
+
 async def test_a_server_that_never_answers_is_unreachable_long_before_the_timeout(caller):
     assert (await caller.run(*DEPLOY, "--timeout", "24h"))[:2] == (5, "")
 
@@ -396,6 +445,10 @@ async def test_something_that_is_not_sayso_approves_nothing(caller, answer):
         (["--args", "[1]"], {}, "--args"),
         (["--args", '{"a": NaN}'], {}, "--args"),
         pytest.param(["--args", "[" * 50_000], {}, "--args", id="too-deep"),
+        (["--args", '{"a": "\\ud83d"}'], {}, "--args"),
+        (["--args", '{"a": 0.12345678901234567890123}'], {}, "rounded"),
+        (["--args", '{"a": {"b": 1, "b": 2}}'], {}, "twice"),
+        ([], {"SSL_CERT_FILE": "missing.pem"}, "SSL_CERT_FILE"),
         (["--timeout", "soon"], {}, "--timeout"),
         (["--id-file", "missing/id"], {}, "--id-file"),
         ([], {"SAYSO_URL": ""}, "SAYSO_URL"),
@@ -462,6 +515,7 @@ async def test_the_hook_passes_on_an_edit(team, caller):
     await thread.edit(card, {"command": "git push"}, user=CY)
     output = decision(await ended(hook), "allow")
     assert output["updatedInput"] == {"command": "git push", "timeout": 120000}
+    assert output["additionalContext"].endswith('{"command": "git push"}')
 
 
 async def test_the_hook_passes_on_a_denials_reason(team, caller):
@@ -503,6 +557,12 @@ async def test_a_hook_that_is_cut_short_denies_and_cancels_the_card(team, caller
 async def test_the_hook_fails_closed(caller, options, given, words):
     output = decision(await caller.run(*HOOK, *options, **given), "deny")
     assert words in output["permissionDecisionReason"]
+
+
+@CANNOT_PRINT
+async def test_a_hook_that_cannot_print_blocks_the_call_by_its_status(caller, redirect):
+    result = await caller.run("-c", f"sayso hook claude-code {redirect}", program="/bin/sh")
+    assert result.status == 2
 
 
 async def test_the_hook_denies_if_its_input_never_ends(caller):

@@ -1,7 +1,10 @@
 """`sayso ask`."""
 
+import io
 import json
+import sys
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,11 +39,21 @@ def ask(
         with asking(seconds, _say) as asker:
             go_ahead = asker.ask(action, arguments, reason, accept_edits=accept_edits)
             _write(id_file, f"{go_ahead.id}\n")
+            print_answer(go_ahead.arguments)  # If it fails, Sayso hears that nothing was done.
     except NoGoAhead as ending:
         _say(str(ending))
         raise typer.Exit(ending.status) from None
     _say(str(go_ahead))
-    typer.echo(json.dumps(go_ahead.arguments))
+
+
+def print_answer(answer: dict[str, Any]) -> None:
+    try:
+        if sys.stdout is None:
+            raise OSError("it is closed")
+        typer.echo(json.dumps(answer))
+    except OSError as error:
+        sys.stdout = io.StringIO()  # Or the flush at exit would fail too, and change the status.
+        raise NoGoAhead(AskStatus.ERROR, f"Could not write to standard output: {error}.") from error
 
 
 def timeout_seconds(written: str) -> float:
@@ -51,11 +64,26 @@ def timeout_seconds(written: str) -> float:
 
 
 def _arguments(written: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(arguments := json.loads(written), dict):
-            json.dumps(arguments, allow_nan=False)  # Python reads NaN, which JSON lacks.
+    """Approvers must see just what the script wrote, since it may act on its own copy."""
+    with suppress(ValueError, ArithmeticError, RecursionError):
+        arguments = json.loads(written, parse_float=_exact, object_pairs_hook=_without_repeats)
+        if isinstance(arguments, dict):
+            # Python also reads NaN, and text that is not Unicode.
+            json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
             return arguments
     raise NoGoAhead(AskStatus.USAGE, '--args: expected a JSON object, such as {"service": "api"}.')
+
+
+def _exact(number: str) -> float:
+    if Decimal(repr(float(number))) != Decimal(number):
+        raise NoGoAhead(AskStatus.USAGE, f"--args: {number} would be rounded. Put it in quotes.")
+    return float(number)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise NoGoAhead(AskStatus.USAGE, "--args: an object has the same key twice.")
+    return dict(pairs)
 
 
 def _write(file: Path | None, text: str) -> None:

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from sayso_handlers.cli.ask import timeout_seconds
+from sayso_handlers.cli.ask import print_answer, timeout_seconds
 from sayso_handlers.cli.endings import AskStatus, NoGoAhead
+
+_BLOCKS_THE_CALL = 2  # After any other status, Claude Code goes on.
 
 app = typer.Typer(help="Let a coding agent ask for approval in Slack.", no_args_is_help=True)
 
@@ -25,8 +27,12 @@ def claude_code(
     except BaseException as error:  # Claude Code goes on with the call if its hook crashes.
         why = str(error) if isinstance(error, NoGoAhead) else repr(error)
         decision = _decision("deny", f"Sayso did not approve this call. {why}")
-    if decision:
-        typer.echo(json.dumps({"hookSpecificOutput": decision}))
+    try:
+        if decision:
+            print_answer({"hookSpecificOutput": decision})
+    except NoGoAhead as error:
+        typer.echo(f"sayso: {error}", err=True)
+        raise typer.Exit(_BLOCKS_THE_CALL) from None
 
 
 def _decide(seconds: float) -> dict[str, Any] | None:
@@ -40,10 +46,16 @@ def _decide(seconds: float) -> dict[str, Any] | None:
         go_ahead = asker.ask(tool, arguments, reason, accept_edits=True)
     decision = _decision("allow", str(go_ahead))
     if go_ahead.is_edited:
-        edited = json.dumps(go_ahead.arguments, ensure_ascii=False)
+        edited = json.dumps(_changes(arguments, go_ahead.arguments), ensure_ascii=False)
         decision["updatedInput"] = go_ahead.arguments
-        decision["additionalContext"] = f"An approver changed this call's input to {edited}"
+        decision["additionalContext"] = f"An approver changed part of this call's input: {edited}"
     return decision
+
+
+def _changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """The rest may be a whole file, which the agent has no need to read again."""
+    names = before | after
+    return {name: after.get(name) for name in names if after.get(name) != before.get(name)}
 
 
 def _call(payload: bytes) -> tuple[str, dict[str, Any], str]:

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
 import httpx2
@@ -30,12 +31,8 @@ class NeverReached(Exception):
 
 class RemoteSayso:
     def __init__(self, say: Callable[[str], None]) -> None:
-        """Raises ValueError if SAYSO_URL or SAYSO_TOKEN is missing or malformed."""
-        self._http = httpx2.Client(
-            base_url=_address(),
-            headers={"Authorization": f"Bearer {_token()}", "Content-Type": "application/json"},
-            follow_redirects=False,  # The token is for this address alone.
-        )
+        """Raises ValueError if a variable is missing or malformed."""
+        self._http = _http_client(_address(), _token())
         self._say = say
         self._give_up_at = time.monotonic() + FIRST_CONTACT
         self.trouble = ""  # Why the latest request has to be sent again, if it does.
@@ -64,7 +61,9 @@ class RemoteSayso:
             if is_saysos := {"error", "message"} <= answer.keys():  # Or else it is a proxy's.
                 self._give_up_at = math.inf
             words = str(answer["message"]) if is_saysos else f"HTTP {status}"
-            if status in (408, 429) or status >= 500:
+            # Some proxies drop the route while the server behind it restarts.
+            is_unrouted = status == 404 and self.was_reached and not is_saysos
+            if status in (408, 429) or status >= 500 or is_unrouted:
                 self._wait_out(words, _retry_after(response))
             else:
                 self.trouble = ""
@@ -77,6 +76,29 @@ class RemoteSayso:
         if is_news:
             self._say(f"Trying again: {trouble}")
         time.sleep(seconds)
+
+
+def _http_client(url: httpx2.URL, token: str) -> httpx2.Client:
+    try:
+        return httpx2.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            follow_redirects=False,  # The token is for this address alone.
+            # A given transport ignores proxies, which would see the token and not reach us.
+            transport=httpx2.HTTPTransport() if _is_this_machine(url.host) else None,
+        )
+    except OSError as error:
+        raise ValueError(f"Check SSL_CERT_FILE and SSL_CERT_DIR: {error}.") from error
+    except (ImportError, ValueError, httpx2.InvalidURL) as error:  # It may quote a password.
+        raise ValueError(
+            "Set HTTPS_PROXY, HTTP_PROXY and ALL_PROXY to an http:// address, or unset them."
+        ) from error
+
+
+def _is_this_machine(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def _address() -> httpx2.URL:
