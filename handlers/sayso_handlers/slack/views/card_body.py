@@ -175,7 +175,7 @@ def _who_asked(card: ApprovalRequest) -> Iterator[Block]:
     if card.origin == "undo":
         yield context(f"{mention(*card.requesters or [])} pressed Undo.")
     elif card.client:
-        asks = f"The program {card.client} asks, and will do this itself."
+        asks = f"The program {card.client} asks, and does this itself once approved."
         reason = [_excerpt(card.request)] if card.request.strip() else []
         yield rich(paragraph(literal(f"{asks} In its own words:" if reason else asks)), *reason)
     elif card.origin != "person" or not card.asks or card.asks[0].user != card.requester:

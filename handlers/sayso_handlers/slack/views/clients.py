@@ -14,13 +14,13 @@ from sayso_handlers.slack.views.blocks import (
 from sayso_handlers.slack.views.working_state import quoted_block
 
 _STANDINGS = {
-    CallState.PENDING: "The card is in the thread.",
+    CallState.PENDING: "Open the thread to decide.",
     CallState.SUCCEEDED: ":white_check_mark: Done.",
-    CallState.FAILED: ":x: It went ahead, and failed.",
-    CallState.UNKNOWN: ":warning: It went ahead, and did not report back in time.",
+    CallState.FAILED: ":x: Approved, but it failed. The thread has its report.",
+    CallState.UNKNOWN: ":warning: Approved, but it did not say in time how it went.",
     CallState.DENIED: ":no_entry_sign: Denied.",
-    CallState.EXPIRED: ":hourglass: Expired.",
-    CallState.WITHDRAWN: "Cancelled.",
+    CallState.EXPIRED: ":hourglass: Expired. It has to ask again.",
+    CallState.WITHDRAWN: "Cancelled. There is nothing to decide.",
 }
 _REPORTS = {
     CallState.UNDER_WAY: (
@@ -34,11 +34,14 @@ _REPORTS = {
 
 
 def opening(notice: ClientOpening) -> list[SlackMessage]:
-    lead = f":robot_face: *{inert(notice.client, 60)}* asks for approval"
-    standing = _STANDINGS.get(notice.outcome, "Refused.")
-    if notice.is_approved and notice.outcome is CallState.PENDING:
+    asks, standing = "asked", _STANDINGS.get(notice.outcome, "Refused.")
+    if notice.outcome is CallState.PENDING and notice.is_approved:
         standing = ":white_check_mark: Approved."
-    blocks = [section(f"{lead}\n{action(notice.line)}"), context(standing)]
+    elif notice.outcome is CallState.PENDING:
+        asks = "asks"
+    lead = f":robot_face: *{inert(notice.client, 60)}* {asks} for approval"
+    line = notice.line.removeprefix(f"{notice.client}: ")
+    blocks = [section(f"{lead}\n{action(line)}"), context(standing)]
     return [SlackMessage(f"Approval wanted: {preview(reveal(notice.line))}", blocks)]
 
 
