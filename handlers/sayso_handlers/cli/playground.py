@@ -46,6 +46,8 @@ async def _serve(config: Path | None, port: int, *, open_browser: bool) -> None:
             typer.echo(f"The playground is at {url} but the bot did not start: {problem}")
         else:
             typer.echo(f"The playground is at {url} (Ctrl-C ends it)")
+            for line in stage.shell_lines:
+                typer.echo(f"{line.advice}\n  {line.text}")
         if open_browser:  # Some browsers keep their caller waiting until they close.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         await asyncio.Event().wait()

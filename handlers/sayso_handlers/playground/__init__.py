@@ -4,6 +4,7 @@ stage, bot_process, tether, addresses    runs it all. Start here.
 web                                      the page
 cast, sample_team                        the people, and the sample's data
 suggestions, example_values              things to try
+shell_lines                              what to paste into a terminal
 scripted_model, scripted_judge, script   the model for people without a key
 transcript, notebook, offered_tools      how that model reads and remembers
 guided_requests, lasting_requests        what it knows how to do

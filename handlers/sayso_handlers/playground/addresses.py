@@ -1,4 +1,4 @@
-"""Addresses that stay the same when the bot restarts, as a sign-in's links need."""
+"""Addresses that stay the same when the bot restarts, as clients and a sign-in's links need."""
 
 import socket
 from collections.abc import Iterator

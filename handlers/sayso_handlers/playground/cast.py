@@ -69,6 +69,8 @@ class Cast:
             for trigger in channel.triggers:
                 self.apps[trigger.app] = _APP_NAMES.get(trigger.app, trigger.app)
                 self._slack.add_app(trigger.app, self.apps[trigger.app])
+        for client in settings.clients.values():
+            self.add_channel(client.channel)
         for member, keys in sorted(roles_of(settings).items()):
             if member not in {person.id for person in _REGULARS}:
                 self._add_member(member, keys)

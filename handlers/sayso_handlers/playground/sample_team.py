@@ -11,6 +11,7 @@ from sayso_tools.builtin.shell.config import ShellConfig
 from sayso_tools.contract import ToolError
 
 from .cast import channel_id
+from .shell_lines import SAMPLE_TOKEN
 from .suggestions import POST_AS, Suggestion
 
 _SOURCE = Path(__file__).with_name("sample")
@@ -124,6 +125,7 @@ class SampleTeam:
         self._repository = folder / "repository"
         shutil.copytree(_SOURCE, folder, copy_function=shutil.copyfile)
         variables = f"TILL_PASSWORD={_PASSWORD}\nCALENDAR_PORT={calendar_port}\n"
+        variables += f"CI_TOKEN={SAMPLE_TOKEN}\n"
         (folder / ".env").write_text(variables, encoding="utf-8")
         with closing(sqlite3.connect(self._orders)) as database:
             database.executescript((folder / "orders.sql").read_text(encoding="utf-8"))

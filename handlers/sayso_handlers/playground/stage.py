@@ -24,6 +24,7 @@ from .bot_process import run_bot
 from .cast import Cast, Persona
 from .sample_team import SampleTeam, ShownTable
 from .scripted_model import ScriptedModel
+from .shell_lines import ShellLine, shell_lines
 from .suggestions import Suggestion, suggest_calls
 from .tether import tethered_python
 
@@ -46,6 +47,7 @@ class Stage:
         self.scripted = not os.environ.get("ANTHROPIC_API_KEY")
         self.model_name = AgentTable().model
         self.suggestions: list[Suggestion] = []
+        self.shell_lines: list[ShellLine] = []
         self.bot_state: BotState = "starting"
         self.bot_error: str | None = None
 
@@ -173,6 +175,7 @@ class Stage:
         sign_in = f"http://127.0.0.1:{port}{SIGN_IN_PATH}" if settings.sign_ins else None
         self.slack.install(build_manifest(agent=not allows_guests(settings), sign_in=sign_in))
         self._cast.add_those_named_in(settings)
+        self.shell_lines = list(shell_lines(settings, port))
         provider = settings.provider
         is_elsewhere = provider.name != "anthropic" or provider.url
         self.scripted = not (settings.env.anthropic_api_key or provider.key or is_elsewhere)

@@ -1,6 +1,7 @@
 """The stage with a team's own config, tools and .env."""
 
 import asyncio
+import os
 
 import pytest
 
@@ -8,6 +9,7 @@ from sayso_handlers.playground.stage import Persona, Stage, Suggestion
 from sayso_handlers.standins.model import ModelServer, call
 from tests.handlers.playground.visitor import BEN, GENERAL, Visitor, press
 from tests.support.process import eventually
+from tests.support.team import Thread
 
 TOOLS = '''
 import os
@@ -150,3 +152,23 @@ async def test_a_key_switches_to_the_real_model(config):
         async with Stage(config) as stage:
             assert (stage.scripted, stage.model_name) == (False, "claude-opus-5-6")
             await (await Visitor(stage).ask(GENERAL, "hello")).says("Not from the script.")
+
+
+@pytest.mark.slow
+async def test_a_client_gets_its_channel_and_a_line_without_its_token(config):
+    token = "made-up-token-of-production"
+    config.write_text(
+        f'[clients.ci]\ntoken = "{token}"\nchannel = "#releases"\n'
+        f'[defaults]\napprovers = ["{BEN}"]\ntools = {{ ci__ship = "ask" }}\n'
+    )
+    async with Stage(config) as stage:
+        [line] = stage.shell_lines
+        assert stage.bot_error is None
+        assert token not in line.text + line.advice
+        variables = {"PATH": os.environ["PATH"], "SAYSO_TOKEN": token}
+        terminal = await asyncio.create_subprocess_shell(
+            f"{line.text} --timeout 30s", env=variables
+        )
+        [root] = await stage.slack.until(lambda: stage.slack.messages("C0RELEASES"))
+        await press(Thread(Visitor(stage), "C0RELEASES", root["ts"]), "Approve", BEN)
+        assert await terminal.wait() == 0

@@ -29,6 +29,11 @@ async def take_snapshot(stage: Stage, place: Viewpoint) -> Json:
         "run": run,
         "tables": [asdict(table) for table in tables],
         "suggestions": [asdict(one) for one in stage.suggestions if one.channel == place.channel],
+        "shell_lines": [
+            {"advice": line.advice, "text": line.text}
+            for line in stage.shell_lines
+            if line.channel == place.channel
+        ],
         **_directory(stage),
         **_conversation(stage.slack, place),
     }

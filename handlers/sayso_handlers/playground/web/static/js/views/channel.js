@@ -16,9 +16,13 @@ const box = composer(pane, {
   },
 });
 const isAppsPost = (text) => text.startsWith("/post-as ");
+const shellLine = ({ advice, text }) => ({
+  key: advice + text,
+  draw: () => h("div.shell-line", h("p.quiet", advice), h("pre", text)),
+});
 let shown;
 
-export function drawChannel({ place: { channel }, bot, messages, suggestions }) {
+export function drawChannel({ place: { channel }, bot, messages, suggestions, shell_lines }) {
   pane.hidden = channel === HOME;
   if (pane.hidden) return;
   const isDm = channel === me().dm;
@@ -29,7 +33,7 @@ export function drawChannel({ place: { channel }, bot, messages, suggestions }) 
     ? "Only you and the bot are here, so there is no need to mention it."
     : `Mention @${bot.name} to ask for something. It answers in a thread.`;
   const intro = () => h("div", h("h3", placeName(channel)), h("p.quiet", advice));
-  sync($(".intro", pane), [{ key: channel, draw: intro }]);
+  sync($(".intro", pane), [{ key: channel, draw: intro }, ...shell_lines.map(shellLine)]);
   drawMessages($(".messages", pane), messages, openThread);
 
   const offered = suggestions.map(({ text, note, file }) => {
