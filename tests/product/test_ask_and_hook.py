@@ -404,6 +404,10 @@ async def test_an_approval_that_cannot_be_printed_is_reported_as_unused(team, ca
     await thread.says("stopped before it acted")
 
 
+async def test_an_approval_stands_with_standard_error_closed(team, caller):
+    assert (await caller.run("-c", "sayso ask lint 2>&-", program="/bin/sh"))[:2] == (0, "{}\n")
+
+
 async def test_a_server_that_never_answers_is_unreachable_long_before_the_timeout(caller):
     assert (await caller.run(*DEPLOY, "--timeout", "24h"))[:2] == (5, "")
 

@@ -10,6 +10,7 @@ from sqlmodel import col, select
 
 from sayso.domain.events import EventKind
 from sayso.store.engine.database import Transaction
+from sayso.store.routing import threads_at
 from sayso.store.tables import Event, Origin, Root, Run, Thread, Usage
 from sayso.store.tables.rows import values_of
 from sayso.store.working_state import working_state
@@ -52,13 +53,9 @@ def list_runs(tx: Transaction, limit: int | None, id_prefix: str = "") -> list[R
 
 
 def run_in(tx: Transaction, channel: str, root_ts: str) -> RunReport | None:
-    runs = (
-        select(Run.id)
-        .join(Root, col(Root.thread_id) == Run.thread_id)
-        .where(Root.channel == channel, Root.ts == root_ts)
-        .order_by(col(Run.started_at).desc())
-    )
-    run_id = tx.exec(runs.limit(1)).first()
+    threads = threads_at(tx, channel, root_ts)
+    runs = select(Run.id).where(col(Run.thread_id).in_(threads))
+    run_id = tx.exec(runs.order_by(col(Run.started_at).desc()).limit(1)).first()
     return list_runs(tx, 1, run_id)[0] | trace_run(tx, run_id) if run_id else None
 
 

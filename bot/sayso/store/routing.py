@@ -8,7 +8,7 @@ from sayso.domain.inputs import AnyClick, Backfill, Message, OutcomeCheck, Stop,
 from sayso.store import undos
 from sayso.store.client_requests import thread_under
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Call, InboxItem, InboxState, Origin, Root, Run, Stray, Wait
+from sayso.store.tables import Call, InboxItem, InboxState, Origin, Root, Run, Stray, Thread, Wait
 from sayso.store.thread import ThreadState, open_thread
 
 _DM_STAYS_OPEN = timedelta(hours=1)
@@ -123,3 +123,11 @@ def take_root(thread: ThreadState, ts: str) -> ThreadState:
         return ThreadState(thread.tx, root.thread_id)
     thread.add(Root(channel=thread.channel, ts=ts, thread_id=thread.id))
     return thread
+
+
+def threads_at(tx: Transaction, channel: str, ts: str) -> list[str]:
+    """The conversation under a message, and the client's request whose card is there."""
+    talk = select(Root.thread_id).where(Root.channel == channel, Root.ts == ts)
+    is_a_clients = (Thread.channel == channel, col(Thread.client).is_not(None))
+    asked = select(Thread.id).where(*is_a_clients, Run.thread_id == Thread.id, Run.thread_ts == ts)
+    return [*tx.exec(talk), *tx.exec(asked)]

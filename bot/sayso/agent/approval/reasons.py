@@ -43,7 +43,7 @@ def why_it_asks(thread: ThreadState, call: Call, terms: Terms) -> str:
         has_own_words = terms.match and terms.match.rule.reason
         return "" if has_own_words else "A rule here says that requests like this need approval."
     if setting.mode is Mode.ASK:
-        return "Each use of this tool needs approval here."
+        return f"Each use of this {'action' if thread.row.client else 'tool'} needs approval here."
     return "It changes something, so it needs approval here."
 
 

@@ -17,6 +17,7 @@ from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, UndoState, WaitState
 from sayso.store import audit, undos
 from sayso.store.engine.database import Transaction
+from sayso.store.routing import threads_at
 from sayso.store.tables import (
     Bulk,
     BulkRow,
@@ -28,7 +29,6 @@ from sayso.store.tables import (
     InboxState,
     OutboxItem,
     Revision,
-    Root,
     Run,
     Schedule,
     Seal,
@@ -98,9 +98,7 @@ def is_purged(call: Call) -> bool:
 
 
 def thread_at(tx: Transaction, channel: str, ts: str) -> list[str]:
-    roots = select(Root.thread_id).where(Root.channel == channel, Root.ts == ts)
-    asked = select(Thread.id).where(Thread.channel == channel, col(Thread.client).is_not(None))
-    return _with_undos(tx, [*tx.exec(roots), *tx.exec(asked.where(_has(Run, Run.thread_ts == ts)))])
+    return _with_undos(tx, threads_at(tx, channel, ts))
 
 
 def thread_named(tx: Transaction, thread_or_run: str) -> list[str]:
