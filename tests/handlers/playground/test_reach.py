@@ -104,7 +104,7 @@ async def test_without_bubblewrap_it_starts_and_the_suggestion_says_why(tmp_path
 
 
 async def test_an_own_config_signs_in_here_and_never_at_its_real_address(visitor, tmp_path):
-    port = visitor.stage.config.with_name(".env").read_text().split("=")[-1].strip()
+    port = re.search(r"PORT=(\d+)", visitor.stage.config.with_name(".env").read_text())[1]
     config = SampleTeam(tmp_path / "own", int(port)).config
     rest = config.read_text()
     config.write_text(f'public_url = "https://sayso.example"\n{rest}')
