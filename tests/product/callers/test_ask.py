@@ -1,174 +1,34 @@
-"""`sayso ask` and `sayso hook claude-code`, as real processes that ask a real Sayso."""
+"""`sayso ask`, as a real process that asks a real Sayso."""
 
 import asyncio
 import json
-import os
 import re
 import shlex
 import signal
 import socket
-from asyncio.subprocess import PIPE
-from contextlib import AsyncExitStack, suppress
-from typing import NamedTuple
 
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import TestServer as LocalServer
-from yarl import URL
 
-from sayso_handlers.standins.slack import buttons, text_of
-from tests.support.process import SAYSO, eventually
-from tests.support.team import ANA, BEN, CY, OPS, Thread
-
-TOKEN = "made-up-token-of-the-pipeline"
-CONFIG = f"""
-[clients.ci]
-token = "{TOKEN}"
-channel = "{OPS}"
-
-[channels.{OPS}]
-tools = {{ ci__deploy = "ask", ci__lint = "allow", ci__drop = "off", ci__Bash = "allow" }}
-approvers = ["{ANA}", "{BEN}"]
-
-[[channels.{OPS}.rules]]
-name = "production"
-tool = "ci__deploy"
-when = 'args.service == "production"'
-quorum = 2
-
-[[channels.{OPS}.rules]]
-name = "push"
-tool = "ci__Bash"
-when = 'args.command.contains("git push")'
-mode = "ask"
-approvers = ["@leads"]
-"""
-API = {"service": "api"}
-DEPLOY = ("ask", "deploy", "--args", json.dumps(API))
-HOOK = ("hook", "claude-code")
-
-
-class Ended(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-async def ended(process):
-    out, err = await asyncio.wait_for(process.communicate(), 60)
-    assert TOKEN.encode() not in out + err
-    return Ended(process.returncode, out.decode(), err.decode())
-
-
-class Caller:
-    """Another machine, which has two variables and no config file."""
-
-    def __init__(self, folder, stack):
-        self.folder, self._stack = folder, stack
-        self.variables = {"PATH": f"{SAYSO.parent}:{os.environ['PATH']}", "SAYSO_TOKEN": TOKEN}
-
-    async def start(self, *arguments, program=SAYSO, stdin=b"", **variables):
-        """With `stdin=None`, the input never ends."""
-        pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "start_new_session": True}
-        process = await asyncio.create_subprocess_exec(
-            program, *arguments, env=self.variables | variables, cwd=self.folder, **pipes
-        )
-        self._stack.push_async_callback(self._end, process)
-        if stdin is not None:
-            process.stdin.write(stdin)
-            process.stdin.close()
-        return process
-
-    async def run(self, *arguments, **options):
-        return await ended(await self.start(*arguments, **options))
-
-    async def serve(self, handler):
-        """Make this handler the caller's Sayso."""
-        app = web.Application()
-        app.router.add_route("*", "/{path:.*}", handler)
-        server = await self._stack.enter_async_context(LocalServer(app))
-        self.variables["SAYSO_URL"] = str(server.make_url(""))
-
-    async def _end(self, process):
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-
-
-@pytest.fixture
-async def caller(tmp_path_factory):
-    """Its Sayso is dead, unless the test also has `team`."""
-    async with AsyncExitStack() as stack:
-        dead = stack.enter_context(socket.socket())
-        dead.bind(("127.0.0.1", 0))
-        caller = Caller(tmp_path_factory.mktemp("caller"), stack)
-        caller.variables["SAYSO_URL"] = f"http://127.0.0.1:{dead.getsockname()[1]}"
-        yield caller
-
-
-@pytest.fixture
-async def team(office, caller):
-    office.slack.add_group("S0LEADS", "leads", [CY])
-    office.approving_groups = {"S0LEADS"}
-    office.configure(CONFIG)
-    await office.start()
-    caller.variables["SAYSO_URL"] = office.url
-    yield office
-    assert office.model.requests == []
-
-
-def cards(team):
-    messages = team.slack.channels[OPS].messages.values()
-    return [message for message in messages if "Approve" in buttons(message)]
-
-
-async def raised(team):
-    [card] = await team.slack.until(lambda: cards(team))
-    thread = Thread(team, OPS, card.get("thread_ts") or card["ts"])
-    return thread, thread.now(card)
-
-
-async def approve(team, user=ANA):
-    thread, card = await raised(team)
-    await thread.click(card, "Approve", user=user)
-    return thread
-
-
-async def deny(team, reason, user=ANA):
-    thread, card = await raised(team)
-    await thread.click(card, "Deny with a reason", user=user)
-    await team.slack.until(lambda: team.slack.modal(user))
-    assert await team.slack.submit(user, {"reason": reason}) == {}
-
-
-async def api(team, method, path):
-    headers = {"Authorization": f"Bearer {TOKEN}"}
-    async with team.http.request(method, f"{team.url}/v1/{path}", headers=headers) as response:
-        assert response.status == 200
-        return await response.json()
-
-
-def path_in(progress):
-    return "approvals/" + re.search(r"on request (\S+)\.", progress)[1]
-
-
-async def start_again(team):
-    """At the same address."""
-    bot = team.bot = team.spawn("run", "--port", str(URL(team.url).port))
-    await eventually(lambda: "listening" in bot.output)
-    await eventually(team.is_ready)
-
-
-async def relay(team, request):
-    headers = {name: value for name, value in request.headers.items() if name != "Host"}
-    async with team.http.request(
-        request.method, team.url + request.path_qs, data=await request.read(), headers=headers
-    ) as response:
-        return web.json_response(await response.json(), status=response.status)
-
-
-# sayso ask
+from sayso_handlers.standins.slack import text_of
+from tests.support.caller import (
+    API,
+    CANNOT_PRINT,
+    CONFIG,
+    DEPLOY,
+    TOKEN,
+    api,
+    approve,
+    cards,
+    deny,
+    ended,
+    path_in,
+    raised,
+    relay,
+    start_again,
+)
+from tests.support.process import eventually
+from tests.support.team import ANA, BEN, CY
 
 SCRIPT = """
 set -e
@@ -390,9 +250,6 @@ async def test_no_proxy_comes_between_it_and_its_own_machine(team, caller, schem
         assert (await caller.run("ask", "lint", ALL_PROXY=proxy))[:2] == (0, "{}\n")
 
 
-CANNOT_PRINT = pytest.mark.parametrize("redirect", [">&-", "1</dev/null"], ids=["closed", "broken"])
-
-
 @CANNOT_PRINT
 async def test_an_approval_that_cannot_be_printed_is_reported_as_unused(team, caller, redirect):
     line = f"sayso {shlex.join(DEPLOY)} {redirect}"
@@ -471,105 +328,3 @@ async def test_asking_imports_nothing_heavy(team, caller):
     imported = set(re.findall(r"\| +(\w+)", err))
     assert status == 0 and "typer" in imported
     assert not imported & {"sayso", "anthropic", "slack_sdk", "aiohttp", "sqlalchemy"}
-
-
-# sayso hook claude-code
-
-
-def event(command, **changes):
-    """Written from Claude Code's documentation, and not recorded: Claude Code was not run."""
-    payload = {
-        "session_id": "abc123",
-        "transcript_path": "/home/ana/.claude/projects/shop/abc123.jsonl",
-        "cwd": "/home/ana/shop",
-        "permission_mode": "default",
-        "hook_event_name": "PreToolUse",
-        "tool_name": "Bash",
-        "tool_input": {"command": command, "timeout": 120000},
-        "tool_use_id": "toolu_01ABC",
-    }
-    return json.dumps(payload | changes).encode()
-
-
-def decision(result, expected):
-    assert result.status == 0, result.err
-    output = json.loads(result.out)["hookSpecificOutput"]
-    assert (output["hookEventName"], output["permissionDecision"]) == ("PreToolUse", expected)
-    return output
-
-
-async def test_a_push_needs_a_lead_and_other_commands_do_not(team, caller):
-    assert "updatedInput" not in decision(await caller.run(*HOOK, stdin=event("ls")), "allow")
-    await team.idle()
-    assert not team.slack.channels[OPS].messages
-
-    hook = await caller.start(*HOOK, stdin=event("git push origin main"))
-    thread, card = await raised(team)
-    assert "git push origin main" in text_of(card) and "/home/ana/shop" in text_of(card)
-    await thread.click(card, "Approve", user=ANA)
-    await team.idle()
-    assert len(cards(team)) == 1  # Ana is no lead.
-    await approve(team, CY)
-    assert CY in decision(await ended(hook), "allow")["permissionDecisionReason"]
-
-
-async def test_the_hook_passes_on_an_edit(team, caller):
-    hook = await caller.start(*HOOK, stdin=event("git push --force"))
-    thread, card = await raised(team)
-    await thread.edit(card, {"command": "git push"}, user=CY)
-    output = decision(await ended(hook), "allow")
-    assert output["updatedInput"] == {"command": "git push", "timeout": 120000}
-    assert output["additionalContext"].endswith('{"command": "git push"}')
-
-
-async def test_the_hook_passes_on_a_denials_reason(team, caller):
-    hook = await caller.start(*HOOK, stdin=event("git push"))
-    await deny(team, "Open a pull request", user=CY)
-    assert "Open a pull request" in decision(await ended(hook), "deny")["permissionDecisionReason"]
-
-
-async def test_an_unnamed_tool_gets_no_decision_and_one_that_is_off_is_denied(team, caller):
-    assert await caller.run(*HOOK, stdin=event("", tool_name="Read")) == (0, "", "")
-    decision(await caller.run(*HOOK, stdin=event("", tool_name="drop")), "deny")
-    decision(await caller.run(*HOOK, stdin=event("ls"), SAYSO_TOKEN="somebody-elses-token"), "deny")
-
-
-@pytest.mark.parametrize("cause", ["timeout", "SIGTERM"])
-async def test_a_hook_that_is_cut_short_denies_and_cancels_the_card(team, caller, cause):
-    options = ["--timeout", "4s"] if cause == "timeout" else []
-    hook = await caller.start(*HOOK, *options, stdin=event("git push"))
-    thread, card = await raised(team)
-    if cause == "SIGTERM":
-        hook.terminate()
-    assert cause in decision(await ended(hook), "deny")["permissionDecisionReason"]
-    assert "cancel" in (await thread.settled(card)).lower()
-
-
-@pytest.mark.parametrize(
-    ("options", "given", "words"),
-    [
-        ([], {"stdin": event("ls")}, "unreachable"),
-        ([], {"stdin": event("ls"), "SAYSO_URL": ""}, "SAYSO_URL"),
-        ([], {"stdin": event("ls"), "SAYSO_TOKEN": ""}, "SAYSO_TOKEN"),
-        ([], {"stdin": b"\xff{"}, "PreToolUse"),
-        ([], {"stdin": event("ls", tool_input="ls")}, "PreToolUse"),
-        ([], {"stdin": event("ls", hook_event_name="PostToolUse")}, "PreToolUse"),
-        (["--timeout", "soon"], {"stdin": event("ls")}, "--timeout"),
-    ],
-    ids=["dead-server", "no-url", "no-token", "not-json", "bad-input", "other-event", "bad-option"],
-)
-async def test_the_hook_fails_closed(caller, options, given, words):
-    output = decision(await caller.run(*HOOK, *options, **given), "deny")
-    assert words in output["permissionDecisionReason"]
-
-
-@CANNOT_PRINT
-async def test_a_hook_that_cannot_print_blocks_the_call_by_its_status(caller, redirect):
-    result = await caller.run("-c", f"sayso hook claude-code {redirect}", program="/bin/sh")
-    assert result.status == 2
-
-
-async def test_the_hook_denies_if_its_input_never_ends(caller):
-    hook = await caller.start(*HOOK, "--timeout", "1s", stdin=None)
-    out = await asyncio.wait_for(hook.stdout.read(), 30)
-    decision(Ended(await hook.wait(), out.decode(), ""), "deny")
