@@ -79,7 +79,8 @@ async def slack_calls(_):
 async def prompt(_):
     with TemporaryDirectory() as folder:
         (config := Path(folder, "sayso.toml")).touch()
-        prefix = Definition(load_settings(config), {}).prefix("C0OPS", None)
+        definition = Definition(load_settings(config), {})
+        prefix = definition.offering("C0OPS", None, is_attended=True).prefix
     characters = len(prefix.system) + len(json.dumps(prefix.tools))
     tokens = characters // CHARACTERS_PER_TOKEN
     estimate = f"{characters:,} characters, or about {tokens:,} tokens"

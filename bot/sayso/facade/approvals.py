@@ -154,11 +154,12 @@ class ApprovalDesk:
         if depth(arguments) > limits.argument_depth:
             why = f"The arguments are nested more than {limits.argument_depth} levels deep."
             raise ApiRefusal(Problem.BAD_REQUEST, why)
-        if len(canonical(arguments).encode()) > limits.argument_bytes:
+        sent = canonical(arguments)
+        if len(sent.encode()) > limits.argument_bytes:
             why = f"The arguments are over the limit of {limits.argument_bytes:,} bytes."
             raise ApiRefusal(Problem.TOO_LARGE, why)
         # A card that showed anything else would not show what is to run.
-        if canonical(self._definition.redactor.value(arguments)) != canonical(arguments):
+        if canonical(self._definition.redactor.value(arguments)) != sent:
             why = "The arguments hold one of Sayso's secrets, a NUL or a number that is not finite."
             raise ApiRefusal(Problem.BAD_REQUEST, why)
 

@@ -21,11 +21,10 @@ from sayso.domain.descriptions import plain_line
 from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.facade.callbacks import take_callback
-from sayso.settings import Changes
 from sayso.settings.client_actions import action_tool
-from sayso.store import client_requests
+from sayso.store import admin, client_requests
 from sayso.store.engine.database import Transaction
-from sayso.store.tables import Call, ChannelChange, ClientRequest, LaneKind, Origin, Thread
+from sayso.store.tables import Call, ClientRequest, LaneKind, Origin, Thread
 from sayso.store.thread import ThreadState, open_thread
 from sayso_tools.support.fingerprints import digest
 
@@ -39,10 +38,7 @@ _ENDINGS = {
 def named_actions(tx: Transaction, definition: Definition, client: str) -> list[str]:
     """Those that its channel names, whatever their modes."""
     channel = definition.settings.channel_of(client)
-    row = tx.get(ChannelChange, channel)
-    here = definition.settings.channel(
-        channel, Changes.model_validate(row.changes) if row else None
-    )
+    here = definition.settings.channel(channel, admin.read(tx, channel).changes)
     tools = (definition.tools.get(name) for _, table in here.tool_tables for name in table)
     return sorted(
         {it.name.removeprefix(f"{client}__") for it in tools if it and it.client == client}

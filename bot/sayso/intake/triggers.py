@@ -34,10 +34,8 @@ _TALLY, _SECOND_TALLY = "repeats", "repeats:2"
 
 def take_trigger(incoming: Incoming, message: Message, text: str) -> bool:
     """False if the post is no more than overheard."""
-    thread, settings = incoming.thread, incoming.settings
-    entry = settings.entry_of(thread.channel)
-    triggers = settings.channels[entry].triggers if entry else ()
-    triggers = tuple(trigger for trigger in triggers if trigger.app in message.app_ids)
+    thread = incoming.thread
+    triggers = incoming.settings.triggers(thread.channel, message.app_ids)
     matching = next((t for t in triggers if t.match is None or _search(t.match, text)), None)
     if repeats.is_copy(incoming.item):
         _overhear_copy(incoming, text, matches=matching is not None)

@@ -148,9 +148,9 @@ class Settings(ConfigFile):
             **(unset | nearest),
         )
 
-    def trigger(self, channel_id: str, app_ids: Collection[str]) -> Trigger | None:
+    def triggers(self, channel_id: str, app_ids: Collection[str]) -> list[Trigger]:
         triggers = self.channels[entry].triggers if (entry := self.entry_of(channel_id)) else ()
-        return next((trigger for trigger in triggers if trigger.app in app_ids), None)
+        return [trigger for trigger in triggers if trigger.app in app_ids]
 
     @property
     def scopes(self) -> dict[str, Scope]:

@@ -3,6 +3,8 @@
 A blob counts only once another record names it, so one that is half written does no harm.
 """
 
+from collections.abc import Iterator
+
 from sqlmodel import select
 
 from sayso.store.engine.database import Database, Transaction
@@ -13,20 +15,16 @@ _CHUNK = 1_000_000
 
 async def save(database: Database, thread_id: str, data: bytes) -> str:
     blob = new_id()
-    for number, start in enumerate(range(0, len(data), _CHUNK)):
-        piece = data[start : start + _CHUNK]
-        await database.transact_until_up(
-            _add, Chunk(blob=blob, number=number, thread_id=thread_id, data=piece)
-        )
+    for chunk in _chunks(blob, thread_id, data):
+        await database.transact_until_up(_add, chunk)
     return blob
 
 
 def put(tx: Transaction, thread_id: str, data: bytes) -> str:
     """For a few megabytes at most, which must be stored together with another change."""
     blob = new_id()
-    for number, start in enumerate(range(0, len(data), _CHUNK)):
-        piece = data[start : start + _CHUNK]
-        tx.add(Chunk(blob=blob, number=number, thread_id=thread_id, data=piece))
+    for chunk in _chunks(blob, thread_id, data):
+        tx.add(chunk)
     return blob
 
 
@@ -45,3 +43,9 @@ def _add(tx: Transaction, chunk: Chunk) -> None:
 
 def _piece(tx: Transaction, blob: str, number: int) -> bytes | None:
     return tx.exec(select(Chunk.data).where(Chunk.blob == blob, Chunk.number == number)).first()
+
+
+def _chunks(blob: str, thread_id: str, data: bytes) -> Iterator[Chunk]:
+    for number, start in enumerate(range(0, len(data), _CHUNK)):
+        piece = data[start : start + _CHUNK]
+        yield Chunk(blob=blob, number=number, thread_id=thread_id, data=piece)

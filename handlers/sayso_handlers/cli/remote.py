@@ -7,10 +7,11 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import Any
 
 import httpx2
+
+from sayso_tools.support.hosts import is_this_machine
 
 FIRST_CONTACT = 10  # Seconds. A server that has never answered is more likely wrong than busy.
 LONG_POLL = 25  # Under the 30 seconds after which many proxies hang up.
@@ -85,7 +86,7 @@ def _http_client(url: httpx2.URL, token: str) -> httpx2.Client:
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             follow_redirects=False,  # The token is for this address alone.
             # A given transport ignores proxies, which would see the token and not reach us.
-            transport=httpx2.HTTPTransport() if _is_this_machine(url.host) else None,
+            transport=httpx2.HTTPTransport() if is_this_machine(url.host) else None,
         )
     except OSError as error:
         raise ValueError(f"Check SSL_CERT_FILE and SSL_CERT_DIR: {error}.") from error
@@ -93,12 +94,6 @@ def _http_client(url: httpx2.URL, token: str) -> httpx2.Client:
         raise ValueError(
             "Set HTTPS_PROXY, HTTP_PROXY and ALL_PROXY to an http:// address, or unset them."
         ) from error
-
-
-def _is_this_machine(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _address() -> httpx2.URL:

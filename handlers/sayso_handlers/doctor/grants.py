@@ -54,10 +54,14 @@ class Permission:
         return self.effect == "asks" or (is_guarded and self.may_ask)
 
     @property
+    def falls_to_starter(self) -> bool:
+        """Whether a card of it would be for whoever starts a run."""
+        return any(panel.members == (STARTER,) for panel in self.terms.approvers.panels)
+
+    @property
     def lacks_approvers(self) -> bool:
-        """Whether its cards would fall to whoever starts a run."""
-        is_unnamed = any(panel.members == (STARTER,) for panel in self.terms.approvers.panels)
-        return self.terms.refusal == NO_APPROVER or (self.needs_approvers and is_unnamed)
+        """Whether it asks, and nobody is named to decide."""
+        return self.terms.refusal == NO_APPROVER or (self.needs_approvers and self.falls_to_starter)
 
     @property
     def origin(self) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from sayso.agent.definition.definition import Definition
-from sayso.facade.policy import STARTER
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import Permission, possible_grants
@@ -32,8 +31,7 @@ def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Fi
 
 
 def _falls_to_starter(grant: Permission) -> bool:
-    is_unnamed = any(panel.members == (STARTER,) for panel in grant.terms.approvers.panels)
-    return is_unnamed and grant.tool.name not in _BEYOND_THEM and not grant.tool.client
+    return grant.falls_to_starter and grant.tool.name not in _BEYOND_THEM and not grant.tool.client
 
 
 def _warn(where: str, grants: Sequence[Permission], advice: str) -> Iterator[Finding]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import Annotated, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
 from sayso_tools.support.config import Table, Text
+from sayso_tools.support.hosts import is_this_machine
 
 T = TypeVar("T")
 
@@ -20,9 +20,7 @@ def is_safe_for_tokens(url: str) -> bool:
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname and parts.port != 0 and not re.search(r"[\s#\\]", url):
-            is_plain = parts.scheme == "http" and (
-                parts.hostname == "localhost" or ip_address(parts.hostname).is_loopback
-            )
+            is_plain = parts.scheme == "http" and is_this_machine(parts.hostname)
             return (parts.scheme == "https" or is_plain) and "@" not in parts.netloc
     return False
 

@@ -5,6 +5,7 @@ side_loop, threads          where that code runs
 fingerprints                whether a tool is still the one that was approved
 config, durations, timing   values as people write them
 amounts                     a number as people type it
+hosts                       whether a host is this machine
 words                       a name from code, as people would write it
 encodings, spreadsheets     text in files and in cells
 """

@@ -151,9 +151,6 @@ class Definition:
             self._offerings[key] = changes, offering
         return offering
 
-    def prefix(self, channel: str, changes: Changes | None, *, is_attended: bool = True) -> Prefix:
-        return self.offering(channel, changes, is_attended=is_attended).prefix
-
     def _make_offering(self, channel: str, changes: Changes | None, is_attended: bool) -> Offering:
         channel_settings = self.settings.channel(channel, changes)
         by_text = channel_settings.conduct.finish == "text"

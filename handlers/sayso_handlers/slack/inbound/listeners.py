@@ -139,7 +139,7 @@ class Listeners:
         message = from_event(event, self._me)
         is_new_post = message and not (message.thread_ts or message.change)
         settings = self._definition.settings
-        if message and is_new_post and settings.trigger(message.channel, message.app_ids):
+        if message and is_new_post and settings.triggers(message.channel, message.app_ids):
             message = message.model_copy(update={"is_trigger": True})
         elif message and message.app:  # If Slack cannot tell yet, it gets no ack and sends again.
             message = await self._directory.true_author(message)
