@@ -13,18 +13,11 @@ domain                the plain types that the rest share
 redaction, testing    keeping secrets out of text, and a helper for tools' own tests
 """
 
-from sayso_tools.contract import (
-    NeedsConfirmation,
-    NeedsInput,
-    NeedsSignIn,
-    Pending,
-    Private,
-    ToolContext,
-    ToolError,
-)
+from sayso_tools.contract import Private, ToolContext, ToolError
 from sayso_tools.python.decorator import tool
 from sayso_tools.python.judgments import judgment
 from sayso_tools.python.skills import SkillContext, StepFailed, skill
+from sayso_tools.waits import NeedsConfirmation, NeedsInput, NeedsSignIn, Pending
 
 __all__ = [
     "NeedsConfirmation",

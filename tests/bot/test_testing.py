@@ -4,7 +4,7 @@ import pytest
 
 from sayso import ToolContext, ToolError, tool
 from sayso.testing import call_tool
-from sayso_tools.contract import NeedsConfirmation, NeedsInput
+from sayso_tools.waits import NeedsConfirmation, NeedsInput
 
 
 @tool(risk="read")

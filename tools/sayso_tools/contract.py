@@ -1,15 +1,11 @@
-"""What every tool is, whatever its source."""
+"""What every tool is, whatever its source: how it fails, what it returns and what it is told."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, Self, get_args
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic_core import to_jsonable_python
-
-from sayso_tools.support.durations import parse_duration
-from sayso_tools.support.timing import Timing
+from sayso_tools.host import Host
 
 Risk = Literal["read", "write", "destructive"]
 Arguments = dict[str, Any]
@@ -21,10 +17,8 @@ REDACTED = "[redacted]"
 LEGACY_ENCODING = "windows-1252"
 """What text that is not Unicode is read as, unless the channel names another encoding."""
 
-MAX_FACT_CHARACTERS = 1_000
 MAX_FILE_BYTES = 50_000_000
 MAX_RESULT_BYTES = 100_000_000
-MAX_ROWS = 5_000
 
 EVERYONE = "shared"
 """Stands in the place of a person, as the owner of a connection that an admin has made for all."""
@@ -68,93 +62,6 @@ class NoResult(Exception):
 
 class StaleApproval(ToolError):
     """What the approver was shown is no longer what would happen."""
-
-
-class NeedsInput(Exception):
-    """Raise before any effect. The tool is called again with the answer in `ctx.answers`."""
-
-    def __init__(self, question: str, options: Sequence[str] = ()) -> None:
-        super().__init__(question)
-        self.options = list(options)
-
-
-class NeedsConfirmation(Exception):
-    """Raise before any effect. After approval, the tool is called again with `ctx.confirmed`."""
-
-
-class NeedsSignIn(Exception):
-    """Raise before any effect, if the tool's connection was turned away. Its owner is asked to
-    connect, and the tool is then called again."""
-
-    def __init__(self, challenge: dict[str, Any] | None = None) -> None:
-        """`challenge` is what the server demanded, as JSON. It is stored, and holds no secret."""
-        super().__init__("It needs someone to sign in.")
-        self.challenge = challenge
-
-
-class NeedsVisit(Exception):
-    """Before any effect, a server wants the person to open a page. It is then called again."""
-
-    def __init__(self, message: str, url: str) -> None:
-        super().__init__(message)
-        self.url = url
-        self.state: Any = None
-        """JSON, which comes back as `ctx._visited` once they have been there."""
-
-
-Pause = NeedsInput | NeedsConfirmation | NeedsSignIn | NeedsVisit
-"""What a tool can raise to have its call wait. The agent opens a kind of wait for each."""
-PAUSES: tuple[type[Pause], ...] = get_args(Pause)
-"""The same, for an `except` clause."""
-
-
-class Pending(Exception):
-    """Raise once a job has been started. The tool is not called again.
-
-    The call ends by a POST to `ctx.callback_url`, by the tool's `poll`, or else after `timeout`
-    with an unknown outcome. `state` is stored as JSON, and handed to `poll`.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        state: object = None,
-        timeout: float | str = "24h",
-        poll_every: float | str = "30s",
-    ) -> None:
-        super().__init__(message)
-        self.state = to_jsonable_python(state, inf_nan_mode="null")
-        self.timeout, self.poll_every = parse_duration(timeout), parse_duration(poll_every)
-
-
-class Sleep(Pending):
-    """A job that is nothing but its `timeout`, and succeeds then."""
-
-
-class LostJob(Exception):
-    """Raised by a poll: the other side will never say how the job ended."""
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """A table or a text that is kept out of the prompt."""
-
-    body: bytes = field(repr=False)
-    layout: str
-    """How to read the body. It is stored, so every later release must understand it."""
-    summary: str
-    """For the model: the size, the shape and a preview."""
-    suffix: str = ""
-    """Tells it from others that came from the same file, as a sheet's name does."""
-
-
-@dataclass(frozen=True)
-class Media:
-    """An image or a PDF that the model API accepts as it is."""
-
-    media_type: str
-    data: bytes = field(repr=False)
-    pages: int = 1
 
 
 @dataclass(frozen=True)
@@ -204,122 +111,6 @@ class Private:
 
     def as_output(self) -> Output:
         return self._output
-
-
-@dataclass(frozen=True)
-class ChannelMessage:
-    ts: str
-    at: datetime
-    author: str
-    text: str
-    replies: int = 0
-
-
-@dataclass(frozen=True)
-class JudgmentRequest:
-    name: str
-    question: str
-    facts: str
-    schema: Schema
-    model: str | None
-    read: Callable[[str], object]
-    """Raises ValueError for an answer that does not fit."""
-
-
-@dataclass(frozen=True)
-class SkillStep:
-    """A call or judgment of a skill, as it is on record."""
-
-    key: str
-    digest: str
-    outcome: str
-    text: str
-
-
-@dataclass(frozen=True)
-class ActionQuery:
-    """Which of a channel's past calls are wanted. None stands for any."""
-
-    tool: str | None
-    person: str | None
-    outcome: str | None
-    seconds: float | None
-    limit: int
-
-
-class NeedsStep(Exception):
-    """A skill has come to a call that is not on record. It is run again once that has settled."""
-
-    def __init__(self, key: str, digest: str, tool: str, arguments: Arguments) -> None:
-        super().__init__(key)
-        self.key, self.digest, self.tool, self.arguments = key, digest, tool, arguments
-
-
-class NeedsRows(Exception):
-    """`for_each` has selected its rows. `fit` makes arguments of them for the tool's schema."""
-
-    def __init__(self, tool: str, fit: Callable[[Schema], list[Arguments]], warnings: str) -> None:
-        super().__init__(tool)
-        self.tool, self.fit, self.warnings = tool, fit, warnings
-
-
-class ScheduleKeeper(Protocol):
-    async def requesters_zone(self) -> str: ...
-
-    async def check(self, timing: Timing) -> None:
-        """Raises ToolError if such a schedule could not be created."""
-
-    async def create(self, prompt: str, timing: Timing) -> str: ...
-
-    async def listing(self) -> list[str]: ...
-
-    async def cancel(self, name: str, *, for_real: bool = True) -> str:
-        """Returns what it was."""
-
-
-class Knowledge(Protocol):
-    async def check_room(self) -> None: ...
-
-    async def add(self, text: str) -> str: ...
-
-    async def describe(self, name: str) -> str: ...
-
-    async def remove(self, name: str) -> None: ...
-
-    async def search(self, words: str) -> list[str]: ...
-
-
-class Host(Protocol):
-    """What built-in tools may ask of the thread that they run in. Each may raise ToolError."""
-
-    @property
-    def schedules(self) -> ScheduleKeeper: ...
-
-    @property
-    def knowledge(self) -> Knowledge: ...
-
-    async def result_names(self) -> list[str]: ...
-
-    async def result(self, name: str) -> Dataset: ...
-
-    async def recent_messages(self, limit: int, thread: str | None = None) -> list[ChannelMessage]:
-        """The latest at the channel's top level, or in one of its threads, oldest first."""
-
-    async def past_actions(self, query: ActionQuery) -> list[dict[str, Any]]:
-        """A row for each call in this channel, the latest first."""
-
-    async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
-        """Wait for the words of a requester, off the call's clock. None if nobody answers."""
-
-    def report_progress(self, words: str) -> None:
-        """Show how far the call has come, and start its timeout again."""
-
-    async def judge(self, request: JudgmentRequest) -> str:
-        """A model's answer, in JSON that fits the request."""
-
-    async def steps(self) -> list[SkillStep]: ...
-
-    async def keep_judgment(self, step: SkillStep, name: str) -> None: ...
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,7 @@ from sayso.domain.transitions import CallState, WaitKind, WaitState, move
 from sayso.store import ledger
 from sayso.store.tables import Attempt, Call, InboxState, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Pause, Pending
+from sayso_tools.waits import Pause, Pending
 
 _MAX_ATTEMPTS = 3
 _MOMENT = timedelta(seconds=0.5)

@@ -15,7 +15,7 @@ from sayso.domain.transitions import CallState, move
 from sayso.store import ledger
 from sayso.store.tables import Call, Origin
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsConfirmation, NeedsInput, NeedsSignIn, NeedsVisit, Pause
+from sayso_tools.waits import NeedsConfirmation, NeedsInput, NeedsSignIn, NeedsVisit, Pause
 
 _MAX_PAUSES = 10
 

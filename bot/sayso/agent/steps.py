@@ -22,7 +22,7 @@ from sayso.domain.transitions import CallState
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsRows, NeedsStep
+from sayso_tools.waits import NeedsRows, NeedsStep
 
 
 async def request_approval(lease: Lease, services: Services, step: RequestApproval) -> StepReport:

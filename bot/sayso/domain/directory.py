@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from sayso.domain.ids import is_group
 from sayso.domain.inputs import Message
-from sayso_tools.contract import ChannelMessage
+from sayso_tools.host import ChannelMessage
 
 
 class LookupFailed(Exception):

@@ -14,7 +14,7 @@ from sayso.facade.conversations import FrontDoor
 from sayso.store import knowledge
 from sayso.store.knowledge import FactChanged, FactLine
 from sayso.store.paging import Page
-from sayso_tools.contract import MAX_FACT_CHARACTERS
+from sayso_tools.host import MAX_FACT_CHARACTERS
 
 __all__ = ["MAX_FACT_CHARACTERS", "FactChanged", "FactLine", "Memory", "Page"]
 

@@ -7,7 +7,7 @@ from sayso.domain.directory import ChatPlace, LookupFailed, Person, ThreadHistor
 from sayso.domain.ids import is_dm, is_group
 from sayso.domain.inputs import Message
 from sayso_handlers.evals.scenario import Scenario
-from sayso_tools.contract import ChannelMessage
+from sayso_tools.host import ChannelMessage
 
 
 def id_of(member: str) -> str:

@@ -7,7 +7,8 @@ import pytest
 from aiohttp import web
 
 from sayso.settings import ConfigError, load_settings, load_tools
-from sayso_tools.contract import LostJob, NoResult, Pending, ReportedError, ToolContext, ToolError
+from sayso_tools.contract import NoResult, ReportedError, ToolContext, ToolError
+from sayso_tools.waits import LostJob, Pending
 from tests.tools.declared.test_http import Api
 
 CALLBACK = "https://sayso.example/callbacks/saysocb-made-up"

@@ -6,15 +6,8 @@ import pytest
 from aiohttp import web
 from mcp.shared.exceptions import MCPError
 
-from sayso_tools.contract import (
-    NeedsSignIn,
-    NeedsVisit,
-    NoResult,
-    Pending,
-    StaleApproval,
-    ToolContext,
-    ToolError,
-)
+from sayso_tools.contract import NoResult, StaleApproval, ToolContext, ToolError
+from sayso_tools.waits import NeedsSignIn, NeedsVisit, Pending
 from tests.support.mcp import run
 from tests.support.mcp_scripted_server import NEW, OLD, offer, scripted_server
 from tests.support.mcp_task_server import TaskServer

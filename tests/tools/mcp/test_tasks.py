@@ -5,7 +5,8 @@ from contextlib import AsyncExitStack
 import pytest
 from pydantic import ValidationError
 
-from sayso_tools.contract import LostJob, Pending, ReportedError, ToolContext
+from sayso_tools.contract import ReportedError, ToolContext
+from sayso_tools.waits import LostJob, Pending
 from tests.support.mcp import run
 from tests.support.mcp_scripted_server import NEW, OLD, offer, scripted_server
 from tests.support.mcp_task_server import TaskServer, form

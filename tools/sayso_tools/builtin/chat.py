@@ -6,12 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sayso_tools.contract import (
-    ChannelMessage,
-    Tool,
-    ToolContext,
-    host_of,
-)
+from sayso_tools.contract import Tool, ToolContext, host_of
+from sayso_tools.host import ChannelMessage
 from sayso_tools.python.decorator import make_tool
 
 _SEARCHED = 1_000

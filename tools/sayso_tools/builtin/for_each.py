@@ -10,9 +10,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from sayso_tools.builtin.data.tools import over_results
-from sayso_tools.contract import Arguments, NeedsRows, Schema, ToolContext
+from sayso_tools.contract import Arguments, Schema, ToolContext
 from sayso_tools.python.decorator import make_tool
 from sayso_tools.support.words import in_words
+from sayso_tools.waits import NeedsRows
 
 
 async def for_each(

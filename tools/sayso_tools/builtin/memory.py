@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sayso_tools.contract import MAX_FACT_CHARACTERS, Preview, Tool, ToolContext, host_of
+from sayso_tools.contract import Preview, Tool, ToolContext, host_of
+from sayso_tools.host import MAX_FACT_CHARACTERS
 from sayso_tools.python.decorator import make_tool
 
 FactText = Annotated[str, Field(pattern=r"\S", max_length=MAX_FACT_CHARACTERS)]

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sayso_tools.contract import ActionQuery, InvalidArguments, ToolContext, host_of
+from sayso_tools.contract import InvalidArguments, ToolContext, host_of
+from sayso_tools.host import ActionQuery
 from sayso_tools.python.decorator import make_tool
 from sayso_tools.support.durations import parse_duration
 

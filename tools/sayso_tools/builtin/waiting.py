@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from sayso_tools.contract import Sleep
 from sayso_tools.python.decorator import make_tool
 from sayso_tools.support.durations import duration_in_words, parse_duration
+from sayso_tools.waits import Sleep
 
 _LONGEST = 24 * 3600
 

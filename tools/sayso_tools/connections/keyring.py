@@ -23,7 +23,8 @@ from mcp.client.oauth import (
 )
 
 from sayso_tools.connections.config import ConnectionTable
-from sayso_tools.contract import NeedsSignIn, ToolError
+from sayso_tools.contract import ToolError
+from sayso_tools.waits import NeedsSignIn
 
 CALLBACK_PATH = "/oauth/{issuer_hash}/callback"
 

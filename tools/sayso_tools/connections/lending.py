@@ -8,16 +8,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from sayso_tools.connections.keyring import Keyring, SignInFailed, TokenDemand, demand_in
-from sayso_tools.contract import (
-    EVERYONE,
-    Arguments,
-    NeedsSignIn,
-    NoResult,
-    Output,
-    Tool,
-    ToolContext,
-    ToolError,
-)
+from sayso_tools.contract import EVERYONE, Arguments, NoResult, Output, Tool, ToolContext, ToolError
+from sayso_tools.waits import NeedsSignIn
 
 T = TypeVar("T")
 

@@ -1,10 +1,11 @@
 """A tool that sends one HTTP request, which may start a job."""
 
-from sayso_tools.contract import Arguments, Output, Pending, ToolContext, ToolError
+from sayso_tools.contract import Arguments, Output, ToolContext, ToolError
 from sayso_tools.declared.config import HttpTool
 from sayso_tools.declared.request import RequestTemplate, check_header_name, stand_ins
 from sayso_tools.declared.signature import CALLBACK, Mistake, Placeholders
 from sayso_tools.declared.status import JobStatus
+from sayso_tools.waits import Pending
 
 
 class Http:

@@ -11,10 +11,11 @@ from urllib.parse import quote, unquote, urlencode
 from yarl import URL
 
 from sayso_tools.connections.config import is_safe_for_tokens
-from sayso_tools.contract import Arguments, InvalidArguments, NeedsSignIn, ToolContext, ToolError
+from sayso_tools.contract import Arguments, InvalidArguments, ToolContext, ToolError
 from sayso_tools.declared.config import RequestTable
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import Template, fill_table, fillings, map_templates
+from sayso_tools.waits import NeedsSignIn
 
 if TYPE_CHECKING:
     from sayso_tools.builtin.web.client import HttpResponse

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from sayso_tools.contract import (
     Arguments,
     InvalidArguments,
-    LostJob,
     NoResult,
     Output,
     ReportedError,
@@ -22,6 +21,7 @@ from sayso_tools.declared.request import RequestTemplate, stand_ins
 from sayso_tools.declared.signature import Mistake, Placeholders
 from sayso_tools.declared.templates import as_word
 from sayso_tools.support.calling import in_own_thread
+from sayso_tools.waits import LostJob
 
 if TYPE_CHECKING:
     from sayso_tools.builtin.web.client import HttpResponse

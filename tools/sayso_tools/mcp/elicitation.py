@@ -9,9 +9,11 @@ from jsonschema import FormatChecker
 from mcp import types
 from mcp.shared.exceptions import MCPError
 
-from sayso_tools.contract import Host, NeedsVisit, Schema
+from sayso_tools.contract import Schema
+from sayso_tools.host import Host
 from sayso_tools.mcp.schemas import checker_for
 from sayso_tools.support.amounts import plain_number
+from sayso_tools.waits import NeedsVisit
 
 _DECLINE, _SKIP = "Decline", "Skip"
 _OPENED = {"action": "accept"}

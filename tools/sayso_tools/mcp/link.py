@@ -12,11 +12,12 @@ from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from sayso_tools.contract import Arguments, NeedsVisit, Output, ToolContext, ToolError, host_of
+from sayso_tools.contract import Arguments, Output, ToolContext, ToolError, host_of
 from sayso_tools.mcp.elicitation import after_visit, fill_in, notice_page, page_in
 from sayso_tools.mcp.replies import LOST, mend
 from sayso_tools.mcp.results import to_output
 from sayso_tools.mcp.tasks import TaskBegan, TasksExtension, poll_task
+from sayso_tools.waits import NeedsVisit
 
 _MOST_PAGES = 1000
 _LISTEN_AGAIN = 5

@@ -15,7 +15,6 @@ from mcp.shared.exceptions import MCPError
 from sayso_tools.connections.lending import owner_of
 from sayso_tools.contract import (
     Arguments,
-    NeedsSignIn,
     NoResult,
     Output,
     StaleApproval,
@@ -30,6 +29,7 @@ from sayso_tools.mcp.source import CHANGED, REFUSALS, ServerSource, root_of
 from sayso_tools.mcp.transports import TurnedAway, never_arrived, over_http
 from sayso_tools.support.fingerprints import digest
 from sayso_tools.support.words import in_words
+from sayso_tools.waits import NeedsSignIn
 
 T = TypeVar("T")
 StoredListing = dict[str, Any]

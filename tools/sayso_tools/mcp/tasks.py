@@ -9,8 +9,9 @@ from mcp.client.extension import ClientExtension, ResultClaim
 from mcp.shared.exceptions import MCPError
 from pydantic import Field, ValidationError
 
-from sayso_tools.contract import LostJob, Output, Pending, ReportedError
+from sayso_tools.contract import Output, ReportedError
 from sayso_tools.mcp.results import to_output
+from sayso_tools.waits import LostJob, Pending
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1, 5, 3600
 _SHORTEST_WAIT, _LONGEST_WAIT = 86400, 7 * 86400

@@ -8,7 +8,8 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 from pydantic import BaseModel, create_model
 from pydantic_core import to_json
 
-from sayso_tools.contract import JudgmentRequest, ToolContext, host_of
+from sayso_tools.contract import ToolContext, host_of
+from sayso_tools.host import JudgmentRequest
 from sayso_tools.python.decorator import ToolDefinitionError
 from sayso_tools.support.calling import briefly
 from sayso_tools.support.side_loop import at_home

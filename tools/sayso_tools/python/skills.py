@@ -13,22 +13,14 @@ from typing import Any, NoReturn, ParamSpec, TypeVar, get_args, get_type_hints, 
 
 from pydantic_core import to_jsonable_python
 
-from sayso_tools.contract import (
-    Arguments,
-    JudgmentRequest,
-    NeedsStep,
-    Output,
-    Private,
-    SkillStep,
-    ToolContext,
-    ToolError,
-    host_of,
-)
+from sayso_tools.contract import Arguments, Output, Private, ToolContext, ToolError, host_of
+from sayso_tools.host import JudgmentRequest, SkillStep
 from sayso_tools.python.decorator import ToolDefinitionError, make_tool, marked, tool_of
 from sayso_tools.python.judgments import Judgment
 from sayso_tools.support.calling import call, from_text
 from sayso_tools.support.fingerprints import digest
 from sayso_tools.support.side_loop import at_home
+from sayso_tools.waits import NeedsStep
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")

@@ -18,7 +18,8 @@ from sayso.settings import Conduct
 from sayso.store.lanes.leases import Lease, StepReport
 from sayso.store.tables import Call, InboxState, Run
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import JudgmentRequest, ToolError
+from sayso_tools.contract import ToolError
+from sayso_tools.host import JudgmentRequest
 from sayso_tools.python.judgments import judgment
 
 log = structlog.get_logger()

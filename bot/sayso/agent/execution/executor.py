@@ -16,15 +16,9 @@ from sayso.redaction import Redactor
 from sayso.store.engine.database import StoreError
 from sayso.store.lanes.leases import LeaseLost
 from sayso_tools.contract import (
-    PAUSES,
     Arguments,
-    LostJob,
-    NeedsRows,
-    NeedsStep,
     NoResult,
     Output,
-    Pause,
-    Pending,
     Preview,
     ReportedError,
     StaleApproval,
@@ -34,6 +28,7 @@ from sayso_tools.contract import (
 )
 from sayso_tools.python import decorator
 from sayso_tools.support import calling, side_loop
+from sayso_tools.waits import PAUSES, LostJob, NeedsRows, NeedsStep, Pause, Pending
 
 log = structlog.get_logger()
 

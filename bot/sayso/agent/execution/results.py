@@ -16,7 +16,8 @@ from sayso.store.lanes.leases import Lease
 from sayso.store.tables import StoredResult
 from sayso.store.thread import ThreadState
 from sayso_tools.builtin.data import as_workbook, digest_result, fit_image
-from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, Media, Output, Share, ToolError
+from sayso_tools.contract import MAX_RESULT_BYTES, Output, Share, ToolError
+from sayso_tools.host import Dataset, Media
 
 _LARGEST_INLINE = 28_000  # Bytes. About 7,000 tokens.
 _LARGEST_WHOLE = 2_000_000

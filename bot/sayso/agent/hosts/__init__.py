@@ -1,4 +1,4 @@
-"""What a running tool may ask of its thread: the other side of `contract.Host`.
+"""What a running tool may ask of its thread: the other side of `sayso_tools.host`.
 
 thread              the host itself: stored results, history, questions and skills' steps
 schedules, memory   what the schedule tools and the memory tools may do

@@ -14,7 +14,7 @@ from sayso.store.audit import Filter
 from sayso.store.call_report import Bookmark, CallSearch, calls_after
 from sayso.store.lanes.leases import Lease
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import ActionQuery
+from sayso_tools.host import ActionQuery
 
 _MAX_NAMES = 50  # So that one call does not use up Slack's rate limit. The rest are shown by id.
 _LONGEST_VALUE = 1_000

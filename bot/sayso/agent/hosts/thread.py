@@ -19,15 +19,8 @@ from sayso.store import blobs
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import Call, StoredResult, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import (
-    ActionQuery,
-    ChannelMessage,
-    Dataset,
-    JudgmentRequest,
-    SkillStep,
-    ToolContext,
-    ToolError,
-)
+from sayso_tools.contract import ToolContext, ToolError
+from sayso_tools.host import ActionQuery, ChannelMessage, Dataset, JudgmentRequest, SkillStep
 
 _LIVE_WAIT = 600
 _POLL = 0.25  # Another replica may take the answer in.

@@ -15,7 +15,7 @@ from sayso.domain.transitions import ENDS_BY_ITSELF, CallState, WaitKind, WaitSt
 from sayso.redaction import Redactor
 from sayso.store.tables import Call, LaneKind, Run, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import Pending, Sleep
+from sayso_tools.waits import Pending, Sleep
 
 _MOST_SLEEPS = 24
 _LONGEST_MESSAGE = 1_000

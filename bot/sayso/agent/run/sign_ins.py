@@ -12,8 +12,9 @@ from sayso.domain.transitions import WaitKind, WaitState
 from sayso.store import sign_ins
 from sayso.store.tables import Attempt, Call, Origin, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import EVERYONE, NeedsSignIn, NeedsVisit, Pause, Tool
+from sayso_tools.contract import EVERYONE, Tool
 from sayso_tools.support.words import in_words
+from sayso_tools.waits import NeedsSignIn, NeedsVisit, Pause
 
 CONNECT_PATH = "/connect"
 

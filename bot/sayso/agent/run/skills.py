@@ -11,7 +11,8 @@ from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, move
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import NeedsStep, SkillStep
+from sayso_tools.host import SkillStep
+from sayso_tools.waits import NeedsStep
 
 _MAX_STEPS = 200
 

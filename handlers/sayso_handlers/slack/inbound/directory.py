@@ -26,7 +26,7 @@ from sayso_handlers.slack.client.installation import Identity
 from sayso_handlers.slack.inbound.events import SLACK_ITSELF, app_name, is_ours, is_written, read
 from sayso_handlers.slack.text.markup import named_ids, readable
 from sayso_handlers.slack.text.message_text import message_text
-from sayso_tools.contract import ChannelMessage
+from sayso_tools.host import ChannelMessage
 
 T = TypeVar("T")
 

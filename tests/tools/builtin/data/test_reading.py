@@ -18,7 +18,7 @@ from sayso_tools.builtin.data.exports import export
 from sayso_tools.builtin.data.reading import read_file
 from sayso_tools.builtin.data.sql import answer, selected
 from sayso_tools.builtin.data.stored import Layout, rows_of
-from sayso_tools.contract import Media
+from sayso_tools.host import Media
 
 SECRET = 'hunter"2secret'
 GERMAN = "name;zip;amount\nMüller;01234;1.234,50\nBo;90210;-0,25\n"

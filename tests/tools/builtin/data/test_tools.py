@@ -13,7 +13,7 @@ from sayso import ToolContext, ToolError
 from sayso_tools.builtin.data import DATA_TOOLS, RESULT_TOOLS, child, digest_result, read_upload
 from sayso_tools.builtin.data.pages import read_page
 from sayso_tools.builtin.data.sql import answer
-from sayso_tools.contract import Dataset
+from sayso_tools.host import Dataset
 
 TOOLS = {tool.name: tool for tool in RESULT_TOOLS + DATA_TOOLS}
 ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000000)"

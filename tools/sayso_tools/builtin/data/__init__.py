@@ -23,7 +23,8 @@ from sayso_tools.builtin.data import child
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines
 from sayso_tools.builtin.data.tools import chart, query, read_result
-from sayso_tools.contract import LEGACY_ENCODING, MAX_FILE_BYTES, Dataset, Media, Tool, ToolError
+from sayso_tools.contract import LEGACY_ENCODING, MAX_FILE_BYTES, Tool, ToolError
+from sayso_tools.host import Dataset, Media
 from sayso_tools.python.decorator import make_tool
 
 __all__ = [

@@ -4,7 +4,8 @@ import re
 
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines
-from sayso_tools.contract import Dataset, ToolError
+from sayso_tools.contract import ToolError
+from sayso_tools.host import Dataset
 
 _OPENING = re.compile(rb"""\s*(<[^<>]*>\s*){0,20}<div class=["']quip-canvas-content""")
 

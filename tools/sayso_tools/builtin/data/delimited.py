@@ -11,7 +11,7 @@ from sayso_tools.builtin.data.grids import find_table
 from sayso_tools.builtin.data.headers import are_labels, years_in
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.tables import MAX_COLUMNS, as_dataset
-from sayso_tools.contract import Dataset
+from sayso_tools.host import Dataset
 
 _DELIMITERS = "\t;|,"  # A tie goes to the first, since the comma is also a decimal mark.
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]+')

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sayso_tools.builtin.data.stored import Layout, rows_of
-from sayso_tools.contract import MAX_FILE_BYTES, Dataset, ToolError
+from sayso_tools.contract import MAX_FILE_BYTES, ToolError
+from sayso_tools.host import Dataset
 from sayso_tools.support.spreadsheets import as_cell
 
 # Excel would drop a zero or a plus, round, or see a date. So few characters can spell no formula.

@@ -4,7 +4,8 @@ import io
 
 from PIL import Image, ImageOps
 
-from sayso_tools.contract import Media, ToolError
+from sayso_tools.contract import ToolError
+from sayso_tools.host import Media
 
 _SIDE = 1568  # The API scales a larger one down anyway.
 _BYTES = 3_000_000

@@ -7,7 +7,8 @@ from typing import Any
 
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines
-from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, ToolError
+from sayso_tools.contract import MAX_RESULT_BYTES, ToolError
+from sayso_tools.host import Dataset
 
 # What changes the sense of a text, and does not show in its characters.
 _UNSEEN = {

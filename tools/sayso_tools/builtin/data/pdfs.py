@@ -6,7 +6,8 @@ from pypdf import PdfReader
 
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines, counted
-from sayso_tools.contract import MAX_RESULT_BYTES, Dataset, Media, ToolError
+from sayso_tools.contract import MAX_RESULT_BYTES, ToolError
+from sayso_tools.host import Dataset, Media
 from sayso_tools.support.encodings import mark_damage
 
 _PAGES = 100

@@ -9,7 +9,8 @@ from sayso_tools.builtin.data.delimited import read_delimited
 from sayso_tools.builtin.data.documents import read_json
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.texts import as_lines
-from sayso_tools.contract import LEGACY_ENCODING, Dataset, Media, ToolError
+from sayso_tools.contract import LEGACY_ENCODING, ToolError
+from sayso_tools.host import Dataset, Media
 from sayso_tools.support.encodings import decode_text, mark_damage
 
 _IMAGE = re.compile(

@@ -11,13 +11,15 @@ import duckdb
 from sayso_tools.builtin.data.keywords import quote_tables
 from sayso_tools.builtin.data.stored import Layout, as_csv, rows_of
 from sayso_tools.builtin.data.texts import clip, counted, listed
-from sayso_tools.contract import MAX_ROWS, Dataset, ToolError
+from sayso_tools.contract import ToolError
+from sayso_tools.host import Dataset
 
 Tables = Sequence[tuple[str, Dataset]]
 
 _ROWS = 200
 _BYTES = 20_000
 _CELL_BYTES = 2000
+_MOST_CALLS = 5_000
 _ALL_ROWS = 5_000_000
 _NESTED = ("list", "array", "struct", "map")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
@@ -65,9 +67,11 @@ def every_row(sql: str, tables: Tables, names: Sequence[str]) -> list[Any]:
             f"to_json(#{number})::varchar" if kind in _NESTED else f"#{number}::varchar"
             for number, kind in enumerate(kinds, start=1)
         )
-        rows = relation.limit(MAX_ROWS + 1).project(cells).fetchall()
-    if len(rows) > MAX_ROWS:
-        raise ToolError(f"The query gives more than the limit of {MAX_ROWS:,} rows. None was run.")
+        rows = relation.limit(_MOST_CALLS + 1).project(cells).fetchall()
+    if len(rows) > _MOST_CALLS:
+        raise ToolError(
+            f"The query gives more than the limit of {_MOST_CALLS:,} rows. None was run."
+        )
     if sum(len(cell or "") for row in rows for cell in row) > _ALL_ROWS:
         raise ToolError(f"The rows are over the limit of {_ALL_ROWS:,} characters. None was run.")
     return [[(name, kind == "varchar") for name, kind in zip(header, kinds, strict=True)], rows]

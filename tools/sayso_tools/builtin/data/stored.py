@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from sayso_tools.contract import MAX_RESULT_BYTES, Dataset
+from sayso_tools.contract import MAX_RESULT_BYTES
+from sayso_tools.host import Dataset
 
 Clean = Callable[[str], str]
 

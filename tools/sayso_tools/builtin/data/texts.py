@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sayso_tools.builtin.data.stored import Layout
-from sayso_tools.contract import Dataset
+from sayso_tools.host import Dataset
 
 SUMMARY_BYTES = 1900
 """Under 800 tokens, even of digits."""

@@ -7,7 +7,7 @@ the bot.
 import json
 from typing import IO, Any
 
-from sayso_tools.contract import Dataset, Media
+from sayso_tools.host import Dataset, Media
 
 _RECORDS = {"Dataset": Dataset, "Media": Media}
 _LONG = 1000
