@@ -38,17 +38,11 @@ class _Learnt:
             if not any(secret in others for others in self._by_source.values()):
                 for form in _forms_of(secret):
                     forms.pop(form, None)
-        forms |= {form: _Escapable(form) for secret in new for form in _forms_of(secret)}
+        forms |= _all_forms(new)
         self.shortest, self.forms = min(map(len, forms)), forms
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        if len(text) < self.shortest:
-            return []
-        forms = self.forms
-        found = [span for form in forms if form in text for span in _spans(form, text)]
-        if "\\" in text:
-            found += [span for form in forms.values() for span in form.spans(text)]
-        return found
+        return _spans_of_any(self.forms, text) if len(text) >= self.shortest else []
 
 
 _learnt = _Learnt()
@@ -65,8 +59,7 @@ def learn(source: str, secrets: Iterable[str]) -> None:
 class Redactor:
     def __init__(self, secret_values: Iterable[str]) -> None:
         secrets = [_storable(secret) for secret in secret_values if secret.strip()]
-        self._forms = {form for secret in secrets for form in _forms_of(secret)}
-        self._escapable = [_Escapable(form) for form in self._forms if not _is_plain(form)]
+        self._forms = _all_forms(secrets)
         self._has_numeric_secret = any(secret.isdigit() for secret in secrets)
 
     def text(self, text: str) -> str:
@@ -113,10 +106,7 @@ class Redactor:
         return cleaned
 
     def _redact(self, text: str) -> str:
-        found = [span for form in self._forms if form in text for span in _spans(form, text)]
-        if "\\" in text:
-            found += [span for form in self._escapable for span in form.spans(text)]
-        found += _learnt.spans(text)
+        found = _spans_of_any(self._forms, text) + _learnt.spans(text)
         found += [token.span() for token in _CALLBACK_TOKEN.finditer(text)]
         if not found:
             return text
@@ -173,6 +163,17 @@ def _escapes_of(character: str) -> Iterator[str]:
     yield r"\\++".join(f"x{octet}" for octet in octets.split())
     yield f"x{ord(character):02x}|U{ord(character):08x}"
     yield from _LETTER_ESCAPES.get(character, ())
+
+
+def _all_forms(secrets: Iterable[str]) -> dict[str, _Escapable]:
+    return {form: _Escapable(form) for secret in secrets for form in _forms_of(secret)}
+
+
+def _spans_of_any(forms: dict[str, _Escapable], text: str) -> list[tuple[int, int]]:
+    found = [span for form in forms if form in text for span in _spans(form, text)]
+    if "\\" in text:
+        found += [span for form in forms.values() for span in form.spans(text)]
+    return found
 
 
 def _spans(form: str, text: str) -> Iterator[tuple[int, int]]:

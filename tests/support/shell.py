@@ -10,6 +10,7 @@ import pytest
 
 from sayso import ToolContext
 from sayso_tools.builtin.shell import workspace_tools
+from sayso_tools.builtin.shell.bench import Workbench
 from sayso_tools.builtin.shell.config import ShellConfig
 
 needs_bubblewrap = pytest.mark.skipif(
@@ -63,7 +64,7 @@ class ShellThread:
         self.folder, self.workspace, self.name = top / "team", top / "workspace", name
         for folder in (self.folder, self.workspace):
             folder.mkdir(exist_ok=True)
-        tools = workspace_tools(ShellConfig(**config), self.folder, private)
+        tools = workspace_tools(Workbench(ShellConfig(**config), self.folder, private))
         self.tools = {tool.name: tool for tool in tools}
 
     def context(self, basis="", key=None):

@@ -8,6 +8,22 @@ from pydantic_core import PydanticSerializationError, to_json
 from sayso_tools.contract import Arguments
 
 
+class OverLimit(ValueError):
+    """The message follows "The arguments are"."""
+
+
+class TooLarge(OverLimit):
+    pass
+
+
+def check_limits(arguments: Arguments, most_levels: int, most_bytes: int) -> None:
+    """The depth comes first, since measuring the size recurses."""
+    if depth(arguments) > most_levels:
+        raise OverLimit(f"nested more than {most_levels} levels deep")
+    if len(canonical(arguments).encode(errors="replace")) > most_bytes:
+        raise TooLarge(f"over the limit of {most_bytes:,} bytes")
+
+
 def canonical(arguments: Arguments) -> str:
     """For comparing as text, since in Python 1 == 1.0 == True."""
     return json.dumps(arguments, ensure_ascii=False, sort_keys=True, separators=(",", ":"))

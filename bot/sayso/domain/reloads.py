@@ -6,6 +6,8 @@ from textwrap import shorten
 
 from pydantic import BaseModel
 
+from sayso_tools.support.words import some_of
+
 _MOST_NAMED = 8
 _MOST_WARNINGS = 3
 
@@ -54,5 +56,4 @@ def report_on(results: Sequence[tuple[str, ReloadResult | None]]) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMED])
-    return f"{shown} and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else shown
+    return some_of([f"`{name}`" for name in names], _MOST_NAMED)

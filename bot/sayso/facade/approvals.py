@@ -20,7 +20,7 @@ from sayso.domain.approvals import (
     OutcomeBody,
     Problem,
 )
-from sayso.domain.arguments import canonical, depth
+from sayso.domain.arguments import OverLimit, TooLarge, canonical, check_limits
 from sayso.domain.directory import CannotTellYet
 from sayso.facade import client_requests
 from sayso.facade.conversations import FrontDoor, StoreError
@@ -151,15 +151,13 @@ class ApprovalDesk:
 
     def _check(self, arguments: Arguments) -> None:
         limits = self._definition.settings.limits
-        if depth(arguments) > limits.argument_depth:
-            why = f"The arguments are nested more than {limits.argument_depth} levels deep."
-            raise ApiRefusal(Problem.BAD_REQUEST, why)
-        sent = canonical(arguments)
-        if len(sent.encode()) > limits.argument_bytes:
-            why = f"The arguments are over the limit of {limits.argument_bytes:,} bytes."
-            raise ApiRefusal(Problem.TOO_LARGE, why)
+        try:
+            check_limits(arguments, limits.argument_depth, limits.argument_bytes)
+        except OverLimit as over:
+            problem = Problem.TOO_LARGE if isinstance(over, TooLarge) else Problem.BAD_REQUEST
+            raise ApiRefusal(problem, f"The arguments are {over}.") from None
         # A card that showed anything else would not show what is to run.
-        if canonical(self._definition.redactor.value(arguments)) != sent:
+        if canonical(self._definition.redactor.value(arguments)) != canonical(arguments):
             why = "The arguments hold one of Sayso's secrets, a NUL or a number that is not finite."
             raise ApiRefusal(Problem.BAD_REQUEST, why)
 

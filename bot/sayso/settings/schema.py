@@ -27,7 +27,7 @@ from sayso_tools.connections.config import ConnectionTables
 from sayso_tools.contract import Risk
 from sayso_tools.declared.config import CommandTool, HttpTool
 from sayso_tools.mcp.config import McpServers
-from sayso_tools.support.config import Seconds, Table, Text
+from sayso_tools.support.config import Seconds, Table, Text, well_named
 from sayso_tools.support.encodings import check_legacy
 from sayso_tools.support.timing import check_cron, check_zone
 
@@ -205,12 +205,6 @@ class Changes(Table):
     instructions: str | None = None
 
 
-def _client_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name) or len(name) > 40:
-        raise ValueError('name it with up to 40 letters, digits and single - or _, such as "ci"')
-    return name
-
-
 def _client_token(token: str) -> str:
     if not re.fullmatch(r"[!-~]{16,}", token):
         raise ValueError(
@@ -234,6 +228,11 @@ class ClientTable(Table):
     max_open: Count = 50
 
 
+ClientTables = Annotated[
+    Mapping[str, ClientTable], AfterValidator(lambda it: well_named(it, "client", longest=40))
+]
+
+
 def _base_url(written: str) -> str:
     if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", written):
         raise ValueError('expected an address, such as "https://sayso.example.com"')
@@ -252,9 +251,7 @@ class ConfigFile(Table):
     tools: Tools = Tools()
     mcp: McpServers = Field(default_factory=dict)
     connections: ConnectionTables = Field(default_factory=dict)
-    clients: Mapping[Annotated[str, AfterValidator(_client_name)], ClientTable] = Field(
-        default_factory=dict
-    )
+    clients: ClientTables = Field(default_factory=dict)
     ceiling: Mapping[str, Ceiling] = Field(default_factory=dict)
     totals: Mapping[Annotated[str, AfterValidator(_total_name)], RunningTotal] = Field(
         default_factory=dict

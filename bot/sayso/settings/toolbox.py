@@ -23,6 +23,7 @@ from sayso_tools.builtin.past_actions import PAST_ACTIONS
 from sayso_tools.builtin.posting import POSTING_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 from sayso_tools.builtin.shell import SHELL_TOOL_NAMES, workspace_tools
+from sayso_tools.builtin.shell.bench import Workbench
 from sayso_tools.builtin.waiting import WAIT
 from sayso_tools.builtin.web import web_tools
 from sayso_tools.contract import Tool
@@ -69,11 +70,15 @@ def fit_tools(
     return {name: overridden(settings, tool) for name, tool in tools.items()}
 
 
-def built_in_tools(settings: Settings) -> list[Tool]:
+def workbench_of(settings: Settings) -> Workbench:
     database = settings.env.database_file
     private = [settings.path, *([database.parent] if database else [])]
+    return Workbench(settings.tools.shell, settings.path.parent, private)
+
+
+def built_in_tools(settings: Settings) -> list[Tool]:
     return [
-        *workspace_tools(settings.tools.shell, settings.path.parent, private),
+        *workspace_tools(workbench_of(settings)),
         *CHAT_TOOLS,
         *POSTING_TOOLS,
         *DATA_TOOLS,

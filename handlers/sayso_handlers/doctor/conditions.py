@@ -20,6 +20,7 @@ from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import ANY_CHANNEL, Place, scopes_of
 from sayso_handlers.doctor.samples import ANYTHING, Keys, SampleCall
 from sayso_tools.contract import Arguments, Tool
+from sayso_tools.support.words import some_of
 
 Variables = dict[str, Any]
 Probe = Callable[[Tool, Variables, Keys], set[str]]
@@ -102,14 +103,14 @@ def _findings(
     words = {*re.findall(r"\w+", source), *(k for path in probing.paths_in(source) for k in path)}
     errors: dict[str, list[str]] = defaultdict(list)
     doubts: dict[str, list[str]] = defaultdict(list)
-    dormant: dict[str, str] = {}
+    dormant: list[str] = []
     samples = []
     for tool in tools:
         sample = SampleCall(tool, [*map(str, words)], is_served=is_served(settings, tool.name))
         samples.append(variables := _variables(settings, sample.arguments))
         flaws = probe(tool, variables, ())
         if tool.name not in on and any(each.name in on for each in tools):
-            dormant |= {tool.name: min(flaws)} if flaws else {}
+            dormant += [tool.name] if flaws else []
             continue
         for flaw in sorted(flaws):
             (doubts if flaw.endswith(_MAY_HOLD_A_NUMBER) else errors)[flaw].append(tool.name)
@@ -121,11 +122,12 @@ def _findings(
                 advice = f"Test `{_TESTS[how].format(value)}` first."
                 doubts[f"it breaks when {value} is {how}. {advice}"].append(tool.name)
     for problem, names in errors.items():
-        yield Finding("fail", "rules", f"{key}, for {_some(names)}: {problem}")
+        yield Finding("fail", "rules", f"{key}, for {some_of(names, _TOOLS_NAMED)}: {problem}")
     for problem, names in doubts.items():
-        yield Finding("warn", "rules", f"{key}, for {_some(names)}: {problem}")
+        yield Finding("warn", "rules", f"{key}, for {some_of(names, _TOOLS_NAMED)}: {problem}")
     if dormant and not errors:
-        problem = f"it would break for {_some([*dormant])}, if turned on. Narrow its `tool`."
+        off = some_of(dormant, _TOOLS_NAMED)
+        problem = f"it would break for {off}, if turned on. Narrow its `tool`."
         yield Finding("warn", "rules", f"{key}: {problem}")
     # Behind `has`, a misspelt name is no error. The rule just never matches.
     for path in dict.fromkeys(probing.paths_in(source)) if samples and not errors else ():
@@ -192,8 +194,3 @@ def _shared_names(settings: Settings) -> Iterator[Finding]:
         if name and len(same) > 1:
             problem = f'{" and ".join(same)} share the name "{name}"'
             yield Finding("warn", "rules", f"{problem}, so the record cannot tell them apart.")
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _TOOLS_NAMED
-    return ", ".join(names[:_TOOLS_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sayso.agent.definition.definition import Definition
+from sayso.settings.toolbox import workbench_of
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.grants import possible_grants
 from sayso_handlers.doctor.places import Place
@@ -19,8 +20,7 @@ _ADVICE = "docs/how-to/shell.md says what Docker and Ubuntu need."
 async def check_sandbox(definition: Definition, places: Sequence[Place]) -> list[Finding]:
     """Nothing if no channel has the shell."""
     settings, findings, workspaces = definition.settings, [], set()
-    private = [file.parent] if (file := settings.env.database_file) else []
-    bench = Workbench(settings.tools.shell, settings.path.parent, private)
+    bench = workbench_of(settings)
     for place in places:
         tools = (each.tool for each in possible_grants(definition, place) if each.effect != "off")
         names = {tool.name for tool in tools if tool.by_name_only} & SHELL_TOOL_NAMES

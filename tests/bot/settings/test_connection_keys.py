@@ -48,3 +48,11 @@ def test_every_key_is_a_secret_and_must_be_long_only_if_it_is_used(load):
     [problem] = missing_for_sign_in(settings)
     assert "under 32 characters" in problem
     assert not [*missing_for_sign_in(load("", **variables))]
+
+
+def test_a_clients_name_follows_the_same_rule_but_may_be_longer(load):
+    client = '[clients.{}]\ntoken = "made-up-token-of-some-length"\nchannel = "C0OPS"'.format
+    assert [*load(client("c" * 40)).clients] == ["c" * 40]
+    for name in ("c" * 41, "c__i"):
+        with pytest.raises(ConfigError, match="cannot name a client"):
+            load(client(name))

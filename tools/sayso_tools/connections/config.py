@@ -3,17 +3,13 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sayso_tools.support.config import Table, Text
+from sayso_tools.support.config import Table, Text, well_named
 from sayso_tools.support.hosts import is_this_machine
-
-T = TypeVar("T")
-
-_LONGEST_NAME = 32
 
 
 def is_safe_for_tokens(url: str) -> bool:
@@ -35,17 +31,6 @@ def _scope(scope: str) -> str:
     if not re.fullmatch(r"[!#-\[\]-~]+", scope):
         raise ValueError('list each scope by itself, such as ["read", "write"]')
     return scope
-
-
-def well_named(tables: Mapping[str, T], what: str) -> Mapping[str, T]:
-    """So that it fits in a URL, and the first two underscores of a tool's name end its server's."""
-    for name in tables:
-        if len(name) > _LONGEST_NAME or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
-            raise ValueError(
-                f'"{name}" cannot name a {what}. Use up to {_LONGEST_NAME} letters and digits, '
-                "with a single _ or - between words"
-            )
-    return tables
 
 
 class SignInKeys(Table):

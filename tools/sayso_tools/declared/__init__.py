@@ -16,7 +16,7 @@ from sayso_tools.contract import Tool
 from sayso_tools.declared.action import as_tool
 from sayso_tools.declared.command import CommandAction
 from sayso_tools.declared.config import CommandTool, HttpTool
-from sayso_tools.declared.http import Http
+from sayso_tools.declared.http import HttpAction
 from sayso_tools.declared.signature import Mistake
 
 
@@ -36,7 +36,7 @@ def _tool(kind: str, name: str, table: HttpTool | CommandTool, folder: Path) -> 
     try:
         if isinstance(table, CommandTool):
             return as_tool(name, table, CommandAction(table, folder))
-        http = Http(table)
+        http = HttpAction(table)
         return replace(as_tool(name, table, http), poll=http.poll, connection=table.connection)
     except Mistake as mistake:
         raise Mistake(f"{kind}.{name}.{mistake.key}", mistake.problem) from None

@@ -8,7 +8,7 @@ from sayso_tools.declared.status import JobStatus
 from sayso_tools.waits import Pending
 
 
-class Http:
+class HttpAction:
     def __init__(self, table: HttpTool) -> None:
         pending, placeholders = table.pending, Placeholders(table.parameters)
         if pending and CALLBACK in table.parameters:

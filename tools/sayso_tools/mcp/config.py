@@ -7,13 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from sayso_tools.connections.config import (
-    ConnectionTable,
-    SignInKeys,
-    is_safe_for_tokens,
-    well_named,
-)
-from sayso_tools.support.config import Seconds, Text
+from sayso_tools.connections.config import ConnectionTable, SignInKeys, is_safe_for_tokens
+from sayso_tools.support.config import Seconds, Text, well_named
 
 
 class McpServer(SignInKeys):

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -86,37 +87,12 @@ def tool(
             preview=preview and _taking_any(function, preview, lambda text: Preview(str(text))),
             targets=[targets] if isinstance(targets, str) else targets,
             trusted=trusted,
+            afterwards=Afterwards(poll, undo, undo_after, undo_key),
         )
-        try:
-            made = _with_afterwards(made, function, poll, undo, undo_after, undo_key)
-        except ValueError as error:
-            raise ToolDefinitionError(f"Tool {made.name}: {error}") from None
         made = replace(made, described=_parameters_of(describe), connection=connection)
         return marked(function, made)
 
     return mark
-
-
-def _with_afterwards(
-    made: Tool,
-    function: Callable[..., Any],
-    poll: Callable[..., Any] | None,
-    undo: Callable[..., Any] | None,
-    after: Callable[..., Any] | float | str | None,
-    key: Callable[..., Any] | None,
-) -> Tool:
-    if after is not None and undo is None:
-        raise ValueError("undo_after needs undo")
-    if key is not None and after is None:
-        raise ValueError("undo_key needs undo_after")
-    if undo is not None and made.risk == "read":
-        raise ValueError("a read has nothing to undo")
-    if poll is not None:
-        made = replace(made, poll=Afterwards(function).poll(poll))
-    if undo is not None:
-        made = replace(made, undo=Afterwards(function).undoing(undo, after, key))
-    # A card that said nothing of an end, or promised one, must not stand for the other.
-    return made if after is None else replace(made, fingerprint=digest(made.fingerprint, "timed"))
 
 
 def marked(function: F, made: Tool) -> F:
@@ -159,6 +135,7 @@ def make_tool(
     preview: Callable[..., Preview | Awaitable[Preview]] | None = None,
     targets: Sequence[str] = (),
     trusted: bool = False,
+    afterwards: Afterwards | None = None,
     built_in: bool = False,
     pins_code: bool = True,
 ) -> Tool:
@@ -167,15 +144,13 @@ def make_tool(
     With `pins_code`, a change to the function's code ends its open cards.
     """
     name = getattr(function, "__name__", repr(function))
-    try:
+    with _defining(name):
         _check(function, name, risk, idempotent)
         seconds = None if timeout is None else parse_duration(timeout)
         description, argument_descriptions = _read_docstring(function)
         parameters = Parameters(function, argument_descriptions)
         if unknown := set(targets) - set(parameters.schema["properties"]):
             raise ValueError(f"its target {min(unknown)} is none of its parameters")
-    except ValueError as error:
-        raise ToolDefinitionError(f"Tool {name}: {error}") from None
 
     def validate(arguments: Arguments) -> Arguments:
         return briefly(partial(parameters.validate, arguments), ToolError)
@@ -190,7 +165,7 @@ def make_tool(
 
     # Built-in code changes with every release, and open cards should outlive an upgrade.
     code = code_of(function) if pins_code and not built_in else None
-    return Tool(
+    made = Tool(
         name=name,
         description=description,
         schema=parameters.schema,
@@ -208,6 +183,16 @@ def make_tool(
         returns_private=inspect.signature(function).return_annotation in (Private, "Private"),
         for_rules=parameters.with_decimals,
     )
+    with _defining(name):
+        return afterwards.added_to(made, parameters) if afterwards else made
+
+
+@contextmanager
+def _defining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ToolDefinitionError(f"Tool {name}: {error}") from None
 
 
 def _parameters_of(function: Callable[..., Any] | None) -> frozenset[str]:

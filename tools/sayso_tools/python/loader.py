@@ -3,7 +3,8 @@
 import importlib
 import inspect
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -33,13 +34,9 @@ def load_python_tools(entries: Sequence[str], base: Path) -> LoadedTools:
     found: dict[str, tuple[Tool, ModuleType]] = {}
     paths: list[Path] = []
     for entry in entries:
-        try:
+        with _loading(entry, base):
             modules, sources = _import_entry(entry, base.resolve())
             tools = [(tool, module) for module in modules for tool in _tools_in(module)]
-        except ToolSourceError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise ToolSourceError(f"{entry}: {_describe(error, base.resolve())}") from error
         if not tools:
             raise ToolSourceError(f'{entry} has no tools; mark a function with @tool(risk="…")')
         for tool, module in tools:
@@ -60,16 +57,23 @@ def load_function(reference: str, base: Path) -> Callable[..., Any]:
     entry, _, name = reference.rpartition(":")
     if not entry:
         raise ToolSourceError('expected a file and a function, such as "people.py:manager"')
-    try:
+    with _loading(entry, base):
         modules, _ = _import_entry(entry, base.resolve())
-    except ToolSourceError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise ToolSourceError(f"{entry}: {_describe(error, base.resolve())}") from error
     for module in modules:
         if inspect.isfunction(function := getattr(module, name, None)):
             return function
     raise ToolSourceError(f"{entry} has no function named {name}")
+
+
+@contextmanager
+def _loading(entry: str, base: Path) -> Iterator[None]:
+    """Whatever the author's code raises comes out as ToolSourceError."""
+    try:
+        yield
+    except ToolSourceError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ToolSourceError(f"{entry}: {_describe(error, base.resolve())}") from error
 
 
 def _import_entry(entry: str, base: Path) -> tuple[list[ModuleType], list[Path]]:

@@ -35,6 +35,7 @@ class Parameters:
     """Raises ValueError for a signature that a model could not call."""
 
     def __init__(self, function: Callable[..., Any], descriptions: Mapping[str, str]) -> None:
+        self.function = function
         self._signature = inspect.signature(function)
         self._context_names: list[str] = []
         fields: dict[str, Any] = {}

@@ -6,6 +6,6 @@ fingerprints                whether a tool is still the one that was approved
 config, durations, timing   values as people write them
 amounts                     a number as people type it
 hosts                       whether a host is this machine
-words                       a name from code, as people would write it
+words                       names, counts and lists, as people would write them
 encodings, spreadsheets     text in files and in cells
 """

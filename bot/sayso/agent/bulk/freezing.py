@@ -12,8 +12,8 @@ from sayso.domain.transitions import CallState, move
 from sayso.store import bulks
 from sayso.store.tables import Bulk, Call
 from sayso.store.thread import ThreadState
-from sayso_tools.builtin.data.texts import counted
 from sayso_tools.contract import Arguments, Tool
+from sayso_tools.support.words import counted
 from sayso_tools.waits import NeedsRows
 
 

@@ -17,8 +17,9 @@ from sayso_handlers.slack.home.pieces import (
     warning,
 )
 from sayso_handlers.slack.text.escaping import chunks
-from sayso_handlers.slack.views.blocks import Block, context, counted, mention, place, section
+from sayso_handlers.slack.views.blocks import Block, context, mention, place, section
 from sayso_handlers.slack.views.controls import modal
+from sayso_tools.support.words import counted
 
 _PERIODS = {"month_usd": "this month", "day_usd": "today", "user_day_usd": "today"}
 _MAX_BUDGETS = 3

@@ -11,6 +11,7 @@ from typing import Any
 from sayso.domain.ids import is_dm, is_group
 from sayso_handlers.slack.text.block_text import PRIVATE_BLOCK
 from sayso_handlers.slack.text.escaping import WORD_JOINER, defuse, mrkdwn, reveal, shorten, width
+from sayso_tools.support.words import some_of
 
 Block = dict[str, Any]
 
@@ -113,10 +114,7 @@ def preview(text: str, limit: int = 200) -> str:
 
 def mention(*members: str, limit: int = _MAX_MENTIONS) -> str:
     """People and groups, by id. Only the record and the config can name them, never a text."""
-    members = tuple(filter(None, members))
-    shown = [f"<!subteam^{m}>" if is_group(m) else f"<@{m}>" for m in members[:limit]]
-    others = len(members) - len(shown)
-    return ", ".join(shown) + (f" and {others} more" if others else "")
+    return some_of([f"<!subteam^{m}>" if is_group(m) else f"<@{m}>" for m in members if m], limit)
 
 
 def addressed(*members: str) -> str:
@@ -127,10 +125,6 @@ def addressed(*members: str) -> str:
 def naming(text: str, people: Iterable[str]) -> str:
     """Markup for a text in which `{people}` stands for mentions of them."""
     return mrkdwn(text).replace("{people}", " and ".join(mention(*people).rsplit(", ", 1)))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def place(channel: str) -> str:

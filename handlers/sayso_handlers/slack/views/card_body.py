@@ -11,7 +11,6 @@ from sayso_handlers.slack.views.blocks import (
     Block,
     action,
     context,
-    counted,
     inert,
     literal,
     mention,
@@ -24,6 +23,7 @@ from sayso_handlers.slack.views.blocks import (
 )
 from sayso_tools.builtin.files import FILE_TOOL_NAMES
 from sayso_tools.support.durations import duration_in_words
+from sayso_tools.support.words import counted
 
 _BEGINNING = 700
 _CHUNK = 2_500

@@ -3,7 +3,7 @@
 import json
 import re
 
-from sayso.domain.arguments import canonical, depth
+from sayso.domain.arguments import OverLimit, canonical, check_limits
 from sayso.domain.descriptions import labels_of
 from sayso.domain.notices import ApprovalRequest
 from sayso.redaction import Redactor
@@ -81,14 +81,13 @@ class EditModal:
 
     def _check(self, arguments: Arguments) -> None:
         limits = self._settings.limits
-        if depth(arguments) > limits.argument_depth:
-            raise ToolError(f"This is nested more than {limits.argument_depth} levels deep.")
         try:
+            check_limits(arguments, limits.argument_depth, limits.argument_bytes)
             json.dumps(arguments, allow_nan=False)
+        except OverLimit as over:
+            raise ToolError(f"This is {over}.") from None
         except ValueError:
             raise ToolError("Every number must be finite.") from None
-        if len(canonical(arguments).encode(errors="replace")) > limits.argument_bytes:
-            raise ToolError(f"This is over the limit of {limits.argument_bytes:,} bytes.")
         if canonical(self._tool.validate(arguments)) == canonical(self._card.arguments):
             raise ToolError(_UNCHANGED)
 

@@ -6,15 +6,8 @@ from sayso.domain.grounds import OriginMark
 from sayso.domain.notices import ApprovalRequest
 from sayso_handlers.slack.text.escaping import reveal, shorten
 from sayso_handlers.slack.views import values
-from sayso_handlers.slack.views.blocks import (
-    Block,
-    bullets,
-    context,
-    counted,
-    literal,
-    paragraph,
-    rich,
-)
+from sayso_handlers.slack.views.blocks import Block, bullets, context, literal, paragraph, rich
+from sayso_tools.support.words import counted
 
 _SOURCES = {
     "message": "from the requester's message",

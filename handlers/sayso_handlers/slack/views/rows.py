@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from sayso.domain.notices import SharedFile
 from sayso.domain.surveys import RowSums, SomeRows, Survey
-from sayso_handlers.slack.views.blocks import Block, context, counted, inert, mention, section
+from sayso_handlers.slack.views.blocks import Block, context, inert, mention, section
 from sayso_tools.support.durations import duration_in_words
+from sayso_tools.support.words import counted
 
 _GROUPS_SHOWN = 3
 _WARNINGS_SHOWN = 4

@@ -9,7 +9,6 @@ from sayso_handlers.slack.views.blocks import (
     SlackMessage,
     addressed,
     context,
-    counted,
     literal,
     mention,
     paginate,
@@ -22,6 +21,7 @@ from sayso_handlers.slack.views.blocks import (
     rich,
     section,
 )
+from sayso_tools.support.words import counted
 
 _TRACE_LINES = 80
 

@@ -32,3 +32,20 @@ def test_a_problem_stands_under_its_argument_whatever_its_words(tmp_path):
     assert problems.keys() == {"body", "tags"}
     assert problems["body"] == "no shouting; title: is the place for that."
     assert problems["tags"] == "1: This should be a whole number."
+
+
+@pytest.mark.parametrize(
+    ("entries", "problem"),
+    [
+        ({"tags": "[[[1]]]"}, "This is nested more than 3 levels deep."),
+        ({"tags": str([1] * 60)}, "This is over the limit of 100 bytes."),
+        ({"tags": "[NaN]"}, "Every number must be finite."),
+    ],
+)
+def test_an_edit_keeps_to_the_limits_on_arguments(tmp_path, entries, problem):
+    (tmp_path / "sayso.toml").write_text("[limits]\nargument_depth = 3\nargument_bytes = 100")
+    card = ApprovalRequest.model_construct(arguments={"title": "a", "body": "b", "tags": []})
+    modal = EditModal(card, tool_of(publish), load_settings(tmp_path / "sayso.toml", {}))
+    with pytest.raises(Mistakes) as caught:
+        modal.read({"title": "a", "body": "b"} | entries)
+    assert caught.value.by_block == {"tags": problem}

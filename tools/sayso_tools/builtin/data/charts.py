@@ -13,8 +13,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from sayso_tools.builtin.data.sql import Tables, selected
-from sayso_tools.builtin.data.texts import clip, counted, listed
+from sayso_tools.builtin.data.texts import clip, listed
 from sayso_tools.contract import ToolError
+from sayso_tools.support.words import counted
 
 _POINTS = {"bar": 60, "line": 10_000, "scatter": 50_000}
 _SERIES = 10

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from sayso_tools.builtin.data.texts import counted, listed
+from sayso_tools.builtin.data.texts import listed
+from sayso_tools.support.words import counted
 
 _LITERAL = re.compile(r'"[^"]*"|\\.|\[[^]]*]|[- ]')
 _LOCALE = re.compile(r"\[\$([^]-]*)[^]]*]")  # As in [$€-407], whose $ is no currency.

@@ -8,9 +8,10 @@ from typing import Any, TypeGuard
 from sayso_tools.builtin.data.numbers import Number
 from sayso_tools.builtin.data.stored import Clean, Layout
 from sayso_tools.builtin.data.tables import MAX_COLUMNS, DataTable, as_dataset
-from sayso_tools.builtin.data.texts import clip, counted, listed, size_of
+from sayso_tools.builtin.data.texts import clip, listed, size_of
 from sayso_tools.host import Dataset
 from sayso_tools.support.encodings import mark_damage
+from sayso_tools.support.words import counted
 
 # Numbers keep their digits, which a float would not.
 _DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, strict=False)

@@ -4,10 +4,11 @@ from sayso_tools.builtin.data.headers import Cells, are_units, header_index, is_
 from sayso_tools.builtin.data.numbers import Number
 from sayso_tools.builtin.data.remarks import take_remarks, warn_of_strays
 from sayso_tools.builtin.data.tables import MAX_COLUMNS, DataTable
-from sayso_tools.builtin.data.texts import counted, listed
+from sayso_tools.builtin.data.texts import listed
 from sayso_tools.builtin.data.timespans import Timespan
 from sayso_tools.builtin.data.totals import take_totals
 from sayso_tools.contract import ToolError
+from sayso_tools.support.words import counted
 
 
 def find_table(grid: list[Cells]) -> DataTable | None:

@@ -4,8 +4,9 @@ import io
 import re
 from collections.abc import Iterator
 
-from sayso_tools.builtin.data.texts import count_lines, counted
+from sayso_tools.builtin.data.texts import count_lines
 from sayso_tools.contract import ToolError
+from sayso_tools.support.words import counted
 
 _PAGE_BYTES = 20_000
 _PAGE_LINES = 400

@@ -5,10 +5,11 @@ import io
 from pypdf import PdfReader
 
 from sayso_tools.builtin.data.stored import Clean
-from sayso_tools.builtin.data.texts import as_lines, counted
+from sayso_tools.builtin.data.texts import as_lines
 from sayso_tools.contract import MAX_RESULT_BYTES, ToolError
 from sayso_tools.host import Dataset, Media
 from sayso_tools.support.encodings import mark_damage
+from sayso_tools.support.words import counted
 
 _PAGES = 100
 _BYTES = 15_000_000

@@ -10,9 +10,10 @@ import duckdb
 
 from sayso_tools.builtin.data.keywords import quote_tables
 from sayso_tools.builtin.data.stored import Layout, as_csv, rows_of
-from sayso_tools.builtin.data.texts import clip, counted, listed
+from sayso_tools.builtin.data.texts import clip, listed
 from sayso_tools.contract import ToolError
 from sayso_tools.host import Dataset
+from sayso_tools.support.words import counted
 
 Tables = Sequence[tuple[str, Dataset]]
 

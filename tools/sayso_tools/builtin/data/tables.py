@@ -8,9 +8,10 @@ from itertools import chain, count, islice, takewhile
 from sayso_tools.builtin.data.columns import Column, read_columns
 from sayso_tools.builtin.data.keywords import KEYWORDS
 from sayso_tools.builtin.data.stored import Clean, Layout, as_csv
-from sayso_tools.builtin.data.texts import SUMMARY_BYTES, clip, counted, listed, size_of
+from sayso_tools.builtin.data.texts import SUMMARY_BYTES, clip, listed, size_of
 from sayso_tools.contract import REDACTED
 from sayso_tools.host import Dataset
+from sayso_tools.support.words import counted
 
 MAX_COLUMNS = 2000
 HOW_IT_WAS_READ = "How it was read, to be said with any answer that this bears on:"

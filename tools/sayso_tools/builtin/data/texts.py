@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sayso_tools.builtin.data.stored import Layout
 from sayso_tools.host import Dataset
+from sayso_tools.support.words import counted
 
 SUMMARY_BYTES = 1900
 """Under 800 tokens, even of digits."""
@@ -38,10 +39,6 @@ def listed(items: Sequence[str], size: int, separator: str = ", ") -> str:
         if (size := size - len((item + separator).encode())) < 0:
             return separator.join([*items[:count], f"and {len(items) - count:,} more"])
     return separator.join(items)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def size_of(body: bytes) -> str:

@@ -7,8 +7,9 @@ from itertools import islice
 
 from sayso_tools.builtin.data.headers import Cells, filled
 from sayso_tools.builtin.data.numbers import amount_of, mark_of
-from sayso_tools.builtin.data.texts import counted, listed
+from sayso_tools.builtin.data.texts import listed
 from sayso_tools.builtin.data.timespans import Timespan, seconds_of
+from sayso_tools.support.words import counted
 
 _WORD = r"\b((sub)?totals?|totale|totaal|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?)\b"
 _MENTION = re.compile(_WORD)

@@ -16,10 +16,11 @@ from sayso_tools.builtin.data.headers import kind_of
 from sayso_tools.builtin.data.numbers import Number, amount_of
 from sayso_tools.builtin.data.stored import Clean
 from sayso_tools.builtin.data.tables import as_dataset
-from sayso_tools.builtin.data.texts import SUMMARY_BYTES, counted
+from sayso_tools.builtin.data.texts import SUMMARY_BYTES
 from sayso_tools.builtin.data.timespans import Timespan
 from sayso_tools.contract import MAX_RESULT_BYTES, ToolError
 from sayso_tools.host import Dataset
+from sayso_tools.support.words import counted
 
 _SHEETS = 50
 _NO_VALUE = re.compile(rb' t="e"|</f>(<v ?/>|<v></v>|</c>)')

@@ -5,17 +5,15 @@ redirecting                 the file tools follow the copy
 bench, config               what they all share, and its limits
 commands                    one call of `shell`
 sandbox, mounts, gauges     bubblewrap, what it shows, and what a command uses
-changes, litter, showing    what differs in the copy, what git ignores, and the card's diff
+changes, ignored, showing   what differs in the copy, what git ignores, and the card's diff
 applying                    changes the workspace, all or nothing
 copies, trees, locks        a copy on disk, reading one safely, and taking turns
 """
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 from sayso_tools.builtin.files import FILE_TOOL_NAMES, FILE_TOOLS
 from sayso_tools.builtin.shell.bench import Workbench
-from sayso_tools.builtin.shell.config import ShellConfig
 from sayso_tools.builtin.shell.redirecting import following_the_copy
 from sayso_tools.builtin.shell.tools import shell_tools
 from sayso_tools.contract import Tool
@@ -24,9 +22,7 @@ SHELL_TOOL_NAMES = frozenset({"shell", "apply_changes"})
 """Not among FILE_TOOL_NAMES: someone's own tool may have such a name, and needs no workspace."""
 
 
-def workspace_tools(config: ShellConfig, folder: Path, private: Sequence[Path] = ()) -> list[Tool]:
-    """`folder` is that of the config file. No command sees it, nor anything in `private`."""
-    bench = Workbench(config, folder, private)
+def workspace_tools(bench: Workbench) -> list[Tool]:
     return [*(following_the_copy(tool, bench) for tool in FILE_TOOLS), *shell_tools(bench)]
 
 

@@ -23,7 +23,7 @@ T = TypeVar("T")
 class Workbench:
     config: ShellConfig
     folder: Path
-    """That of the config file."""
+    """That of the config file. No command sees it."""
     private: Sequence[Path] = ()
     """What else of Sayso's no command may see."""
 

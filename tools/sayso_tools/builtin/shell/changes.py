@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sayso_tools.builtin.shell.copies import ThreadCopy, is_of_git
-from sayso_tools.builtin.shell.litter import litter_among
+from sayso_tools.builtin.shell.ignored import ignored_among
 from sayso_tools.builtin.shell.sandbox import Sandbox
 from sayso_tools.builtin.shell.trees import TreeEntry, entry_at, folders_above
 from sayso_tools.contract import ToolError
 from sayso_tools.support.fingerprints import digest
+from sayso_tools.support.words import some_of
 
 MOST_FILES = 1_000
 
@@ -63,10 +64,10 @@ def pending(copy: ThreadCopy, sandbox: Sandbox) -> ChangeSet:
             change = PathChange(baseline.entries.get(path), entry_at(copy.tree, path))
             changes |= {path: change} if change.before != change.after else {}
     # A folder comes and goes with what it holds.
-    litter = litter_among(ChangeSet(changes).files, copy.tree, baseline.repositories, sandbox)
-    changes = {path: change for path, change in changes.items() if path not in litter}
+    ignored = ignored_among(ChangeSet(changes).files, copy.tree, baseline.repositories, sandbox)
+    changes = {path: change for path, change in changes.items() if path not in ignored}
     unsafe = _take_out_unsafe(copy.workspace, changes)
-    reasons = {"ignored by the repository": litter, "links that lead out, or pipes": unsafe}
+    reasons = {"ignored by the repository": ignored, "links that lead out, or pipes": unsafe}
     left_out = "\n".join(f"Left out, as {why}: {listed(x)}." for why, x in reasons.items() if x)
     found = ChangeSet(fitted(copy.workspace, changes, _AFTER_A_CLASH), left_out)
     if not found.files:
@@ -115,8 +116,7 @@ def shown(name: str) -> str:
 
 
 def listed(paths: Collection[str]) -> str:
-    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
-    return ", ".join(map(shown, sorted(paths)[:_NAMED])) + more
+    return some_of([*map(shown, sorted(paths))], _NAMED)
 
 
 def _take_out_unsafe(workspace: Path, changes: PathChanges) -> set[str]:

@@ -23,10 +23,10 @@ git -c core.fsmonitor=false check-ignore -z --stdin
 """
 
 
-def litter_among(
+def ignored_among(
     paths: Collection[str], tree: Path, repositories: Collection[str], sandbox: Sandbox
 ) -> set[str]:
-    """The paths need not exist any more. A file that git tracks is never litter."""
+    """The paths need not exist any more. A file that git tracks is never ignored."""
     asked: dict[str, dict[bytes, str]] = defaultdict(dict)
     for path in paths:
         above = [*folders_above(path)]
