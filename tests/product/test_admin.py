@@ -338,6 +338,10 @@ async def test_500_tools_and_1000_channels(office):
     await announced(office, "set `job_499` to allow", last)
 
 
+async def test_a_tool_that_always_asks_is_shown_so_in_any_mode(team):
+    assert "`remember` · write · asks first" in await sayso(team, "tool remember allow")
+
+
 async def test_home_lists_the_tools_of_ones_own_dm(team):
     await sayso(team, "tool deploy off", channel=team.slack.dm(ADMIN))
     for user in (ADMIN, ANA):

@@ -212,6 +212,8 @@ class Tool:
     client: str | None = None
     """The program whose action it is. That asks, and then acts itself. No model is offered it."""
     returns_private: bool = False
+    always_asks: bool = False
+    """Whether every call asks, whatever the tool's mode."""
     needs_approval: Callable[[Arguments], bool] | None = None
     """Whether a call with these arguments asks, whatever the tool's mode."""
     targets: tuple[str, ...] = ()

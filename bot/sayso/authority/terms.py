@@ -207,8 +207,13 @@ def asks_for_some(tool: Tool, terms: Terms) -> bool:
     return bool(tool.needs_approval or is_guarded)
 
 
-def for_a_client(tool: Tool, terms: Terms) -> Terms:
-    """For terms without a Case: nobody starts its request, and nobody vouches for its values."""
+def for_any_call(tool: Tool, terms: Terms) -> Terms:
+    """For terms without a Case: with what holds for every call of this tool."""
+    if terms.gate is Gate.RUN and tool.always_asks:
+        terms = replace(terms, gate=Gate.ASK)
+    if not tool.client:
+        return terms
+    # Nobody starts a client's request, and nobody vouches for its values.
     if terms.gate is Gate.RUN and terms.is_guarded and not tool.targets:
         terms = replace(terms, gate=Gate.ASK)
     if terms.gate is Gate.ASK and STARTER in terms.approvers.members and not terms.depends_on_call:

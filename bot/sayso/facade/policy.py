@@ -5,7 +5,6 @@ from sayso.agent.definition.loop_tools import LOOP_TOOLS, READERS
 from sayso.authority.budgets import cost_of
 from sayso.authority.cases import NOBODY, Case
 from sayso.authority.modes import NEEDS_ITS_NAME, Gate
-from sayso.authority.rules import rules_for
 from sayso.authority.signing import Approvers, Demand, Panel, Signature
 from sayso.authority.terms import NO_APPROVER, STARTER, Terms, asks_for_some, terms_for
 
@@ -27,6 +26,5 @@ __all__ = [
     "asks_for_some",
     "cost_of",
     "review_plan",
-    "rules_for",
     "terms_for",
 ]

@@ -12,20 +12,17 @@ from sayso.facade.policy import (
     Gate,
     Terms,
     asks_for_some,
-    rules_for,
     terms_for,
 )
 from sayso.settings import ChannelSettings, Mode
 from sayso.settings.errors import key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.places import Place
-from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.contract import Tool
 
 Effect = Literal["off", "asks", "runs"]
 
 _EFFECTS: dict[Gate, Effect] = {Gate.REFUSE: "off", Gate.ASK: "asks", Gate.RUN: "runs"}
-_ALWAYS_ASKING = {tool.name for tool in MEMORY_TOOLS if tool.needs_approval}
 
 
 @dataclass(frozen=True)
@@ -38,8 +35,6 @@ class Permission:
 
     @property
     def effect(self) -> Effect:
-        if self.terms.gate is Gate.RUN and self.tool.name in _ALWAYS_ASKING:
-            return "asks"
         return _EFFECTS[self.terms.gate]
 
     @property
@@ -84,23 +79,13 @@ def grants_in(definition: Definition, place: Place) -> list[Permission]:
 
 def possible_grants(definition: Definition, place: Place) -> Iterator[Permission]:
     """All the terms that a call could get, whichever rule it matches."""
-    channel_settings = definition.settings.channel(place.channel, place.changes)
+    is_open = definition.settings.channel(place.channel, place.changes).users is None
     for name, tool in sorted(definition.tools.items()):
         if not place.has(tool):
             continue
-        is_open = channel_settings.users is None and not tool.client
-        for key, rule in rules_for(channel_settings, name):
-            matched = replace(
-                channel_settings, rules=((key, rule.model_copy(update={"when": None})),)
-            )
-            is_for_anyone = is_open and rule.users is None
-            terms = terms_for(matched, name, tool.risk, by_name_only=tool.by_name_only)
+        for key, rule, terms in definition.terms_by_rule(place.channel, name, place.changes):
+            is_for_anyone = is_open and not tool.client and (rule is None or rule.users is None)
             yield Permission(tool, terms, key, is_for_anyone)
-            if rule.when is None:
-                break
-        else:
-            terms = definition.terms(place.channel, name, place.changes)
-            yield Permission(tool, terms, is_for_anyone=is_open)
 
 
 def usual_approvers(channel_settings: ChannelSettings) -> Approvers:

@@ -38,7 +38,7 @@ async def recall(words: Annotated[str, Field(max_length=200)], ctx: ToolContext)
 
 
 def _always_asking(title: str, tool: Tool) -> Tool:
-    return replace(tool, title=title, needs_approval=lambda _: True, trusted=True)
+    return replace(tool, title=title, always_asks=True, trusted=True)
 
 
 MEMORY_TOOLS: list[Tool] = [

@@ -1,6 +1,6 @@
 """What admins have defined, as it applies to one channel."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,12 +11,13 @@ from sayso.agent.definition.prompt import as_listed, introduced, render_prefix
 from sayso.authority.cases import Case
 from sayso.authority.modes import Gate, Setting
 from sayso.authority.rules import rules_for
-from sayso.authority.terms import Terms, for_a_client, terms_for
+from sayso.authority.terms import Terms, for_any_call, terms_for
 from sayso.domain import callbacks
 from sayso.domain.arguments import texts_in
 from sayso.domain.ids import is_dm
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
+from sayso.settings.schema import Rule
 from sayso.store.tables import Origin, Prefix
 from sayso_tools.contract import Arguments, Tool, with_defaults
 
@@ -97,7 +98,7 @@ class Definition:
         if self.settings.asks_elsewhere(found.client, channel):
             why = f"{found.client} is set to ask in another channel."
             return Terms(Gate.REFUSE, Setting(Mode.OFF), refusal=why)
-        if case and found.needs_approval and found.needs_approval(deepcopy({**case.arguments})):
+        if case and _insists_on_asking(found, case):
             case = replace(case, must_ask=True)
         channel_settings = self.settings.channel(channel, changes)
         if case:
@@ -113,7 +114,21 @@ class Definition:
                 vets_itself=bool(found.needs_approval),
             )
         terms = terms_for(channel_settings, tool, found.risk, case, by_name_only=found.by_name_only)
-        return for_a_client(found, terms) if found.client and not case else terms
+        return terms if case else for_any_call(found, terms)
+
+    def terms_by_rule(
+        self, channel: str, tool: str, changes: Changes | None = None
+    ) -> Iterator[tuple[str | None, Rule | None, Terms]]:
+        """All the terms that a call could get, each with the rule that it would have to match."""
+        found, channel_settings = self.tools[tool], self.settings.channel(channel, changes)
+        for key, rule in rules_for(channel_settings, tool):
+            certain = rule.model_copy(update={"when": None})
+            matched = replace(channel_settings, rules=((key, certain),))
+            terms = terms_for(matched, tool, found.risk, by_name_only=found.by_name_only)
+            yield key, rule, for_any_call(found, terms)
+            if rule.when is None:
+                return
+        yield None, None, self.terms(channel, tool, changes)
 
     def turned_on(self, channel: str, changes: Changes | None = None) -> list[str]:
         """The names of the tools, and of clients' actions, that are on in a channel."""
@@ -166,6 +181,12 @@ class Definition:
         tools = [*own, catalog.finder, catalog.bridge] if catalog else [*own, *actions]
         prefix = render_prefix(channel_settings, self.settings.limits, tools, self.redactor)
         return Offering(prefix, catalog)
+
+
+def _insists_on_asking(tool: Tool, case: Case) -> bool:
+    if tool.needs_approval and tool.needs_approval(deepcopy({**case.arguments})):
+        return True
+    return tool.always_asks
 
 
 NO_TOOLS = (
