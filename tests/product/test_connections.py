@@ -101,8 +101,10 @@ pending = {{ poll_every = "1s", status = {{ url = "{accounts.tracker}/api/status
     thread = await office.ask()
     await office.hint(ANA, "needs you to connect again")
     assert await accounts.filed() == [["ana", "book"]]
+    assert links_in((await home_saying(office, ANA, "No longer connected"))["blocks"])
     await accounts.browser(ANA).connect(await accounts.offer(ANA))
     await thread.says("All done.")
+    await home_saying(office, ANA, "Disconnect")
     assert await accounts.filed() == [["ana", "book"]] * 2
 
 

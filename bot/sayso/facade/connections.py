@@ -47,6 +47,8 @@ class ConnectionLine:
     """Where to connect it. Empty if the config no longer has it."""
     is_awaited: bool = False
     """A call is waiting for an admin, who has no other button to connect it with."""
+    has_lapsed: bool = False
+    """Its tokens are known to be of no more use."""
 
 
 class ConnectionDesk:
@@ -73,7 +75,12 @@ class ConnectionDesk:
                 is_shared = owner == EVERYONE
                 wait = url and is_shared and await self._sign_ins.latest_wait(owner, name)
                 url += f"?wait={wait}" if wait else ""  # It has the scopes that the call lacks.
-                lines.append(ConnectionLine(name, is_shared, since.get(name), url, bool(wait)))
+                has_lapsed = bool(
+                    url and name in since and await self._keyring.has_lapsed(name, owner)
+                )
+                lines.append(
+                    ConnectionLine(name, is_shared, since.get(name), url, bool(wait), has_lapsed)
+                )
         return lines
 
     async def begin(self, user: str, session: str, name: str, wait_id: str) -> tuple[Person, str]:

@@ -86,6 +86,12 @@ class Keyring:
             except AuthorizationRequiredError:
                 raise NeedsSignIn(demand_in(demand)) from None
 
+    async def has_lapsed(self, name: str, owner: str) -> bool:
+        """As far as is on record: a revoked token shows only once it has been tried."""
+        with suppress(OAuthError):
+            return (await self._auth(name, owner).status()).state != "authorized"
+        return False
+
     async def start(
         self, name: str, owner: str, demand: TokenDemand, *, session: str, public_url: str
     ) -> str:

@@ -35,8 +35,9 @@ def not_revoked(name: str) -> str:
 def _row(line: "ConnectionLine") -> Block:
     key = f"connection:{line.name}:{line.is_shared}"
     title = f"*{inert(in_words(line.name))}*" + (" · for everyone" if line.is_shared else "")
-    if line.since is None or line.is_awaited:
-        status = "A request needs it connected again" if line.since else "Not connected"
+    if line.since is None or line.is_awaited or line.has_lapsed:
+        again = "A request needs it connected again" if line.is_awaited else "No longer connected"
+        status = again if line.since else "Not connected"
         return row(key, f"{title}\n{status}", buttons.to_page("Connect", line.url, line.name))
     end = button("Disconnect", SHARED if line.is_shared else DISCONNECT, line.name)
     if line.is_shared:
