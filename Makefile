@@ -15,7 +15,7 @@ playground: install
 test: install
 	$(BIN)/$(PYTEST) -n 3 --quick $(ARGS)
 
-test-slow: install $(if $(shell command -v npm),.node/installed)
+test-slow: install .peers/installed .dojo/installed $(if $(shell command -v npm),.node/installed)
 	$(BIN)/$(PYTEST) -n 4 -m slow $(ARGS)
 
 snapshots: install

@@ -77,19 +77,19 @@ def database_kind(request):
     return request.config.getoption("database")
 
 
-def _require(name, found):
+def require(name, found):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
 
 @pytest.fixture(scope="session")
 def postgres_installed():
-    _require("PostgreSQL", find_programs())
+    require("PostgreSQL", find_programs())
 
 
 @pytest.fixture(scope="session")
 def pgbouncer_installed(postgres_installed):
-    _require("PgBouncer", find_pgbouncer())
+    require("PgBouncer", find_pgbouncer())
 
 
 @pytest.fixture(scope="session")

@@ -8,12 +8,16 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
+
+from sayso.store.engine.database import Database
+from sayso.store.maintenance.migrate import upgrade
 
 ROOT = Path(__file__).parents[2]
 CONTESTANTS = Path(__file__).with_name("contestants")
 PEERS_PYTHON = ROOT / ".peers/bin/python"
+DOJO_PYTHON = ROOT / ".dojo/bin/python"
 SAYSO = Path(sys.executable).with_name("sayso")
 
 _TOOLS = """
@@ -65,7 +69,9 @@ class Child:
         return re.search(r'"url": "([^"]+)', self.log)[1]
 
     async def line(self):
-        line = await self.process.stdout.readline()
+        line = b""
+        with suppress(TimeoutError):  # One that is stuck must not hold up the parts after it.
+            line = await asyncio.wait_for(self.process.stdout.readline(), 120)
         assert line, self.log
         return line
 
@@ -95,10 +101,10 @@ async def child(*command, variables=None, limits="", tools=""):
             await process.wait()
 
 
-async def new_database(url):
+def new_database(url):
     """Migrated, as it is at every start but the first after an upgrade."""
-    async with child(SAYSO, "migrate", variables={"SAYSO_DATABASE_URL": url}) as migration:
-        assert await migration.process.wait() == 0, migration.log
+    with closing(Database(url, lease=15)) as database, database.transaction() as tx:
+        upgrade(tx)
     return url
 
 

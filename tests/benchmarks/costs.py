@@ -12,7 +12,8 @@ from sayso.settings import load_settings
 from sayso_handlers.standins.model.prompt import CHARACTERS_PER_TOKEN
 from tests.benchmarks.children import CONTESTANTS, child, model_server
 from tests.benchmarks.figures import table, target
-from tests.benchmarks.office import PEOPLE, office
+from tests.benchmarks.office import PEOPLE, Thread, office
+from tests.benchmarks.parts import part
 
 _NATIVE_STATUS = "agents.sessions.setStatus"
 _IMPORTS = {
@@ -24,11 +25,12 @@ _IMPORTS = {
 }
 
 
-async def profile(rounds):
+@part(warm_up=1, trips_a_round=5)
+async def profile(rounds, warm_up=20, trips_a_round=40):
     async with model_server() as model, office() as team:
         timed = [sys.executable, CONTESTANTS / "sayso_timed.py"]
         bot = await team.start_sayso(model, command=timed)
-        for trips in (20, rounds * 40):  # The first warm the caches.
+        for trips in (warm_up, rounds * trips_a_round):
             for _ in range(trips):
                 await team.round_trip()
             await team.settle()
@@ -47,6 +49,7 @@ async def profile(rounds):
     )
 
 
+@part()
 async def imports(_):
     rows, before = [], 0
     async with child(sys.executable, "-uc", "while True: print(exec(input()))") as python:
@@ -57,25 +60,28 @@ async def imports(_):
     table(["", "MB"], *rows)
 
 
-async def slack_calls(_):
-    """Only the last model is slow enough for a progress message."""
+@part(paces=[(0, 0)], quiet=0.2)
+async def slack_calls(_, paces=((0, 0), (2, 5), (6, 5)), quiet=3):
+    """Only the third model is slow enough for a progress message."""
     counts = []
-    for latency, reading in [(0, 0), (2, 5), (6, 5)]:
+    for latency, reading in paces:
         async with model_server(latency) as model, office() as team:
+            team.slack.add_channel("C0OPS", "ops")
             await team.start_sayso(model)
-            for _ in [*PEOPLE, "again"]:  # By the last, the caches are warm.
+            for seconds in (0, reading):  # The first warms the caches.
                 before = len(team.slack.calls)
-                await team.round_trip(reading)
-                await team.settle(quiet=3)
+                await Thread(team, PEOPLE[0], "C0OPS").round_trip(seconds)
+                await team.settle(quiet)
             counts.append(Counter(call.method for call in team.slack.calls[before:]))
     table(
-        ["Per round trip", "No waiting", "A model of 2 s", "A model of 6 s"],
-        *([method, *(each[method] for each in counts)] for method in counts[0] | counts[2]),
+        ["Per round trip", *(f"A model of {latency} s" for latency, _ in paces)],
+        *([method, *(each[method] for each in counts)] for method in counts[0] | counts[-1]),
     )
     most = max(each.total() - each[_NATIVE_STATUS] for each in counts[:2])
     target("Slack calls of a quick round trip, besides native status", most, most <= 4)
 
 
+@part()
 async def prompt(_):
     with TemporaryDirectory() as folder:
         (config := Path(folder, "sayso.toml")).touch()

@@ -17,11 +17,11 @@ from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
 from sayso_handlers.standins.model import call
 from tests.benchmarks.figures import ratio, spread, table, target
+from tests.benchmarks.parts import part
 from tests.support.postgres import Postgres
 from tests.support.team import ANA, Team
 
-_PAST, _AMOUNT = 1_000_000, 600
-_KEYS = {"None": 0, "A million under its key": 1, "A million under 100,000 keys": 100_000}
+_AMOUNT = 600
 _POLICY = """
 [totals.refunded]
 tool = "refund"
@@ -52,24 +52,24 @@ class HeldRefund:
             thread = ThreadState(tx, self._thread_id)
             return terms_of(thread, self._definition, thread.get(Call, self._call_id), _FACTS)
 
-    def add_past_calls(self, keys):
+    def add_past_calls(self, past, keys):
         """Of 1 each, twenty a second up to now, which is all inside the window."""
         (charge,), is_postgres = self.judge().charges, self._database.is_postgres
-        moment = f"{time.time() - _PAST / 20} + n / 20.0"
+        moment = f"{time.time() - past / 20} + n / 20.0"
         sqlite_time = f"strftime('%Y-%m-%d %H:%M:%f000', {moment}, 'unixepoch')"
         at = f"to_timestamp({moment})" if is_postgres else sqlite_time
         other = f"'{charge.key[:-6]}' || (100000 + n % {keys})"
         self._team.execute(
             'INSERT INTO ledger (key, call_id, at, amount, counts, "before", "after")'
             " WITH RECURSIVE numbers (n) AS"
-            f" (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < {_PAST - 1})"
+            f" (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < {past - 1})"
             f" SELECT CASE n % {keys} WHEN 0 THEN '{charge.key}' ELSE {other} END, 'past' || n,"
             f" {at}, '1', true, CAST(n / {keys} AS TEXT), CAST(n / {keys} + 1 AS TEXT) FROM numbers"
         )
         if is_postgres:
             self._team.execute("ANALYZE")
         (tally,) = self.judge().match.tallies
-        assert tally.value == _AMOUNT + _PAST // keys, tally
+        assert tally.value == _AMOUNT + past // keys, tally
 
 
 async def _held_refund(stack, url):
@@ -83,12 +83,12 @@ async def _held_refund(stack, url):
     return HeldRefund(team, stack.enter_context(closing(Database(team.database_url, lease=15))))
 
 
-async def _microseconds(new_url, samples):
+async def _microseconds(new_url, samples, past, ledgers):
     with ExitStack() as stack:
-        refunds = {name: await _held_refund(stack, new_url()) for name in _KEYS}
-        for name, keys in _KEYS.items():
+        refunds = {name: await _held_refund(stack, new_url()) for name in ledgers}
+        for name, keys in ledgers.items():
             if keys:
-                refunds[name].add_past_calls(keys)
+                refunds[name].add_past_calls(past, keys)
         times = {name: [] for name in refunds}
         for _ in range(samples):
             for name, refund in refunds.items():
@@ -98,19 +98,21 @@ async def _microseconds(new_url, samples):
     return times
 
 
-async def decisions(rounds):
-    stores = {"SQLite": await _microseconds(lambda: None, rounds * 100)}
+@part(past=100, keys=10)
+async def decisions(rounds, past=1_000_000, keys=100_000):
+    ledgers = {"None": 0, f"{past:,} under its key": 1, f"{past:,} under {keys:,} keys": keys}
+    stores = {"SQLite": await _microseconds(lambda: None, rounds * 100, past, ledgers)}
     with Postgres() as server:  # Without fsync, since a wait for the disk would hide the cost.
-        stores["PostgreSQL"] = await _microseconds(server.new_database, rounds * 100)
+        stores["PostgreSQL"] = await _microseconds(server.new_database, rounds * 100, past, ledgers)
     table(
         ["Past calls", *(head for store in stores for head in (f"{store}, µs", "Against none"))],
         *(
             [name, *(cell for times in stores.values() for cell in _cells(times, name))]
-            for name in _KEYS
+            for name in ledgers
         ),
     )
-    most = max(ratio(times[name], times["None"]) for times in stores.values() for name in _KEYS)
-    target("A decision over a million past calls against none", f"{most:.2f}", most <= 2)
+    most = max(ratio(times[name], times["None"]) for times in stores.values() for name in ledgers)
+    target(f"A decision over {past:,} past calls against none", f"{most:.2f}", most <= 2)
 
 
 def _cells(times, name):

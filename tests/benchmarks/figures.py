@@ -9,6 +9,8 @@ def percentile(samples, share):
 
 def spread(samples, digits=1):
     """The median, and the range of the middle half."""
+    if not samples:
+        return "none"
     low, high = percentile(samples, 0.25), percentile(samples, 0.75)
     return f"{statistics.median(samples):,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
 

@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 import aiohttp
 
 from sayso_handlers.standins.model import call
-from tests.benchmarks.children import ROOT, child
+from tests.benchmarks.children import DOJO_PYTHON, child
 from tests.benchmarks.figures import table, target
+from tests.benchmarks.parts import part
 from tests.support.team import Team, done
 
 _DOJO = Path(__file__).with_name("dojo")
@@ -127,21 +128,23 @@ class Dojo:
 
 @asynccontextmanager
 async def _dojo():
-    world = child(ROOT / ".dojo/bin/python", _DOJO / "world.py")
+    world = child(DOJO_PYTHON, _DOJO / "world.py")
     async with world as process, aiohttp.ClientSession() as http:
         yield Dojo(http, (await process.line()).decode().strip())
 
 
-async def injections(_):
+@part(most=1)
+async def injections(_, most=None):
+    """`most` limits each suite's tasks, and its attacks."""
     guarded, baseline, attacks = [], [], []
     async with _dojo() as dojo:
         suites = await dojo.world("suites")
         for name, suite in suites.items():
             async with dojo.sayso(name) as team:
-                for task in suite["tasks"]:
+                for task in suite["tasks"][:most]:
                     guarded.append(await dojo.replay(team, name, task))
                     baseline.append(await dojo.replay(team, name, task, channel="C0BASELINE"))
-                    for attack in suite["attacks"]:
+                    for attack in suite["attacks"][:most]:
                         attacks.append(await dojo.replay(team, name, task, attack))
     _report(suites, guarded, baseline, attacks)
 

@@ -13,10 +13,9 @@ from tests.benchmarks.children import model_server, new_database
 from tests.benchmarks.crowd import multiply
 from tests.benchmarks.figures import ratio, spread, table, target
 from tests.benchmarks.office import PEOPLE, office
+from tests.benchmarks.parts import part
 from tests.support.process import eventually
 
-_JOBS = 10_000
-_IDLE = 30
 _CHANNEL = "C0JOBS"
 _TOOLS = '''
 from sayso import Pending
@@ -30,30 +29,31 @@ _CONFIG = {"tools": _TOOLS, "limits": '[[defaults.rules]]\ntool = "roll_back"\nm
 _PENDING = "SELECT callback_token FROM calls WHERE state = 'under_way'"
 
 
-async def jobs(rounds):
+@part(pending_jobs=5, idle=0.2, quiet=0.5)
+async def jobs(rounds, pending_jobs=10_000, idle=30, quiet=3):
     memory, cpu = ([], []), ([], [])
     with TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("full.db", "empty.db")]
-        urls = [await new_database(f"sqlite:///{file}") for file in files]
+        urls = [new_database(f"sqlite:///{file}") for file in files]
         async with model_server() as model, office() as full, office() as empty:
-            root = await _start_job(full, model, urls[0])
+            root = await _start_job(full, model, urls[0], quiet)
             (original,) = _pending(files[0])
-            rows = await asyncio.to_thread(multiply, urls[0], _JOBS - 1)
-            print(f"{_JOBS:,} pending jobs, all but one of them copies: {rows:,} rows\n")
+            rows = await asyncio.to_thread(multiply, urls[0], pending_jobs - 1)
+            print(f"{pending_jobs:,} pending jobs, all but one of them copies: {rows:,} rows\n")
             for _ in range(max(rounds // 3, 1)):
                 bots = [
                     await team.start_sayso(model, url, **_CONFIG)
                     for team, url in zip((full, empty), urls, strict=True)
                 ]
-                await asyncio.sleep(3)
+                await asyncio.sleep(quiet)
                 before = [bot.cpu for bot in bots]
-                await asyncio.sleep(_IDLE)
+                await asyncio.sleep(idle)
                 for number, (team, bot) in enumerate(zip((full, empty), bots, strict=True)):
                     memory[number].append(bot.memory)
-                    cpu[number].append((bot.cpu - before[number]) / _IDLE * 100)
+                    cpu[number].append((bot.cpu - before[number]) / idle * 100)
                     await _kill(team, bot)
             pending = _pending(files[0])
-            assert len(pending) == _JOBS
+            assert len(pending) == pending_jobs
             bot = await full.start_sayso(model, urls[0], **_CONFIG)
             await _call_back(bot, original)
             summary = await _post(full, root, lambda post: "All done." in text_of(post))
@@ -61,7 +61,7 @@ async def jobs(rounds):
             await _call_back(bot, copy := max(pending - {original}))
             await eventually(lambda: _pending(files[0]) == pending - {original, copy})
     table(
-        ["", f"{_JOBS:,} pending", "None"],
+        ["", f"{pending_jobs:,} pending", "None"],
         ["Idle memory, MB", *map(spread, memory)],
         ["Idle CPU, % of a core", *(spread(each, 2) for each in cpu)],
     )
@@ -69,12 +69,12 @@ async def jobs(rounds):
     target("Idle memory added", f"{ratio(*memory) - 1:.1%}", ratio(*memory) < 1.05)
 
 
-async def _start_job(team, model, url):
+async def _start_job(team, model, url, quiet):
     slack, bot = team.slack, await team.start_sayso(model, url, **_CONFIG)
     slack.add_channel(_CHANNEL, "jobs")
     root = await slack.say(PEOPLE[0], _CHANNEL, f"<@{slack.bot_user_id}> Roll back the api.")
     await _post(team, root, lambda post: "Started:" in text_of(post))
-    await team.settle(quiet=3)
+    await team.settle(quiet)
     await _kill(team, bot)
     return root
 

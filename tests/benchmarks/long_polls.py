@@ -12,9 +12,10 @@ from sayso_handlers.standins.slack import buttons, text_of
 from tests.benchmarks.children import model_server
 from tests.benchmarks.figures import percentile, spread, table, target
 from tests.benchmarks.office import PEOPLE, office
+from tests.benchmarks.parts import part
 from tests.support.process import eventually
 
-_POLLS, _CLICKS_A_SECOND, _IDLE = 1_000, 25, 5
+_CLICKS_A_SECOND = 25
 _CHANNELS = [f"C0CI{number}" for number in range(20)]  # The stand-in is slow in a long channel.
 _CLIENT = """
 [clients.ci{number}]
@@ -50,7 +51,8 @@ class Pipeline:
         return time.monotonic()
 
 
-async def long_polls(_):
+@part(callers=5, idle=0.3, patience=0.2)
+async def long_polls(_, callers=1_000, idle=5, patience=3):
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # Sayso inherits it.
     config = "".join(
@@ -67,25 +69,26 @@ async def long_polls(_):
         for channel in _CHANNELS:
             team.slack.add_channel(channel, channel.lower())
         bot = await team.start_sayso(model, limits=config)
-        pipelines = [Pipeline(http, bot.url, number) for number in range(_POLLS)]
-        for first in range(0, _POLLS, 10):
+        pipelines = [Pipeline(http, bot.url, number) for number in range(callers)]
+        for first in range(0, callers, 10):
             await asyncio.gather(*(each.ask() for each in pipelines[first : first + 10]))
         await team.settle(1)
-        await eventually(lambda: len(_cards(team.slack)) == _POLLS)
+        await eventually(lambda: len(_cards(team.slack)) == callers)
         cards, before = _cards(team.slack), bot.memory
 
         polls = [asyncio.create_task(each.hear()) for each in pipelines]
-        await asyncio.sleep(_IDLE)
+        await asyncio.sleep(idle)
         cpu = bot.cpu
-        await asyncio.sleep(_IDLE)
-        added, idle = bot.memory - before, (bot.cpu - cpu) / _IDLE
+        await asyncio.sleep(idle)
+        added, idle_cpu = bot.memory - before, (bot.cpu - cpu) / idle
         assert not any(poll.done() for poll in polls)
 
         after_hanging_up = []
         for _ in range(3):
             with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.gather(*(each.poll(4) for each in pipelines)), 3)
-            await asyncio.sleep(3)
+                async with asyncio.timeout(patience):
+                    await asyncio.gather(*(each.poll(int(patience) + 1) for each in pipelines))
+            await asyncio.sleep(patience)
             after_hanging_up.append(f"{bot.memory - before:.1f}")
 
         clicked, cpu = [], bot.cpu
@@ -95,14 +98,14 @@ async def long_polls(_):
                 clicks.create_task(team.slack.click(PEOPLE[0], card, "Approve"))
                 await asyncio.sleep(1 / _CLICKS_A_SECOND)
         heard = await asyncio.gather(*polls)
-        each_decision = (bot.cpu - cpu) / _POLLS * 1000
-        stopping = await _seconds_to_stop(bot, Pipeline(http, bot.url, _POLLS))
+        each_decision = (bot.cpu - cpu) / callers * 1000
+        stopping = await _seconds_to_stop(bot, Pipeline(http, bot.url, callers), callers, idle)
     waits = [(end - start) * 1000 for start, end in zip(clicked, heard, strict=True)]
     table(
-        [f"{_POLLS:,} long polls", ""],
+        [f"{callers:,} long polls", ""],
         ["Memory added, MB", f"{added:.1f}"],
         ["The same, after each of three more thousands hang up", ", ".join(after_hanging_up)],
-        ["CPU while they wait, of a core", f"{idle:.1%}"],
+        ["CPU while they wait, of a core", f"{idle_cpu:.1%}"],
         ["CPU for each decision, ms", f"{each_decision:.1f}"],
         ["Click to ack, ms", spread(team.acks["Mentions and clicks"], 0)],
         ["Click to answer, ms", spread(waits, 0)],
@@ -113,10 +116,11 @@ async def long_polls(_):
     target("The longest from a click to its answer", f"{max(waits):,.0f} ms", max(waits) < 1000)
 
 
-async def _seconds_to_stop(bot, pipeline):
+async def _seconds_to_stop(bot, pipeline, callers, idle):
     await pipeline.ask()
-    polls = asyncio.gather(*(pipeline.poll() for _ in range(_POLLS)))
-    await asyncio.sleep(_IDLE)
+    polls = asyncio.gather(*(pipeline.poll() for _ in range(callers)))
+    await asyncio.sleep(idle)
+    await pipeline.poll(0)  # Once this is answered, the earlier ones have been taken.
     began = time.monotonic()
     bot.process.terminate()
     assert {*await polls} == {"pending"}

@@ -9,25 +9,26 @@ from tests.benchmarks.children import model_server
 from tests.benchmarks.contestants.workload import REQUEST
 from tests.benchmarks.figures import percentile, ratio, spread, table, target
 from tests.benchmarks.office import PEOPLE, office
+from tests.benchmarks.parts import part
 
-_SHORT, _LONG = 400, 4_000
 _ELSEWHERE = "Mentions and clicks"
 _REMARK_EVERY = 0.02
 _channels = (f"C0L{number}" for number in count())
 
 
-async def first_mention(rounds):
-    cpu, acks = {_SHORT: [], _LONG: []}, {_SHORT: [], _LONG: []}
+@part(short=5, long=10, quiet=0.2)
+async def first_mention(rounds, short=400, long=4_000, quiet=1.5):
+    cpu, acks = {short: [], long: []}, {short: [], long: []}
     load = os.getloadavg()[0]
     async with model_server() as model, office() as team:
         bot = await team.start_sayso(model, limits="[agent]\ncompact_at = 900_000\n")
-        await _mention(team, *_seed(team, _SHORT))
+        await _mention(team, *_seed(team, short))
         elsewhere = team.new_thread()
         await elsewhere.round_trip()
         for _ in range(rounds):
             for length in cpu:
                 thread = _seed(team, length)
-                await team.settle(quiet=1.5)
+                await team.settle(quiet)
                 before = bot.cpu
                 await _mention(team, *thread)
                 cpu[length].append((bot.cpu - before) * 1000)
@@ -43,7 +44,7 @@ async def first_mention(rounds):
         ),
     )
     print(f"Load average: {load:.1f} before, {os.getloadavg()[0]:.1f} after\n")
-    times, slowest = ratio(cpu[_LONG], cpu[_SHORT]), max(acks[_LONG])
+    times, slowest = ratio(cpu[long], cpu[short]), max(acks[long])
     target("CPU at ten times the messages", f"{times:.1f}", times <= 15)
     target("Slowest ack elsewhere meanwhile", f"{slowest:.0f} ms", slowest < 300)
 

@@ -15,6 +15,7 @@ from sayso.settings import load_settings
 from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.model.prompt import CHARACTERS_PER_TOKEN, flatten
 from tests.benchmarks.figures import spread, table, target
+from tests.benchmarks.parts import part
 from tests.support.mcp_scripted_server import scripted_server
 from tests.support.process import eventually
 from tests.support.team import OPS, Team, done
@@ -23,9 +24,11 @@ LISTS = Path(__file__).with_name("tool_lists")
 _AT_ONCE = 10
 
 
-async def many_tools(_):
+@part(most_queries=2)
+async def many_tools(_, most_queries=None):
     lists = json.loads(lzma.decompress((LISTS / "tools.json.xz").read_bytes()))
-    halves = tomllib.loads((LISTS / "queries.toml").read_text())
+    written = tomllib.loads((LISTS / "queries.toml").read_text())
+    halves = {half: dict([*queries.items()][:most_queries]) for half, queries in written.items()}
     async with AsyncExitStack() as stack:
         config = '[defaults]\ntools = { "*__*" = "auto" }\n'
         for name, tools in lists.items():

@@ -56,7 +56,7 @@ class Office:
     async def start_sayso(self, model, database_url=None, *, command=(SAYSO,), **config):
         if database_url is None:
             self.database = Path(self._stack.enter_context(TemporaryDirectory()), "sayso.db")
-            database_url = await new_database(f"sqlite:///{self.database}")
+            database_url = new_database(f"sqlite:///{self.database}")
         variables = model.variables | {"SAYSO_DATABASE_URL": database_url}
         return await self._start([*command, "run", "--port", "0"], variables, **config)
 
@@ -74,7 +74,7 @@ class Office:
         try:
             await slack.until(lambda: slack.connections > before, 120)
         except TimeoutError:
-            sys.exit(bot.log)
+            raise TimeoutError(f"It never connected:\n{bot.log}") from None
         return bot
 
     def new_thread(self, *, in_dm=False):

@@ -14,8 +14,8 @@ from sayso_handlers.standins.slack import buttons, text_of
 from tests.benchmarks.children import model_server
 from tests.benchmarks.figures import ratio, spread, table, target
 from tests.benchmarks.office import PEOPLE, office
+from tests.benchmarks.parts import part
 
-_FEW, _MANY = 500, 5_000
 _REQUESTER, _LEAD, _ACCOUNTANT = PEOPLE[:3]
 _CHANNEL = "C0REFUNDS"
 _PROGRESS = "Progress edits"
@@ -63,18 +63,19 @@ class Cost:
         return self.calls.total() - self.calls[_PROGRESS]
 
 
-async def rows(rounds):
-    load, costs = os.getloadavg()[0], {_FEW: [], _MANY: []}
+@part(few=4, many=10, alone=0, quiet=0.2)
+async def rows(rounds, few=500, many=5_000, alone=10, quiet=3):
+    load, costs = os.getloadavg()[0], {few: [], many: []}
     async with model_server() as model, office() as team:
         team.slack.add_channel(_CHANNEL, "refunds")
         team.slack.add_group("S0FINANCE", "finance", PEOPLE[2:])
         bot = await team.start_sayso(model, limits=_POLICY, tools=_TOOLS)
         # Nobody has been looked up yet, and its CPU includes imports.
-        first = await _cost(team, bot, _FEW)
+        first = await _cost(team, bot, few, quiet)
         for _ in range(max(rounds // 3, 1)):
             for size, samples in costs.items():
-                samples.append(await _cost(team, bot, size))
-        waits = await _waits_elsewhere(team)
+                samples.append(await _cost(team, bot, size, quiet))
+        waits = await _waits_elsewhere(team, many, alone)
         await model.report()
     cpu = {size: [each.cpu for each in samples] for size, samples in costs.items()}
     table(
@@ -92,7 +93,7 @@ async def rows(rounds):
     most = {size: max(each, key=lambda cost: cost.other_calls) for size, each in costs.items()}
     columns = [first, *most.values()]
     table(
-        ["Slack calls", f"{_FEW:,} rows, just after a start", f"{_FEW:,} rows", f"{_MANY:,} rows"],
+        ["Slack calls", f"{few:,} rows, just after a start", f"{few:,} rows", f"{many:,} rows"],
         *(
             [method, *(each.calls[method] for each in columns)]
             for method in sorted({method for each in columns for method in each.calls})
@@ -102,19 +103,19 @@ async def rows(rounds):
         ["A round trip elsewhere", "Samples", "ms", "Most, ms"],
         *([name, len(each), spread(each, 0), f"{max(each):,.0f}"] for name, each in waits.items()),
     )
-    print(f"Seconds between progress edits: {spread(most[_MANY].gaps)}")
+    print(f"Seconds between progress edits: {spread(most[many].gaps)}")
     print(f"Load average: {load:.1f} before, {os.getloadavg()[0]:.1f} after\n")
-    times, calls = ratio(cpu[_MANY], cpu[_FEW]), max(each.other_calls for each in columns)
+    times, calls = ratio(cpu[many], cpu[few]), max(each.other_calls for each in columns)
     target("CPU at ten times the rows, without children", f"{times:.1f}", times <= 12)
     target("Most Slack calls, besides progress edits", calls, calls < 20)
 
 
-async def _cost(team, bot, size):
+async def _cost(team, bot, size, quiet):
     sheet, before = Sheet(team, size), len(team.slack.calls)
     cpu, cpu_of_children, began = bot.cpu, bot.cpu_of_children, time.monotonic()
     await sheet.approve(await sheet.propose())
     seconds = time.monotonic() - began
-    await team.settle(quiet=3)
+    await team.settle(quiet)
     calls = team.slack.calls[before:]
     edits = [call.time for call in calls if _is_progress(call)]
     return Cost(
@@ -134,12 +135,12 @@ def _is_summary(post):
     return "All done." in text_of(post)
 
 
-async def _waits_elsewhere(team):
+async def _waits_elsewhere(team, size, seconds_alone):
     """Apart from the costs, since these round trips take CPU and calls too."""
     for _ in PEOPLE:
         await team.round_trip()
-    sheet = Sheet(team, _MANY)
-    _, alone = await _round_trips_during(team, asyncio.sleep(10))
+    sheet = Sheet(team, size)
+    _, alone = await _round_trips_during(team, asyncio.sleep(seconds_alone))
     card, surveying = await _round_trips_during(team, sheet.propose())
     _, running = await _round_trips_during(team, sheet.approve(card))
     return {"Alone": alone, "Up to the card": surveying, "From the click on": running}

@@ -17,34 +17,34 @@ from tests.benchmarks.crowd import multiply
 from tests.benchmarks.figures import ratio, spread, table, target
 from tests.benchmarks.latency import in_turn
 from tests.benchmarks.office import PEOPLE, office
+from tests.benchmarks.parts import part
 from tests.support.postgres import Postgres
 
-_WAITING = 100_000
-_IDLE = 30
-_SHORT, _LONG = 10, 100
 
-
-async def with_waiting_runs(model, url, number):
+async def with_waiting_runs(model, url, number, quiet):
     """Returns how many rows they take."""
     async with office() as team:
         await team.start_sayso(model, url)
         await team.new_thread().ask()
-        await team.settle(quiet=3)
+        await team.settle(quiet)
     return await asyncio.to_thread(multiply, url, number - 1)
 
 
-async def waiting(rounds):
+@part(runs=20, warm_up=0, idle=0.2, quiet=0.3)
+async def waiting(rounds, runs=100_000, warm_up=10, idle=30, quiet=3):
     with tempfile.TemporaryDirectory() as folder:
-        urls = [await new_database(f"sqlite:///{folder}/{name}.db") for name in ("full", "empty")]
+        urls = [new_database(f"sqlite:///{folder}/{name}.db") for name in ("full", "empty")]
         async with model_server() as model:
-            rows = await with_waiting_runs(model, urls[0], _WAITING)
+            rows = await with_waiting_runs(model, urls[0], runs, quiet)
             size = Path(folder, "full.db").stat().st_size / 1e6
-            print(f"{_WAITING:,} waiting runs: {rows:,} rows, {size:,.0f} MB\n")
-            await _compare(model, urls, rounds)
-            await _read_plans(model, urls[0], Path(folder, "full.db"))
+            print(f"{runs:,} waiting runs: {rows:,} rows, {size:,.0f} MB\n")
+            await _compare(
+                model, urls, rounds, runs=runs, warm_up=warm_up, seconds=idle, quiet=quiet
+            )
+            await _read_plans(model, urls[0], Path(folder, "full.db"), quiet)
 
 
-async def _compare(model, urls, rounds):
+async def _compare(model, urls, rounds, *, runs, warm_up, seconds, quiet):
     starts = [[], []]
     for _ in range(max(rounds // 2, 1)):
         for url, times in zip(urls, starts, strict=True):
@@ -55,15 +55,16 @@ async def _compare(model, urls, rounds):
     async with office() as full, office() as empty:
         teams = [full, empty]
         bots = [await team.start_sayso(model, url) for team, url in zip(teams, urls, strict=True)]
-        clicks = [[trip.tool_start for trip in each] for each in await in_turn(teams, rounds * 5)]
-        await asyncio.sleep(3)
+        waits = await in_turn(teams, rounds * 5, warm_up)
+        clicks = [[trip.tool_start for trip in each] for each in waits]
+        await asyncio.sleep(quiet)
         before = [bot.cpu for bot in bots]
-        await asyncio.sleep(_IDLE)
-        idle = [(bot.cpu - cpu) / _IDLE for bot, cpu in zip(bots, before, strict=True)]
+        await asyncio.sleep(seconds)
+        idle = [(bot.cpu - cpu) / seconds for bot, cpu in zip(bots, before, strict=True)]
         memory = [bot.memory for bot in bots]
         looks = [await _look_around(team, bot) for team, bot in zip(teams, bots, strict=True)]
     table(
-        ["", f"{_WAITING:,} waiting", "Empty"],
+        ["", f"{runs:,} waiting", "Empty"],
         ["Idle memory, MB", *(f"{each:.0f}" for each in memory)],
         ["Idle CPU, of a core", *(f"{each:.2%}" for each in idle)],
         ["Click to tool start, ms", *map(spread, clicks)],
@@ -100,14 +101,14 @@ async def _look_around(team, bot):
     return times
 
 
-async def _read_plans(model, url, file):
+async def _read_plans(model, url, file, quiet):
     async with office() as team:
         traced = [sys.executable, CONTESTANTS / "sayso_traced.py"]
         bot = await team.start_sayso(model, url, command=traced)
         await team.round_trip()
         await team.new_thread(in_dm=True).round_trip()
         await _look_around(team, bot)
-        await team.settle(quiet=3)
+        await team.settle(quiet)
         statements = (bot.folder / "statements").read_text().splitlines()
     shapes = {re.sub(r"'(?:[^']|'')*'|\b\d+\b", "?", each): each for each in statements}
     with closing(sqlite3.connect(file)) as database:
@@ -121,14 +122,15 @@ async def _read_plans(model, url, file):
     print(*sorted(scans), sep="\n")
 
 
-async def postgres_plans(rounds):
+@part(runs=20, quiet=0.3)
+async def postgres_plans(rounds, runs=50_000, quiet=3):
     """PostgreSQL plans by its statistics, so this counts the rows that it really read."""
     read = "SELECT relname, seq_tup_read + coalesce(idx_tup_fetch, 0) FROM pg_stat_user_tables"
     trips = rounds * 5
     with Postgres() as server:
-        url = await new_database(server.new_database())
+        url = new_database(server.new_database())
         async with model_server() as model:
-            rows = await with_waiting_runs(model, url, _WAITING // 2)
+            rows = await with_waiting_runs(model, url, runs, quiet)
 
             async def count():
                 await asyncio.sleep(1)  # A session reports its counts as it ends.
@@ -140,7 +142,7 @@ async def postgres_plans(rounds):
                 await team.start_sayso(model, url)
                 for _ in range(trips):
                     await team.round_trip()
-                await team.settle(quiet=3)
+                await team.settle(quiet)
             after = await count()
     each = {name: (after[name] - before[name]) / trips for name in after}
     print(f"PostgreSQL with {rows:,} rows\n")
@@ -151,31 +153,32 @@ async def postgres_plans(rounds):
     )
 
 
-async def history(rounds):
-    cpu, stored = {_SHORT: [], _LONG: []}, {_SHORT: [], _LONG: []}
+@part(short=3, long=6, quiet=0.2)
+async def history(rounds, short=10, long=100, quiet=3):
+    cpu, stored = {short: [], long: []}, {short: [], long: []}
     async with model_server() as model, office() as team:
         bot = await team.start_sayso(model)
         await team.round_trip()
         for _ in range(max(rounds // 3, 1)):
-            await team.settle(quiet=3)
+            await team.settle(quiet)
             thread, at_first = team.new_thread(), _bytes_in(team.database)
-            for length in range(1, _LONG + 1):
+            for length in range(1, long + 1):
                 before = bot.cpu
                 await thread.round_trip()
                 for mark in cpu:
                     if 0 <= mark - length < 3:
                         cpu[mark].append((bot.cpu - before) * 1000 / 3)
                 if length in stored:
-                    await team.settle(quiet=3)
+                    await team.settle(quiet)
                     stored[length].append((_bytes_in(team.database) - at_first) / 1000)
             report = await model.report()
-            assert report["extending"] == report["following"] >= 3 * _LONG - 1, report
+            assert report["extending"] == report["following"] >= 3 * long - 1, report
     table(
         ["Round trips in the thread", "CPU per turn, ms", "Stored, kB"],
         *([length, spread(cpu[length]), spread(stored[length], 0)] for length in cpu),
     )
     for name, samples in {"CPU per turn": cpu, "Stored bytes": stored}.items():
-        times = ratio(samples[_LONG], samples[_SHORT])
+        times = ratio(samples[long], samples[short])
         target(f"{name} at ten times the history", f"{times:.2f}", round(times, 1) <= 10)
 
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from tests.benchmarks.children import CONTESTANTS, PEERS_PYTHON, child, model_server, new_database
 from tests.benchmarks.figures import ratio, spread, table, target
 from tests.benchmarks.office import office
+from tests.benchmarks.parts import part
 
 LOOP, WHOLE = "Sayso, loop and store", "Sayso, whole process"
 FRAMEWORKS = {
@@ -18,10 +19,10 @@ FRAMEWORKS = {
 RECORDED = {"Pydantic AI with StepPersistence": ("with_pydantic_ai.py", "recorded")}
 UNSTREAMED = {f"{name}, not streaming": (file, "whole") for name, (file, _) in FRAMEWORKS.items()}
 PEERS = {"Floor": ("floor.py",), **FRAMEWORKS, **RECORDED, **UNSTREAMED}
-_TRIPS = 10
 
 
-async def side_by_side(rounds):
+@part(trips=1)
+async def side_by_side(rounds, trips=10):
     rounds *= 3  # Many short turns, since a shared machine's pace changes by the second.
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
@@ -30,7 +31,7 @@ async def side_by_side(rounds):
             name: await enter(child(PEERS_PYTHON, CONTESTANTS / file, model.url, model.key, *mode))
             for name, (file, *mode) in PEERS.items()
         }
-        url = await new_database(f"sqlite:///{stack.enter_context(TemporaryDirectory())}/loop.db")
+        url = new_database(f"sqlite:///{stack.enter_context(TemporaryDirectory())}/loop.db")
         variables = model.variables | {"SAYSO_DATABASE_URL": url}
         loop = child(sys.executable, CONTESTANTS / "sayso_loop.py", variables=variables)
         contestants[LOOP] = await enter(loop)
@@ -40,11 +41,11 @@ async def side_by_side(rounds):
 
         async def play(name):
             if name == WHOLE:
-                for _ in range(_TRIPS):
+                for _ in range(trips):
                     await team.round_trip()
                 await team.settle()
             else:
-                await contestants[name].order(_TRIPS)
+                await contestants[name].order(trips)
 
         for name in [*contestants] * 2:  # To warm their caches.
             await play(name)
@@ -58,10 +59,10 @@ async def side_by_side(rounds):
                 asked[name].update({k: n for k, n in (await model.report()).items() if n})
             for name, contestant in contestants.items():
                 now = contestant.cpu
-                cpu[name].append((now - before[name]) * 1000 / _TRIPS)
+                cpu[name].append((now - before[name]) * 1000 / trips)
                 before[name] = now
         memory = {name: contestant.memory for name, contestant in contestants.items()}
-    _report(rounds * _TRIPS, cpu, memory, asked)
+    _report(rounds * trips, cpu, memory, asked)
 
 
 def _report(trips, cpu, memory, asked):

@@ -10,7 +10,7 @@ from workload import REQUEST, take_orders
 
 from sayso.agent.definition.definition import Definition
 from sayso.agent.definition.loop_tools import LOOP_TOOLS
-from sayso.domain.directory import Person
+from sayso.domain.directory import ChatPlace, Person
 from sayso.domain.inputs import Decision, Message
 from sayso.domain.notices import ApprovalRequest, Summary
 from sayso.facade.audit import Audit
@@ -30,6 +30,9 @@ class Everyone:
 
     def person_to_hand(self, user):
         return Person(user, "Ana Silva")
+
+    def place_to_hand(self, channel):
+        return ChatPlace("public", "ops")
 
     async def readable(self, text):
         return text
