@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 ContentBlock = dict[str, Any]
 
@@ -53,6 +53,14 @@ def estimate_tokens(content: list[ContentBlock]) -> int:
     size = len(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
     pages = sum(block["source"]["pages"] for block in content if "source" in block)
     return size // 4 + pages * 1_600
+
+
+class RenderedPrefix(NamedTuple):
+    """What every request of a thread begins with. The same digest means the same bytes."""
+
+    digest: str
+    system: str
+    tools: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

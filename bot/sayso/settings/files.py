@@ -4,6 +4,7 @@ import io
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,11 +77,20 @@ def _advice_on(line: str) -> str:
 
 def _read_text(path: Path) -> str:
     try:
-        decoded = decode_text(path.read_bytes(), LEGACY_ENCODING)
+        text = _decode(path.read_bytes())
     except FileNotFoundError:
         raise ConfigError(f"{path}: no such file. Create it, or pass --config.") from None
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from None
-    if decoded is None:
+    if text is None:
         raise ConfigError(f"{path}: not a text file. Save it as plain text, in UTF-8.")
-    return mark_damage(io.StringIO(decoded[0], newline=None).read())
+    return io.StringIO(text, newline=None).read()
+
+
+def _decode(data: bytes) -> str | None:
+    """UTF-8 needs no detector, whose models would take 25 MB for as long as the process runs."""
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    decoded = decode_text(data, LEGACY_ENCODING)
+    return mark_damage(decoded[0]) if decoded else None

@@ -15,6 +15,7 @@ from sayso.store.tables import (
     InboxItem,
     InboxState,
     OutboxItem,
+    Prefix,
     Response,
     Run,
     TranscriptMessage,
@@ -61,6 +62,7 @@ TIMES_HEARD = Query(
     select(func.count(col(InboxItem.heard_at))).where(col(InboxItem.heard_at) > bindparam("since")),
     "user",
 )
+PREFIX_WITH_DIGEST = Query(select(Prefix.digest), "digest")
 TRANSCRIPT = Query(
     select(TranscriptMessage)
     .where(col(TranscriptMessage.id) > bindparam("after"))

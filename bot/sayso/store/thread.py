@@ -9,7 +9,7 @@ from sqlmodel import col, select
 
 from sayso import telemetry
 from sayso.domain.events import EventKind
-from sayso.domain.messages import estimate_tokens
+from sayso.domain.messages import RenderedPrefix, estimate_tokens
 from sayso.domain.transitions import CallState, WaitKind, WaitState
 from sayso.settings import Changes
 from sayso.store import queries
@@ -208,10 +208,10 @@ class ThreadState:
             )
         )
 
-    def begin_epoch(self, prefix: Prefix) -> None:
-        if self.tx.get(Prefix, prefix.digest) is None:
+    def begin_epoch(self, prefix: RenderedPrefix) -> None:
+        if not self.tx.fetch(queries.PREFIX_WITH_DIGEST, digest=prefix.digest):
             self.tx.lock(prefix.digest)  # Another thread may be storing the same one.
-            self.tx.merge(prefix)
+            self.tx.merge(Prefix(**prefix._asdict()))
         self.row.prefix = prefix.digest
         self.row.epoch += 1
 

@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import docstring_parser
+from pydantic import Field
 
 from sayso_tools.contract import (
     Arguments,
@@ -28,6 +29,10 @@ from sayso_tools.support.fingerprints import code_of, digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
+
+# Compiled here, since pydantic's own engine would take 12 MB for it.
+ToolName = Annotated[str, Field(pattern=re.compile(r"^[\w-]{1,128}$"))]
+"""For a parameter that names a tool."""
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 _RISK_HELP = 'write @tool(risk="read"), @tool(risk="write") or @tool(risk="destructive")'

@@ -5,8 +5,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-import chardet
-
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _UNICODE = ["utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"]
 _MARKS = {"\ufeff".encode(codec): codec for codec in _UNICODE}
@@ -54,6 +52,8 @@ def detect_encoding(data: bytes, legacy: str) -> Encoding | None:
 
     It is Unicode or else `legacy`, since a guess among code pages goes wrong on short files.
     """
+    import chardet
+
     for bom, codec in _MARKS.items():  # It is kept, so that a changed file is saved with it.
         if data.startswith(bom):
             return Encoding(codec, bom)
@@ -71,6 +71,8 @@ def detect_encoding(data: bytes, legacy: str) -> Encoding | None:
 
 def check_legacy(name: str) -> str:
     """For the config. Raises ValueError."""
+    import chardet
+
     with suppress(LookupError, ValueError):
         chardet.detect(b"", include_encodings=[name, "utf-8"])
         if not codecs.lookup(name).name.startswith("utf") and b"a,1".decode(name) == "a,1":

@@ -15,10 +15,11 @@ from sayso.authority.terms import Terms, for_any_call, terms_for
 from sayso.domain import callbacks
 from sayso.domain.arguments import texts_in
 from sayso.domain.ids import is_dm
+from sayso.domain.messages import RenderedPrefix
 from sayso.redaction import Redactor
 from sayso.settings import Changes, Conduct, Mode, Settings
 from sayso.settings.schema import Rule
-from sayso.store.tables import Origin, Prefix
+from sayso.store.tables import Origin
 from sayso_tools.contract import Arguments, Tool, with_defaults
 
 _NEEDS_A_PERSON = "create_schedule"
@@ -28,9 +29,10 @@ _NEEDS_A_PERSON = "create_schedule"
 class Offering:
     """What the model is given in a channel."""
 
-    prefix: Prefix
+    prefix: RenderedPrefix
     catalog: ToolCatalog | None
     """The tools that the prefix leaves out, if they are too many for it."""
+    has_actions: bool
 
 
 @dataclass
@@ -180,7 +182,7 @@ class Definition:
             catalog = ToolCatalog(listed, self.settings.mcp, taken=self.tools)
         tools = [*own, catalog.finder, catalog.bridge] if catalog else [*own, *actions]
         prefix = render_prefix(channel_settings, self.settings.limits, tools, self.redactor)
-        return Offering(prefix, catalog)
+        return Offering(prefix, catalog, has_actions=bool(actions))
 
 
 def _insists_on_asking(tool: Tool, case: Case) -> bool:

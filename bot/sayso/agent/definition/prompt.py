@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo
 from sayso.authority.modes import Gate
 from sayso.authority.terms import Terms, asks_for_some
 from sayso.domain.directory import Person
-from sayso.domain.messages import WEB_SEARCH
+from sayso.domain.messages import WEB_SEARCH, RenderedPrefix
 from sayso.redaction import Redactor
 from sayso.settings import ChannelSettings, Limits
-from sayso.store.tables import Prefix
 from sayso_tools.contract import Tool
 
 AT_HAND = "to you, in the request at hand"
@@ -68,7 +67,7 @@ def as_listed(tool: Tool) -> dict[str, Any]:
 
 def render_prefix(
     channel_settings: ChannelSettings, limits: Limits, tools: Sequence[Tool], redactor: Redactor
-) -> Prefix:
+) -> RenderedPrefix:
     conduct = channel_settings.conduct
     sections = [
         _ROLE,
@@ -87,7 +86,7 @@ def render_prefix(
         listed.append(WEB_SEARCH)
     system, listed = redactor.text(system), redactor.value(listed)
     digest = hashlib.sha256(json.dumps([system, listed, conduct.protocol]).encode()).hexdigest()
-    return Prefix(digest=digest, system=system, tools=listed)
+    return RenderedPrefix(digest, system, listed)
 
 
 def name(person: Person) -> str:

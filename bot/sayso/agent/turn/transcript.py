@@ -14,7 +14,7 @@ from sayso.agent.turn.refusals import model_for
 from sayso.domain.messages import THINKING, ContentBlock, Request, text_block
 from sayso.domain.notices import Remark
 from sayso.domain.transitions import RAN, CallState
-from sayso.store.tables import Call, InboxState, Prefix, TranscriptMessage
+from sayso.store.tables import Call, InboxState, TranscriptMessage
 from sayso.store.thread import ThreadState
 
 _CLOCK_GOES_STALE = timedelta(minutes=15)
@@ -23,13 +23,13 @@ _BOUND_TO_EPOCH = (*THINKING, "server_tool_use", "web_search_tool_result")
 
 
 def build_request(thread: ThreadState, definition: Definition) -> Request:
-    conduct, wanted = definition.conduct(thread.channel), offering_in(thread, definition).prefix
-    if thread.row.prefix != wanted.digest:
-        if thread.row.prefix is None and not definition.actions(thread.channel, thread.changes):
+    conduct, offering = definition.conduct(thread.channel), offering_in(thread, definition)
+    if thread.row.prefix != (prefix := offering.prefix).digest:
+        if thread.row.prefix is None and not offering.has_actions:
             advice = Remark(markdown=NO_TOOLS)
             thread.outbox.send(advice, thread.run.thread_ts)
-        thread.begin_epoch(wanted)
-    prefix, transcript = thread.get(Prefix, thread.row.prefix), [*thread.transcript()]
+        thread.begin_epoch(prefix)
+    transcript = [*thread.transcript()]
     messages = _as_sent(transcript, thread.row.epoch)
     if drop_media(thread, messages) | _interrupts_a_search(messages):
         thread.row.epoch += 1

@@ -29,7 +29,8 @@ class Row(SQLModel):
             elif column.is_required():
                 raise TypeError(f"{table.__name__} needs a value for {name!r}.")
             else:
-                vars(self)[name] = frozen(column.get_default(call_default_factory=True))
+                make: Any = column.default_factory
+                vars(self)[name] = frozen(make() if make else column.default)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in vars(self):

@@ -13,7 +13,7 @@ from sayso.store.tables.rows import Row
 
 
 class Prefix(Row, table=True):
-    """A rendered system prompt and tool list, shared by the threads that use it."""
+    """The record of a `RenderedPrefix`, shared by the threads that were shown it."""
 
     __tablename__ = "prefixes"
     digest: str = Field(primary_key=True)
