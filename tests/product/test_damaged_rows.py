@@ -99,11 +99,16 @@ async def test_a_click_in_a_damaged_thread_is_not_met_with_silence(team, damage,
 async def test_replicas_report_a_failing_thread_once_between_them(team):
     await waiting_thread(team)
     await team.add_replica()
+    team.execute(
+        "INSERT INTO setbacks (thread_id, kind, channel, failures, at)"
+        " SELECT id, 'jobs', channel, 9, '2020-01-01' FROM threads"
+    )
     spoil(team, "runs SET status = 'levitating'")
     team.execute("UPDATE lanes SET due_at = now() WHERE kind = 'intake'")
-    await eventually(lambda: team.query("SELECT 1 FROM setbacks WHERE failures > 3"))
+    await eventually(lambda: team.query("SELECT 1 FROM setbacks WHERE failures BETWEEN 4 AND 8"))
     await team.slack.until(lambda: alerts(team))
     assert team.log.count("is set aside") == len(alerts(team)) == 1
+    assert team.query("SELECT kind FROM setbacks") == [("intake",)]  # The old one has gone.
 
 
 @pytest.mark.parametrize("damage", ["due_at = '1999-13-45'", "fence = 'x', due_at = '1999-01-01'"])

@@ -419,3 +419,22 @@ async def test_a_note_that_its_channel_refuses_goes_by_dm(team):
     team.slack.restrict(OPS, "read_only")
     await team.ask("!help")
     assert "read-only" in text_of(await told(team, "Mention me"))
+
+
+@pytest.mark.parametrize(("approvers", "reader"), [([BEN], BEN), (["S0LEADS"], BEN), ([], ADMIN)])
+async def test_the_answer_to_an_app_goes_to_the_approvers_or_else_the_admins(
+    office, approvers, reader
+):
+    office.slack.add_group("S0LEADS", "leads", [BEN])
+    await office.slack.app_say("Pager", DEV, "hello")
+    app = office.slack.messages(DEV)[0]["bot_id"]
+    named = f"approvers = {approvers}\n" if approvers else ""
+    trigger = f'triggers = [{{ app = "{app}", instructions = "Find the cause." }}]\n'
+    office.slack.fail(
+        "chat.postMessage", Error("is_archived"), times=None, when=lambda to: to["channel"] == OPS
+    )
+    await office.start_with(f"[channels.C0OPS]\n{named}{trigger}", done("The disk is full."))
+    await office.slack.app_say("Pager", OPS, "Disk alarm")
+    await told(office, "The disk is full.", reader)
+    await office.idle()
+    assert [user for user in (ANA, BEN, ADMIN) if dms(office, user)] == [reader]

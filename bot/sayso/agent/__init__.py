@@ -14,6 +14,7 @@ turn              asking the model
 hosts             what a running tool may ask of its thread
 services          what steps reach the world through
 gaps              when nobody may have been listening to Slack
+explaining        the terms of imagined calls, and of past ones under other policy
 approval          a call's terms, and its card
 run               the life of runs, calls and waits on record
 execution         running a tool's code, and saving its result

@@ -5,12 +5,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import takewhile
 
-from sayso.agent.approval.call_terms import (
-    FactsByQuery,
-)
-from sayso.agent.approval.requests import (
-    show_what_waits,
-)
+from sayso.agent.approval.call_terms import FactsByQuery
+from sayso.agent.approval.requests import show_what_waits
 from sayso.agent.authorising import OVERTAKEN, Authoriser, LookUp, RequestApproval
 from sayso.agent.bulk.advancing import next_call, progress_of
 from sayso.agent.bulk.freezing import SelectedRows, freeze

@@ -31,7 +31,7 @@ async def request_approval(lease: Lease, services: Services, step: RequestApprov
         clock, asked = CallClock(launch.timeout), launch.context
         description = await _describe(lease, services, launch)
         preview = description.failure or await Executor(services.redactor).preview(
-            _hosted(launch, ThreadHost(lease, services, asked, clock)), clock
+            _hosted(launch, ThreadHost(lease, services, launch, clock)), clock
         )
         audience = await services.fact_finder.audience(
             terms.approvers, asked.channel, asked.requester
@@ -59,11 +59,12 @@ async def _describe(lease: Lease, services: Services, launch: Launch) -> Descrip
     for user in people_in(launch.arguments):
         with suppress(LookupFailed):  # Then the id stands for them.
             names[user] = (await services.directory.person(user)).name
-    host = ThreadHost(lease, services, launch.context, clock)
-    own = await Executor(services.redactor).describe(_hosted(launch, host), clock)
+    executor = Executor(services.redactor)
+    launch = _hosted(launch, ThreadHost(lease, services, launch, clock))
+    own = await executor.describe(launch, clock)
     failure, own = (own, "") if isinstance(own, Outcome) else (None, own.strip())
     line = with_names(own or plain_line(launch.tool, launch.arguments), names)
-    lifetime = await Executor(services.redactor).lifetime(_hosted(launch, host), clock)
+    lifetime = await executor.lifetime(launch, clock)
     failure = lifetime if isinstance(lifetime, Outcome) else failure
     return Description(line, bool(own), names, failure, lifetime)
 
@@ -89,7 +90,7 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
 
 async def _run(lease: Lease, services: Services, launch: Launch) -> WhatCame:
     clock, redactor = CallClock(launch.timeout), services.redactor
-    host = ThreadHost(lease, services, launch.context, clock)
+    host = ThreadHost(lease, services, launch, clock)
     launch = _hosted(launch, host)
     with telemetry.executing_tool(launch.tool.name, launch.call_id), closing(host.progress):
         try:

@@ -13,6 +13,7 @@ from sayso.agent.run import lifecycle
 from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.proposals import Proposal, store_call
 from sayso.agent.run.receipts import show_undo
+from sayso.agent.run.settle import why_it_failed
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.notices import Alert, UndoNews
@@ -123,11 +124,11 @@ def _may_retry(thread: ThreadState, definition: Definition, undo: Undo) -> bool:
 
 def _escalate(thread: ThreadState, definition: Definition, undo: Undo) -> None:
     """Again and again, until it works or someone settles it."""
-    here = definition.settings.channel(thread.channel, thread.changes)
+    channel_settings = definition.settings.channel(thread.channel, thread.changes)
     undo.asked_by, undo.failures = None, max(undo.failures, len(_RETRY_AFTER) + 1)
-    undo.next_at = thread.now + timedelta(seconds=here.remind_after or _REMIND_AFTER)
+    undo.next_at = thread.now + timedelta(seconds=channel_settings.remind_after or _REMIND_AFTER)
     _move(thread, undo, UndoState.OVERDUE)
-    why, people = _why(thread.get(Call, undo.attempt_id)), [*here.escalate_to]
+    why, people = _why(thread.get(Call, undo.attempt_id)), [*channel_settings.escalate_to]
     undo.people = [*dict.fromkeys([*undo.people, *people])]  # Their Home tab now lists it.
     thread.outbox.send(_news(undo, why=why, people=people), undo.thread_ts, _overdue_key(undo))
     text = (
@@ -176,7 +177,7 @@ def _why(attempt: Call) -> str:
         return "It reported success only after I had undone it."
     if attempt.state is CallState.UNKNOWN:
         return "I can't tell whether my attempt worked."
-    return attempt.result.partition(": ")[2].partition("\n")[0][:300]
+    return why_it_failed(attempt)
 
 
 def _overdue_key(undo: Undo) -> str:

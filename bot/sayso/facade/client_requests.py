@@ -38,8 +38,10 @@ _ENDINGS = {
 def named_actions(tx: Transaction, definition: Definition, client: str) -> list[str]:
     """Those that its channel names, whatever their modes."""
     channel = definition.settings.channel_of(client)
-    here = definition.settings.channel(channel, admin.read(tx, channel).changes)
-    tools = (definition.tools.get(name) for _, table in here.tool_tables for name in table)
+    channel_settings = definition.settings.channel(channel, admin.read(tx, channel).changes)
+    tools = (
+        definition.tools.get(name) for _, table in channel_settings.tool_tables for name in table
+    )
     return sorted(
         {it.name.removeprefix(f"{client}__") for it in tools if it and it.client == client}
     )

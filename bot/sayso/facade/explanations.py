@@ -9,10 +9,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
-from sayso.agent.approval.hindsight import as_recorded
-from sayso.agent.approval.imagined import ImaginedCall, forecast
-from sayso.agent.approval.replay import Replay, calls_since
 from sayso.agent.definition.definition import Definition
+from sayso.agent.explaining.hindsight import as_recorded
+from sayso.agent.explaining.imagined import ImaginedCall, forecast
+from sayso.agent.explaining.replay import Replay, calls_since
 from sayso.agent.run.proposals import validated
 from sayso.domain.arguments import depth
 from sayso.domain.directory import Directory, LookupFailed

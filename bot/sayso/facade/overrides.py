@@ -10,7 +10,7 @@ __all__ = ["EVERYWHERE", "Overrides", "read_overrides"]
 
 async def read_overrides(settings: Settings) -> Overrides:
     """It makes no database where there is none."""
-    if (file := settings.env.database_file) and not file.exists():
+    if settings.env.lacks_database:
         return Overrides()
     async with open_front_door(settings) as door:
         return await door.database.transact(read_all)

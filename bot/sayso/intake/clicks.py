@@ -140,15 +140,11 @@ def _continue(incoming: Incoming, offer: Wait) -> None:
 def _may_spend(incoming: Incoming, ended: Run) -> bool:
     if ended.stop_reason is not StopReason.BUDGET:
         return True
-    channel_settings, sender = (
-        incoming.settings.channel(incoming.thread.channel, incoming.thread.changes),
-        incoming.sender,
-    )
+    thread, sender = incoming.thread, incoming.sender
+    channel_settings = incoming.settings.channel(thread.channel, thread.changes)
     allowed = [*incoming.settings.admins]
-    is_for_run = all(
-        period.kind == "run_usd"
-        for period in spent_periods(incoming.thread, ended, incoming.settings)
-    )
+    spent = spent_periods(thread, ended, incoming.settings)
+    is_for_run = all(period.kind == "run_usd" for period in spent)
     if is_for_run:
         named = [
             *channel_settings.approvers,
@@ -160,5 +156,5 @@ def _may_spend(incoming: Incoming, ended: Run) -> bool:
         is_sure = sender.rosters is not None
         incoming.refuse(f"Only {who} can allow more spending." if is_sure else UNCHECKED)
         return False
-    allow_again(incoming.thread, ended, incoming.settings, sender.id)
+    allow_again(thread, ended, incoming.settings, sender.id)
     return True

@@ -56,7 +56,7 @@ class Agent:
         def couriers(kind: LaneKind) -> LaneHandler[list[Delivery]]:
             return LaneHandler(
                 partial(due_deliveries, kind),
-                lambda lease, deliveries: deliver(DeliveryQueue(lease, deliveries)),
+                lambda lease, deliveries: deliver(DeliveryQueue(lease, services, deliveries)),
                 _LIGHT_WORK_AT_ONCE,
             )
 

@@ -104,8 +104,7 @@ async def discover_tools(definition: Definition, *, patience: float | None = 10)
     """With the servers' tools and troubles as they are now, for reading and not for calling."""
     settings, door = definition.settings, None
     async with AsyncExitStack() as stack:
-        is_missing = (file := settings.env.database_file) and not file.exists()
-        if any(server.auth for server in settings.mcp.values()) and not is_missing:
+        if any(server.auth for server in settings.mcp.values()) and not settings.env.lacks_database:
             with suppress(StoreError):
                 door = await stack.enter_async_context(open_front_door(settings))
         live = definition.snapshot()

@@ -11,6 +11,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from sayso.agent.run import clients
+from sayso.agent.services import Services
 from sayso.domain.directory import CannotTellYet
 from sayso.domain.ids import is_person
 from sayso.domain.inputs import Firing, Message
@@ -76,13 +77,10 @@ class DeliveryQueue:
     """What a courier reports is saved when it asks for the next delivery, and none is in hand."""
 
     def __init__(
-        self,
-        lease: Lease,
-        deliveries: Iterable[Delivery] | None,
-        overseers: undelivered.Overseers | None = None,
+        self, lease: Lease, services: Services, deliveries: Iterable[Delivery] | None
     ) -> None:
         self._lease = lease
-        self._overseers = overseers
+        self._services = services
         self._deliveries = deque(deliveries or ())
         self._reports: list[StepReport] = []
         self._had_private_text = False
@@ -187,9 +185,9 @@ class DeliveryQueue:
         people: Sequence[str] | None = None
         if undelivered.goes_by_dm(notice, is_local=is_local) and not delivery.is_copy:
             people = await self._lease.transact(undelivered.concerned, notice)
-            if people == [] and self._overseers:
+            if people == []:
                 try:
-                    people = await self._overseers.of(self._lease)
+                    people = await self._overseers()
                 except CannotTellYet:
                     return self.postpone(delivery, _LOOK_UP_AGAIN)
 
@@ -197,6 +195,13 @@ class DeliveryQueue:
             undelivered.give_up(thread, thread.get(OutboxItem, delivery.id), why, people)
 
         return self._reports.append(_report(delivery, note))
+
+    async def _overseers(self) -> list[str]:
+        settings = self._services.definition.settings
+        channel_settings = await self._lease.transact(
+            lambda thread: settings.channel(thread.channel, thread.changes)
+        )
+        return await self._services.fact_finder.overseers(channel_settings)
 
 
 def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None:

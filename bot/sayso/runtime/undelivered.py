@@ -4,15 +4,12 @@ What people were to read goes to them by DM. What they were to decide or answer 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import structlog
 
 from sayso.agent.run import clients
 from sayso.agent.run.alerts import alert_admins
 from sayso.agent.run.waits import CARD_GROUP
-from sayso.agent.services import Services
-from sayso.domain.directory import CannotTellYet, LookupFailed
 from sayso.domain.events import EventKind
 from sayso.domain.ids import is_group
 from sayso.domain.inputs import Firing, Undelivered
@@ -34,35 +31,13 @@ from sayso.domain.notices import (
     UnknownOutcome,
 )
 from sayso.domain.transitions import NOT_RUN, StopReason
-from sayso.store.lanes.leases import Lease
 from sayso.store.tables import OutboxItem, Root, Run, Wait, new_id
 from sayso.store.thread import ThreadState
 from sayso_tools.support.words import spoken
 
 log = structlog.get_logger()
 
-_MAX_COPIES = 25
 _ON_RECORD = "`sayso runs` has what I had to say."
-
-
-@dataclass(frozen=True)
-class Overseers:
-    """Who hears of a run that no person is behind: its channel's approvers, or else the admins."""
-
-    services: Services
-
-    async def of(self, lease: Lease) -> list[str]:
-        settings, directory = self.services.definition.settings, self.services.directory
-        here = await lease.transact(lambda thread: settings.channel(thread.channel, thread.changes))
-        people: list[str] = []
-        for member in here.approvers:
-            try:
-                people += await directory.people_in(member) if is_group(member) else [member]
-            except CannotTellYet:
-                raise
-            except LookupFailed as error:
-                log.warning("could not look up a group", error=str(error))
-        return people[:_MAX_COPIES] or await self.services.fact_finder.admins()
 
 
 def goes_by_dm(notice: Notice, *, is_local: bool) -> bool:

@@ -33,6 +33,11 @@ class Environment(Table):
     database_file: Path | None = None
 
     @property
+    def lacks_database(self) -> bool:
+        """Whether opening the database would make an empty one."""
+        return self.database_file is not None and not self.database_file.exists()
+
+    @property
     def secret_keys(self) -> list[str]:
         """The one that encrypts comes first."""
         return [*filter(None, map(str.strip, (self.sayso_secret_key or "").split(",")))]

@@ -170,11 +170,11 @@ def wake_runs(tx: Transaction, channel: str | None) -> None:
     list(tx.readable(lambda each: ThreadState(tx, each).wake(LaneKind.LOOP), ids))
 
 
-def wake_cards_for(here: ThreadState, grant: Grant) -> None:
+def wake_cards_for(thread: ThreadState, grant: Grant) -> None:
     """The channel's other threads that have a card which this grant may cover."""
     cards = select(Wait.thread_id).join(Call).join(Thread, col(Thread.id) == Wait.thread_id)
     cards = cards.where(Wait.state == WaitState.OPEN, Wait.kind == WaitKind.APPROVAL)
     cards = cards.where(Call.tool == grant.tool, Thread.channel == grant.channel)
     theirs = cards.join(Run, col(Run.id) == Wait.run_id).where(Run.starter == grant.holder)
-    ids = sorted(set(here.tx.exec(theirs)) - {here.id})
-    list(here.tx.readable(lambda each: ThreadState(here.tx, each).wake(LaneKind.LOOP), ids))
+    ids = sorted(set(thread.tx.exec(theirs)) - {thread.id})
+    list(thread.tx.readable(lambda each: ThreadState(thread.tx, each).wake(LaneKind.LOOP), ids))

@@ -118,7 +118,7 @@ async def _surroundings(
             me, _ = await authenticate(api)
             directory = SlackDirectory(api, me, Redactor(settings.secret_values))
             settings = await resolve_names(api, settings)
-        if not (file := settings.env.database_file) or file.exists():
+        if not settings.env.lacks_database:
             door = await stack.enter_async_context(existing_record(settings))
             await (moves := ChannelMoves(door)).read()
             settings = settings.model_copy(update={"new_ids": moves.new_ids})

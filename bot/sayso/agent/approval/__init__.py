@@ -6,7 +6,4 @@ totals       starts a new total from the calls on record
 call_terms   hands a call and those facts to `authority`
 reasons      what a card says of why it asks, and of where its values came from
 requests     raises cards, counts signatures and makes revisions
-imagined     what would become of a call that nobody has made
-replay       what other policy would have made of past calls
-hindsight    what those two share
 """

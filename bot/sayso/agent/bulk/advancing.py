@@ -3,7 +3,7 @@
 from sayso.agent.approval.call_terms import signatures, survey_of
 from sayso.agent.definition.definition import Definition
 from sayso.agent.run.proposals import Proposal, store_call
-from sayso.agent.run.settle import deciders, settle
+from sayso.agent.run.settle import deciders, settle, why_it_failed
 from sayso.agent.run.waits import open_wait
 from sayso.authority.rows import approvers_of
 from sayso.authority.signing import Signature
@@ -85,7 +85,7 @@ def _trouble(bulk: Bulk, latest: list[Call]) -> str:
     last = fresh[0]
     if last.state is CallState.UNKNOWN:
         return f"I can't tell whether row {last.turn:,} took effect. I won't repeat it."
-    said = last.result.partition("\n")[0].removeprefix("Failed: ")[:300]
+    said = why_it_failed(last)
     if len(latest) == 1:
         return f"the first row did not work. {said}"
     if sum(row.state is not CallState.SUCCEEDED for row in fresh) == _FAILURES_IN_A_ROW:

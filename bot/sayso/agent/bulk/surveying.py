@@ -117,12 +117,12 @@ def _read(thread: ThreadState, definition: Definition, call_id: str) -> _Common 
         first = first_seen.setdefault(same := _spelled_alike(tool, arguments), number)
         repeats = first if is_write and first != number else None
         rows.append(JudgedRow(number, arguments, problem, repeats, earlier.get(same, False)))
-    here = definition.settings.channel(thread.channel, thread.changes)
+    channel_settings = definition.settings.channel(thread.channel, thread.changes)
     return _Common(
         tool,
         _circumstances(thread, definition, call),
         case,
-        fact_query(here, tool.name, case, askers(thread, call)),
+        fact_query(channel_settings, tool.name, case, askers(thread, call)),
         replace(launch_of(thread, definition, call), tool=tool),
         rows,
         warnings,

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from sayso.agent.execution.executor import CallClock
+from sayso.agent.execution.executor import CallClock, Launch
 from sayso.agent.hosts.judgments import judge
 from sayso.agent.hosts.memory import KnowledgeHost
 from sayso.agent.hosts.past_actions import past_actions
@@ -19,7 +19,7 @@ from sayso.store import blobs
 from sayso.store.lanes.leases import Lease
 from sayso.store.tables import Call, StoredResult, Wait
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import ToolContext, ToolError
+from sayso_tools.contract import ToolError
 from sayso_tools.host import ActionQuery, ChannelMessage, Dataset, JudgmentRequest, SkillStep
 
 _LIVE_WAIT = 600
@@ -27,18 +27,16 @@ _POLL = 0.25  # Another replica may take the answer in.
 
 
 class ThreadHost:
-    def __init__(
-        self, lease: Lease, services: Services, context: ToolContext, clock: CallClock
-    ) -> None:
+    def __init__(self, lease: Lease, services: Services, launch: Launch, clock: CallClock) -> None:
         self._lease = lease
         self._services = services
-        self._context = context
+        self._call_id, self._channel = launch.call_id, launch.context.channel
         self._clock = clock
-        self._channel_settings = services.definition.settings.channel(context.channel)
-        self.progress = ProgressRelay(lease, context.idempotency_key)
-        self.schedules = ScheduleHost(lease, services, context)
+        self._channel_settings = services.definition.settings.channel(self._channel)
+        self.progress = ProgressRelay(lease, launch.call_id)
+        self.schedules = ScheduleHost(lease, services, launch.context)
         limits = services.definition.settings.limits
-        self.knowledge = KnowledgeHost(lease, limits, context.idempotency_key)
+        self.knowledge = KnowledgeHost(lease, limits, launch.call_id)
 
     async def result_names(self) -> list[str]:
         return await self._lease.transact(ThreadState.result_names)
@@ -55,13 +53,12 @@ class ThreadHost:
 
     async def recent_messages(self, limit: int, thread: str | None = None) -> list[ChannelMessage]:
         try:
-            return await self._services.directory.recent(self._context.channel, limit, thread)
+            return await self._services.directory.recent(self._channel, limit, thread)
         except LookupFailed as error:
             raise ToolError(f"Slack did not give the history ({error}).") from None
 
     async def past_actions(self, query: ActionQuery) -> list[dict[str, Any]]:
-        call_id = self._context.idempotency_key
-        return await past_actions(self._lease, self._services.directory, call_id, query)
+        return await past_actions(self._lease, self._services.directory, self._call_id, query)
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
         """The one wait that holds a task, since the other side holds a connection."""
@@ -100,7 +97,7 @@ class ThreadHost:
         return wait.id
 
     def _call(self, thread: ThreadState) -> Call:
-        return thread.get(Call, self._context.idempotency_key)
+        return thread.get(Call, self._call_id)
 
 
 def _look(thread: ThreadState, wait_id: str) -> WaitState:

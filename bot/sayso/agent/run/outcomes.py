@@ -26,9 +26,9 @@ def send_private_part(thread: ThreadState, call: Call, outcome: Outcome) -> Outc
         said = f"The tool ran, but its private result {why}, so it was thrown away."
         thread.outbox.send(Remark(markdown=f"⚠️ {said}"), run.thread_ts)
         return Outcome(CallState.FAILED, said, may_have_acted=call.is_write)
-    here = thread.run_of(call).thread_ts
+    thread_ts = thread.run_of(call).thread_ts
     result = PrivateResult(
-        line=call.line, text=text, to=run.starter, channel=thread.channel, thread_ts=here
+        line=call.line, text=text, to=run.starter, channel=thread.channel, thread_ts=thread_ts
     )
     thread.outbox.send(result, None, channel=run.starter)
     thread.log_event(EventKind.PRIVATE_SENT, call=call, to=run.starter)

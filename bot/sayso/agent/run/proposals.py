@@ -201,15 +201,15 @@ def _point_to_cards(thread: ThreadState, repeated: Sequence[Call]) -> None:
     for card in cards:
         thread.outbox.refresh(card.id)
     if cards:
-        here, places = thread.run.thread_ts, dict(thread.outbox.places(cards[0].id))
+        thread_ts, places = thread.run.thread_ts, dict(thread.outbox.places(cards[0].id))
         there = places.get(thread.channel)
         nudge = Nudge(
             why="still_open",
             line=thread.get(Call, cards[0].call_id).line,
             people=[],
-            card_in=(thread.channel, there) if there and there != here else None,
+            card_in=(thread.channel, there) if there and there != thread_ts else None,
         )
-        thread.outbox.send(nudge, here)
+        thread.outbox.send(nudge, thread_ts)
 
 
 def store_call(

@@ -42,8 +42,8 @@ def take_or_hold(
 def _is_for_its_owner_first(
     thread: ThreadState, definition: Definition, call: Call, outcome: Outcome
 ) -> bool:
-    here = definition.settings.channel(thread.channel)
-    is_open = is_dm(thread.channel) or here.share_personal_results or call.undoes
+    are_shared = definition.settings.channel(thread.channel).share_personal_results
+    is_open = is_dm(thread.channel) or are_shared or call.undoes
     is_theirs = outcome.state is CallState.SUCCEEDED and not outcome.is_public
     return call.is_personal and is_theirs and not is_open
 
@@ -59,7 +59,7 @@ def _hold(thread: ThreadState, definition: Definition, call: Call, outcome: Outc
     wait.ends_at = thread.now + timedelta(seconds=timeout)
     wait.job_state = _OUTCOME.dump_python(outcome, mode="json")
     thread.wake(LaneKind.JOBS)
-    owner, here = thread.get(Run, call.run_id).starter, thread.run_of(call).thread_ts
+    owner, thread_ts = thread.get(Run, call.run_id).starter, thread.run_of(call).thread_ts
     tool = definition.tools.get(call.tool)
     status = ResultToShare(
         wait_id=wait.id,
@@ -67,11 +67,11 @@ def _hold(thread: ThreadState, definition: Definition, call: Call, outcome: Outc
         service=in_words((tool and tool.connection) or call.tool),
         owner=owner,
         channel=thread.channel,
-        thread_ts=here,
+        thread_ts=thread_ts,
     )
     whole = {"text": outcome.text[:_SHOWN], "files": _files_of(thread, outcome)}
     thread.outbox.send(status.model_copy(update=whole), None, wait.id, channel=owner)
-    thread.outbox.send(status, here, status_key(wait))
+    thread.outbox.send(status, thread_ts, status_key(wait))
 
 
 def released(thread: ThreadState, wait: Wait, why_not: str | None = None) -> Outcome:

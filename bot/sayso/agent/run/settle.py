@@ -131,6 +131,13 @@ def settle(
         late_callback(thread, call)
 
 
+def why_it_failed(call: Call) -> str:
+    """What `settle` was told of a call that did not succeed, as far as that is fit for people."""
+    lead, _, tail = _FOR_THE_MODEL.get(call.state, "{}").partition("{}")
+    said = call.result.removeprefix(lead).partition("\n")[0]
+    return said.removesuffix(tail)[:_LONGEST_REASON]
+
+
 def has_begun_rows(thread: ThreadState, call: Call) -> bool:
     return call.is_bulk and thread.get(Bulk, call.id).position > 0
 

@@ -98,25 +98,25 @@ def _offer(
     is_again: bool = False,
 ) -> None:
     """If the private copy cannot be delivered, the wait is called off."""
-    here = thread.run.thread_ts
+    thread_ts = thread.run.thread_ts
     offer = SignInOffer(
         wait_id=wait.id,
         line=call.line,
         service=in_words(tool.connection or tool.name.partition("__")[0]),
         person=person,
         channel=thread.channel,
-        thread_ts=here,
+        thread_ts=thread_ts,
         url=url,
         server_says=server_says,
         is_again=is_again,
     )
     public = offer.model_copy(update={"url": "", "server_says": server_says and ""})
     if is_dm(thread.channel) and person:
-        thread.outbox.send(offer, here, wait.id)
+        thread.outbox.send(offer, thread_ts, wait.id)
         return
     if person:
         thread.outbox.send(offer, None, wait.id, channel=person)
-    thread.outbox.send(public, here, status_key(wait))
+    thread.outbox.send(public, thread_ts, status_key(wait))
 
 
 def _can_be_shown(definition: Definition, url: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import Integer, cast
-from sqlmodel import col, select, update
+from sqlmodel import col, delete, select, update
 
 from sayso.store.engine.database import Transaction
 from sayso.store.lanes.leases import Lease, LeaseLost
@@ -27,11 +27,11 @@ class Rest:
 def set_aside(tx: Transaction, lease: Lease) -> Rest:
     """Give up the lease, for twice as long as the last time."""
     tx.lock(f"setbacks:{lease.channel}")
-    setback = tx.get(Setback, (lease.thread_id, lease.kind))
-    if setback is None or tx.now - setback.at > _SAME_TROUBLE:
-        setback = tx.merge(
-            Setback(thread_id=lease.thread_id, kind=lease.kind, channel=lease.channel, at=tx.now)
-        )
+    is_over = col(Setback.at) < tx.now - _SAME_TROUBLE
+    tx.exec(delete(Setback).where(is_over, col(Setback.channel) == lease.channel))
+    setback = tx.get(Setback, (lease.thread_id, lease.kind)) or tx.add(
+        Setback(thread_id=lease.thread_id, kind=lease.kind, channel=lease.channel, at=tx.now)
+    )
     delay = timedelta(seconds=min(2 ** min(setback.failures, 16), _LONGEST_REST))
     setback.failures, setback.at = setback.failures + 1, tx.now
     held = update(Lane).filter_by(thread_id=lease.thread_id, kind=lease.kind, fence=lease.fence)
@@ -48,7 +48,6 @@ def set_aside(tx: Transaction, lease: Lease) -> Rest:
         Setback.thread_id == lease.thread_id,
         Setback.kind != LaneKind.EXTRAS,
         Setback.failures >= _LASTING,
-        col(Setback.at) > tx.now - _SAME_TROUBLE,
     )
     has_fallen_silent = setback.failures == _LASTING and [*tx.exec(lasting)] == [lease.kind]
     roots = select(Root.ts).where(Root.thread_id == lease.thread_id).order_by(col(Root.ts).desc())

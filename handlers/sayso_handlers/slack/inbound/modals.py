@@ -81,9 +81,13 @@ class Modals:
         self, notice: ApprovalRequest | Question, opener: Opener, clicker: Click
     ) -> None:
         card = notice if isinstance(notice, ApprovalRequest) else None
-        here = self._definition.settings.channel(card.channel if card else clicker.channel or "")
+        channel_settings = self._definition.settings.channel(
+            card.channel if card else clicker.channel or ""
+        )
         is_edit = opener.modal == "edit"
-        if why := await objection(self._directory, here, clicker.user, card, is_edit=is_edit):
+        if why := await objection(
+            self._directory, channel_settings, clicker.user, card, is_edit=is_edit
+        ):
             said = why.text.replace("{people}", ", ".join(why.people))
             await self._door.note_refusal(notice.wait_id, clicker.user, said)
             raise ClickRefused(naming(why.text, why.people))

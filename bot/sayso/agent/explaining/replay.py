@@ -13,11 +13,11 @@ from functools import partial, reduce
 from typing import Any, TypeVar
 
 from sayso.agent.approval.call_terms import case_of, fact_query, facts_for, terms_given
-from sayso.agent.approval.hindsight import FORBIDDEN, as_recorded, fact_finder
 from sayso.agent.approval.lookups import Facts
 from sayso.agent.approval.passages import passages_behind
 from sayso.agent.approval.totals import charges_in_hindsight
 from sayso.agent.definition.definition import Definition
+from sayso.agent.explaining.hindsight import FORBIDDEN, as_recorded, fact_finder
 from sayso.agent.run.asks import askers_in
 from sayso.authority.cases import Case
 from sayso.authority.rules import totals_for
@@ -153,9 +153,9 @@ class Replay:
 
     async def _facts(self, past: JudgedCall, case: Case, before: CallRuling) -> Facts:
         call, changes = past.call, self._overrides.changes.get(past.channel)
-        here = self._definition.settings.channel(past.channel, changes)
+        channel_settings = self._definition.settings.channel(past.channel, changes)
         askers = askers_in(past.run, call, partial(self._read, judged.editors, call.thread_id))
-        query = fact_query(here, call.tool, case, askers)
+        query = fact_query(channel_settings, call.tool, case, askers)
         facts = facts_for(query, {}) or await self._finder.facts(query)
         if facts.requesters is None or before.decision == "refuse":
             return facts
@@ -184,8 +184,8 @@ class Replay:
         if not call.attempts or call.undoes:
             return
         case = case_of(past.channel, past.run, call, past.revision)
-        here = self._definition.settings.channel(past.channel)
-        for total in totals_for(here, call.tool).values():
+        channel_settings = self._definition.settings.channel(past.channel)
+        for total in totals_for(channel_settings, call.tool).values():
             if not any(each.key.startswith(stem_of(total)) for each in past.charged):
                 charges |= charges_in_hindsight(self._definition, total, call.tool, case)
         self._count(past, charges)

@@ -8,10 +8,10 @@ from functools import cache, partial, reduce
 from typing import Literal
 
 from sayso.agent.approval.call_terms import fact_query, terms_given, users_named
-from sayso.agent.approval.hindsight import FORBIDDEN, fact_finder
 from sayso.agent.approval.lookups import Facts
 from sayso.agent.approval.totals import missing_entries
 from sayso.agent.definition.definition import Definition
+from sayso.agent.explaining.hindsight import FORBIDDEN, fact_finder
 from sayso.authority.cases import Case, Requester
 from sayso.authority.origins import Passage, Trust, values_in
 from sayso.authority.people import refusal
@@ -57,13 +57,14 @@ async def forecast(
         call = replace(call, person=None, is_exposed=True, origins={})
     overrides = await database.transact(admin.read_all) if database else admin.Overrides()
     changes = overrides.changes.get(call.channel)
-    here, user = definition.settings.channel(call.channel, changes), call.person or STARTER
+    channel_settings = definition.settings.channel(call.channel, changes)
+    user = call.person or STARTER
     person = await directory.person(user) if directory and call.person else Person(user, user)
     given = with_defaults(definition.tools[call.tool], call.arguments)
     assumed = (
         ["Sayso is paused, and starts nothing until it is resumed."] if overrides.paused else []
     )
-    if why := refusal(person, allow_guests=here.allow_guests):
+    if why := refusal(person, allow_guests=channel_settings.allow_guests):
         ruling = CallRuling(decision="refuse", mode="off", source="allow_guests", refusal=why)
         return Forecast(ruling, {}, assumed)
     if definition.forbids(call.channel, call.tool, call.arguments):
@@ -80,10 +81,10 @@ async def forecast(
     starter, requesters = ("", []) if client else (user, [Requester(person)])
     case = Case(call.channel, call.arguments, starter, requesters)
     case = replace(case, ledger=no_totals, read_passages=read_passages)
-    query = fact_query(here, call.tool, case, [starter])
+    query = fact_query(channel_settings, call.tool, case, [starter])
     facts = await fact_finder(definition, directory if call.person else None).facts(query)
     if not (call.person or client):
-        anyone = Requester(person, frozenset(users_named(here, call.tool)))
+        anyone = Requester(person, frozenset(users_named(channel_settings, call.tool)))
         facts = replace(facts, requesters=[anyone])
     judge = partial(_judge, definition, call, changes, case, facts)
     ruling, totals = await database.transact(judge) if database else judge(None)
