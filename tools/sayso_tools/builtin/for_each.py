@@ -9,12 +9,12 @@ from typing import Any
 
 from sayso_tools.builtin.data.tools import over_results
 from sayso_tools.contract import Arguments, Schema, ToolContext
-from sayso_tools.python.decorator import ToolName, make_tool
+from sayso_tools.python.decorator import NameOfTool, make_tool
 from sayso_tools.support.words import in_words
 from sayso_tools.waits import NeedsRows
 
 
-async def for_each(ctx: ToolContext, tool: ToolName, sql: str) -> str:
+async def for_each(ctx: ToolContext, tool: NameOfTool, sql: str) -> str:
     """Call a tool once for each row of a query over uploads and stored results, up to 5,000.
 
     Use it in place of typing out calls. People get one card, and afterwards a file of outcomes.

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sayso_tools.contract import InvalidArguments, ToolContext, host_of
 from sayso_tools.host import ActionQuery
-from sayso_tools.python.decorator import ToolName, make_tool
+from sayso_tools.python.decorator import NameOfTool, make_tool
 from sayso_tools.support.durations import parse_duration
 
 ActionOutcome = Literal[
@@ -18,7 +18,7 @@ ActionOutcome = Literal[
 
 async def past_actions(
     ctx: ToolContext,
-    tool: ToolName | None = None,
+    tool: NameOfTool | None = None,
     person: Annotated[str, Field(pattern=r"^[UW][A-Z0-9]{1,30}$")] | None = None,
     outcome: ActionOutcome | None = None,
     within: Annotated[str, Field(max_length=20)] | None = None,

@@ -31,7 +31,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
 # Compiled here, since pydantic's own engine would take 12 MB for it.
-ToolName = Annotated[str, Field(pattern=re.compile(r"^[\w-]{1,128}$"))]
+NameOfTool = Annotated[str, Field(pattern=re.compile(r"^[\w-]{1,128}$"))]
 """For a parameter that names a tool."""
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")

@@ -17,7 +17,7 @@ from sayso.agent.definition.loop_tools import NonBlank
 from sayso.agent.definition.ranking import ranked, subjects_of
 from sayso.store.tables import Call
 from sayso_tools.contract import Tool
-from sayso_tools.python.decorator import ToolName, make_tool
+from sayso_tools.python.decorator import NameOfTool, make_tool
 
 _MOST_SENT = 40_000  # Bytes of definitions, or about 10,000 tokens.
 _MOST_FOUND = 28_000  # As for any other result. The best match is given whatever its size.
@@ -41,7 +41,7 @@ def find_tools(query: Annotated[NonBlank, Field(max_length=1_000)]) -> None:
     """
 
 
-def use_tool(name: ToolName, arguments: dict[str, Any] | None = None) -> None:
+def use_tool(name: NameOfTool, arguments: dict[str, Any] | None = None) -> None:
     """[Calls another tool, which may ask] Call a tool that is not listed here, by its exact name.
 
     Args:
