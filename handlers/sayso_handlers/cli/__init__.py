@@ -8,7 +8,7 @@ policy, policy_answers, policy_text     explaining the policy, and testing a new
 ask, hook                               asking a running Sayso, for a script or a coding agent
 asking, endings                         one request from start to finish, and how it can fail
 remote, interruptions                   HTTP that outlasts a restart, and what ends a wait
-audit_calls                             the rows of `audit calls`
+audit_text, audit_names                 what `audit` prints, and Slack's names for its ids
 common, text, moments                   what the commands share
 leaving                                 ending the process on time
 """

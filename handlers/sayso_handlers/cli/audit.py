@@ -1,11 +1,8 @@
 """`sayso audit list`, `sayso audit calls` and `sayso audit verify`."""
 
 import asyncio
-import csv
 import json
 import re
-import sys
-from collections.abc import AsyncIterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,15 +20,14 @@ from sayso_handlers.cli.common import (
     period,
     person_id,
 )
-from sayso_handlers.cli.text import cell, words
+from sayso_handlers.cli.text import words
 
 if TYPE_CHECKING:
-    from sayso.facade.audit import AuditEntry, ChainCheck, Filter
+    from sayso.facade.audit import ChainCheck, Filter
     from sayso.settings import Settings
 
 app = typer.Typer(help="Read and check the audit log.", no_args_is_help=True)
 
-_ROW = "{:>6}  {:19}  {:15}  {:11}  {:11}  {:14}  {}"
 
 _ChannelOption = Annotated[str | None, typer.Option(help="An id or a #name.")]
 _ToolOption = Annotated[str | None, typer.Option(help="A tool's name.")]
@@ -52,11 +48,12 @@ def list_entries(
 ) -> None:
     """List the audit log, oldest first."""
     from sayso.facade.audit import Audit
+    from sayso_handlers.cli.audit_text import entries_as_csv, entries_as_table, print_json
 
     if as_json and as_csv:
         fail("Choose one of --json and --csv.")
     wanted = _filter(since, until, person, tool, kind)
-    show = _print_json if as_json else _print_csv if as_csv else _print_rows
+    show = print_json if as_json else entries_as_csv if as_csv else entries_as_table
 
     async def read() -> None:
         there = await _within(settings, channel, wanted)
@@ -87,14 +84,15 @@ def calls(
     """List each call with its arguments, people, rule and outcome."""
     from sayso.domain.call_rows import OUTCOMES
     from sayso.facade.audit import Audit
-    from sayso_handlers.cli.audit_calls import named_rows, print_lines, print_sheet
+    from sayso_handlers.cli.audit_names import named_rows
+    from sayso_handlers.cli.audit_text import calls_as_csv, calls_as_table, print_json
 
     if as_json and as_csv:
         fail("Choose one of --json and --csv.")
     if outcome not in (None, *OUTCOMES):
         fail(f"--outcome: expected one of {', '.join(OUTCOMES)}.")
     wanted = _filter(since, until, person, tool, kind)
-    show = _print_json if as_json else print_sheet if as_csv else print_lines
+    show = print_json if as_json else calls_as_csv if as_csv else calls_as_table
 
     async def read() -> None:
         there = await _within(settings, channel, wanted)
@@ -154,34 +152,3 @@ def verify(
     else:
         typer.echo(f"The audit log is intact. {counts}\nHead: {verdict.head}")
     raise typer.Exit(1 if verdict.fault else 0)
-
-
-async def _print_json(entries: AsyncIterator["AuditEntry"]) -> None:
-    lead = "[\n"
-    async for entry in entries:
-        sys.stdout.write(lead + json.dumps(entry))
-        lead = ",\n"
-    typer.echo("\n]" if lead == ",\n" else "[]")
-
-
-async def _print_csv(entries: AsyncIterator["AuditEntry"]) -> None:
-    from sayso.facade.audit import FIELDS
-
-    writer = csv.writer(sys.stdout)
-    writer.writerow(FIELDS)
-    async for entry in entries:
-        writer.writerow(cell(entry[name]) for name in FIELDS)
-
-
-async def _print_rows(entries: AsyncIterator["AuditEntry"]) -> None:
-    """The widths are fixed, so that no row waits for the rest."""
-    is_empty = True
-    async for entry in entries:
-        if is_empty:
-            typer.echo(_ROW.format("ID", "AT (UTC)", "KIND", "PERSON", "CHANNEL", "TOOL", "DETAIL"))
-        is_empty = False
-        rest = (entry[name] for name in ("kind", "actor", "channel", "tool", "data"))
-        cells = map(words, (entry["id"], entry["at"][:19].replace("T", " "), *rest))
-        typer.echo(_ROW.format(*cells).rstrip())
-    if is_empty:
-        typer.echo("No entries.")

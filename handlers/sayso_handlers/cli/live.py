@@ -19,7 +19,7 @@ from sayso_handlers.cli.findings import print_finding
 from sayso_handlers.rehearsal.observations import Observation
 
 if TYPE_CHECKING:
-    from sayso_handlers.rehearsal.programme import Programme
+    from sayso_handlers.rehearsal.plan import RehearsalPlan
 
 _INTERRUPTED = Observation("fail", "rehearsal", "It was interrupted", "Run it again to its end.")
 
@@ -35,7 +35,7 @@ def rehearse(
     aloud: bool,
 ) -> list[Observation]:
     from sayso.redaction import Redactor
-    from sayso_handlers.rehearsal.programme import prepare
+    from sayso_handlers.rehearsal.plan import prepare
 
     rows: list[Observation] = []
 
@@ -50,23 +50,23 @@ def rehearse(
     os.environ.setdefault("SAYSO_LOG_LEVEL", "warning")  # Or the run's log would bury the table.
     with configured(config) as settings:
         redactor = Redactor(settings.secret_values)
-        programme = asyncio.run(prepare(settings, channel, address, wait))
-        typer.echo(f"{programme}\n", err=True)
+        plan = asyncio.run(prepare(settings, channel, address, wait))
+        typer.echo(f"{plan}\n", err=True)
         if not yes:
             typer.confirm("Go ahead?", abort=True, err=True)
-        asyncio.run(_until_interrupted(programme, show))
+        asyncio.run(_until_interrupted(plan, show))
     if report:
         try:
-            report.write_text(redactor.text(_report(programme, rows)), encoding="utf-8")
+            report.write_text(redactor.text(_report(plan, rows)), encoding="utf-8")
         except OSError as error:
             fail(f"--report: cannot write {report}: {error.strerror}.")
     return rows
 
 
 async def _until_interrupted(
-    programme: "Programme", show: Callable[[Observation | str], None]
+    plan: "RehearsalPlan", show: Callable[[Observation | str], None]
 ) -> None:
-    work = asyncio.create_task(programme.perform(show))
+    work = asyncio.create_task(plan.perform(show))
 
     def interrupt() -> None:
         if not work.cancelling():  # The clean-up has limits of its own.
@@ -82,8 +82,8 @@ async def _until_interrupted(
         show(_INTERRUPTED)
 
 
-def _report(programme: "Programme", rows: list[Observation]) -> str:
-    settings, conduct = programme.settings, programme.conduct
+def _report(plan: "RehearsalPlan", rows: list[Observation]) -> str:
+    settings, conduct = plan.settings, plan.conduct
     kept = ("status", "check", "message", "remedy")
     report = {
         "versions": {name: version(name) for name in ("sayso", "slack-sdk", "anthropic")},

@@ -22,8 +22,8 @@ from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import ConfigError, Settings, load_tools
 from sayso_handlers.cli.common import existing_record, fail, require_database
 from sayso_handlers.cli.text import printable
-from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect
-from sayso_handlers.doctor.places import ANY_CHANNEL, find_place, id_of
+from sayso_handlers.doctor.places import ANY_CHANNEL, find_place, id_of, means_any_dm
+from sayso_handlers.doctor.slack_link import PATIENCE, channel_names, connect
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import authenticate
 from sayso_handlers.slack.client.names import resolve_names
@@ -131,7 +131,7 @@ async def _surroundings(
 
 async def _channel(settings: Settings, api: SlackApi | None, written: str) -> tuple[str, list[str]]:
     """Its id, or else a place that has its settings, and any doubts."""
-    if written.lower() in ("dm", "dms"):
+    if means_any_dm(written):
         return "D0", [_NO_ID]
     try:
         channel = id_of(written, settings, {})

@@ -17,7 +17,7 @@ from sayso_handlers.cli.text import printable
 
 if TYPE_CHECKING:
     from sayso.settings import Changes, Settings
-    from sayso_handlers.doctor.grants import Permission
+    from sayso_handlers.doctor.permissions import Permission
 
 _ALL_OFF = """
 Every tool is off here. To turn one on, name it under [defaults] or the channel's table in
@@ -37,7 +37,7 @@ def tools(
         from sayso.facade.policy import LOOP_TOOLS
         from sayso.runtime.mcp_servers import discover_tools
         from sayso.settings import load_tools
-        from sayso_handlers.doctor.grants import grants_in
+        from sayso_handlers.doctor.permissions import permissions_in
         from sayso_handlers.doctor.places import Place, find_place, homes_of_clients
 
         loaded = load_tools(settings, reserved=LOOP_TOOLS)
@@ -45,15 +45,15 @@ def tools(
         place, doubt = asyncio.run(find_place(settings, channel))
         changes, omission = asyncio.run(_changes_in(settings, channel))
         clients = asyncio.run(homes_of_clients(settings)).get(place, ())
-        grants = grants_in(definition, Place(place, place, changes, clients))
+        permissions = permissions_in(definition, Place(place, place, changes, clients))
     troubles = [f"mcp.{name} is out of order. {why}" for name, why in definition.troubles.items()]
     for note in filter(None, (doubt, omission, *troubles, *definition.flaws)):
         typer.echo(f"sayso: {printable(note)}", err=True)
     if as_json:
-        typer.echo(json.dumps(list(map(_facts, grants)), indent=2))
+        typer.echo(json.dumps(list(map(_facts, permissions)), indent=2))
         return
-    print_columns([["TOOL", "RISK", "MODE", "A CALL", "FROM"], *map(_row, grants)])
-    if all(grant.effect == "off" for grant in grants):
+    print_columns([["TOOL", "RISK", "MODE", "A CALL", "FROM"], *map(_row, permissions)])
+    if all(each.effect == "off" for each in permissions):
         typer.echo(_ALL_OFF.format(config=config))
 
 
@@ -62,9 +62,9 @@ async def _changes_in(settings: "Settings", channel: str | None) -> tuple["Chang
     from sayso.facade.conversations import StoreError
     from sayso.facade.overrides import read_overrides
     from sayso.redaction import Redactor
-    from sayso_handlers.doctor.places import channel_id
+    from sayso_handlers.doctor.places import channel_id, means_any_dm
 
-    if channel is None or channel.strip().lower() in ("dm", "dms"):
+    if channel is None or means_any_dm(channel):
         return None, ""
     omission = "Changes made in Slack are left out."
     try:
@@ -78,23 +78,23 @@ async def _changes_in(settings: "Settings", channel: str | None) -> tuple["Chang
     return None, f"{omission} Slack did not tell me the id of {channel}."
 
 
-def _facts(grant: "Permission") -> dict[str, object]:
+def _facts(permission: "Permission") -> dict[str, object]:
     return {
-        "name": grant.tool.name,
-        "risk": grant.tool.risk,
-        "effect": grant.effect,
-        **vars(grant.terms.setting),
-        "depends_on_call": grant.terms.depends_on_call or grant.may_ask,
+        "name": permission.tool.name,
+        "risk": permission.tool.risk,
+        "effect": permission.effect,
+        **vars(permission.terms.setting),
+        "depends_on_call": permission.terms.depends_on_call or permission.may_ask,
     }
 
 
-def _row(grant: "Permission") -> list[str]:
-    effect: str = "-" if grant.effect == "off" else grant.effect
-    if grant.tool.client and grant.effect == "off" and grant.lacks_approvers:
+def _row(permission: "Permission") -> list[str]:
+    effect: str = "-" if permission.effect == "off" else permission.effect
+    if permission.tool.client and permission.effect == "off" and permission.lacks_approvers:
         effect = "has no approver"
-    elif grant.terms.depends_on_call:
+    elif permission.terms.depends_on_call:
         effect = "depends on rules"
-    elif grant.may_ask:
+    elif permission.may_ask:
         effect = "runs or asks"
-    mode = grant.terms.setting.mode
-    return [grant.tool.name, grant.tool.risk, mode, effect, printable(grant.origin)]
+    mode = permission.terms.setting.mode
+    return [permission.tool.name, permission.tool.risk, mode, effect, printable(permission.origin)]

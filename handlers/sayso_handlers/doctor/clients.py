@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sayso.agent.definition.definition import Definition
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import possible_grants
+from sayso_handlers.doctor.permissions import possible_permissions
 from sayso_handlers.doctor.places import Place
 
 
@@ -13,9 +13,10 @@ def check_clients(definition: Definition, places: Sequence[Place]) -> Iterator[F
     for place in places:
         for client in place.clients:
             key = key_path("clients", client)
-            its = [g for g in possible_grants(definition, place) if g.tool.client == client]
-            stuck = sorted({grant.tool.name for grant in its if grant.lacks_approvers})
-            on = sorted({grant.tool.name for grant in its if grant.effect != "off"})
+            possible = possible_permissions(definition, place)
+            its = [each for each in possible if each.tool.client == client]
+            stuck = sorted({each.tool.name for each in its if each.lacks_approvers})
+            on = sorted({each.tool.name for each in its if each.effect != "off"})
             if stuck:
                 problem = f"{key}: nobody can approve {', '.join(stuck)}, so it is refused."
                 yield Finding("fail", "clients", f"{problem} Name `approvers` in its channel.")

@@ -7,11 +7,11 @@ from sayso.agent.definition.definition import Definition
 from sayso.domain.ids import is_group
 from sayso.settings import Settings
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.doctor.connection import PATIENCE
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.places import Place
 from sayso_handlers.doctor.quorums import check_quorums
 from sayso_handlers.doctor.roles import roles_of
+from sayso_handlers.doctor.slack_link import PATIENCE
 from sayso_handlers.slack.client.api import NOT_IN_PLAN, SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import NO_GROUPS, Identity
 

@@ -44,6 +44,10 @@ def id_of(key: str, settings: Settings, names_by_id: dict[str, str]) -> str:
     return next(iter(alone.with_channel_ids(names_by_id).channels))
 
 
+def means_any_dm(written: str) -> bool:
+    return written.strip().lower() in ("dm", "dms")
+
+
 async def channel_id(settings: Settings, channel: str) -> str | None:
     """None if it takes Slack to tell, and Slack does not."""
     names = {} if _is_id(channel) else await _channel_names(settings)
@@ -84,7 +88,7 @@ async def find_place(settings: Settings, channel: str | None) -> tuple[str, str 
     """The place that someone means, and any doubt about it. Slack is asked only if it must be."""
     if channel is None:
         return ANY_CHANNEL, None
-    if channel.strip().lower() in ("dm", "dms"):
+    if means_any_dm(channel):
         return ANY_DM, None
     for key in settings.channels:
         if _plain(key) == _plain(channel):
@@ -126,7 +130,7 @@ def _is_id(channel: str) -> bool:
 async def _channel_names(settings: Settings) -> dict[str, str] | None:
     if not settings.env.slack_bot_token:
         return None
-    from sayso_handlers.doctor.connection import channel_names, connect
+    from sayso_handlers.doctor.slack_link import channel_names, connect
     from sayso_handlers.slack.client.api import SlackFailure
 
     async with connect(settings) as api:

@@ -9,7 +9,7 @@ from sayso.settings import Mode
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.model import SET_IN_SLACK
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import Permission, possible_grants
+from sayso_handlers.doctor.permissions import Permission, possible_permissions, tools_on
 from sayso_handlers.doctor.places import ANY_CHANNEL, ANY_DM, Place, scopes_of
 from sayso_tools.builtin.memory import MEMORY_TOOLS
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
@@ -62,8 +62,7 @@ def unnamed_tools(definition: Definition) -> Iterator[Finding]:
 def idle_sources(
     definition: Definition, places: Sequence[Place], sources: Mapping[str, list[Tool]]
 ) -> Iterator[Finding]:
-    grants = (grant for place in places for grant in possible_grants(definition, place))
-    enabled = {grant.tool.name for grant in grants if grant.effect != "off"}
+    enabled = {tool.name for place in places for tool in tools_on(definition, place)}
     advice = 'Name one under [defaults] or a channel, as in tools = { NAME = "auto" }.'
     for source, tools in sources.items():
         if enabled.isdisjoint(tool.name for tool in tools):
@@ -74,21 +73,21 @@ def idle_sources(
 
 def risks(definition: Definition, places: Sequence[Place]) -> Iterator[Finding]:
     yield from dict.fromkeys(
-        _unguarded(grant, place)
+        _unguarded(each, place)
         for place in places
-        for grant in possible_grants(definition, place)
-        if grant.tool.risk == "destructive" and grant.effect == "runs"
+        for each in possible_permissions(definition, place)
+        if each.tool.risk == "destructive" and each.effect == "runs"
     )
     for place in places:
         if words := _OPEN_TO_ALL.get(place.channel):
-            yield from _open_to_all(possible_grants(definition, place), words)
+            yield from _open_to_all(possible_permissions(definition, place), words)
 
 
 def dead_ends(definition: Definition, places: Sequence[Place]) -> Iterator[Finding]:
     """With no approvers, only whoever started a run decides, and some terms rule them out."""
     for place in places:
-        asking = (grant for grant in possible_grants(definition, place) if grant.needs_approvers)
-        if stuck := _names(grant for grant in asking if _is_stuck(grant.terms.approvers)):
+        asking = (each for each in possible_permissions(definition, place) if each.needs_approvers)
+        if stuck := _names(each for each in asking if _is_stuck(each.terms.approvers)):
             problem = f"{place.label}: nobody can approve {stuck}. Name `approvers` there"
             yield Finding("fail", "approvers", f"{problem}, or drop `quorum` and `self_approval`.")
 
@@ -98,10 +97,10 @@ def _is_stuck(approvers: Approvers) -> bool:
     return any(panel.quorum > 1 or STARTER in approvers.barred for panel in alone)
 
 
-def _unguarded(grant: Permission, place: Place) -> Finding:
-    name, source, cause = grant.tool.name, grant.terms.setting.source, grant.origin
+def _unguarded(permission: Permission, place: Place) -> Finding:
+    name, source, cause = permission.tool.name, permission.terms.setting.source, permission.origin
     advice = f'Set {name} = "ask" there.'
-    if source == grant.rule:
+    if source == permission.rule:
         advice = 'Set mode = "ask" in that rule.'
     elif source == SET_IN_SLACK:
         cause, advice = "a change made in Slack", f"Type `/sayso tool {name} ask` in {place.label}."
@@ -110,17 +109,19 @@ def _unguarded(grant: Permission, place: Place) -> Finding:
 
 def _open_to_all(possible: Iterable[Permission], words: str) -> Iterator[Finding]:
     """Anyone can DM the bot, or make a channel and invite it, unless `users` keeps them out."""
-    grants = [g for g in possible if g.is_for_anyone and g.tool.name not in _CONFINED]
-    running = [grant for grant in grants if grant.effect == "runs"]
-    if reads := _names(grant for grant in running if grant.tool.risk == "read"):
+    permissions = [
+        each for each in possible if each.is_for_anyone and each.tool.name not in _CONFINED
+    ]
+    running = [each for each in permissions if each.effect == "runs"]
+    if reads := _names(each for each in running if each.tool.risk == "read"):
         yield Finding("ok", "policy", f"In {words}, anyone can read with {reads}")
     advice = "Enable such tools only in the channels that need them"
-    if changes := _names(grant for grant in running if grant.tool.risk != "read"):
+    if changes := _names(each for each in running if each.tool.risk != "read"):
         yield _warning(f"In {words}, anyone can run {changes} without approval. {advice}.")
     if asking := _names(
-        grant
-        for grant in grants
-        if grant.effect == "asks" and grant.terms.approvers.are_satisfied_by([Signature(STARTER)])
+        each
+        for each in permissions
+        if each.effect == "asks" and each.terms.approvers.are_satisfied_by([Signature(STARTER)])
     ):
         yield _warning(
             f"In {words}, anyone can approve their own call of {asking}. "
@@ -128,8 +129,11 @@ def _open_to_all(possible: Iterable[Permission], words: str) -> Iterator[Finding
         )
 
 
-def _names(grants: Iterable[Permission]) -> str:
-    names = (f"{g.tool.name} under {g.rule}" if g.rule else g.tool.name for g in grants)
+def _names(permissions: Iterable[Permission]) -> str:
+    names = (
+        f"{each.tool.name} under {each.rule}" if each.rule else each.tool.name
+        for each in permissions
+    )
     return ", ".join(names)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sayso.agent.definition.definition import Definition
 from sayso.facade.policy import Approvers, Demand, Signature
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import possible_grants, usual_approvers
+from sayso_handlers.doctor.permissions import possible_permissions, usual_approvers
 from sayso_handlers.doctor.places import Place
 
 
@@ -32,9 +32,9 @@ def _all_approvers(
             place.label,
             usual_approvers(definition.settings.channel(place.channel, place.changes)),
         )
-        for grant in possible_grants(definition, place):
-            if grant.needs_approvers:
-                yield f"{grant.rule or place.label}, for {grant.tool.name}", grant.terms.approvers
+        for each in possible_permissions(definition, place):
+            if each.needs_approvers:
+                yield f"{each.rule or place.label}, for {each.tool.name}", each.terms.approvers
 
 
 def _check(

@@ -8,7 +8,7 @@ from pathlib import Path
 from sayso.agent.definition.definition import Definition
 from sayso.settings.toolbox import workbench_of
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import possible_grants
+from sayso_handlers.doctor.permissions import tools_on
 from sayso_handlers.doctor.places import Place
 from sayso_tools.builtin.shell import SHELL_TOOL_NAMES
 from sayso_tools.builtin.shell.bench import Workbench
@@ -22,7 +22,7 @@ async def check_sandbox(definition: Definition, places: Sequence[Place]) -> list
     settings, findings, workspaces = definition.settings, [], set()
     bench = workbench_of(settings)
     for place in places:
-        tools = (each.tool for each in possible_grants(definition, place) if each.effect != "off")
+        tools = tools_on(definition, place)
         names = {tool.name for tool in tools if tool.by_name_only} & SHELL_TOOL_NAMES
         workspace = settings.channel(place.channel).workspace
         if names and workspace is None:

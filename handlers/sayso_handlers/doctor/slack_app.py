@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from sayso.agent.definition.definition import Definition
 from sayso.settings import ConfigError, Settings
 from sayso.settings.errors import key_path
-from sayso_handlers.doctor.connection import PATIENCE, channel_names, connect
 from sayso_handlers.doctor.findings import Finding
 from sayso_handlers.doctor.people import check_people
 from sayso_handlers.doctor.places import Place, id_of
+from sayso_handlers.doctor.slack_link import PATIENCE, channel_names, connect
 from sayso_handlers.doctor.transport import check_transport
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import (

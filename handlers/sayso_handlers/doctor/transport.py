@@ -4,8 +4,8 @@ import aiohttp
 
 from sayso.facade.conversations import StoreError, open_front_door
 from sayso.settings import ConfigError, Settings
-from sayso_handlers.doctor.connection import PATIENCE
 from sayso_handlers.doctor.findings import Finding
+from sayso_handlers.doctor.slack_link import PATIENCE
 from sayso_handlers.slack.client.api import SlackApi, SlackFailure
 from sayso_handlers.slack.client.installation import (
     NO_TRANSPORT,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sayso.agent.definition.definition import Definition
 from sayso.settings.errors import key_path
 from sayso_handlers.doctor.findings import Finding
-from sayso_handlers.doctor.grants import Permission, possible_grants
+from sayso_handlers.doctor.permissions import Permission, possible_permissions
 from sayso_handlers.doctor.places import Place
 from sayso_tools.builtin.schedules import SCHEDULE_TOOLS
 
@@ -17,10 +17,12 @@ def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Fi
     for place in places:
         if (channel := definition.settings.channels.get(place.channel)) is None:
             continue
-        grants = [*filter(_falls_to_starter, possible_grants(definition, place))]
-        asking = [grant for grant in grants if grant.needs_approvers]
+        permissions = [*filter(_falls_to_starter, possible_permissions(definition, place))]
+        asking = [each for each in permissions if each.needs_approvers]
         # In an app's run, `allow` and `guarded` act as `auto`.
-        changing = [g for g in grants if g.effect == "runs" and g.tool.risk != "read"]
+        changing = [
+            each for each in permissions if each.effect == "runs" and each.tool.risk != "read"
+        ]
         for trigger in channel.triggers:
             starter = f"{place.label}: in a run that {trigger.app} starts"
             yield from _warn(starter, [*asking, *changing], "Name `approvers` there.")
@@ -30,10 +32,14 @@ def unapprovable(definition: Definition, places: Sequence[Place]) -> Iterator[Fi
                 yield from _warn(starter, asking, "Name `approvers` there, or set `on_behalf_of`.")
 
 
-def _falls_to_starter(grant: Permission) -> bool:
-    return grant.falls_to_starter and grant.tool.name not in _BEYOND_THEM and not grant.tool.client
+def _falls_to_starter(permission: Permission) -> bool:
+    return (
+        permission.falls_to_starter
+        and permission.tool.name not in _BEYOND_THEM
+        and not permission.tool.client
+    )
 
 
-def _warn(where: str, grants: Sequence[Permission], advice: str) -> Iterator[Finding]:
-    if names := ", ".join(sorted({grant.tool.name for grant in grants})):
+def _warn(where: str, permissions: Sequence[Permission], advice: str) -> Iterator[Finding]:
+    if names := ", ".join(sorted({each.tool.name for each in permissions})):
         yield Finding("warn", "approvers", f"{where}, nobody can approve {names}. {advice}")

@@ -23,11 +23,11 @@ from sayso.facade.conversations import FrontDoor, open_front_door
 from sayso.facade.moves import ChannelMoves
 from sayso.redaction import Redactor
 from sayso.settings import ConfigError, Settings
-from sayso_handlers.doctor.connection import PATIENCE
+from sayso_handlers.doctor.slack_link import PATIENCE
 from sayso_handlers.doctor.transport import other_links
 from sayso_handlers.http import server
 from sayso_handlers.rehearsal.observations import REPORT_IT, Observation
-from sayso_handlers.rehearsal.venue import Parcel, Venue
+from sayso_handlers.rehearsal.thread import OneNotice, RehearsalThread
 from sayso_handlers.slack.client.api import SlackFailure
 from sayso_handlers.slack.client.installation import SocketModeOff, socket_address
 from sayso_handlers.slack.home import Home
@@ -47,12 +47,12 @@ _SLOW = "Slack allows three seconds from the click. Run Sayso on a quicker line 
 _NO_EVENTS = "Paste `sayso manifest` into the app's App Manifest page, and reinstall the app."
 
 
-class Crowded(Exception):
+class AlreadyListening(Exception):
     """Listening would take input away from a Sayso that is running."""
 
 
-class Desk(FrontDoor):
-    """It knows of one question, and keeps the answer in memory."""
+class OneQuestion(FrontDoor):
+    """A front door that knows of one question, and keeps the answer in memory."""
 
     def __init__(self, door: FrontDoor, redactor: Redactor) -> None:
         super().__init__(door.database, redactor)
@@ -79,18 +79,18 @@ class Desk(FrontDoor):
         self.is_over.set()
 
 
-class Usher:
+class InputFilter:
     """It lets in what belongs to the rehearsal, and notes what came."""
 
-    def __init__(self, venue: Venue, wait_id: str) -> None:
-        self._venue, self._wait_id = venue, wait_id
+    def __init__(self, thread: RehearsalThread, wait_id: str) -> None:
+        self._thread, self._wait_id = thread, wait_id
         self.has_event = self.has_click = self.has_bad_signature = False
 
     async def admit(
         self, body: dict[str, Any], next_: Callable[[], Awaitable[None]]
     ) -> BoltResponse | None:
-        event, venue = body.get("event") or {}, self._venue
-        if (event.get("bot_id"), event.get("thread_ts")) == (venue.me.bot_id, venue.root):
+        event, thread = body.get("event") or {}, self._thread
+        if (event.get("bot_id"), event.get("thread_ts")) == (thread.me.bot_id, thread.root):
             self.has_event |= event["type"] == "message"
             return BoltResponse(status=200)
         if any(action.get("value") == self._wait_id for action in body.get("actions") or ()):
@@ -110,58 +110,68 @@ class Usher:
 
 
 async def check_clicks(
-    venue: Venue, settings: Settings, address: server.Address, wait: int, say: Callable[[str], None]
+    thread: RehearsalThread,
+    settings: Settings,
+    address: server.Address,
+    wait: int,
+    say: Callable[[str], None],
 ) -> list[Observation]:
     """`settings` must name a throwaway database."""
     async with open_front_door(settings) as door:
-        desk = Desk(door, Redactor(settings.secret_values))
-        usher, app = Usher(venue, desk.question.wait_id), _app(venue, settings, desk)
-        app.use(usher.admit)
+        asking = OneQuestion(door, Redactor(settings.secret_values))
+        incoming, app = InputFilter(thread, asking.question.wait_id), _app(thread, settings, asking)
+        app.use(incoming.admit)
         try:
-            async with _listening(venue, settings, app, usher, address):
-                asked = await venue.send(desk.question)
+            async with _listening(thread, settings, app, incoming, address):
+                asked = await thread.send(asking.question)
                 if asked.problem and (trouble := asked.trouble("click", "post a button")):
                     return [trouble]
                 say(f"In Slack, open the new thread and click Answer, within {wait} seconds.")
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(desk.is_over.wait(), wait)
+                    await asyncio.wait_for(asking.is_over.wait(), wait)
                 # The link stays open meanwhile, which lets the form's ack out.
-                afterwards = [each async for each in _after_the_form(venue, desk, asked)]
-        except Crowded as why:
+                afterwards = [each async for each in _after_the_form(thread, asking, asked)]
+        except AlreadyListening as why:
             return [Observation("skip", "click", str(why), _STOP_SAYSO)]
         except (ConfigError, SocketModeOff, SlackFailure, TimeoutError) as error:
             remedy = "`sayso doctor` checks the transport. For HTTP, try another `--host`."
             return [Observation("fail", "click", "Could not listen to Slack", remedy, str(error))]
     way = _BY_SOCKET if settings.env.slack_app_token else _BY_HTTP
-    return [*_arrivals(venue, usher, desk, way), *afterwards]
+    return [*_arrivals(thread, incoming, asking, way), *afterwards]
 
 
-def _app(venue: Venue, settings: Settings, desk: Desk) -> AsyncApp:
-    api, me, definition = venue.api, venue.me, Definition(settings, {})
+def _app(thread: RehearsalThread, settings: Settings, asking: OneQuestion) -> AsyncApp:
+    api, me, definition = thread.api, thread.me, Definition(settings, {})
     directory = SlackDirectory(api, me, definition.redactor)
     listeners = Listeners(
-        desk, api, me, venue.addresses, venue.urls, definition, directory, ChannelMoves(desk)
+        asking, api, me, thread.addresses, thread.urls, definition, directory, ChannelMoves(asking)
     )
-    return listeners.app(Home(api, definition, desk, directory))
+    return listeners.app(Home(api, definition, asking, directory))
 
 
 @asynccontextmanager
 async def _listening(
-    venue: Venue, settings: Settings, app: AsyncApp, usher: Usher, address: server.Address
+    thread: RehearsalThread,
+    settings: Settings,
+    app: AsyncApp,
+    incoming: InputFilter,
+    address: server.Address,
 ) -> AsyncIterator[None]:
-    api, env = venue.api, settings.env
+    api, env = thread.api, settings.env
     if not env.slack_app_token:
-        route = usher.watching(server.slack_route(app, env.slack_signing_secret or ""))
+        route = incoming.watching(server.slack_route(app, env.slack_signing_secret or ""))
         try:
             async with server.listening([route], address, "--host or --port"):
                 yield
         except ConfigError as error:
             if getattr(error.__context__, "errno", None) != errno.EADDRINUSE:
                 raise
-            raise Crowded("The port is in use, perhaps by Sayso") from None
+            raise AlreadyListening("The port is in use, perhaps by Sayso") from None
         return
     if await other_links(api, await socket_address(api, env.slack_app_token, PATIENCE)):
-        raise Crowded("The app has another link open, and this one would take a share of its input")
+        raise AlreadyListening(
+            "The app has another link open, and this one would take a share of its input"
+        )
     is_open = asyncio.Event()
     supervisor = SocketSupervisor(app, api, api.session, env.slack_app_token, is_open.set)
     link = asyncio.create_task(supervisor.run())
@@ -173,17 +183,19 @@ async def _listening(
         await asyncio.gather(link, return_exceptions=True)
 
 
-def _arrivals(venue: Venue, usher: Usher, desk: Desk, way: str) -> list[Observation]:
-    if usher.has_bad_signature and not (usher.has_click or usher.has_event):
+def _arrivals(
+    thread: RehearsalThread, incoming: InputFilter, asking: OneQuestion, way: str
+) -> list[Observation]:
+    if incoming.has_bad_signature and not (incoming.has_click or incoming.has_event):
         return [Observation("fail", "click", "Requests came with a wrong signature", _BAD_SECRET)]
     events = Observation("ok", "events", "Slack reported a message in the thread")
-    if not usher.has_event:
+    if not incoming.has_event:
         events = Observation("fail", "events", "Slack reported no message", _NO_EVENTS)
-    if not usher.has_click:
+    if not incoming.has_click:
         return [events, Observation("fail", "click", "None arrived", way)]
-    if desk.answer:
+    if asking.answer:
         form = Observation("ok", "form", "It opened, and its answer arrived")
-    elif code := venue.api.failure(SlackFailure, method="views_open"):
+    elif code := thread.api.failure(SlackFailure, method="views_open"):
         remedy = _SLOW if code == "expired_trigger_id" else REPORT_IT
         form = Observation("fail", "form", f"Slack would not open it ({code})", remedy)
     else:
@@ -192,20 +204,22 @@ def _arrivals(venue: Venue, usher: Usher, desk: Desk, way: str) -> list[Observat
     return [events, Observation("ok", "click", "It arrived"), form]
 
 
-async def _after_the_form(venue: Venue, desk: Desk, asked: Parcel) -> AsyncIterator[Observation]:
-    if not desk.answer:
+async def _after_the_form(
+    thread: RehearsalThread, asking: OneQuestion, asked: OneNotice
+) -> AsyncIterator[Observation]:
+    if not asking.answer:
         return
-    user, since = desk.answer.user, len(venue.api.exchanges)
+    user, since = asking.answer.user, len(thread.api.exchanges)
     answered = Standing(state=WaitState.ANSWERED, by=user, at=datetime.now(UTC))
-    edited = await venue.edit(asked, desk.question.model_copy(update={"standing": answered}))
+    edited = await thread.edit(asked, asking.question.model_copy(update={"standing": answered}))
     if trouble := edited.trouble("reply", "edit the clicked message"):
         yield trouble
-    elif venue.api.answers("chat_update", since):
+    elif thread.api.answers("chat_update", since):
         message = "The click's response address failed, so edits use up Slack's allowance"
         yield Observation("warn", "reply", message, "Let this machine reach hooks.slack.com.")
     else:
         yield Observation("ok", "reply", "Edited the message through the click's response address")
-    note = await venue.send(Hint(to=user, text="Thank you. Your click arrived.", people=[]))
+    note = await thread.send(Hint(to=user, text="Thank you. Your click arrived.", people=[]))
     yield note.trouble("note", "send a private note") or Observation(
         "ok", "note", "Sent in private"
     )

@@ -8,7 +8,7 @@ from sayso.domain.notices import Remark, Seen, Status
 from sayso.domain.transitions import RunStatus
 from sayso_handlers.rehearsal.observations import REPORT_IT, Observation
 from sayso_handlers.rehearsal.samples import FILE, FILE_CONTENT, ROOT, samples
-from sayso_handlers.rehearsal.venue import Venue
+from sayso_handlers.rehearsal.thread import RehearsalThread
 from sayso_handlers.slack.client.api import SlackFailure
 from sayso_handlers.slack.client.downloads import download
 from sayso_handlers.slack.outbound.duplicates import Posted
@@ -21,18 +21,18 @@ _NO_STATUS = (
 )
 
 
-async def open_thread(venue: Venue) -> Observation:
-    parcel = await venue.send(ROOT)
-    venue.root = next(iter(parcel.delivery.messages), None)
-    return parcel.trouble("thread", "post") or Observation("ok", "thread", "Posted in the channel")
+async def open_thread(thread: RehearsalThread) -> Observation:
+    sent = await thread.send(ROOT)
+    thread.root = next(iter(sent.delivery.messages), None)
+    return sent.trouble("thread", "post") or Observation("ok", "thread", "Posted in the channel")
 
 
-async def check_messages(venue: Venue) -> AsyncIterator[Observation]:
-    pairs, sound = samples(venue.me.user_id, venue.channel, venue.root or ""), 0
+async def check_messages(thread: RehearsalThread) -> AsyncIterator[Observation]:
+    pairs, sound = samples(thread.me.user_id, thread.channel, thread.root or ""), 0
     for first, second in pairs:
-        kind, posted = spoken(first.kind), await venue.send(first)
+        kind, posted = spoken(first.kind), await thread.send(first)
         troubles = [posted.trouble("messages", f"post the {kind}")]
-        last = posted if posted.problem else await venue.edit(posted, second)
+        last = posted if posted.problem else await thread.edit(posted, second)
         if last is not posted:
             troubles.append(last.trouble("messages", f"edit the {kind}"))
         for trouble in filter(None, troubles):
@@ -45,43 +45,43 @@ async def check_messages(venue: Venue) -> AsyncIterator[Observation]:
         yield Observation("ok", "messages", f"Posted and edited {sound} of {len(pairs)} kinds")
 
 
-async def check_search(venue: Venue) -> Observation:
+async def check_search(thread: RehearsalThread) -> Observation:
     """Straight after the post, as when its answer has been lost."""
-    parcel = await venue.send(Remark(markdown="I will look for this message by its metadata."))
-    if parcel.problem and (trouble := parcel.trouble("search", "post")):
+    sent = await thread.send(Remark(markdown="I will look for this message by its metadata."))
+    if sent.problem and (trouble := sent.trouble("search", "post")):
         return trouble
     risk = "so a message may appear twice after a crash"
     try:
-        found = await Posted(venue.api, venue.me).find(replace(parcel.delivery, parts=()))
+        found = await Posted(thread.api, thread.me).find(replace(sent.delivery, parts=()))
     except SlackFailure as failure:
         remedy = "`sayso doctor` checks the history scopes. If it passes, try again."
         message = f"Could not read the thread ({failure.code}), {risk}"
         return Observation("fail", "search", message, remedy)
-    if [found] != parcel.delivery.messages:
+    if [found] != sent.delivery.messages:
         message = f"A post was not found by its metadata, {risk}"
         return Observation("fail", "search", message, REPORT_IT)
     return Observation("ok", "search", "Found a post again by its metadata")
 
 
-async def check_reaction(venue: Venue) -> Observation:
-    parcel = await venue.send(Seen(ts=venue.root or ""))
-    return parcel.trouble("reaction", "react") or Observation("ok", "reaction", "Added one")
+async def check_reaction(thread: RehearsalThread) -> Observation:
+    sent = await thread.send(Seen(ts=thread.root or ""))
+    return sent.trouble("reaction", "react") or Observation("ok", "reaction", "Added one")
 
 
-async def check_status(venue: Venue) -> Observation:
+async def check_status(thread: RehearsalThread) -> Observation:
     statuses = (RunStatus.WORKING, RunStatus.WAITING, RunStatus.FINISHED)
     for status in statuses:
-        parcel = await venue.send(Status(status=status, title="A rehearsal"))
-        if trouble := parcel.trouble("status", f"set the status to {status}"):
-            return trouble if parcel.problem else replace(trouble, remedy=_NO_STATUS)
-    if len(venue.api.answers("agents_sessions_setStatus")) < len(statuses):
+        sent = await thread.send(Status(status=status, title="A rehearsal"))
+        if trouble := sent.trouble("status", f"set the status to {status}"):
+            return trouble if sent.problem else replace(trouble, remedy=_NO_STATUS)
+    if len(thread.api.answers("agents_sessions_setStatus")) < len(statuses):
         return Observation("skip", "status", "Slack's allowance had none to spare")
     return Observation("ok", "status", "Set to working, to waiting and to finished")
 
 
-async def check_file(venue: Venue) -> AsyncIterator[Observation]:
-    api, parcel = venue.api, await venue.send(FILE)
-    if parcel.problem and (trouble := parcel.trouble("upload", "upload a file")):
+async def check_file(thread: RehearsalThread) -> AsyncIterator[Observation]:
+    api, sent = thread.api, await thread.send(FILE)
+    if sent.problem and (trouble := sent.trouble("upload", "upload a file")):
         yield trouble
         yield Observation("skip", "download", "It needs the upload")
         return

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sayso.agent.definition.definition import Definition
 from sayso.settings import load_settings
 from sayso_handlers.doctor.conditions import check_conditions
-from sayso_handlers.doctor.grants import grants_in
+from sayso_handlers.doctor.permissions import permissions_in
 from sayso_handlers.doctor.places import ANY_CHANNEL, Place
 from sayso_handlers.doctor.policy import dead_ends, risks, unnamed_tools
 from sayso_tools.builtin.past_actions import PAST_ACTIONS
@@ -154,9 +154,9 @@ def test_an_unread_total_a_shared_name_and_a_missing_target(tmp_path):
 def test_a_guarded_write_can_run_and_can_ask_whatever_a_shadow_rule_says(tmp_path):
     shadow = rule("true", more="shadow = true")
     definition = defined(tmp_path, "quorum = 2\n" + shadow, tools='"pay_*" = "guarded"')
-    grants = {grant.tool.name: grant for grant in grants_in(definition, PLACES[0])}
-    assert (grants["pay_back"].may_ask, grants["pay_check"].may_ask) == (True, False)
-    assert not grants["pay_back"].terms.depends_on_call
+    permissions = {each.tool.name: each for each in permissions_in(definition, PLACES[0])}
+    assert (permissions["pay_back"].may_ask, permissions["pay_check"].may_ask) == (True, False)
+    assert not permissions["pay_back"].terms.depends_on_call
     assert "anyone can run pay_back without approval" in str([*risks(definition, PLACES)])
     assert "nobody can approve pay_back." in next(dead_ends(definition, PLACES)).message
 

@@ -68,7 +68,7 @@ class Permission:
         return f"{source}.{key_path(entry) if source == 'ceiling' else key_path('tools', entry)}"
 
 
-def grants_in(definition: Definition, place: Place) -> list[Permission]:
+def permissions_in(definition: Definition, place: Place) -> list[Permission]:
     """Each tool's terms, as far as they are known without a call."""
     return [
         Permission(tool, definition.terms(place.channel, name, place.changes))
@@ -77,7 +77,7 @@ def grants_in(definition: Definition, place: Place) -> list[Permission]:
     ]
 
 
-def possible_grants(definition: Definition, place: Place) -> Iterator[Permission]:
+def possible_permissions(definition: Definition, place: Place) -> Iterator[Permission]:
     """All the terms that a call could get, whichever rule it matches."""
     is_open = definition.settings.channel(place.channel, place.changes).users is None
     for name, tool in sorted(definition.tools.items()):
@@ -86,6 +86,11 @@ def possible_grants(definition: Definition, place: Place) -> Iterator[Permission
         for key, rule, terms in definition.terms_by_rule(place.channel, name, place.changes):
             is_for_anyone = is_open and not tool.client and (rule is None or rule.users is None)
             yield Permission(tool, terms, key, is_for_anyone)
+
+
+def tools_on(definition: Definition, place: Place) -> list[Tool]:
+    """Those that are on for at least some calls."""
+    return [each.tool for each in possible_permissions(definition, place) if each.effect != "off"]
 
 
 def usual_approvers(channel_settings: ChannelSettings) -> Approvers:

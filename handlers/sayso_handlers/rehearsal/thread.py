@@ -10,7 +10,7 @@ from typing import Any
 
 from sayso.domain.notices import Notice, Post, SharedFile
 from sayso.runtime.outbox import Delivery, DeliveryQueue
-from sayso_handlers.doctor.connection import PATIENCE
+from sayso_handlers.doctor.slack_link import PATIENCE
 from sayso_handlers.rehearsal.observations import REPORT_IT, Observation
 from sayso_handlers.rehearsal.samples import FILE_CONTENT
 from sayso_handlers.rehearsal.watched import WatchedApi
@@ -36,7 +36,7 @@ _REMEDIES = {
 _UNREACHABLE = "Check the network and Slack's status page, and try again."
 
 
-class Parcel(DeliveryQueue):
+class OneNotice(DeliveryQueue):
     """An outbox of one notice, in memory, which soon gives up."""
 
     def __init__(self, delivery: Delivery) -> None:
@@ -100,7 +100,7 @@ class Parcel(DeliveryQueue):
         return None
 
 
-class Venue:
+class RehearsalThread:
     def __init__(self, api: WatchedApi, me: Identity, channel: str) -> None:
         self.api, self.me, self.channel = api, me, channel
         self.root: str | None = None
@@ -108,7 +108,7 @@ class Venue:
         self._courier = Courier(api, me, self.addresses, self.urls)
         self._mark, self._numbers = f"rehearsal{secrets.token_hex(8)}", count()
 
-    async def send(self, notice: Notice) -> Parcel:
+    async def send(self, notice: Notice) -> OneNotice:
         number = next(self._numbers)
         delivery = Delivery(
             id=number,
@@ -128,18 +128,18 @@ class Venue:
         )
         return await self._carry(delivery)
 
-    async def edit(self, posted: Parcel, notice: Notice) -> Parcel:
+    async def edit(self, posted: OneNotice, notice: Notice) -> OneNotice:
         return await self._carry(replace(posted.delivery, notice=notice, is_new_post=False))
 
-    async def _carry(self, delivery: Delivery) -> Parcel:
-        parcel, since = Parcel(delivery), len(self.api.exchanges)
-        await self._courier.deliver(parcel)
-        parcel.fallback = self.api.failure(Rejected, since)
-        if parcel.is_passing:
-            parcel.problem = self.api.failure(Unavailable, since) or parcel.problem
-        elif parcel.problem == "refused":
-            parcel.problem = parcel.fallback or parcel.problem
-        return parcel
+    async def _carry(self, delivery: Delivery) -> OneNotice:
+        sent, since = OneNotice(delivery), len(self.api.exchanges)
+        await self._courier.deliver(sent)
+        sent.fallback = self.api.failure(Rejected, since)
+        if sent.is_passing:
+            sent.problem = self.api.failure(Unavailable, since) or sent.problem
+        elif sent.problem == "refused":
+            sent.problem = sent.fallback or sent.problem
+        return sent
 
     async def clear(self) -> Observation:
         await self.api.settle()

@@ -12,14 +12,14 @@ import aiohttp
 from sayso.domain.money import dollars
 from sayso.settings import Conduct, ConfigError, Settings
 from sayso.settings.errors import did_you_mean
-from sayso_handlers.doctor.connection import channel_names, connect
+from sayso_handlers.doctor.slack_link import channel_names, connect
 from sayso_handlers.http.server import Address
 from sayso_handlers.rehearsal import posts
 from sayso_handlers.rehearsal.clicks import check_clicks
-from sayso_handlers.rehearsal.errand import check_model
 from sayso_handlers.rehearsal.meter import ALLOWANCE, models_of, most_usd
+from sayso_handlers.rehearsal.model_run import check_model
 from sayso_handlers.rehearsal.observations import Observation
-from sayso_handlers.rehearsal.venue import Venue
+from sayso_handlers.rehearsal.thread import RehearsalThread
 from sayso_handlers.rehearsal.watched import WatchedApi
 from sayso_handlers.slack.client.api import SlackFailure
 from sayso_handlers.slack.client.installation import Identity, authenticate, check_tokens
@@ -28,7 +28,7 @@ _SLACK_TIMEOUT = aiohttp.ClientTimeout(total=15)
 
 
 @dataclass(frozen=True)
-class Programme:
+class RehearsalPlan:
     settings: Settings
     me: Identity
     channel: str
@@ -60,11 +60,11 @@ class Programme:
             settings = _throwaway(self.settings, Path(folder, "rehearsal.db"))
             async with aiohttp.ClientSession(timeout=_SLACK_TIMEOUT) as session:
                 api = WatchedApi(session, check_tokens(settings), settings.env.slack_api_url)
-                venue = Venue(api, self.me, self.channel)
+                thread = RehearsalThread(api, self.me, self.channel)
                 try:
-                    await self._in_slack(venue, settings, show)
+                    await self._in_slack(thread, settings, show)
                 finally:
-                    clearing = asyncio.create_task(venue.clear())
+                    clearing = asyncio.create_task(thread.clear())
                     try:
                         await asyncio.shield(clearing)
                     finally:  # Even if Ctrl-C comes just now.
@@ -73,24 +73,24 @@ class Programme:
                 show(row)
 
     async def _in_slack(
-        self, venue: Venue, settings: Settings, show: Callable[[Observation | str], None]
+        self, thread: RehearsalThread, settings: Settings, show: Callable[[Observation | str], None]
     ) -> None:
-        show(await posts.open_thread(venue))
-        if venue.root is None:
+        show(await posts.open_thread(thread))
+        if thread.root is None:
             return show(Observation("skip", "slack", "The rest needs the thread"))
         for check in (posts.check_search, posts.check_reaction, posts.check_status):
-            show(await check(venue))
+            show(await check(thread))
         for checks in (posts.check_messages, posts.check_file):
-            async for row in checks(venue):
+            async for row in checks(thread):
                 show(row)
         if not self.wait:
             return show(Observation("skip", "click", "`--wait` is 0"))
-        for row in await check_clicks(venue, settings, self.address, self.wait, show):
+        for row in await check_clicks(thread, settings, self.address, self.wait, show):
             show(row)
         return None
 
 
-async def prepare(settings: Settings, written: str, address: Address, wait: int) -> Programme:
+async def prepare(settings: Settings, written: str, address: Address, wait: int) -> RehearsalPlan:
     """It only reads. Raises ConfigError."""
     check_tokens(settings)
     async with connect(settings) as api:
@@ -107,7 +107,7 @@ async def prepare(settings: Settings, written: str, address: Address, wait: int)
         advice = did_you_mean(f"#{wanted}", known, "If it is private, invite the bot first.")
         raise ConfigError(f"--live: the bot sees no such channel. {advice}")
     conduct = settings.with_channel_ids(names).channel(channel).conduct
-    return Programme(settings, me, channel, names[channel], conduct, address, wait)
+    return RehearsalPlan(settings, me, channel, names[channel], conduct, address, wait)
 
 
 def _throwaway(settings: Settings, file: Path) -> Settings:
