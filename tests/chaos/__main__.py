@@ -2,34 +2,54 @@
 
 import argparse
 import asyncio
+import multiprocessing
 import shutil
 import statistics
 import sys
 import tempfile
 import time
+import traceback
 from dataclasses import fields, replace
 from itertools import count
 from pathlib import Path
 
 from sayso.settings.schema import Limits
-from tests.chaos import sabotage
+from tests.chaos.checks import Report
 from tests.chaos.commits import SIDES, crash_in_turn
-from tests.chaos.storm import Plan, storm
+from tests.chaos.mutants import MUTANTS
+from tests.chaos.plan import Plan
+from tests.chaos.storm import storm
 from tests.chaos.takeover import takeover_time
 from tests.support.postgres import Postgres
 
-# Each mutation, and the violations that count as catching it.
-MUTANTS = {
-    sabotage.no_started_mark: {"action repeated"},
-    sabotage.no_fencing_check: {"action repeated", "invalid model request", "message left twice"},
-    sabotage.no_post_check: {"message left twice"},
-}
 _SAMPLES = 5
+_TRIES = 3  # Some mutants show only if a race goes one way.
+# Or each of a thousand replicas would import these for itself.
+_PRELOADED = [
+    "cel",
+    "psycopg",
+    "sayso.facade.approvals",
+    "sayso_handlers.http.sign_in",
+    "tests.chaos.fleet",
+    "tests.support.launch",
+]
 
 
-async def run_storm(new_folder, plan):
-    print(plan, report := await storm(new_folder(), plan), sep="\n")
-    return not report.violations
+async def run_storm(new_folder, options):
+    changes = {each.name: vars(options)[each.name] for each in fields(Plan) if each.name in options}
+    sums = Report()
+    for seed in options.seeds:
+        print(plan := Plan.for_seed(seed, **changes))
+        began, folder = time.monotonic(), new_folder()
+        try:
+            report = await storm(folder, plan)
+        except Exception:
+            report = Report(violations=[("the storm itself broke", traceback.format_exc())])
+        print(report, f"Seed {seed} took {time.monotonic() - began:.0f} s, in {folder}\n", sep="\n")
+        sums += report
+    if len(options.seeds) > 1:
+        print("All seeds:", sums, sep="\n")
+    return not sums.violations
 
 
 async def run_commits(new_folder, _):
@@ -38,16 +58,22 @@ async def run_commits(new_folder, _):
     return not any(report.violations for report in reports)
 
 
-async def run_mutants(new_folder, plan):
-    plan = replace(plan, threads=150, kills=15, freezes=25, outages=0, drops=0, patience=60)
-    caught = []
-    for mutation, signs in MUTANTS.items():
-        report = await storm(new_folder(), plan, mutation)
-        caught.append(bool(report.broken & signs))
-        kinds = [kind for kind, _ in report.violations]
-        found = {kind: kinds.count(kind) for kind in sorted(report.broken)}
-        print(mutation.__name__, "was caught:" if caught[-1] else "WAS MISSED:", found)
-    return all(caught)
+async def run_mutants(new_folder, options):
+    return all([await _is_caught(name, new_folder) for name in options.mutants])
+
+
+async def _is_caught(name, new_folder):
+    mutant = MUTANTS[name]
+    mutant.compiled()  # It fails here, and not in every replica, if its anchor has gone.
+    for seed in range(1, _TRIES + 1):
+        began = time.monotonic()
+        broken = (await storm(new_folder(), replace(mutant.plan, seed=seed), mutant)).broken
+        is_caught = any(broken[sign] for sign in mutant.signs.split(","))
+        verdict = "was caught" if is_caught else "WAS MISSED"
+        print(f"{name} {verdict} by seed {seed} in {time.monotonic() - began:.0f} s:", dict(broken))
+        if is_caught:
+            return True
+    return False
 
 
 async def run_takeover(new_folder, _):
@@ -72,14 +98,16 @@ PARTS |= {"mutants": run_mutants, "takeover": run_takeover}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
-    for field in fields(Plan):
-        parser.add_argument(f"--{field.name}", type=field.type, default=field.default)
-    options = vars(parser.parse_args())
-    parts, plan = options.pop("parts"), Plan(**options)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5])
+    parser.add_argument("--mutants", nargs="+", choices=MUTANTS, default=[*MUTANTS])
+    for field in fields(Plan)[1:]:
+        parser.add_argument(f"--{field.name}", type=field.type, default=argparse.SUPPRESS)
+    options = parser.parse_args()
+    multiprocessing.set_forkserver_preload(_PRELOADED)
     home, passed = Path(tempfile.mkdtemp(prefix="sayso-chaos-")), True
-    for part in parts:
+    for part in options.parts:
         began = time.monotonic()
-        ok = asyncio.run(PARTS[part](lambda: Path(tempfile.mkdtemp(dir=home)), plan))
+        ok = asyncio.run(PARTS[part](lambda: Path(tempfile.mkdtemp(dir=home)), options))
         print(f"{part} {'passed' if ok else 'FAILED'} in {time.monotonic() - began:.0f} s\n")
         passed &= ok
     if not passed:

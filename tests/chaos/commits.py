@@ -2,8 +2,8 @@
 
 from tests.chaos.checks import come_to_rest, judge
 from tests.chaos.fleet import Fleet
-from tests.chaos.jobs import Job, respond
-from tests.chaos.sabotage import FUSE, crash_at_a_commit
+from tests.chaos.fuse import FUSE, crash_at_a_commit
+from tests.chaos.kinds import Everything
 
 SIDES = ["before", "after"]
 _PATIENCE = 60
@@ -12,17 +12,17 @@ _PATIENCE = 60
 async def crash_in_turn(folder, side, numbers):
     """Ends early at the first number that is beyond a run's last commit."""
     async with Fleet(folder, size=1, sabotage=crash_at_a_commit) as fleet:
-        fleet.model.respond = respond
         fuse, jobs = folder / FUSE, []
+        fleet.model.respond = lambda request: jobs[-1].respond(request)
         for number in numbers:
             await fleet.at_full_strength()
             fuse.with_suffix(".new").write_text(f"{number} {side}")
             fuse.with_suffix(".new").rename(fuse)  # It is never seen half written.
-            jobs.append(job := Job(fleet, number, seed=0, wish="everything", mischief=0))
+            jobs.append(job := Everything(fleet, number, seed=0, mischief=0))
             await job.play(_PATIENCE)
             await come_to_rest(fleet, _PATIENCE)
             if fuse.exists():
                 fuse.write_text("0 after")
                 break
-            fleet.counts[f"crashes {side} a commit"] += 1
+            fleet.faults[f"crashes {side} a commit"] += 1
         return await judge(fleet, jobs, _PATIENCE)

@@ -1,16 +1,11 @@
-"""What is done to a forked process before it starts. The product has no hooks for any of it."""
+"""Killing a forked process at a chosen commit. The product has no hook for that."""
 
 import os
 import signal
 from pathlib import Path
 
-from sayso.agent.batch import Batch
-from sayso.domain.transitions import CallState
 from sayso.store.engine.database import Transaction
 from sayso.store.engine.query import Query
-from sayso.store.lanes.leases import Lease
-from sayso.store.thread import ThreadState
-from sayso_handlers.slack.outbound.duplicates import Posted
 
 FUSE = "fuse"
 
@@ -39,30 +34,3 @@ def crash_at_a_commit():
             os.kill(os.getpid(), signal.SIGKILL)
 
     Transaction._run, Transaction.commit = noticed, counted
-
-
-def no_started_mark():
-    """A call that was cut off looks as if it had never begun."""
-
-    def recover(batch):
-        for call in batch._calls:
-            if call.state is CallState.RUNNING:
-                call.state = CallState.PENDING
-
-    _replace(Batch, "recover", recover)
-
-
-def no_fencing_check():
-    _replace(Lease, "_open", lambda lease, tx: ThreadState(tx, lease.thread_id, lease.kind))
-
-
-def no_post_check():
-    async def find(*_, **__):
-        return None
-
-    _replace(Posted, "find", find)
-
-
-def _replace(owner, name, mutant):
-    assert hasattr(owner, name)  # After a renaming, the mutation would silently do nothing.
-    setattr(owner, name, mutant)
