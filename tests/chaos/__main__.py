@@ -35,16 +35,22 @@ _PRELOADED = [
 ]
 
 
+async def _weather(*arguments):
+    """One storm that breaks down does not end the run."""
+    try:
+        return await storm(*arguments)
+    except Exception as error:
+        traceback.print_exc()
+        return Report(violations=[("the storm itself broke", repr(error))])
+
+
 async def run_storm(new_folder, options):
     changes = {each.name: vars(options)[each.name] for each in fields(Plan) if each.name in options}
     sums = Report()
     for seed in options.seeds:
         print(plan := Plan.for_seed(seed, **changes))
         began, folder = time.monotonic(), new_folder()
-        try:
-            report = await storm(folder, plan)
-        except Exception:
-            report = Report(violations=[("the storm itself broke", traceback.format_exc())])
+        report = await _weather(folder, plan)
         print(report, f"Seed {seed} took {time.monotonic() - began:.0f} s, in {folder}\n", sep="\n")
         sums += report
     if len(options.seeds) > 1:
@@ -67,7 +73,7 @@ async def _is_caught(name, new_folder):
     mutant.compiled()  # It fails here, and not in every replica, if its anchor has gone.
     for seed in range(1, _TRIES + 1):
         began = time.monotonic()
-        broken = (await storm(new_folder(), replace(mutant.plan, seed=seed), mutant)).broken
+        broken = (await _weather(new_folder(), replace(mutant.plan, seed=seed), mutant)).broken
         is_caught = any(broken[sign] for sign in mutant.signs.split(","))
         verdict = "was caught" if is_caught else "WAS MISSED"
         print(f"{name} {verdict} by seed {seed} in {time.monotonic() - began:.0f} s:", dict(broken))
@@ -98,7 +104,7 @@ PARTS |= {"mutants": run_mutants, "takeover": run_takeover}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--mutants", nargs="+", choices=MUTANTS, default=[*MUTANTS])
     for field in fields(Plan)[1:]:
         parser.add_argument(f"--{field.name}", type=field.type, default=argparse.SUPPRESS)

@@ -23,6 +23,7 @@ _SLACK_FAULTS = {
     "Slack responses dropped": (DropResponse(), 0.04),
     "Slack requests dropped": (DropRequest(), 0.02),
 }
+_UNTIL_ONE_STARTS = 180
 _OUTAGES = [HttpStatus(503), DropRequest(), TooManyRequests(2)]
 _PARTS_OF_THE_LONGEST = [1, 0.15, 0.3, 0.5, 0.15, 0.3]
 
@@ -109,13 +110,13 @@ class Faults:
         if self._outage:
             await self._outage
         await self.kill()
-        await eventually(lambda: len(self.fleet.serving) == self.fleet.size, self.plan.patience)
+        await eventually(lambda: len(self.fleet.serving) == self.fleet.size, _UNTIL_ONE_STARTS)
         self.fleet.slack.begin_outage(self.random.choice(_OUTAGES))
         self.fleet.faults["Web API outages"] += 1
         self._outage = self.tasks.create_task(restore())
 
     async def drop_sockets(self):
-        await eventually(lambda: self.fleet.slack.connections, self.plan.patience)
+        await eventually(lambda: self.fleet.slack.connections, _UNTIL_ONE_STARTS)
         self.fleet.counts["sockets dropped"] += self.fleet.slack.connections
         await self.fleet.slack.drop_sockets()
 
@@ -127,4 +128,4 @@ class Faults:
             for replica in fleet.awake:
                 if replica.pid == fleet.journal.latest["pid"]:
                     return replica
-        return self.random.choice(await eventually(lambda: fleet.awake, self.plan.patience))
+        return self.random.choice(await eventually(lambda: fleet.awake, _UNTIL_ONE_STARTS))

@@ -26,7 +26,7 @@ _OUTCOMES = {
 
 
 def job_behind(request, jobs):
-    return jobs[int(re.search(r"job-(\d+)-x", request.text)[1])]
+    return jobs[int(re.search(r"U1R(\d+)", request.text)[1])]
 
 
 class Job:
@@ -220,7 +220,7 @@ class Job:
 
     def violations(self):
         if not self.has_ended:
-            yield "stuck", "never came to its end"
+            yield ("stuck", "never ended") if self.posts else ("input lost", "got no reply")
         yield from self.seen_wrong
         yield from self.check_inputs()
         yield from self.check_effects()
