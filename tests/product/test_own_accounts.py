@@ -201,3 +201,21 @@ async def test_connecting_a_server_needs_no_sharing_and_its_link_outlasts_a_mess
     await thread.says("All done.")
     assert "is connected" in office.model.requests[-1].results[0].text
     assert len(thread.saying("connected")) == 1
+
+
+async def test_a_result_that_comes_late_is_kept_from_a_channel(office, accounts):
+    await begin(accounts, call("order_report"))
+    thread = await office.ask()
+    await thread.says("Started")
+    await office.idle()
+    office.execute("UPDATE waits SET ends_at = '2020-01-01 00:00:00'")
+    office.execute("UPDATE lanes SET due_at = '2020-01-01 00:00:00' WHERE kind = 'jobs'")
+    await office.restart()
+    await thread.says("Not confirmed")
+    ((token,),) = office.query("SELECT callback_token FROM calls WHERE tool = 'order_report'")
+    await office.http.post(f"{office.url}/callbacks/{token}", data="Her salary")
+    await thread.says("A late report")
+    await thread.mention("so?")
+
+    assert "it succeeded" in (await office.asked_model(3)).new_text
+    assert "Her salary" not in known_to_others(office, thread)

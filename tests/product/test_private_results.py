@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -126,3 +127,19 @@ async def test_an_undo_can_have_one(office):
     await thread.says("Undone")
     await assert_nowhere_else(office)
     assert len(copies(office)) == 1
+
+
+@pytest.mark.databases("postgres")
+async def test_one_that_a_frozen_replica_reports_late_still_goes_out(office):
+    await begin(office, RESET, config='[limits]\nlease = "2s"\n')
+    release, first = office.hold("reset_password"), office.bot
+    thread = await office.ask()
+    await office.started("reset_password")
+    first.signal(signal.SIGSTOP)
+    await office.add_replica()
+    await thread.says("Not confirmed")
+    release()
+    first.signal(signal.SIGCONT)
+    await thread.says("it did take effect")
+    await assert_nowhere_else(office)
+    assert [channel.user for channel, _ in copies(office)] == [ANA]

@@ -13,6 +13,7 @@ from sayso.agent.bulk.freezing import validate_rows
 from sayso.agent.execution.executor import CallClock, Executor, Launch, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
+from sayso.agent.run.outcomes import send_private_part
 from sayso.agent.run.settle import late_evidence, settle
 from sayso.agent.run.skills import next_step
 from sayso.agent.services import Services
@@ -83,7 +84,9 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
     def report_late(thread: ThreadState) -> None:
         for launch, outcome in zip(step.launches, outcomes, strict=True):
             if isinstance(outcome, Outcome) and not outcome.may_have_acted:
-                late_evidence(thread, thread.get(Call, launch.call_id), outcome.state, outcome.text)
+                call = thread.get(Call, launch.call_id)
+                if late_evidence(thread, call, outcome.state, outcome.text):
+                    send_private_part(thread, call, outcome)
 
     return StepReport(record, if_lost=report_late)
 

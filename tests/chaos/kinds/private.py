@@ -18,7 +18,8 @@ class Password(Job):
 
     def check_effects(self):
         yield from super().check_effects()
-        for secret in self.secrets if self.outcome == "succeeded" else ():
+        is_reported = self.outcome == "succeeded" or self.saying("A late report")
+        for secret in self.secrets if is_reported else ():
             if not self.saying(secret):
                 yield "private result lost", "never got its password"
 

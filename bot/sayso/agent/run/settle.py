@@ -10,6 +10,7 @@ from sayso.domain.descriptions import as_code
 from sayso.domain.directory import Person
 from sayso.domain.events import EventKind
 from sayso.domain.grounds import Grounds
+from sayso.domain.ids import is_dm
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 from sayso.store import ledger
@@ -160,11 +161,14 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
     return "\n".join(["", heading, *lines]) if lines else ""
 
 
-def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
-    """A write's result has come after its lease was lost. The call's state stays as it is."""
+def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> bool:
+    """A write's result has come after its lease was lost. The call's state stays as it is.
+
+    Returns whether that is news.
+    """
     is_in_doubt = call.is_write and call.state in (CallState.RUNNING, CallState.UNKNOWN)
-    if is_in_doubt and outcome in (CallState.SUCCEEDED, CallState.FAILED):
-        _report_late(thread, call, outcome, text)
+    is_telling = is_in_doubt and outcome in (CallState.SUCCEEDED, CallState.FAILED)
+    return is_telling and _report_late(thread, call, outcome, text)
 
 
 def late_callback(thread: ThreadState, call: Call) -> None:
@@ -173,9 +177,11 @@ def late_callback(thread: ThreadState, call: Call) -> None:
     _report_late(thread, call, outcome, call.callback or "")
 
 
-def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str) -> None:
+def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str) -> bool:
+    if call.is_personal and outcome is CallState.SUCCEEDED and not is_dm(thread.channel):
+        text = "Its result is from a personal account, and came too late to be shared."
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
-    if thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
+    if is_news := thread.inbox.note(f"late:{call.id}", f"{label}\n{quoted_lines(text[:2_000])}"):
         thread.log_event(EventKind.LATE_RESULT, call=call, line=call.line, outcome=outcome)
         succeeded, is_job = outcome is CallState.SUCCEEDED, call.callback is not None
         if succeeded or not is_job:  # A job that failed may have got halfway.
@@ -186,6 +192,7 @@ def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str)
             note_late_effect(thread, call)
         late = LateResult(line=call.line, succeeded=succeeded, is_job=is_job)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
+    return is_news
 
 
 def record_finding(thread: ThreadState, call: Call, person: Person, *, happened: bool) -> None:
