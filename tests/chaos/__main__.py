@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import multiprocessing
 import shutil
 import statistics
@@ -101,6 +102,10 @@ PARTS = {"storm": run_storm, "commits": run_commits}
 PARTS |= {"mutants": run_mutants, "takeover": run_takeover}
 
 
+def _is_not_about_a_dead_replica(record):
+    return not (record.exc_info and isinstance(record.exc_info[1], ConnectionResetError))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
@@ -109,6 +114,7 @@ def main():
     for field in fields(Plan)[1:]:
         parser.add_argument(f"--{field.name}", type=field.type, default=argparse.SUPPRESS)
     options = parser.parse_args()
+    logging.getLogger("aiohttp.server").addFilter(_is_not_about_a_dead_replica)
     multiprocessing.set_forkserver_preload(_PRELOADED)
     home, passed = Path(tempfile.mkdtemp(prefix="sayso-chaos-")), True
     for part in options.parts:

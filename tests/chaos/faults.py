@@ -25,7 +25,7 @@ _SLACK_FAULTS = {
 }
 _UNTIL_ONE_STARTS = 180
 _OUTAGES = [HttpStatus(503), DropRequest(), TooManyRequests(2)]
-_PARTS_OF_THE_LONGEST = [1, 0.15, 0.3, 0.5, 0.15, 0.3]
+_PARTS_OF_THE_LONGEST = [1, 0.15, 0.3, 0.5]
 
 
 class Faults:

@@ -5,8 +5,8 @@ import random
 import re
 import secrets
 import time
+import traceback
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 
 from sayso_handlers.standins.model import ScriptedReply, call
@@ -126,10 +126,14 @@ class Job:
     async def play(self, patience):
         """Give up on a thread that takes too long. The checks then find it stuck."""
         self.slack.add_user(self.requester, f"Requester {self.number}")
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(patience):
                 await self.act()
                 self.has_ended = True
+        except TimeoutError:
+            pass
+        except Exception:  # The other threads go on.
+            self.seen_wrong.append(("its people were baffled", traceback.format_exc()))
 
     async def act(self):
         await self.ask()

@@ -14,15 +14,15 @@ class Plan:
     pooler: str = "none"
     threads: int = 2_000
     kinds: str = ""  # Their names, with commas between. By default all.
-    kills: int = 140
-    freezes: int = 40
-    restarts: int = 14  # Of the database, and in turn of any pooler.
-    outages: int = 6
+    kills: int = 85
+    freezes: int = 100
+    restarts: int = 8  # Of the database, and in turn of any pooler.
+    outages: int = 4
     longest_outage: float = 20
     drops: int = 25
     ambushes: float = 0.12  # The odds of a kill at each rare moment, such as during an undo.
     flakiness: float = 1  # Scales the odds that one call of Slack or the model fails.
-    at_once: int = 50
+    at_once: int = 60
     lease: float = 3
     patience: float = 240
 

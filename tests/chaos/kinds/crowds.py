@@ -30,11 +30,15 @@ class Quorum(Job):
         self.outcomes = self.random.choice([self.outcomes, ("denied",)])
         await self.follow(lambda: self.answer)
 
-    async def sign(self, user):
+    async def sign(self, user, showing=""):
         """Until the card shows that, or is gone."""
 
         def lacking():
-            cards = (post for post in self.posts if "Approve" in buttons(post))
+            cards = (
+                post
+                for post in self.posts
+                if "Approve" in buttons(post) and showing in text_of(post)
+            )
             return [card for card in cards if f"<@{user}>" not in text_of(card)]
 
         while (cards := lacking()) and not await self.approve(user, cards[0]):
@@ -65,8 +69,8 @@ class CardEdit(Quorum):
                 await self.approve(CY, old)
                 await self.wait_for(lambda: self.saying(self.colour))
         self.counts["cards edited"] += 1
-        await self.sign(CY)
-        await self.sign(BEN)
+        await self.sign(CY, self.colour)
+        await self.sign(BEN, self.colour)
         await self.wait_for(lambda: self.answer)
 
     async def edit(self, card):
@@ -74,12 +78,9 @@ class CardEdit(Quorum):
         await slack.click(user, card, "Edit")
         with suppress(TimeoutError):
             form = await eventually(lambda: slack.modal(user), timeout=2)
-            field = next(
-                b["block_id"]
-                for b in form["blocks"]
-                if text_of({"blocks": [b]}).startswith("Detail")
-            )
-            if await slack.submit(user, {field: f"{self.colour}-{self.number}"}) == {}:
+            blocks = (each for each in form["blocks"] if each["type"] == "input")
+            fields = [each["block_id"] for each in blocks if each["label"]["text"] == "Detail"]
+            if fields and not await slack.submit(user, {fields[0]: f"{self.colour}-{self.number}"}):
                 return True
             await slack.close_modal(user)
         return False

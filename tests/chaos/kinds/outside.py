@@ -71,3 +71,12 @@ class Outside(Job):
             yield "no approval", "was consumed after a Deny"
         if self.has_ended and not (self.is_denied or self.winners):
             yield "input lost", "was approved, and nobody could consume it"
+
+    def check_posts(self):
+        yield from super().check_posts()
+        for root in self.posts[:1]:  # A twin of it would be outside the thread.
+            if (
+                len(self.posts_in(OPS, lambda post, its=root["metadata"]: post["metadata"] == its))
+                > 1
+            ):
+                yield "message left twice", "has two roots"
