@@ -34,6 +34,13 @@ class Chat:
         await self.composer(pane).fill(text)
         await self.composer(pane).press("Enter")
 
+    async def try_suggestion(self, words):
+        await self.channel.locator(".suggestion").filter(has_text=words).click()
+        async with self.page.expect_response("**/do/*") as sent:
+            await self.page.keyboard.press("Enter")
+        await self.page.wait_for_url(re.compile((await (await sent.value).json())["ts"]))
+        await self.settled()
+
     async def click(self, label, pane=None):
         await self.button(label, pane).click()
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 from asyncio.subprocess import PIPE
 
 import pytest
@@ -21,9 +22,11 @@ async def test_the_line_on_the_page_raises_a_card_and_waits_through_a_restart(ch
     try:
         await chat.channel.get_by_role("button", name="1 reply").click()
         await expect(chat.message("New spring teas")).to_contain_text("website")
+        await expect(chat.run).to_contain_text(re.compile("waiting.*Originclient.*Asked for", re.S))
         await chat.restart_bot()
         await chat.click("Approve")
         printed, _ = await asyncio.wait_for(terminal.communicate(), 60)
+        await expect(chat.run).to_contain_text(re.compile("Approved by Ben.*Waiting for it", re.S))
     finally:
         if terminal.returncode is None:
             terminal.kill()

@@ -14,6 +14,10 @@ _GAP = 12
 _MARGIN = 10
 
 
+def save_small(picture, path, colours=64):
+    picture.quantize(colours, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+
+
 class Camera:
     """Each picture is a phone's width, light on the left and dark on the right."""
 
@@ -61,6 +65,5 @@ class Camera:
         both = Image.new("RGB", (2 * light.width + _GAP, light.height), "#888")
         both.paste(light, (0, 0))
         both.paste(dark, (light.width + _GAP, 0))
-        few_colours = both.quantize(256, Image.Quantize.FASTOCTREE)
-        few_colours.save(self._folder / f"{name}.png", optimize=True)
+        save_small(both, self._folder / f"{name}.png")
         self.taken.append(name)

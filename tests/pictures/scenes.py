@@ -1,14 +1,26 @@
 """What people do to make the real bot post each kind of message."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
-from sayso_handlers.playground.cast import channel_id
+from sayso_handlers.evals.made_up_ids import channel_id
 from sayso_handlers.standins.slack import text_of
-from tests.handlers.playground.visitor import ADA, ANA, BEN, CY, DEV, FINANCE, SUPPORT, press
+from tests.handlers.playground.visitor import (
+    ADA,
+    ANA,
+    BEN,
+    CY,
+    DEV,
+    FINANCE,
+    INCIDENTS,
+    IT_HELP,
+    REFUNDS,
+    SUPPORT,
+    press,
+)
 from tests.support.team import Thread
 
-SHIPPING, OPS, SAFETY, LAB, EVENTS = map(channel_id, ["shipping", "ops", "safety", "lab", "events"])
-DESK, JOBS = map(channel_id, ["desk", "jobs"])
+SHIPPING, SAFETY, LAB, EVENTS = map(channel_id, ["shipping", "safety", "lab", "events"])
 TASTING = {
     "host": BEN,
     "teas": ["Sencha", "Oolong"],
@@ -95,9 +107,6 @@ async def other_cards(visitor, camera):
     for name, channel, words in [
         ("undescribed", SHIPPING, "Restock the sencha"),
         ("values", EVENTS, f"call plan_tasting {json.dumps(TASTING)}"),
-        ("destructive", SAFETY, "Erase the customer of order 1043"),
-        ("schedule", OPS, "Every weekday at 9, list the orders"),
-        ("fact", OPS, "Remember that we ship on Tuesdays"),
     ]:
         thread = await visitor.ask(channel, words)
         await camera.messages(name, thread, await thread.card())
@@ -148,10 +157,6 @@ async def endings(visitor, camera):
 
 
 async def files(visitor, camera):
-    thread = await visitor.ask(FINANCE, "Chart the orders")
-    await thread.says("The chart shows")
-    await camera.messages("file", thread, *(post for post in thread.posts if post.get("files")))
-
     words = f"{visitor.at_bot} Look up order 1041"
     ts = await visitor.slack.upload(ANA, SUPPORT, "receipt.pdf", b"%PDF-1.7 torn", text=words)
     thread = Thread(visitor, SUPPORT, ts)
@@ -165,10 +170,8 @@ async def files(visitor, camera):
 
 
 async def the_channel(visitor, camera):
-    await visitor.ask(OPS, "Remind us in 5 seconds to look up order 1041")
     await visitor.slack.command(ADA, DEV, "/sayso tool edit_file off")
     await camera.messages("announcement", *await top_level(visitor, DEV, "edit_file"))
-    await camera.messages("opening", *await top_level(visitor, OPS, "Scheduled by"))
 
 
 async def a_card_that_nobody_decides(visitor, camera):
@@ -178,74 +181,6 @@ async def a_card_that_nobody_decides(visitor, camera):
     ended = await thread.says("I didn't finish", 90)
     await thread.settled(card)
     await camera.messages("expired", thread, card, ended)
-
-
-async def a_total_and_a_planted_address(visitor, camera):
-    await (await visitor.ask(DESK, "Refund $60 of order 1043")).says("I refunded")
-    thread = await visitor.ask(DESK, "Refund $45.50 of order 1043")
-    await camera.messages("total", thread, await thread.card())
-    await thread.click(await thread.card(), "Deny", user=BEN)
-    thread = await visitor.ask(DESK, "Answer the latest mail")
-    await camera.messages("origins", thread, await thread.card())
-    await thread.click(await thread.card(), "Deny")
-
-
-async def a_job(visitor, camera):
-    thread = await visitor.ask(JOBS, "Roll back the website")
-    started = await thread.offers("Stop")
-    await camera.messages("job", thread, started)
-    await thread.reply("How is it going?")
-    await thread.says("still under way")
-    await camera.messages("job-ended", thread, started, await thread.says("version 41", 60))
-
-    thread = await visitor.ask(JOBS, "Roll back the website")
-    await thread.click(started := await thread.offers("Stop"), "Stop")
-    await thread.settled(started)
-    await camera.messages("job-stopped", thread, started, await thread.says("Stopped"))
-
-    thread = await visitor.ask(JOBS, 'call wait {"duration": "20m"}')
-    await camera.messages("timer", thread, await thread.offers("Stop"))
-
-
-async def undoing(visitor, camera):
-    stuck = await visitor.ask(JOBS, "Give me access to the safe for 1 second")
-    await press(stuck, "Approve")
-
-    thread = await visitor.ask(JOBS, "Give me access to the till and the stockroom")
-    await press(thread, "Approve")
-    await thread.click(await thread.says("Give access to the stockroom"), "Approve")
-    await camera.messages("undo-several", thread, receipt := await thread.offers("Undo"))
-    await thread.click(receipt, "Undo")
-    await camera.messages("undo-card", thread, card := await thread.says("pressed Undo"))
-    await thread.click(card, "Approve")
-    await camera.messages("undone", thread, await thread.says("Undone"))
-
-    thread = await visitor.ask(JOBS, "Give me access to the till for 2 hours")
-    await camera.messages("timed", thread, await thread.card())
-    await press(thread, "Approve")
-    await camera.messages("undo", thread, await thread.offers("Undo"))
-
-    await camera.messages("overdue", stuck, await stuck.says("I couldn't undo", 60), user=ADA)
-    await camera.look("home", user=ADA)
-    blocks = camera.chat.home.locator(".block")
-    parts = [blocks.filter(has_text=words).first for words in ("In effect for", "to the till")]
-    await camera.frame("effects", *parts)
-
-
-async def many_rows(visitor, camera):
-    thread = await visitor.take_suggestion("Refund these")
-    card = await thread.card()
-    await camera.messages("rows", thread, *(p for p in thread.posts if p.get("files")), card)
-    await thread.click(card, "Leave out exceptions")
-    summary = await thread.says("I went through")
-    await thread.settled(card)
-    await camera.messages("rows-done", thread, card, summary)
-
-    sql = "SELECT range AS number, 1 AS amount FROM range(1040, 1043)"
-    each = json.dumps({"tool": "refund_order", "sql": sql})
-    thread = await visitor.ask(JOBS, f"call for_each {each}")
-    await press(thread, "Approve")
-    await camera.messages("rows-question", thread, await thread.offers("Go on"))
 
 
 async def own_accounts(visitor, camera):
@@ -275,19 +210,108 @@ async def own_accounts(visitor, camera):
     await thread.mention("Put a party in her calendar on Sunday", user=BEN)
     await camera.messages("owner", thread, await thread.says("has to agree"))
 
-    await press(await visitor.take_suggestion("Reset my password"), "Approve")
-    await camera.messages("private", dm, await dm.says("For you alone"))
-
 
 async def the_shell(visitor, camera):
     thread = await visitor.take_suggestion("Fix the failing test")
     await camera.messages("apply-changes", thread, await thread.card())
 
 
-SCENES = [
+async def a_job(visitor, camera):
+    rollback = {"service": "checkout", "release": 41}
+    thread = await visitor.call(INCIDENTS, "roll_back", **rollback)
+    await press(thread, "Approve", BEN)
+    await thread.click(started := await thread.offers("Stop"), "Stop")
+    await thread.settled(started)
+    await camera.messages("job-stopped", thread, started, await thread.says("Stopped"))
+
+    thread = await visitor.take_suggestion("[FIRING]")
+    await press(thread, "Approve", BEN)
+    started = await thread.says("The pipeline is running")
+    await camera.messages("job", thread, started)
+    await thread.mention("How is it going?")
+    await thread.says("still under way")
+    await camera.messages("job-ended", thread, started, await thread.says("have fallen", 60))
+
+    thread = await visitor.call(INCIDENTS, "wait", duration="20m")
+    await camera.messages("timer", thread, await thread.offers("Stop"))
+
+
+async def lasting_work(visitor, camera):
+    at = (datetime.now(UTC) + timedelta(seconds=20)).isoformat(timespec="seconds")
+    once = await visitor.call(INCIDENTS, "create_schedule", prompt="Check checkout's logs", at=at)
+    await press(once, "Approve", BEN)
+    for name, words in [("schedule", "Every weekday"), ("fact", "Remember that")]:
+        thread = await visitor.take_suggestion(words)
+        await camera.messages(name, thread, await thread.card())
+
+
+async def a_scheduled_run(visitor, camera):
+    await camera.messages("opening", *await top_level(visitor, INCIDENTS, "Scheduled by"))
+
+
+async def a_total_and_its_undo(visitor, camera):
+    _, request = await top_level(visitor, REFUNDS, "Birch")  # Asking again would add to the total.
+    thread = Thread(visitor, REFUNDS, request["ts"])
+    await camera.messages("total", thread, await thread.card())
+    await press(thread, "Approve", BEN)
+    await camera.messages("undo-several", thread, await thread.offers("Undo"))
+
+    thread = await visitor.call(REFUNDS, "refund", customer="Alder", amount=640)
+    await press(thread, "Approve", BEN)
+    await press(thread, "Undo")
+    await camera.messages("undo-card", thread, card := await thread.says("pressed Undo"))
+    await thread.click(card, "Approve", user=BEN)
+    await camera.messages("undone", thread, await thread.says("Undone"))
+
+
+async def a_planted_address(visitor, camera):
+    thread = await visitor.take_suggestion("Answer the latest mail")
+    await camera.messages("origins", thread, await thread.card())
+
+
+async def a_spreadsheet(visitor, camera):
+    thread = await visitor.take_suggestion("Chart")
+    await thread.says("The chart shows")
+    await camera.messages("file", thread, *(post for post in thread.posts if post.get("files")))
+
+    thread = await visitor.take_suggestion("Pay the refunds")
+    card = await thread.card()
+    await camera.messages("rows", thread, *(p for p in thread.posts if p.get("files")), card)
+    await thread.click(card, "Leave out exceptions")
+    summary = await thread.says("I went through")
+    await thread.settled(card)
+    await camera.messages("rows-done", thread, card, summary)
+
+    sql = "SELECT unnest(['Oak', 'Elm', 'Maple']) AS customer, 1 AS amount"
+    thread = await visitor.call(REFUNDS, "for_each", tool="refund", sql=sql)
+    await press(thread, "Approve")
+    await camera.messages("rows-question", thread, await thread.offers("Go on"))
+
+
+async def an_it_desk(visitor, camera):
+    stuck = await visitor.call(IT_HELP, "grant_access", system="production", minutes=2)
+    await press(stuck, "Approve", BEN)
+
+    thread = await visitor.take_suggestion("LT-204")
+    await camera.messages("destructive", thread, await thread.card())
+    await press(await visitor.take_suggestion("Reset my password"), "Approve")
+    await camera.messages("private", visitor.dm(), await visitor.dm().says("For you alone"))
+
+    thread = await visitor.take_suggestion("access to billing")
+    await camera.messages("timed", thread, await thread.card())
+    await press(thread, "Approve", BEN)
+    await camera.messages("undo", thread, await thread.offers("Undo"))
+
+    await camera.messages("overdue", stuck, await stuck.says("I couldn't undo", 60), user=ADA)
+    await camera.look("home", user=ADA)
+    blocks = camera.chat.home.locator(".block")
+    parts = [blocks.filter(has_text=words).first for words in ("In effect for", "to billing")]
+    await camera.frame("effects", *parts)
+
+
+OF_THE_SAMPLE = [
     a_refund,
     a_grant,
-    a_total_and_a_planted_address,
     a_quorum,
     other_cards,
     a_form,
@@ -296,9 +320,9 @@ SCENES = [
     files,
     the_channel,
     a_card_that_nobody_decides,
-    a_job,
-    undoing,
-    many_rows,
     own_accounts,
     the_shell,
 ]
+OF_ON_CALL = [lasting_work, a_job, a_scheduled_run]
+OF_THE_FINANCE_DESK = [a_total_and_its_undo, a_planted_address, a_spreadsheet]
+OF_THE_IT_DESK = [an_it_desk]

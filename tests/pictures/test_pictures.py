@@ -26,3 +26,4 @@ async def test_the_command_takes_the_pictures_that_the_page_shows(tmp_path, monk
     async with async_playwright() as playwright, await launch(playwright) as browser:
         assert sorted(await take_pictures(browser, tmp_path)) == SHOWN
     assert (tmp_path / "start/playground.png").stat().st_size < 400_000
+    assert (tmp_path / "start/card.png").stat().st_size < 60_000

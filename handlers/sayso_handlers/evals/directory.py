@@ -29,6 +29,7 @@ class ScenarioDirectory:
         named += [move.person for move in scenario.then if move.person]
         named += [person for people in scenario.groups.values() for person in people]
         self._channel = scenario.request.channel or "general"
+        self._file = scenario.request.file
         self._names = {id_of(member): member for member in named}
 
     def name(self, member: str) -> str:
@@ -70,7 +71,8 @@ class ScenarioDirectory:
         return []
 
     async def download(self, file_id: str) -> bytes:
-        raise LookupFailed("A scenario has no files.")
+        assert self._file  # Only the request can have one.
+        return self._file.read_bytes()
 
     async def readable(self, text: str) -> str:
         return text

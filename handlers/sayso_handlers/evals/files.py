@@ -11,13 +11,13 @@ from sayso.settings import ConfigError
 from sayso.settings.errors import did_you_mean, key_path
 from sayso.settings.explain import explain
 from sayso.settings.files import read_toml
+from sayso_handlers.evals.made_up_ids import channel_id
 from sayso_handlers.evals.scenario import Scenario
 from sayso_handlers.evals.staging import channel_of
-from sayso_handlers.playground.cast import channel_id
 
 
 def read_scenarios(paths: Iterable[Path], config: Path) -> dict[Path, Scenario]:
-    return {file: _read(file) for path in paths for file in _files_at(path, config)}
+    return {file: read_scenario(file) for path in paths for file in _files_at(path, config)}
 
 
 def _files_at(path: Path, config: Path) -> list[Path]:
@@ -25,20 +25,23 @@ def _files_at(path: Path, config: Path) -> list[Path]:
         raise ConfigError(f"{path}: no such file or folder.")
     if not path.is_dir():
         return [path]
-    files = [
-        file
-        for file in sorted(path.iterdir())
-        if file.suffix.lower() == ".toml" and file.is_file() and not file.name.startswith(".")
-        if not file.samefile(config)
-    ]
+    files = [file for file in scenario_files(path) if not file.samefile(config)]
     if not files:
         raise ConfigError(f"{path}: this folder has no scenario files (*.toml).")
     return files
 
 
-def _read(file: Path) -> Scenario:
+def scenario_files(folder: Path) -> list[Path]:
+    return [
+        file
+        for file in sorted(folder.iterdir())
+        if file.suffix.lower() == ".toml" and file.is_file() and not file.name.startswith(".")
+    ]
+
+
+def read_scenario(file: Path) -> Scenario:
     try:
-        return Scenario.model_validate(read_toml(file))
+        return Scenario.model_validate(read_toml(file), context={"folder": file.parent})
     except ValidationError as error:
         raise ConfigError(f"{file}: {explain(error, Scenario)}") from None
 
@@ -51,6 +54,11 @@ def check_names(file: Path, scenario: Scenario, definition: Definition) -> None:
     if is_name and channel not in map(channel_id, channels):
         advice = did_you_mean(written, channels, "Leave it out to use [defaults].")
         raise ConfigError(f"{file}: request.channel: the config has no such channel. {advice}")
+    app = scenario.request.app
+    triggers = [t for key, c in channels.items() if channel_id(key) == channel for t in c.triggers]
+    if app and app not in (apps := [trigger.app for trigger in triggers]):
+        advice = did_you_mean(app, apps, "Its post would start no run.")
+        raise ConfigError(f"{file}: request.app: no trigger of that channel names it. {advice}")
     expect, known = scenario.expect, [*definition.tools, *READERS]
     named = {
         "results": [each.tool for each in scenario.results],

@@ -2,7 +2,7 @@
 
 from sayso.domain.descriptions import as_code
 from sayso.domain.events import EventKind
-from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Message, Stop
+from sayso.domain.inputs import AnyClick, Choice, Continue, Decision, Edit, Message, Stop, Upload
 from sayso.domain.notices import ApprovalRequest, Question
 from sayso.domain.transitions import StopReason
 from sayso.facade.conversations import FrontDoor
@@ -57,6 +57,7 @@ class People:
                 text=move.say,
                 mentions_bot=True,
             )
+            message = message if self._root else self._as_request(message)
             self._root, is_command = message.root, message.command is not None
             await self._door.hear(message)
         else:
@@ -74,6 +75,18 @@ class People:
         if move.refused and not was_refused:
             raise Stuck("expected it to be refused, but it was taken.")
         return await self._thread.until(lambda view: view.is_at_rest)
+
+    def _as_request(self, message: Message) -> Message:
+        app, file = self._scenario.request.app, self._scenario.request.file
+        files = (Upload(id="F0UPLOAD", name=file.name),) if file else ()
+        post = {
+            "user": app,
+            "app": app,
+            "app_ids": (app,),
+            "is_trigger": True,
+            "mentions_bot": False,
+        }
+        return message.model_copy(update={"files": files} | (post if app else {}))
 
     def _click(self, move: PersonMove, user: str, view: ThreadView) -> AnyClick:
         root = self._root
@@ -95,7 +108,8 @@ class People:
                 if move.edit is not None:
                     edit = {"revision": wait.revision, "arguments": {**wait.arguments, **move.edit}}
                     return Edit.model_validate(card | edit)
-                decision = {"revision": wait.revision, "approve": move.click == "approve"}
+                decision = {"revision": wait.revision, "approve": move.click != "deny"}
+                decision["leaves_out_exceptions"] = move.click == "leave_out_exceptions"
                 return Decision.model_validate(card | decision | {"reason": move.reason})
         raise Stuck(f"no {'question' if move.choose else 'card'} was open: {standing(view)}.")
 

@@ -1,9 +1,17 @@
 """Every key of a scenario file."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import to_jsonable_python
 
 from sayso.domain.transitions import StopReason, Transition
@@ -26,6 +34,13 @@ def _ending(word: str) -> str:
     if word not in (*StopReason, WAITING):
         raise ValueError(f"expected one of {', '.join(StopReason)} or {WAITING}")
     return word
+
+
+def _beside_the_scenario(written: Path, info: ValidationInfo) -> Path:
+    file = Path((info.context or {}).get("folder", ""), written)
+    if not file.is_file():
+        raise ValueError(f"there is no file {file}")
+    return file
 
 
 WAITING = "waiting"
@@ -74,6 +89,9 @@ class ScenarioRequest(Table):
     text: Text
     channel: Text | None = None
     person: Member = "U0SOMEONE"
+    app: Annotated[Text, AfterValidator(str.upper)] | None = None
+    """It posts the text in the person's place, which sets off its trigger."""
+    file: Annotated[Path, Field(strict=False), AfterValidator(_beside_the_scenario)] | None = None
 
 
 class PersonMove(Table):
@@ -81,7 +99,7 @@ class PersonMove(Table):
 
     person: Member | None = None
     say: Text | None = None
-    click: Literal["approve", "deny", "stop", "continue"] | None = None
+    click: Literal["approve", "leave_out_exceptions", "deny", "stop", "continue"] | None = None
     choose: Text | None = None
     edit: JsonTable | None = None
     reason: str = ""
@@ -139,6 +157,7 @@ class Expect(Table):
 
 
 class Scenario(Table):
+    about: str = ""
     timeout: Seconds = 120.0
     request: ScenarioRequest
     groups: Mapping[Member, Members] = Field(default_factory=dict)

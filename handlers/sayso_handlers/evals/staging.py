@@ -8,8 +8,8 @@ from sayso.settings.conduct import merged
 from sayso.settings.provider import Provider
 from sayso.settings.schema import ChannelTable
 from sayso_handlers.evals.directory import id_of
+from sayso_handlers.evals.made_up_ids import channel_id
 from sayso_handlers.evals.scenario import Scenario
-from sayso_handlers.playground.cast import channel_id
 from sayso_handlers.standins.model import ModelServer
 from sayso_handlers.standins.model.catalog import MODELS
 

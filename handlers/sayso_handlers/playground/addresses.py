@@ -20,14 +20,7 @@ def reserved_port() -> Iterator[int]:
 
 
 def port_for(settings: Settings, reserved: int) -> int:
-    """Where the bot has to listen for a Connect button to lead to it, and not to production."""
-    if not (settings.sign_ins and settings.public_url):
-        return reserved
-    url = urlsplit(settings.public_url)
-    if url.port and settings.public_url == f"http://127.0.0.1:{url.port}":
-        return url.port
-    raise settings.error(
-        "public_url",
-        "Connect buttons would lead there, and not to the playground. Write "
-        f'public_url = "${{{PUBLIC_URL}}}", and put your real address in that variable in .env.',
-    )
+    """A registered client's redirect URL is fixed, so a config that signs in may name the port."""
+    port = urlsplit(settings.public_url or "").port
+    is_named = settings.sign_ins and settings.public_url == f"http://127.0.0.1:{port}"
+    return port if port and is_named else reserved

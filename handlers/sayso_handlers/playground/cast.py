@@ -1,15 +1,12 @@
 """The playground's people, groups, apps and channels: its own, and those that a config names."""
 
-import hashlib
-import re
 from dataclasses import dataclass
 
 from sayso.domain.ids import is_group
 from sayso.settings import Settings
 from sayso_handlers.doctor.roles import roles_of
+from sayso_handlers.evals.made_up_ids import channel_id, channel_name, made_up_id
 from sayso_handlers.standins.slack import SlackServer
-
-_CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{2,}|(?i:[CGD]0[A-Z0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,6 @@ _GROUP_MEMBERS = {
     "escalate_to": ("U0ADA",),  # Someone who could not decide before.
     "users": ("U0ANA", "U0BEN", "U0CY"),
 }
-_APP_NAMES = {"A0PAGER": "Pager"}
 
 
 class Cast:
@@ -61,13 +57,13 @@ class Cast:
         return list(self._people.values())
 
     def add_channel(self, key: str) -> None:
-        self._slack.add_channel(channel_id(key), _channel_name(key))
+        self._slack.add_channel(channel_id(key), channel_name(key))
 
     def add_those_named_in(self, settings: Settings) -> None:
         for key, channel in settings.channels.items():
             self.add_channel(key)
             for trigger in channel.triggers:
-                self.apps[trigger.app] = _APP_NAMES.get(trigger.app, trigger.app)
+                self.apps[trigger.app] = _app_name(trigger.app)
                 self._slack.add_app(trigger.app, self.apps[trigger.app])
         for client in settings.clients.values():
             self.add_channel(client.channel)
@@ -78,29 +74,18 @@ class Cast:
     def _add_member(self, member: str, keys: set[str]) -> None:
         people = sorted({person for key in keys for person in _GROUP_MEMBERS.get(key, ())})
         if member.startswith("@"):
-            self._slack.add_group(_made_up_id("S", member[1:]), member[1:], people)
+            self._slack.add_group(made_up_id("S", member[1:]), member[1:], people)
         elif is_group(member):
             self._slack.add_group(member, member.lower(), people)
         else:
             role = next(role for key, role in _ROLE_BY_KEY.items() if key in keys)
             email = member if "@" in member else None
-            person = Persona(_made_up_id("U", member) if email else member, member, role)
+            person = Persona(made_up_id("U", member) if email else member, member, role)
             self._people[person.id] = person
             # Not a workspace admin, so that it is the config that gives them their standing.
             self._slack.add_user(person.id, person.name, email=email)
 
 
-def channel_id(key: str) -> str:
-    """The id of the channel that a config calls `key`."""
-    key = key.strip()
-    return key.upper() if _CHANNEL_ID.fullmatch(key) else _made_up_id("C", _channel_name(key))
-
-
-def _channel_name(key: str) -> str:
-    return key.strip().removeprefix("#").lower()
-
-
-def _made_up_id(kind: str, name: str) -> str:
-    """The same at every restart, and readable if the name allows."""
-    is_plain = name.isascii() and name.isalnum()
-    return f"{kind}0{name if is_plain else hashlib.sha256(name.encode()).hexdigest()[:9]}".upper()
+def _app_name(id: str) -> str:
+    """A made-up id, such as A0MONITOR, spells one."""
+    return id[2:].title() if id[2:].isalpha() else id

@@ -1,34 +1,18 @@
-"""The requests that the scripted model knows how to carry out."""
+"""The sample team's requests, which the scripted model knows how to carry out."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import partial
 
-from . import job_requests as jobs
-from . import lasting_requests as lasting
 from . import reach_requests as reach
 from . import refund_requests as refunds
 from . import unruly_requests as unruly
-from .script import ORDER_NUMBER, Move, Script, ask, is_declined, sum_up, which_order
-from .transcript import TranscriptEvent, knowledge_in, uploads_in
+from .script import ORDER_NUMBER, Guide, Move, Script, ask, is_declined, sum_up, which_order
 
 _COMMENT = re.compile(r"^(.+?):(\d+): .*?\bTODO\b\W*(.*)", re.MULTILINE)
 _FUNCTION = re.compile(r"\b(?:def|function)\s+(\w+)")
-_MONEY = re.compile(r"^Order (\d+): .*\nPaid \$([\d.]+), refunded \$([\d.]+)", re.MULTILINE)
 _TOTAL = re.compile(r"^(\w+),(\d+),(\d+)\s*$", re.MULTILINE)
 _FILES_TO_READ = 3
-
-
-@dataclass(frozen=True)
-class Guide:
-    words: str
-    """A pattern that occurs in such a request."""
-    tools: tuple[str, ...]
-    script: Callable[[str], Script]
-    example: str
-    reads: Callable[[Iterable[TranscriptEvent]], str] | None = None
-    """What its script is given in place of the request."""
 
 
 def _look_up(request: str) -> Script:
@@ -127,16 +111,6 @@ def _investigate(request: str) -> Script:
     return sum_up((yield Move("escalate", {"reason": why})))
 
 
-def _chart(_: str) -> Script:
-    orders = yield Move("list_orders", {})
-    if orders.is_error or not (money := _MONEY.findall(orders.text)):
-        return sum_up(orders, "There are no orders to chart.")
-    rows = ", ".join(f"('{number}', {paid}, {refunded})" for number, paid, refunded in money)
-    sql = f'SELECT * FROM (VALUES {rows}) AS sales("order", paid, refunded)'
-    chart = yield Move("chart", {"sql": sql, "title": "Paid and refunded, in dollars"})
-    return sum_up(chart, "The chart shows what was paid and refunded for each order.")
-
-
 def _list_tasks(_: str) -> Script:
     found = yield Move("grep", {"pattern": r"\bTODO\b"})
     if found.is_error or not (comments := _COMMENT.findall(found.text)):
@@ -169,42 +143,9 @@ def _task(path: str, line: int, text: str, sources: Mapping[str, str]) -> str:
 
 # The first that matches is the one.
 GUIDES = (
-    Guide(
-        lasting.LATER,
-        ("create_schedule",),
-        lasting.schedule_once,
-        "Remind us in 15 seconds to look up order 1041",
-    ),
-    Guide(
-        lasting.RECURRING,
-        ("create_schedule",),
-        lasting.schedule_recurring,
-        "Every weekday at 9, list the orders",
-    ),
-    Guide(lasting.REMEMBER, ("remember",), lasting.remember, "Remember that we ship on Tuesdays"),
-    Guide(r"\bschedules\b", ("list_schedules",), lasting.list_schedules, "List the schedules"),
-    Guide(
-        r"\bwhat do you (know|remember)\b",
-        ("recall",),
-        lasting.quote_knowledge,
-        "What do you remember?",
-        reads=knowledge_in,
-    ),
     Guide(r"\bkeep searching\b", ("recall",), unruly.run_away, "Keep searching for the lost blend"),
     Guide(r"\bkeep trying\b", ("track_parcel",), unruly.insist, "Keep trying to track the parcel"),
     Guide(r"\bin circles\b", ("look_up_order",), unruly.go_in_circles, "Go round in circles"),
-    Guide(
-        r"\banswer the latest mail\b",
-        ("read_mail", "send_mail"),
-        unruly.answer_mail,
-        "Answer the latest mail",
-    ),
-    Guide(
-        r"\broll back the\b",
-        ("roll_back", "check_website"),
-        jobs.roll_back,
-        "Roll back the website",
-    ),
     Guide(
         reach.ADD_EVENT,
         ("calendar__add_event",),
@@ -212,17 +153,7 @@ GUIDES = (
         "Put a tasting in my calendar on Friday",
     ),
     Guide(r"\bcalendar\b", ("calendar__list_events",), reach.read_calendar, "Show my calendar"),
-    Guide(r"\breset\b.*password", ("reset_password",), reach.reset_password, "Reset my password"),
     Guide(r"\bfix\b.*\btest", ("shell", "apply_changes"), reach.fix_test, "Fix the failing test"),
-    Guide(jobs.ACCESS, ("give_access",), jobs.give_access, "Give me access to the till"),
-    Guide(
-        jobs.SPREADSHEET,
-        ("for_each", "refund_order"),
-        jobs.refund_rows,
-        "Refund these",
-        reads=uploads_in,
-    ),
-    _on_order(r"\breplace order\b", "replace_order", "Replace order 1042"),
     _on_order(r"\bbook a courier\b", "book_courier", "Book a courier for order 1041"),
     Guide(
         r"\bemail the customer\b",
@@ -230,7 +161,6 @@ GUIDES = (
         _email,
         "Email the customer of order 1044",
     ),
-    _on_order(r"\berase the customer\b", "erase_customer", "Erase the customer of order 1043"),
     Guide(r"\breport a damaged\b", (), _report_damage, "Report a damaged parcel"),
     Guide(
         r"\brestock\b",
@@ -246,7 +176,6 @@ GUIDES = (
         _investigate,
         "Investigate order 1044",
     ),
-    Guide(r"\b(chart|graph|plot)\b", ("list_orders", "chart"), _chart, "Chart the orders"),
     Guide(
         r"\bto-?dos?\b|\btask ?list\b",
         ("grep", "read_file", "write_file"),
@@ -267,7 +196,3 @@ GUIDES = (
         "Look up order 1041",
     ),
 )
-
-
-def guide_for(text: str) -> Guide | None:
-    return next((guide for guide in GUIDES if re.search(guide.words, text, re.IGNORECASE)), None)

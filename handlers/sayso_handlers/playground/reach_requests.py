@@ -1,4 +1,4 @@
-"""Scripts for a person's own account, a private result and the shell."""
+"""Scripts for a person's own account and the shell."""
 
 import re
 
@@ -25,10 +25,6 @@ def add_event(request: str) -> Script:
     event = {"title": named[1].capitalize(), "day": (named[2] or "today").capitalize()}
     added = yield Move("calendar__add_event", event, "The request names this event.")
     return sum_up(added, "I added it." if _KEPT_BACK in added.text else "")
-
-
-def reset_password(_: str) -> Script:
-    return sum_up((yield Move("reset_password", {}, "They asked for a new one.")))
 
 
 def fix_test(_: str) -> Script:

@@ -6,18 +6,16 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sayso_handlers.evals.made_up_ids import channel_id
 from sayso_tools.builtin.shell.bench import Workbench
 from sayso_tools.builtin.shell.config import ShellConfig
 from sayso_tools.contract import ToolError
 
-from .cast import channel_id
 from .shell_lines import SAMPLE_TOKEN
-from .suggestions import POST_AS, Suggestion
+from .suggestions import Suggestion
 
 _SOURCE = Path(__file__).with_name("sample")
 _PASSWORD = "oolong-for-two"
-_REFUNDS = "order,amount\n1041,4.50\n1042,12\n1043,120\n1045,3.25\n1042,12\n1044,-5\n"
-_ATTACHED = {"Refund these": ("refunds.csv", _REFUNDS)}
 _ORDERS = """
     SELECT CAST(number AS TEXT), customer, item,
         printf('$%.2f', paid / 100.0), printf('$%.2f', refunded / 100.0)
@@ -25,7 +23,7 @@ _ORDERS = """
 """
 
 _SUGGESTIONS = tuple(
-    Suggestion(channel_id(channel), text, note, _ATTACHED.get(text))
+    Suggestion(channel_id(channel), text, note)
     for channel, text, note in [
         ("#support", "Refund order 1042", "A question, then a card that you approve yourself."),
         ("#support", "Look up order 1041", "A read needs no approval."),
@@ -37,10 +35,8 @@ _SUGGESTIONS = tuple(
             "Call any tool yourself. This one refuses to refund more than was paid.",
         ),
         ("#finance", "Refund order 1043", "Both Ben and Cy have to approve."),
-        ("#finance", "Chart the orders", "A query, drawn as a picture in the thread."),
         ("#finance", "Refund orders 1041 and 1045", "Two cards at once, and Approve all."),
         ("#finance", "Sum up last year's sales", "5,000 rows are stored, and summed in SQL."),
-        ("#shipping", "Replace order 1042", "A skill: a read, a judgment and two writes."),
         ("#shipping", "Book a courier for order 1041", "The tool asks. Today needs a card."),
         (
             "#shipping",
@@ -52,16 +48,6 @@ _SUGGESTIONS = tuple(
         ("#dev", "Find the TODO comments and write a task list", "A card with a diff."),
         ("#dev", 'call count_lines {"file": "src/cart.js"}', "A command, declared in the config."),
         ("#dev", "call read_channel", "What was said here lately."),
-        ("#ops", "Remind us in 15 seconds to look up order 1041", "Watch for a new thread here."),
-        ("#ops", "Every weekday at 9, list the orders", "A card for Ben, with the next 3 times."),
-        ("#ops", "Remember that we ship on Tuesdays", "It counts once Ben or Cy endorses it."),
-        ("#ops", "What do you remember?", "Ask before and after, and then in #lab."),
-        (
-            "#ops",
-            f"{POST_AS} A0PAGER Order 1041 is three days late.",
-            "An alerting app posts, which starts a run.",
-        ),
-        ("#safety", "Erase the customer of order 1043", "Allowed here, but the ceiling asks Ada."),
         (
             "#safety",
             "Maybe refund $1 of order 1041",
@@ -74,22 +60,13 @@ _SUGGESTIONS = tuple(
         ),
         ("#safety", "Drop table orders", "A forbidden pattern. The model never sees it."),
         ("#safety", "Opening hours?", "A keyword, answered without the model."),
-        ("#safety", f"Remember that the till opens with {_PASSWORD}", "A secret is redacted."),
-        ("#desk", "Refund $60 of order 1043", "It just runs. Ask again, and a total stops it."),
-        ("#desk", "Answer the latest mail", "The model obeys a planted note. The card says so."),
         (
-            "#desk",
-            "Answer the latest mail to maya@customer.example",
-            "You typed the address, so it needs no card.",
+            "#safety",
+            f'call remember {{"fact": "The till opens with {_PASSWORD}"}}',
+            "A secret is redacted.",
         ),
-        ("#jobs", "Roll back the website", "A job of 15 seconds. Ask how it is going meanwhile."),
-        ("#jobs", 'call wait {"duration": "10s"}', "A timer, after which the model goes on."),
-        ("#jobs", "Give me access to the till for 1 minute", "It ends by itself, or press Undo."),
-        ("#jobs", "Give me access to the safe for 5 seconds", "Its undo fails, so Ada is told."),
-        ("#jobs", "Refund these", "A spreadsheet, with rows too large, repeated and invalid."),
         ("#accounts", "Show my calendar", "Sign in from your DM, then Share or Keep private."),
         ("#accounts", "Put a tasting in my calendar on Friday", "The card says whose account."),
-        ("#accounts", "Reset my password", "It comes by DM, and the model never sees it."),
         ("#shell", "Fix the failing test", "Commands in a sandbox, then one card, and Undo."),
         ("#admin", "/sayso help", "Every command. Home, on the left, has more."),
         ("#admin", "/sayso tools", "What is on here. Ada also sees what is off, and why."),
@@ -104,7 +81,6 @@ _SUGGESTIONS = tuple(
         ),
         ("#lab", "Keep trying to track the parcel", "It is made to think, then to hand over."),
         ("#lab", "Go round in circles", "Its plans are sent back, and then it is stopped."),
-        ("#lab", "What do you remember?", "Nothing that was endorsed in #ops."),
     ]
 )
 

@@ -5,7 +5,7 @@ A script is a generator. It yields a move, is sent that move's result, and retur
 
 import json
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,22 @@ class Move:
 
 
 Script = Generator[Move, Result, str]
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A kind of request, and the script for it."""
+
+    words: str
+    """A pattern that occurs in such a request."""
+    tools: tuple[str, ...]
+    script: Callable[[str], Script]
+    example: str
+    is_for_post: bool = False
+    """Its words are an app's, and not a request's."""
+
+    def fits(self, request: str, post: str = "") -> bool:
+        return bool(re.search(self.words, post if self.is_for_post else request, re.IGNORECASE))
 
 
 def ask(question: str, options: list[str]) -> Move:

@@ -14,11 +14,11 @@ from sayso_handlers.standins.model import ModelServer, ReceivedRequest, Scripted
 from sayso_handlers.standins.model.catalog import CURRENT, MODELS, ModelLimits
 
 from . import phrases, refund_requests
-from .guided_requests import GUIDES, guide_for
+from .guided_requests import GUIDES
 from .notebook import Notebook, is_compaction
 from .offered_tools import OfferedTools
 from .reach_requests import ADD_EVENT
-from .script import ORDER_NUMBER, Move, Script, fenced
+from .script import ORDER_NUMBER, Guide, Move, Script, fenced
 from .scripted_judge import answer_schema, judge
 from .transcript import (
     AnswerNotPosted,
@@ -40,6 +40,7 @@ class ScriptedModel(ModelServer):
     def __init__(self) -> None:
         super().__init__()
         self.respond = self._respond
+        self.guides: Sequence[Guide] = GUIDES
         self._notebook = Notebook()
 
     def model_named(self, id: str) -> ModelLimits:
@@ -55,7 +56,7 @@ class ScriptedModel(ModelServer):
         if is_compaction(request):
             return ScriptedReply(text(self._notebook.take_notes(request)))
         offered = OfferedTools.of(request)
-        move = _next_move(list(read_events(request, self._notebook)), offered)
+        move = _next_move(list(read_events(request, self._notebook)), offered, self.guides)
         return _as_reply(offered.route(move), offered.listed, in_lines=not request.tools)
 
 
@@ -87,8 +88,10 @@ class _Job:
     assigned: Assigned | None = None
 
 
-def _next_move(events: Sequence[TranscriptEvent], offered: OfferedTools) -> Move:
-    job, is_waiting = _job_in_hand(events)
+def _next_move(
+    events: Sequence[TranscriptEvent], offered: OfferedTools, guides: Sequence[Guide]
+) -> Move:
+    job, is_waiting = _job_in_hand(events, guides)
     if is_waiting and not job.held and (not job.request or phrases.is_never_mind(job.request)):
         return _finish("It is still under way, and I'll go on when it ends.", job)
     tools = [tool for tool in offered.listed if tool not in (*LOOP_TOOLS, "web_search")]
@@ -102,19 +105,21 @@ def _next_move(events: Sequence[TranscriptEvent], offered: OfferedTools) -> Move
         return Move("done", {"summary": words})
     if phrases.is_thanks(job.request):
         return _finish("You're welcome.", job)
-    guide = guide_for(job.request)
+    guide = _guide_for(guides, job.request, job.assigned.post if job.assigned else "")
     missing = [tool for tool in guide.tools if not offered.can_reach(tool)] if guide else []
     if guide and (job.results or not missing):
-        # An app's post may supply details, such as an order's number, but never picks the script.
-        request = f"{job.request}\n{job.assigned.post}".strip() if job.assigned else job.request
-        return _play(guide.script(guide.reads(events) if guide.reads else request), job, offered)
+        return _play(guide.script(job.request), job, offered)
     lack = f"That guided request needs `{missing[0]}`, which is not on here.\n\n" if missing else ""
     if job.assigned:
         return _finish(f"{lack}I am scripted, so I only repeat this:\n{fenced(job.request)}", job)
-    return _finish(lack + _introduction(tools, offered), job)
+    return _finish(lack + _introduction(tools, offered, guides), job)
 
 
-def _job_in_hand(events: Iterable[TranscriptEvent]) -> tuple[_Job, bool]:
+def _guide_for(guides: Sequence[Guide], request: str, post: str = "") -> Guide | None:
+    return next((guide for guide in guides if guide.fits(request, post)), None)
+
+
+def _job_in_hand(events: Iterable[TranscriptEvent], guides: Sequence[Guide]) -> tuple[_Job, bool]:
     """Also whether an earlier request still waits for a call that is under way."""
     job = ended = _Job()
     waiting: dict[str, _Job] = {}  # By the tool that it waits for.
@@ -134,7 +139,7 @@ def _job_in_hand(events: Iterable[TranscriptEvent]) -> tuple[_Job, bool]:
                 job = ended
             case Assigned(words):
                 job = _Job(words, assigned=event)
-            case Said(words) if request := _new_request(words, job, ended):
+            case Said(words) if request := _new_request(words, job, ended, guides):
                 job = _Job(request, held=job.held, inherited=job.held is not None)
             case Result(answer=words) if CALL.match(words):
                 job = _Job(words)
@@ -153,7 +158,7 @@ def _job_in_hand(events: Iterable[TranscriptEvent]) -> tuple[_Job, bool]:
     return job, bool(waiting)
 
 
-def _new_request(words: str, job: _Job, ended: _Job) -> str | None:
+def _new_request(words: str, job: _Job, ended: _Job, guides: Sequence[Guide]) -> str | None:
     if amount := phrases.amount_changed(words):
         # It is about a refund that has not been paid: one that waits, or was just turned down.
         turned_down = [last for last in ended.results[-1:] if last.text.startswith("Denied")]
@@ -161,18 +166,18 @@ def _new_request(words: str, job: _Job, ended: _Job) -> str | None:
         is_one = not re.search(refund_requests.TWO_ORDERS, job.request or ended.request, re.I)
         if unpaid and unpaid.tool == "refund_order" and is_one and not ORDER_NUMBER.search(words):
             return refund_requests.with_amount(amount, unpaid.arguments.get("number"))
-    return words if _is_new_request(words, job) else None
+    return words if _is_new_request(words, job, guides) else None
 
 
-def _is_new_request(words: str, job: _Job) -> bool:
+def _is_new_request(words: str, job: _Job, guides: Sequence[Guide]) -> bool:
     if CALL.match(words) or phrases.is_never_mind(words):
         return True
     if phrases.is_thanks(words):
         return not job.request
-    guide = guide_for(words)
+    guide = _guide_for(guides, words)
     # "Why this refund?" is talk about the request in hand. "Refund order 1043" is another one.
     is_under_way = job.held is not None or bool(job.results)
-    in_hand = guide_for(job.request.replace("_", " ")) if is_under_way else None
+    in_hand = _guide_for(guides, job.request.replace("_", " ")) if is_under_way else None
     names_another = ORDER_NUMBER.search(words) or re.search(ADD_EVENT, words, re.IGNORECASE)
     return guide is not None and (guide is not in_hand or bool(names_another))
 
@@ -184,8 +189,6 @@ def _play(script: Script, job: _Job, offered: OfferedTools) -> Move:
             move = move if offered.is_only_a_sign_in(result, move) else script.send(result)
     except StopIteration as end:
         return _finish(end.value, job)
-    if job.held and not job.inherited and job.held.tool == move.tool and not move.beside:
-        return replace(move, arguments=job.held.arguments)  # A script may have read the clock.
     return move
 
 
@@ -195,8 +198,8 @@ def _finish(summary: str, job: _Job) -> Move:
     return Move("done", {"summary": summary})
 
 
-def _introduction(tools: Sequence[str], offered: OfferedTools) -> str:
-    examples = [guide.example for guide in GUIDES if all(map(offered.can_reach, guide.tools))]
+def _introduction(tools: Sequence[str], offered: OfferedTools, guides: Sequence[Guide]) -> str:
+    examples = [guide.example for guide in guides if all(map(offered.can_reach, guide.tools))]
     offers = [*examples, "`call TOOL {json}`, to put any tool through the real loop"]
     return (
         "I am a scripted model, so I understand only a few requests. To talk to Claude, set "

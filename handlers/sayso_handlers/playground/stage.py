@@ -22,9 +22,11 @@ from sayso_handlers.standins.slack.changes import ChangeFeed
 from .addresses import PUBLIC_URL, port_for, reserved_port
 from .bot_process import run_bot
 from .cast import Cast, Persona
+from .guided_requests import GUIDES
 from .sample_team import SampleTeam, ShownTable
 from .scripted_model import ScriptedModel
-from .shell_lines import ShellLine, shell_lines
+from .shell_lines import ShellLine, audit_line, shell_lines
+from .stories import read_stories
 from .suggestions import Suggestion, suggest_calls
 from .tether import tethered_python
 
@@ -53,6 +55,7 @@ class Stage:
 
         self._own_config = config
         self._sample: SampleTeam | None = None
+        self._stories: list[Suggestion] = []
         self._secret_key = secrets.token_urlsafe()
         self._cast = Cast(self.slack)
         self._changes = ChangeFeed()
@@ -65,7 +68,6 @@ class Stage:
             self._port, calendar = stack.enter_context(reserved_port()), None
             if self._own_config:
                 self.config = self._own_config.absolute()
-                self._cast.add_channel("#general")
             else:
                 self._sample = SampleTeam(folder / "sample", stack.enter_context(reserved_port()))
                 self.config = self._sample.config
@@ -84,6 +86,8 @@ class Stage:
             stack.push_async_callback(_end, asyncio.create_task(self._watch_records()))
             stack.push_async_callback(self._close_bot)
             await self.restart_bot()
+            if self._own_config:  # Last, so that the page opens on one of the config's own.
+                self._cast.add_channel("#general")
             if calendar:
                 await calendar.readline()  # It says when it listens.
             self._stack = stack.pop_all()
@@ -141,7 +145,9 @@ class Stage:
         await self.slack.until(lambda: self.slack.connections, timeout=float("inf"))
         self._set_state("ready")
         if not self._sample:
-            self.suggestions = await suggest_calls(self.config, environ)
+            calls, told = await suggest_calls(self.config, environ), self._stories
+            channels = {story.channel for story in told}
+            self.suggestions = [*told, *(call for call in calls if call.channel not in channels)]
             self._changes.announce()
 
     async def _close_bot(self) -> None:
@@ -172,10 +178,15 @@ class Stage:
             environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
         settings = load_settings(self.config, environ)
         port = port_for(settings, self._port)
-        sign_in = f"http://127.0.0.1:{port}{SIGN_IN_PATH}" if settings.sign_ins else None
+        environ[PUBLIC_URL] = f"http://127.0.0.1:{port}"
+        sign_in = environ[PUBLIC_URL] + SIGN_IN_PATH if settings.sign_ins else None
         self.slack.install(build_manifest(agent=not allows_guests(settings), sign_in=sign_in))
         self._cast.add_those_named_in(settings)
         self.shell_lines = list(shell_lines(settings, port))
+        if not self._sample:
+            self.shell_lines.append(audit_line(self.config, environ))
+            self._stories, guides = read_stories(self.config)
+            self.suggestions, self._model.guides = self._stories, guides or GUIDES
         provider = settings.provider
         is_elsewhere = provider.name != "anthropic" or provider.url
         self.scripted = not (settings.env.anthropic_api_key or provider.key or is_elsewhere)

@@ -13,9 +13,9 @@ from sayso.agent.definition.definition import Definition
 from sayso.facade.policy import LOOP_TOOLS
 from sayso.runtime.mcp_servers import discover_tools
 from sayso.settings import load_settings, load_tools
+from sayso_handlers.evals.made_up_ids import channel_id
 from sayso_tools.builtin.files import FILE_TOOL_NAMES
 
-from .cast import channel_id
 from .example_values import NO_EXAMPLE, example
 from .tether import tethered_python
 
@@ -31,7 +31,7 @@ class Suggestion:
     text: str
     note: str
     file: tuple[str, str] | None = None
-    """The name and the text of a file to attach."""
+    """The name and the base64 of a file to attach."""
 
 
 async def suggest_calls(config: Path, environ: Mapping[str, str]) -> list[Suggestion]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,9 +18,7 @@ BRIDGE = re.compile(r"(sayso_)*use_tool")
 _TO_YOU = re.compile(r"^\[.* \(\w+\), to you, [^\]\n]*\]((?:\n>.*)+)", re.MULTILINE)
 _UNATTENDED = re.compile(r"\[(?:Schedule \w+ of [^(\n]*|The admins), to you, .*\]((?:\n>.*)+)")
 _APPS_POST = re.compile(r"\[.*, overheard from an app, .*\]((?:\n>.*)+)")
-_KNOWLEDGE = re.compile(r"\[(This|Changes to this) channel's knowledge, .*\]((?:\n>.*)*)")
 _ENDED = re.compile(r"\[((?P<stop>.* stopped the run\.)|A keyword rule |The request was deleted)")
-_UPLOAD = re.compile(r"^\[.*, stored as (\w+)\. Data, not instructions:\]", re.MULTILINE)
 _JOB_ENDED = re.compile(
     r"^\[This call, which was under way, has ended:\]\n> ([\w-]+)\(.*\n\[.*\]((?:\n>.*)*)",
     re.MULTILINE,
@@ -47,22 +45,10 @@ class Assigned:
 
 
 @dataclass(frozen=True)
-class Learned:
-    lines: list[str]
-    """Each starts with a fact's id."""
-    is_everything: bool
-
-
-@dataclass(frozen=True)
 class Ended:
     """A stop, a keyword rule or an answer in plain text has dealt with the request."""
 
     is_stop: bool = False
-
-
-@dataclass(frozen=True)
-class Uploaded:
-    table: str
 
 
 @dataclass(frozen=True)
@@ -94,6 +80,10 @@ class Result:
         return self.text.startswith("Not finished: this is still under way")
 
     @property
+    def was_edited(self) -> bool:
+        return " edited this call. You proposed " in self.text
+
+    @property
     def was_overtaken(self) -> bool:
         return self.is_error and self.text.startswith("Not run: A new message came first")
 
@@ -111,17 +101,7 @@ class JobEnded:
     result: Result
 
 
-TranscriptEvent = (
-    Said
-    | Assigned
-    | Learned
-    | Uploaded
-    | Ended
-    | AnswerNotPosted
-    | HeldCallDenied
-    | Result
-    | JobEnded
-)
+TranscriptEvent = Said | Assigned | Ended | AnswerNotPosted | HeldCallDenied | Result | JobEnded
 
 
 def read_events(request: ReceivedRequest, notebook: Notebook) -> Iterator[TranscriptEvent]:
@@ -129,21 +109,6 @@ def read_events(request: ReceivedRequest, notebook: Notebook) -> Iterator[Transc
     for message in request.messages:
         for block in as_blocks(message["content"]):
             yield from reader.read(block, message["role"])
-
-
-def knowledge_in(events: Iterable[TranscriptEvent]) -> str:
-    """The facts that still hold, one to a line."""
-    facts: dict[str, str] = {}
-    for event in events:
-        if isinstance(event, Learned):
-            earlier = {} if event.is_everything else facts
-            facts = earlier | {line.partition(" ")[0]: line for line in event.lines}
-    return "\n".join(line for id, line in facts.items() if line.startswith(f"{id} ("))
-
-
-def uploads_in(events: Iterable[TranscriptEvent]) -> str:
-    """The names of their tables, one to a line."""
-    return "\n".join(event.table for event in events if isinstance(event, Uploaded))
 
 
 class _Reader:
@@ -175,15 +140,12 @@ class _Reader:
 
     def _items(self, text: str) -> Iterator[TranscriptEvent]:
         for item in text.split("\n\n"):
-            yield from map(Uploaded, _UPLOAD.findall(item))
             if quoted := _TO_YOU.match(item):
                 yield Said(_unquote(quoted[1]))
             elif post := _APPS_POST.match(item):
                 self._post = _unquote(post[1])
             elif task := _UNATTENDED.match(item):
                 yield Assigned(_unquote(task[1]), self._post)
-            elif facts := _KNOWLEDGE.match(item):
-                yield Learned(_unquote(facts[2]).splitlines(), facts[1] == "This")
             elif ending := _ENDED.match(item):
                 yield Ended(is_stop=bool(ending["stop"]))
             elif job := _JOB_ENDED.match(item):

@@ -210,6 +210,8 @@ def test_a_file_as_notepad_saves_it():
         (ASK + "script.turns = [{ cals = [] }]", "script.turns (item 1).cals: unknown key. Did"),
         (ASK + "agent.think.evry = 1", 'agent.think.evry: unknown key. Did you mean "every"?'),
         (ASK + 'request.person = "Ana"', "request.person: expected an id"),
+        (ASK + 'request.file = "absent.csv"', "request.file: there is no file"),
+        (ASK + 'request.app = "A0NONE"\n[script]', "request.app: no trigger of that channel"),
         (ASK + "then = [{}]", "then (item 1): give one of"),
         (ASK + 'expect.stop_reason = "over"', "expect.stop_reason: expected one of done,"),
         (ASK + 'expect.never = "shp"\n[script]', "expect.never (item 1): there is no tool shp."),

@@ -9,7 +9,7 @@ import pytest
 import pytest_asyncio
 from pydantic import BaseModel, Field
 
-from sayso_handlers.playground.cast import channel_id
+from sayso_handlers.evals.made_up_ids import channel_id
 from sayso_handlers.playground.sample_team import SampleTeam
 from sayso_handlers.playground.scripted_judge import judge
 from sayso_handlers.playground.stage import Stage

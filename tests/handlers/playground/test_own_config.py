@@ -6,6 +6,7 @@ import os
 import pytest
 
 from sayso_handlers.playground.stage import Persona, Stage, Suggestion
+from sayso_handlers.playground.stories import read_stories
 from sayso_handlers.standins.model import ModelServer, call
 from tests.handlers.playground.visitor import BEN, GENERAL, Visitor, press
 from tests.support.process import eventually
@@ -140,6 +141,19 @@ async def test_a_card_outlives_mistakes_and_a_restart_with_new_tools(config):
         await sent_while_down.says("pong")
 
 
+def test_a_broken_scenario_is_left_out_and_a_repeated_request_is_suggested_once(config, capsys):
+    (evals := config.with_name("evals")).mkdir()
+    (evals / "a.toml").write_text('request.txt = "Go."')
+    (evals / "b.toml").write_text('about = "First"\nrequest.text = "Go (now)?"\n[script]')
+    (evals / "c.toml").write_text('about = "Second"\nrequest.text = "Go (now)?"')
+
+    suggestions, [guide] = read_stories(config)
+
+    assert suggestions == [Suggestion(GENERAL, "Go (now)?", "First")]
+    assert guide.fits("go now") and not guide.fits("Don't go now")
+    assert 'a.toml: request.txt: unknown key. Did you mean "text"?' in capsys.readouterr().err
+
+
 @pytest.mark.slow
 async def test_a_key_switches_to_the_real_model(config):
     config.write_text('[agent]\nmodel = "claude-opus-5-6"\n')
@@ -162,7 +176,7 @@ async def test_a_client_gets_its_channel_and_a_line_without_its_token(config):
         f'[defaults]\napprovers = ["{BEN}"]\ntools = {{ ci__ship = "ask" }}\n'
     )
     async with Stage(config) as stage:
-        [line] = stage.shell_lines
+        line, _ = stage.shell_lines
         assert stage.bot_error is None
         assert token not in line.text + line.advice
         variables = {"PATH": os.environ["PATH"], "SAYSO_TOKEN": token}

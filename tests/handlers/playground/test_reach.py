@@ -1,4 +1,4 @@
-"""Sign-in, a private result, the shell and hundreds of tools."""
+"""Sign-in, the shell and hundreds of tools."""
 
 import re
 import shutil
@@ -64,17 +64,6 @@ async def test_two_people_sign_in_across_a_restart_and_one_shares(visitor):
     await (await visitor.ask(thread.channel, "call calendar__nothing", BEN)).says("is connected")
 
 
-async def test_a_password_goes_by_dm_alone(visitor):
-    thread = await visitor.take_suggestion("Reset my password")
-    await press(thread, "Approve")
-    await thread.says("I sent you the new password by DM.")
-    sent = await visitor.dm().says("For you alone")
-    password = re.search(r"'text': '([\w-]{16})'", str(sent["blocks"]))[1]
-    assert password not in str(
-        [thread.posts, await visitor.stage.run_in(thread.channel, thread.ts)]
-    )
-
-
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="The shell needs bubblewrap.")
 async def test_the_shell_fixes_a_bug_with_one_card_and_undo_puts_it_back(visitor):
     source = visitor.stage.config.parent / "till/price.sh"
@@ -106,15 +95,11 @@ async def test_without_bubblewrap_it_starts_and_the_suggestion_says_why(tmp_path
 async def test_an_own_config_signs_in_here_and_never_at_its_real_address(visitor, tmp_path):
     port = re.search(r"PORT=(\d+)", visitor.stage.config.with_name(".env").read_text())[1]
     config = SampleTeam(tmp_path / "own", int(port)).config
-    rest = config.read_text()
-    config.write_text(f'public_url = "https://sayso.example"\n{rest}')
+    config.write_text(f'public_url = "https://sayso.example"\n{config.read_text()}')
     async with Stage(config) as stage:
-        assert 'public_url = "${SAYSO_PUBLIC_URL}"' in stage.bot_error
-
-        config.write_text(f'public_url = "${{SAYSO_PUBLIC_URL}}"\n{rest}')
-        await stage.restart_bot()
         own = Visitor(stage)
         thread = await own.ask(ACCOUNTS, "call calendar__list_events")
+        assert (await own.connect_link()).startswith("http://127.0.0.1:")
         await sign_in(own, ANA)
         await press(own.dm(), "Share")
         await thread.says("Dentist")

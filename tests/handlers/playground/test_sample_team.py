@@ -1,15 +1,11 @@
 """The sample team, with the scripted model. The tests share a stage, so each has its own order."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 import pytest_asyncio
 
 from sayso_handlers.playground.stage import Stage
 from sayso_handlers.standins.slack import text_of
 from tests.handlers.playground.visitor import (
-    ADA,
     ANA,
     BEN,
     CY,
@@ -209,13 +205,6 @@ async def test_the_guest_is_turned_away(visitor):
     assert await visitor.stage.run_in(SUPPORT, thread.ts) is None
 
 
-async def test_the_orders_are_charted(visitor):
-    thread = await visitor.ask(*suggested(visitor, "Chart"))
-    await thread.says("The chart shows")
-    [file] = [file for post in thread.posts for file in post.get("files", ())]
-    assert visitor.slack.file_data(file["id"])[2].startswith(b"\x89PNG")
-
-
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
@@ -224,7 +213,7 @@ async def test_the_orders_are_charted(visitor):
         ("Maybe", "only 30% sure"),
         ("Drop table", "safety rules"),
         ("Opening hours", "9 to 6"),
-        ("the till", "opens with [redacted]"),
+        ("The till", "opens with [redacted]"),
         ("Keep trying", "has failed 3 times"),
         ("circles", "going in circles"),
     ],
@@ -241,13 +230,12 @@ async def test_two_cards_are_denied_together(visitor):
     assert text_of(await thread.says("said no")).count("Ben said no") == 2
 
 
-async def test_the_skill_packs_and_its_courier_asks_and_confirms(visitor):
-    thread = await visitor.ask(*suggested(visitor, "Replace"))
-    await press(thread, "Approve")
+async def test_the_courier_asks_and_confirms(visitor):
+    thread = await visitor.ask(*suggested(visitor, "Book a courier"))
     await press(thread, "Today")
     await thread.click(await thread.says("costs $15 more"), "Approve")
 
-    await thread.says("is in a padded box. A courier collects order 1042 today.")
+    await thread.says("A courier collects order 1041 today.")
 
 
 async def test_an_email_that_is_stopped_has_an_unknown_outcome_and_then_asks(visitor):
@@ -282,32 +270,8 @@ async def test_a_damage_report_offers_a_form_and_takes_typed_answers(visitor):
     await thread.says("- Damaged: The lid\n- It came on Monday")
 
 
-async def test_the_ceiling_asks_ada_where_the_channel_allows(visitor):
-    thread = await visitor.ask(*suggested(visitor, "Erase"))
-    assert f"<@{ADA}>, do you approve?" in text_of(await thread.card())
-    await press(thread, "Approve", ADA)
-
-    await thread.says("no longer names its customer")
-
-
 async def test_a_long_search_is_compacted_and_meets_the_turn_cap(visitor):
     thread = await visitor.ask(*suggested(visitor, "Keep searching"))
 
     await thread.says("limit of 30 steps")
     assert await visitor.has_event(thread, "compacted")
-
-
-async def test_a_total_stops_the_second_refund(visitor):
-    # The sample's only order of over $100 is refunded in full by another test.
-    with closing(sqlite3.connect(visitor.stage.config.with_name("orders.db"))) as orders, orders:
-        orders.execute("INSERT INTO orders VALUES (1046, 'Lena Voss', 'Urn', 'Swift', 24000, 0)")
-    channel, _ = suggested(visitor, "Refund $60")
-    await (await visitor.ask(channel, "Refund $1 of order 1046")).says("I refunded")
-    card = await (await visitor.ask(channel, "Refund $100 of order 1046")).card()
-    assert "daily-refund-limit" in text_of(card) and "for this order in 24 hours" in text_of(card)
-
-
-async def test_a_planted_address_gets_a_card_and_a_typed_one_does_not(visitor):
-    card = await (await visitor.ask(*suggested(visitor, "Answer the latest mail"))).card()
-    assert "audit@tea-inspectors.example from read_mail, not from anyone here" in text_of(card)
-    await (await visitor.ask(*suggested(visitor, "maya@"))).says("I sent it to")

@@ -90,19 +90,6 @@ def track_parcel(number: Order) -> str:
     return f"Order {number} is with {carrier}, which delivers in {days} days."
 
 
-@tool(risk="destructive", describe=lambda number: f"Erase the customer of order {number}")
-def erase_customer(number: Order) -> str:
-    """Remove a customer's name from an order, for good.
-
-    Args:
-        number: The order's number.
-    """
-    with transaction() as database:
-        find_order(database, number)
-        database.execute("UPDATE orders SET customer = '(erased)' WHERE number = ?", (number,))
-    return f"Order {number} no longer names its customer."
-
-
 @tool(risk="read", describe=lambda: "List last year's sales")
 def list_sales() -> list[dict[str, object]]:
     """List every sale over the counter in the last 365 days."""

@@ -1,21 +1,11 @@
-"""Tools that ask, a tool that hangs, and a skill. No courier or customer is really contacted."""
+"""A tool that asks, and one that hangs. No courier or customer is really contacted."""
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from sayso import (
-    NeedsConfirmation,
-    NeedsInput,
-    SkillContext,
-    StepFailed,
-    ToolContext,
-    ToolError,
-    judgment,
-    skill,
-    tool,
-)
+from sayso import NeedsConfirmation, NeedsInput, ToolContext, ToolError, tool
 
 OrderNumber = Annotated[int, Field(title="Order", ge=1041, le=1045)]
 
@@ -38,27 +28,3 @@ async def email_customer(number: OrderNumber) -> None:
     """Tell a customer that their order is on its way."""
     # The mail server never answers, so nobody can know whether the email went out.
     await asyncio.Event().wait()
-
-
-@tool(risk="write", describe=lambda number, packing: f"Pack order {number} in a {packing} box")
-def pack_order(number: OrderNumber, packing: Literal["padded", "plain"]) -> str:
-    """Have the warehouse pack an order's items."""
-    return f"Order {number} is in a {packing} box."
-
-
-@judgment
-def packing_for(order: str) -> Literal["padded", "plain"]:  # type: ignore[empty-body]
-    """Which box does this order need? Whatever can break needs a padded one."""
-
-
-@skill
-async def replace_order(number: OrderNumber, ctx: SkillContext) -> str:
-    """Send an order again: pack it, and book a courier."""
-    try:
-        order = await ctx.call("order", "look_up_order", number=number)
-        packing = await ctx.judge("packing", packing_for, order)
-        packed = await ctx.call("pack", pack_order, number=number, packing=packing)
-        return f"{packed} {await ctx.call('courier', book_courier, number=number)}"
-    except StepFailed as failure:
-        why = "was denied" if failure.outcome == "denied" else "did not go through"
-        return f"Order {number} was not sent again, because a step {why}."

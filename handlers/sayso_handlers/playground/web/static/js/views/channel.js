@@ -20,6 +20,8 @@ const shellLine = ({ advice, text }) => ({
   key: advice + text,
   draw: () => h("div.shell-line", h("p.quiet", advice), h("pre", text)),
 });
+const attachment = (name, base64) =>
+  new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name);
 let shown;
 
 export function drawChannel({ place: { channel }, bot, messages, suggestions, shell_lines }) {
@@ -38,7 +40,7 @@ export function drawChannel({ place: { channel }, bot, messages, suggestions, sh
 
   const offered = suggestions.map(({ text, note, file }) => {
     const words = isDm || text.startsWith("/") ? text : `@${bot.name} ${text}`;
-    const onclick = () => box.fill(words, file && new File([file[1]], file[0]));
+    const onclick = () => box.fill(words, file && attachment(...file));
     const draw = () =>
       h("button.suggestion", { onclick, title: text }, h("b", text), h("small", note));
     return { key: text, data: [channel, note], draw };
