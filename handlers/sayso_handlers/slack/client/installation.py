@@ -4,9 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import structlog
+
 from sayso.settings import ConfigError, Mode, Settings
 from sayso_handlers.slack.client.api import BAD_TOKEN, SlackApi, SlackFailure, advice_on_token
-from sayso_handlers.slack.client.manifest import CORE_SCOPES, SCOPES
+from sayso_handlers.slack.client.manifest import AGENT_SCOPE, CORE_SCOPES, SCOPES
+
+log = structlog.get_logger()
 
 NO_BOT_TOKEN = "SLACK_BOT_TOKEN is not set. Put it in the environment or .env."
 NO_TRANSPORT = "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET to take HTTP requests."
@@ -18,6 +22,10 @@ _ROTATING = (
 _SOCKET_MODE_OFF = (
     "Socket Mode is off for the app, so Slack would send it nothing. "
     "Turn it on under Socket Mode in the app's settings."
+)
+_NO_ID_CHANGES = (
+    "An app made for Sayso 0.1.0 also lacks the bot event channel_id_changed (for following a "
+    "channel to its new id), which you add under Event Subscriptions."
 )
 
 
@@ -57,8 +65,12 @@ def check_tokens(settings: Settings) -> str:
 
 async def identify(api: SlackApi, settings: Settings) -> Identity:
     me, granted = await authenticate(api)
-    if granted is not None and (missing := needed_scopes(settings) - granted):
+    if granted is None:
+        return me
+    if missing := needed_scopes(settings) - granted:
         raise ConfigError(advice_on_scopes(missing))
+    if missing := SCOPES.keys() - granted - {AGENT_SCOPE}:
+        log.warning("starting without some scopes", why=advice_on_scopes(missing))
     return me
 
 
@@ -130,7 +142,9 @@ def needed_scopes(settings: Settings) -> set[str]:
 
 def advice_on_scopes(missing: Collection[str]) -> str:
     listed = ", ".join(f"{scope} (for {SCOPES[scope]})" for scope in sorted(missing))
-    return (
+    advice = (
         f"The Slack app lacks {listed}. Add to its bot scopes under OAuth & Permissions, "
         "then reinstall the app."
     )
+    # Slack does not tell an app its events, but this one came along with that scope.
+    return f"{advice} {_NO_ID_CHANGES}" if "mpim:read" in missing else advice
