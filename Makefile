@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 FILESYSTEM_SERVER := @modelcontextprotocol/server-filesystem@2026.8.31
 AUTHORIZATION_SERVER := oidc-provider@9.16.1
+PREVIOUS_RELEASE := 7014fe4
 PYTEST := pytest --dist worksteal
 
 .PHONY: install test test-slow snapshots coverage check format lock migration playground
-.PHONY: chaos mutants takeover bench pictures
+.PHONY: chaos mutants takeover bench pictures upgrade recording
 
 install: .venv/installed
 
@@ -41,6 +42,14 @@ takeover: install
 bench: install .peers/installed .dojo/installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
+# Starts the previous release itself, and carries its work on. It needs git's history, so CI skips it.
+upgrade: install .previous/installed
+	CI=1 $(BIN)/$(PYTEST) -n 2 tests/releases/from_previous.py $(ARGS)
+
+# Stores this version's database in tests/releases. Until it is out, add ARGS=--again to renew that.
+recording: install
+	$(BIN)/python -m tests.releases.record $(ARGS)
+
 # Renews the pictures in the docs. It needs Chromium, and the fonts Inter and Noto Color Emoji.
 pictures: install
 	$(BIN)/python -m tests.pictures
@@ -75,6 +84,16 @@ migration: install
 .peers/installed .dojo/installed: | $(BIN)/uv
 	$(PYTHON) -m venv $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode --requirement $^
+	touch $@
+
+.previous/installed: | $(BIN)/uv
+	@git cat-file -e $(PREVIOUS_RELEASE)^{commit} 2>/dev/null || { \
+		echo "Commit $(PREVIOUS_RELEASE) is not here. Use a full clone, or run: git fetch --unshallow"; \
+		exit 1; }
+	$(PYTHON) -m venv $(@D)
+	git archive --prefix=source/ $(PREVIOUS_RELEASE) | tar -x -C $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --compile-bytecode \
+		--constraint $(@D)/source/requirements.lock $(@D)/source
 	touch $@
 
 $(BIN)/uv:

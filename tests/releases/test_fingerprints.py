@@ -8,8 +8,8 @@ from sayso.agent.definition.loop_tools import LOOP_TOOLS
 from sayso.settings import load_settings
 from sayso.settings.toolbox import built_in_tools
 
-# As commit 7014fe4 computes them.
 RELEASED = {
+    # As commit 7014fe4 computes them.
     "done": "d03c13d7158f60576b5da0591730eb25cce48587aaa0dfd8b0fe01fa423e920b",
     "ask_user": "ca7d5e912ef3fca60272879e94eaba3ee12c37c696893d9334e2d303b073185a",
     "tell": "6adca6cd9d6f3996990b34297f6aadfbbfa39ec41074720ab5b8e319ac77bb13",
@@ -34,11 +34,16 @@ RELEASED = {
     "forget": "596f1f6b6f1fef652e2191e5e7b71c0d4fd8e476933913a9e3c23ab446be259e",
     "recall": "6c89bcc0904821016d49d75415b96b70b5fded7b849528172f47fdee0595228d",
     "fetch_url": "6b7515e6d4e6c97fcc530eaa854d8eb8f2434934d82bc7edd56be85605f3d7dd",
+    # As 0.2.0 does.
+    "shell": "5e9f5d7f889ae0418e5b0a5686a29e2e0d867873c74a0abee761233b3f544e5d",
+    "apply_changes": "8cfecd17a9822a15564fa16702c91b3804beab8477e81178972cd9c71b084916",
+    "past_actions": "4f08741fa42657d224eaf96731b1f426ce6676330174e8ab20cdb315229ddff8",
+    "wait": "c71945188cd15d5588f5a1086998a6ed34110f265da8eab956e4b6a6e48b03c7",
+    "for_each": "09f1e91242f845a476acbac706322949014286df2bd1390d5aede4786a1a83c7",
 }
 
 
 def test_built_in_tools_keep_their_released_fingerprints(tmp_path):
     (tmp_path / "sayso.toml").touch()
     tools = [*LOOP_TOOLS.values(), *built_in_tools(load_settings(tmp_path / "sayso.toml", {}))]
-    earlier = [tool for tool in tools if not tool.by_name_only]
-    assert {tool.name: tool.fingerprint for tool in earlier} == RELEASED
+    assert {tool.name: tool.fingerprint for tool in tools} == RELEASED
