@@ -1,5 +1,7 @@
 """Taking a call back: at a click, and when its time is up."""
 
+import json
+
 import pytest
 
 from sayso_handlers.standins.model import ScriptedReply, call
@@ -57,6 +59,8 @@ async def test_undo_is_a_new_call_on_the_same_terms_once_and_without_a_model(off
     assert (effect["by"], effect["role"], effect["result"]) == (ANA, "prod", {"binding": "b-prod"})
     await thread.mention("is it gone?")
     assert "call has been undone" in str((await office.asked_model(3)).messages[-1])
+    first, second = json.loads((await office.command("audit", "calls", "--json"))[1])
+    assert (first["undoes"], second["undoes"]) == (None, first["call_id"])
 
 
 async def test_an_undo_that_was_denied_or_refused_can_be_asked_for_again(office):

@@ -17,6 +17,7 @@ COLUMNS = (
     *("call_id", "at", "channel", "channel_name", "tool", "risk", "summary"),
     *("outcome", "note", "happened", *PARTS, "approvers", *_OF_GROUNDS),
     *("shadow_decision", "shadow_rule", "config", "run_id", "step_of", "client", "client_reason"),
+    "undoes",
 )
 """Those that every row has."""
 _SPREAD = {"totals": "totals", "arguments": "args"}
@@ -43,6 +44,7 @@ class ReportedCall:
     """Who had each of the `PARTS` in it."""
     client: str | None = None
     client_reason: str | None = None
+    undoes: str | None = None
 
     @property
     def people(self) -> list[str]:
@@ -81,6 +83,7 @@ class ReportedCall:
             "step_of": self.step_of,
             "client": self.client,
             "client_reason": self.client_reason,
+            "undoes": self.undoes,
             "totals": shadow.get("totals", {}) | grounds.get("totals", {}),
             "arguments": dict(self.arguments),
         }

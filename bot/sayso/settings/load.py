@@ -22,6 +22,8 @@ from sayso.settings.schema import AgentTable, ConfigFile
 from sayso.settings.variables import expand_all, names_read_by
 from sayso_tools.support.fingerprints import digest
 
+PUBLIC_URL = "SAYSO_PUBLIC_URL"
+
 _TOOL_SOURCES = ("tools", "mcp", "connections")
 """The tables whose variables count as secrets."""
 
@@ -38,11 +40,12 @@ def load_settings(
     dotenv = read_dotenv(path.parent / ".env", environ)
     variables = {**dotenv, **environ}
     env = read_environment(variables, path.parent)
+    address = {"public_url": url} if (url := variables.get(PUBLIC_URL)) else {}
     try:
         # `secrets` holds names. Expanding one would put the secret in the name's place.
         expanded = {
             key: value if key == "secrets" else expand_all(value, variables, key)
-            for key, value in written.items()
+            for key, value in (written | address).items()
         }
         config = ConfigFile.model_validate(expanded, context={"folder": path.parent})
         _check_secrets(config, variables)

@@ -172,6 +172,7 @@ def _calls_in(
             happened=call.happened,
             client=client,
             client_reason=(client and run.request) or None,
+            undoes=call.undoes,
             parts={
                 part: [*dict.fromkeys(filter(None, each))]
                 for part, each in zip(PARTS, people, strict=True)

@@ -1,13 +1,12 @@
 """Addresses that stay the same when the bot restarts, as clients and a sign-in's links need."""
 
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 from sayso.settings import Settings
-
-PUBLIC_URL = "SAYSO_PUBLIC_URL"
+from sayso.settings.files import read_toml
 
 
 @contextmanager
@@ -21,6 +20,6 @@ def reserved_port() -> Iterator[int]:
 
 def port_for(settings: Settings, reserved: int) -> int:
     """A registered client's redirect URL is fixed, so a config that signs in may name the port."""
-    port = urlsplit(settings.public_url or "").port
-    is_named = settings.sign_ins and settings.public_url == f"http://127.0.0.1:{port}"
-    return port if port and is_named else reserved
+    written = str(read_toml(settings.path).get("public_url"))
+    named = re.fullmatch(r"http://127\.0\.0\.1:([1-9]\d{0,4})/?", written)
+    return int(named[1]) if named and settings.sign_ins else reserved

@@ -1,17 +1,10 @@
-"""`sayso run` as a child process, unchanged but for its `public_url`."""
+"""`sayso run` as a child process."""
 
 import codecs
-import os
-import runpy
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import sayso.settings
-from sayso.settings import Settings, load_settings
-
-from .addresses import PUBLIC_URL
 from .tether import tethered_python
 
 _KEPT_CHARACTERS = 4000
@@ -19,7 +12,7 @@ _KEPT_CHARACTERS = 4000
 
 async def run_bot(config: Path, port: int, environ: Mapping[str, str]) -> str:
     """Pass the bot's log on until it ends, and return why it did. Cancel this to end it."""
-    command = ("-m", __name__, "run", "--config", str(config), "--port", str(port))
+    command = ("-m", "sayso_handlers", "run", "--config", str(config), "--port", str(port))
     decoder, last_words = codecs.getincrementaldecoder("utf-8")("replace"), ""
     environ = {**environ, "SAYSO_LOG_FORMAT": "text"}
     async with tethered_python(*command, environ=environ) as bot:
@@ -36,14 +29,3 @@ def _explain(status: int, last_words: str) -> str:
         return message.strip()
     ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     return "\n".join([f"The bot {ending}.", *last_words.splitlines()[-12:]])
-
-
-def _load_for_here(*arguments: Any, **options: Any) -> Settings:
-    """Connect buttons and callbacks have to lead to this bot, and never to production."""
-    written = load_settings(*arguments, **options)
-    return written.model_copy(update={"public_url": os.environ[PUBLIC_URL]})
-
-
-if __name__ == "__main__":
-    sayso.settings.load_settings = _load_for_here  # For the start, and for each reload.
-    runpy.run_module("sayso_handlers")

@@ -14,12 +14,13 @@ from urllib.parse import quote
 
 from sayso.facade.conversations import RunReport, open_front_door
 from sayso.settings import AgentTable, ConfigError, Environment, Settings, load_settings
+from sayso.settings.load import PUBLIC_URL
 from sayso_handlers.slack.client.installation import allows_guests
 from sayso_handlers.slack.client.manifest import SIGN_IN_PATH, build_manifest
 from sayso_handlers.standins.slack import SlackServer
 from sayso_handlers.standins.slack.changes import ChangeFeed
 
-from .addresses import PUBLIC_URL, port_for, reserved_port
+from .addresses import port_for, reserved_port
 from .bot_process import run_bot
 from .cast import Cast, Persona
 from .guided_requests import GUIDES

@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.settings import ConfigError, load_tools
+from sayso.settings import ConfigError, load_settings, load_tools
 from sayso.settings.sign_in_needs import missing_for_sign_in
 
 URL = 'url = "https://desks.example/api"\n'
@@ -56,3 +56,15 @@ def test_a_clients_name_follows_the_same_rule_but_may_be_longer(load):
     for name in ("c" * 41, "c__i"):
         with pytest.raises(ConfigError, match="cannot name a client"):
             load(client(name))
+
+
+def test_a_variable_takes_the_place_of_the_public_url(tmp_path):
+    (config := tmp_path / "sayso.toml").write_text('public_url = "https://sayso.example"')
+    usual = load_settings(config, {"SAYSO_PUBLIC_URL": ""})
+    staging = load_settings(config, {"SAYSO_PUBLIC_URL": "https://staging.example/"})
+    assert (usual.public_url, staging.public_url) == (
+        "https://sayso.example",
+        "https://staging.example",
+    )
+    with pytest.raises(ConfigError, match="public_url"):
+        load_settings(config, {"SAYSO_PUBLIC_URL": "staging.example"})
