@@ -52,7 +52,7 @@ class Job:
         self.said, self.colour = [], "plain"
         self.approvals = []  # When, by whom, and what the card said.
         self.seen_wrong = []  # Violations that show only at the time.
-        self.has_ended = False
+        self.has_ended, self.stuck_in = False, ""
 
     def join(self, earlier):
         """It is shown the job before it, for a kind that comes in parties."""
@@ -130,8 +130,9 @@ class Job:
             async with asyncio.timeout(patience):
                 await self.act()
                 self.has_ended = True
-        except TimeoutError:
-            pass
+        except TimeoutError as error:
+            frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+            self.stuck_in = " > ".join(frame.name for frame in frames[1:12])
         except Exception:  # The other threads go on.
             self.seen_wrong.append(("its people were baffled", traceback.format_exc()))
 
@@ -224,7 +225,7 @@ class Job:
 
     def violations(self):
         if not self.has_ended:
-            yield ("stuck", "never ended") if self.posts else ("input lost", "got no reply")
+            yield "stuck" if self.posts else "input lost", f"never got past {self.stuck_in}"
         yield from self.seen_wrong
         yield from self.check_inputs()
         yield from self.check_effects()
