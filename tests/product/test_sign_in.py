@@ -1,5 +1,7 @@
 """Signing in to an MCP server, and the pages on the way."""
 
+import asyncio
+
 import pytest
 from yarl import URL
 
@@ -7,6 +9,7 @@ from sayso_handlers.slack.client.manifest import build_manifest
 from sayso_handlers.standins.model import call
 from tests.support.accounts import Accounts
 from tests.support.mcp_scripted_server import NEW, OLD, offer, scripted_server
+from tests.support.process import eventually
 from tests.support.team import ADMIN, ANA, BEN, OUTSIDER
 
 NOT_HERE = "not started in this browser"
@@ -245,3 +248,25 @@ async def test_a_server_is_told_that_its_page_was_opened_and_may_ask_again_or_fo
         sent = [(each.get("requestState"), each.get("inputResponses")) for each in wiki.params]
         assert sent == [(None, None), ("1", opened), ("2", opened), (None, None)]
         assert "Saved." in last_result(office)
+
+
+async def test_after_a_crash_in_the_exchange_the_page_soon_says_to_start_again(office, accounts):
+    async def is_exchanging():
+        return (await accounts.control("seen"))["waiting"]
+
+    await accounts.start(accounts.desk())
+    office.model.script(call("my_account"))
+    thread, browser = await office.ask(), accounts.browser(ANA)
+    link = await accounts.offer(ANA)
+    back = await browser.allow((await browser.past_slack(link)).link, stop_at="/oauth/")
+    await accounts.control("hold")
+    cut_off = asyncio.create_task(browser.open(back.url))
+    await eventually(is_exchanging)
+    cut_off.cancel()
+    await office.restart()
+    await accounts.control("up")
+
+    page = await asyncio.wait_for(browser.open(back.url), 40)
+    assert "press Connect in Slack again" in page.text
+    await browser.connect(link)
+    await thread.says("All done.")

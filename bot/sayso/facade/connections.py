@@ -1,5 +1,6 @@
 """Connecting and disconnecting accounts. Importing this loads the MCP SDK, which is slow."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,6 +21,11 @@ from sayso_tools.support.words import in_words
 
 log = structlog.get_logger()
 
+_PATIENCE = 10
+_TOO_LONG = (
+    "Signing in is taking too long, and may have been cut off. Reload this page, and if that "
+    "doesn't help, press Connect in Slack again."
+)
 _NOT_THEIRS = (
     "This sign-in was started by someone else, or in another browser, so nothing was connected. "
     "Don't pass this page's address on. To connect your own account, start from Slack."
@@ -115,11 +121,11 @@ class ConnectionDesk:
         owner = user
         try:
             try:
-                name = await self._keyring.finish(url, owner, session=session)
+                name = await self._exchange(url, owner, session)
             except SignInFailed as failure:
                 if failure.reason != "wrong_user" or not await self._is_admin(user):
                     raise
-                name = await self._keyring.finish(url, owner := EVERYONE, session=session)
+                name = await self._exchange(url, owner := EVERYONE, session)
         except SignInFailed as failure:
             if _WHY_NOT.get(failure.reason) is _NOT_THEIRS:
                 await self.cancel(url)
@@ -146,6 +152,14 @@ class ConnectionDesk:
             await self._admin.require_admin(user, f"disconnect {in_words(name)}", None)
         owner = EVERYONE if is_shared else user
         return await end_connection(self._door, self._keyring, owner, name, user)
+
+    async def _exchange(self, url: str, owner: str, session: str) -> str:
+        """The SDK would wait minutes for a replica that died in it. It never cuts its own short."""
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                return await self._keyring.finish(url, owner, session=session)
+        except TimeoutError:
+            raise Refused(_TOO_LONG) from None
 
     def _owner(self, name: str, user: str) -> str:
         return user if self.tables[name].is_personal else EVERYONE
