@@ -1,5 +1,6 @@
 """Each safeguard, how to take it out of a replica, and a small storm that must then notice."""
 
+import dis
 import inspect
 import pkgutil
 import textwrap
@@ -34,7 +35,11 @@ class Mutant:
         assert source.count(self.anchor) == 1, f"{self.function} has lost {self.anchor!r}"
         module = compile(source.replace(self.anchor, self.stand_in), "<mutant>", "exec")
         codes = (each for each in module.co_consts if isinstance(each, CodeType))
-        return next(code for code in codes if code.co_name == function.__name__)
+        code = next(code for code in codes if code.co_name == function.__name__)
+        used = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+        unknown = used - {*function.__globals__, *function.__builtins__}
+        assert not unknown, f"{self.function} has lost {unknown}"
+        return code
 
     def _original(self):
         return inspect.unwrap(pkgutil.resolve_name(self.function))
@@ -139,8 +144,8 @@ MUTANTS = {
     ),
     "private-delivery": Mutant(
         "sayso.agent.run.outcomes:send_private_part",
-        "send(result, None, channel=run.starter)",
-        "send(result, here)",
+        "None, channel=run.starter)",
+        "run.thread_ts)",
         "private text shown",
         _storm("Password", threads=3),
     ),
