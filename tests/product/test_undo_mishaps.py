@@ -156,3 +156,24 @@ async def test_a_stop_does_not_reach_an_undos_card(office):
     await thread.click(thread.now(card), "Approve")
     await thread.says("Undone: *Grant prod*")
     assert len(office.effects("revoke")) == 1
+
+
+@pytest.mark.parametrize("cut_off_by", ["a stop", "its timeout"])
+async def test_a_grant_that_runs_on_past_its_undo_is_reported(office, cut_off_by):
+    await open_office(office, call("grant_slowly", role="prod"))
+    release = office.hold("begin")
+    thread = await office.ask()
+    await office.started("begin")
+    if cut_off_by == "a stop":
+        await thread.reply("!stop")
+    await thread.click(await thread.offers("Undo"), "Undo")
+    await thread.says("Undone")
+    release()
+
+    await thread.says("A late report")
+    overdue = await thread.says("only after I had undone it")
+    await thread.click(overdue, "Try again")
+    await office.started("revoke", times=2)
+    await office.idle()
+    assert [each["tool"] for each in office.effects()] == ["begin", "revoke", "grant", "revoke"]
+    assert "open sesame" in str(office.slack.messages(office.slack.dm(ANA)))

@@ -1,5 +1,6 @@
 """Tools whose work ends later, is taken back, or comes in rows."""
 
+import asyncio
 import json
 import os
 import urllib.request
@@ -15,6 +16,7 @@ from sayso import (
     NeedsConfirmation,
     NeedsInput,
     Pending,
+    Private,
     SkillContext,
     ToolContext,
     ToolError,
@@ -170,3 +172,11 @@ async def refund_with_care(order: str, amount: Decimal, ctx: ToolContext) -> str
         raise NeedsInput("To the card or the bank?", ["card", "bank"])
     await perform("refund", ctx, order=order, amount=str(amount))
     return f"refunded {order}"
+
+
+@tool(risk="write", undo=revoke, undo_after="1h", timeout="3s")
+def grant_slowly(role: str, ctx: ToolContext) -> Private:
+    """Give the requester a role, in code that nothing can interrupt."""
+    asyncio.run(perform("begin", ctx))
+    asyncio.run(perform("grant", ctx, role=role))
+    return Private("open sesame", model_sees="Granted.")

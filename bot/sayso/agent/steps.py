@@ -20,10 +20,14 @@ from sayso.agent.services import Services
 from sayso.domain.descriptions import people_in, plain_line, with_names
 from sayso.domain.directory import LookupFailed
 from sayso.domain.transitions import CallState
-from sayso.store.lanes.leases import Lease, StepReport
+from sayso.store.engine.database import StoreError
+from sayso.store.lanes.leases import Lease, LeaseLost, StepReport
 from sayso.store.tables import Call
 from sayso.store.thread import ThreadState
+from sayso_tools.contract import Output
 from sayso_tools.waits import NeedsRows, NeedsStep
+
+_watchers: set[asyncio.Task[None]] = set()  # The event loop keeps no task alive by itself.
 
 
 async def request_approval(lease: Lease, services: Services, step: RequestApproval) -> StepReport:
@@ -83,10 +87,7 @@ async def execute(lease: Lease, services: Services, step: Execute) -> StepReport
 
     def report_late(thread: ThreadState) -> None:
         for launch, outcome in zip(step.launches, outcomes, strict=True):
-            if isinstance(outcome, Outcome) and not outcome.may_have_acted:
-                call = thread.get(Call, launch.call_id)
-                if late_evidence(thread, call, outcome.state, outcome.text):
-                    send_private_part(thread, call, outcome)
+            _report_late(thread, launch, outcome)
 
     return StepReport(record, if_lost=report_late)
 
@@ -96,15 +97,42 @@ async def _run(lease: Lease, services: Services, launch: Launch) -> WhatCame:
     host = ThreadHost(lease, services, launch, clock)
     launch = _hosted(launch, host)
     with telemetry.executing_tool(launch.tool.name, launch.call_id), closing(host.progress):
+        work = asyncio.ensure_future(launch.tool.run(launch.arguments, launch.context))
         try:
-            result = await Executor(redactor).run(launch, clock, ResultSaver(lease, redactor))
+            result = await Executor(redactor).run(launch, work, clock, ResultSaver(lease, redactor))
         except NeedsStep as need:
             return next_step(services.definition, need)
         except NeedsRows as need:
             return await asyncio.to_thread(validate_rows, services.definition.snapshot(), need)
+        finally:
+            if not work.done():
+                _watchers.add(watcher := asyncio.create_task(_watch(lease, services, launch, work)))
+                watcher.add_done_callback(_watchers.discard)
         if isinstance(result, Outcome):
             telemetry.tool_ended(result.state)
         return result
+
+
+async def _watch(
+    lease: Lease, services: Services, launch: Launch, work: asyncio.Future[str | Output]
+) -> None:
+    """A stop or a timeout has cut the call off. A write in a plain function runs on even so."""
+    await asyncio.wait([work])
+    if work.cancelled():
+        return
+    executor, saver = Executor(services.redactor), ResultSaver(lease, services.redactor)
+    with suppress(LeaseLost, StoreError, NeedsStep):
+        outcome = await executor.run(launch, work, CallClock(launch.timeout), saver)
+        await lease.database.transact_until_up(
+            lambda tx: _report_late(ThreadState(tx, lease.thread_id), launch, outcome)
+        )
+
+
+def _report_late(thread: ThreadState, launch: Launch, outcome: WhatCame) -> None:
+    if isinstance(outcome, Outcome) and not outcome.may_have_acted:
+        call = thread.get(Call, launch.call_id)
+        if late_evidence(thread, call, outcome.state, outcome.text):
+            send_private_part(thread, call, outcome)
 
 
 def _hosted(launch: Launch, host: ThreadHost) -> Launch:

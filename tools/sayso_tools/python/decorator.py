@@ -166,7 +166,7 @@ def make_tool(
         work = partial(target, *bound.args, **bound.kwargs)
         if built_in and inspect.iscoroutinefunction(target):  # Its host is on this loop.
             return _presentable(await work())
-        return await call(work, _presentable)
+        return await call(work, _presentable, outlasts_cancel=target is function and risk != "read")
 
     # Built-in code changes with every release, and open cards should outlive an upgrade.
     code = code_of(function) if pins_code and not built_in else None

@@ -22,10 +22,18 @@ _MOST_ITEMS = 5_000_000
 _LONGEST_CHECK = 2.0  # Its caller may be a transaction, and Slack waits three seconds for an ack.
 
 
-async def call(work: Callable[[], Any], convert: Callable[[Any], Any] = lambda it: it) -> Any:
+async def call(
+    work: Callable[[], Any],
+    convert: Callable[[Any], Any] = lambda it: it,
+    *,
+    outlasts_cancel: bool = False,
+) -> Any:
     """Run a plain or async function. Whatever it raises arrives as an ordinary Exception.
 
     A lazy result runs its author's code too, so it is read and converted under the same guard.
+
+    Nothing can interrupt a plain function. With `outlasts_cancel`, the first cancellation does not
+    pretend to, and the task still ends with that function's result.
     """
 
     def finish(result: Any) -> Any:
@@ -41,9 +49,11 @@ async def call(work: Callable[[], Any], convert: Callable[[Any], Any] = lambda i
             result = await aside(work)
         else:
             # On one thread, since a cursor may work on no other.
-            result = await in_own_thread(lambda: finish(work()))
+            result = await in_own_thread(lambda: finish(work()), outlasts_cancel=outlasts_cancel)
             if not (inspect.isawaitable(result) or isinstance(result, AsyncIterator)):
                 return result
+            if _is_cancelling():  # What has yet to begin can be interrupted after all.
+                raise asyncio.CancelledError
         if inspect.isawaitable(result):  # A plain decorator hands back an async function's work.
             result = await aside(lambda: result)
         if isinstance(result, AsyncIterator):
@@ -54,8 +64,7 @@ async def call(work: Callable[[], Any], convert: Callable[[Any], Any] = lambda i
     except (Exception, GeneratorExit):
         raise
     except BaseException as error:
-        task = asyncio.current_task()
-        if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+        if isinstance(error, asyncio.CancelledError) and _is_cancelling():
             raise
         raise _ordinary(error) from error
 
@@ -66,14 +75,18 @@ async def call_with_any_of(function: Callable[..., Any], offered: Mapping[str, A
     return await call(partial(function, **{n: offered[n] for n in wanted if n in offered}))
 
 
-async def in_own_thread(work: Callable[[], T]) -> T:
+async def in_own_thread(work: Callable[[], T], *, outlasts_cancel: bool = False) -> T:
     def attempt() -> tuple[T] | BaseException:  # An asyncio future cannot carry every exception.
         try:
             return (work(),)
         except BaseException as error:
             return error
 
-    outcome = await asyncio.wrap_future(start_thread(attempt))
+    running = asyncio.wrap_future(start_thread(attempt))
+    if outlasts_cancel:
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.shield(running)
+    outcome = await running
     if isinstance(outcome, BaseException):
         raise _ordinary(outcome)
     return outcome[0]
@@ -116,6 +129,10 @@ def message_of(error: BaseException) -> str:
     with contextlib.suppress(BaseException):
         return str(error)
     return ""
+
+
+def _is_cancelling() -> bool:
+    return bool((task := asyncio.current_task()) and task.cancelling())
 
 
 async def _items_of(source: AsyncIterator[T]) -> list[T]:

@@ -115,11 +115,11 @@ class CallClock:
 
     def why_it_ran_out(self) -> str:
         if self._spare <= 0:
-            most = self._seconds * _MOST_TIMEOUTS
-            return f"It reported progress, but did not finish within {most:g} seconds."
+            most = _in_seconds(self._seconds * _MOST_TIMEOUTS)
+            return f"It reported progress, but did not finish within {most}."
         if self._was_extended:
-            return f"It reported no more progress for {self._seconds:g} seconds."
-        return f"It did not finish within {self._seconds:g} seconds."
+            return f"It reported no more progress for {_in_seconds(self._seconds)}."
+        return f"It did not finish within {_in_seconds(self._seconds)}."
 
     @asynccontextmanager
     async def stopped(self) -> AsyncIterator[float]:
@@ -177,14 +177,12 @@ class Executor:
             return self._outcome(CallState.FAILED, str(error))
 
     async def run(
-        self, launch: Launch, clock: CallClock, saver: ResultSaver
+        self, launch: Launch, work: Awaitable[str | Output], clock: CallClock, saver: ResultSaver
     ) -> Outcome | Pause | Pending:
         """Raises NeedsStep or NeedsRows if the tool is one that acts through inner calls."""
         is_read = launch.tool.risk == "read"
         try:
-            result = await _guarded(
-                launch, launch.tool.run(launch.arguments, launch.context), clock
-            )
+            result = await _guarded(launch, work, clock)
         except (Pending, *PAUSES) as pause:
             return pause
         except StaleApproval as error:
@@ -283,6 +281,10 @@ async def _guarded(launch: Launch, work: Awaitable[T], clock: CallClock) -> T:
         log.exception("tool raised", tool=launch.tool.name, call=launch.call_id)
         said = calling.message_of(error)
         raise NoResult(f"It raised {type(error).__name__}.\n{said}".strip()) from error
+
+
+def _in_seconds(time: float) -> str:
+    return "1 second" if time == 1 else f"{time:g} seconds"
 
 
 def _traceback(error: BaseException) -> str:

@@ -162,7 +162,7 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
 
 
 def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> bool:
-    """A write's result has come after its lease was lost. The call's state stays as it is.
+    """A write's result has come after it was given up on. The call's state stays as it is.
 
     Returns whether that is news.
     """
