@@ -196,3 +196,19 @@ async def test_a_scheduled_run_waits_for_its_job_which_is_undone_for_its_owner(o
     assert data_in((await office.asked_model(4)).results[0]).startswith("granted\n")
     await office.started("revoke")
     assert acted_for(office, "provision") == acted_for(office, "revoke") == [ANA]
+
+
+async def test_a_job_whose_card_outlasted_a_message_is_waited_for(office, ci):
+    await open_office(office, ROLL_BACK, ROLL_BACK, mode="auto")
+    thread = await office.ask()
+    card = await thread.card()
+    await thread.mention("is this wise?")
+    await thread.says("still open")
+    await thread.click(card, "Approve")
+    await thread.says("We can talk meanwhile")
+    await office.idle()
+    assert len(office.model.requests) == 2
+
+    await ci.notify()
+    await thread.says("All done.")
+    assert data_in(office.model.requests[2].results[0]) == "rolled back"

@@ -232,6 +232,7 @@ class Batch:
         thread = self._thread
         for call in calls:
             call.state = move(call.state, CallState.RUNNING)
+            call.result = ""  # If it was held, the model has been told so.
             call.attempts += 1
             call.is_personal = call.is_action and self._definition.tools[call.tool].is_personal
             call.callback_token = call.callback_token or new_token(call.id)
