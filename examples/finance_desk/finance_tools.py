@@ -18,6 +18,7 @@ def cancel_refund(result: str) -> None:
 @tool(
     risk="write",
     idempotent=True,  # A retry after a crash has the same key, so it pays nothing more.
+    trusted=True,  # No outsider writes its result.
     undo=cancel_refund,
     describe=lambda customer, amount: f"Refund ${amount:,.2f} to {customer}",
 )

@@ -3,7 +3,7 @@
 from sayso.agent import undoing
 from sayso.domain.inputs import UndoClick
 from sayso.domain.transitions import UndoState
-from sayso.intake.incoming import NOT_YOURS, UNCHECKED, Incoming, overseers
+from sayso.intake.incoming import UNCHECKED, Incoming, overseers
 from sayso.settings import Settings
 from sayso.store import undos
 from sayso.store.tables import Undo
@@ -15,6 +15,10 @@ _TOO_LATE = {
     UndoState.COVERED: "This now ends with another request for the same. Undo that one.",
     UndoState.NEEDLESS: "This had no effect, so there is nothing to undo.",
 }
+_NOT_THEIRS = (
+    "Only the people who asked for this or approved it can undo it, besides this channel's own "
+    "approvers and admins."
+)
 
 
 def who_sees_to_undos(thread: ThreadState, settings: Settings) -> set[str]:
@@ -45,7 +49,7 @@ def _may_click(incoming: Incoming, undo: Undo, click: UndoClick) -> bool:
     is_named = sender.signature.is_among(who_sees_to_undos(incoming.thread, incoming.settings))
     is_admin = sender.shown.is_admin or sender.signature.is_among(incoming.settings.admins)
     if not click.by_hand:
-        allowed, why = is_admin or is_named or sender.id in undo.people, NOT_YOURS
+        allowed, why = is_admin or is_named or sender.id in undo.people, _NOT_THEIRS
     elif undo.state is UndoState.OVERDUE:  # To settle it oneself would be to cancel it.
         allowed = is_admin or (is_named and sender.id != undo.starter)
         why = "Only an admin, or an approver who did not ask for it, can settle this."

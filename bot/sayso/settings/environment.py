@@ -15,7 +15,7 @@ SHORTEST_SECRET = 8
 TOKENS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "ANTHROPIC_API_KEY")
 SIGN_IN_SECRETS = ("SLACK_CLIENT_SECRET", "SAYSO_SECRET_KEY")
 
-_ADDRESSES = ("SLACK_API_URL", "ANTHROPIC_BASE_URL")
+_ADDRESSES = ("SLACK_API_URL", "ANTHROPIC_BASE_URL", "SAYSO_PUBLIC_URL")
 _DATABASE = "SAYSO_DATABASE_URL"
 
 
@@ -29,6 +29,7 @@ class Environment(Table):
     slack_client_id: str | None = None
     slack_client_secret: str | None = Field(default=None, repr=False)
     sayso_secret_key: str | None = Field(default=None, repr=False)
+    sayso_public_url: str | None = None
     database_url: str = Field(repr=False)
     database_file: Path | None = None
 

@@ -22,8 +22,6 @@ from sayso.settings.schema import AgentTable, ConfigFile
 from sayso.settings.variables import expand_all, names_read_by
 from sayso_tools.support.fingerprints import digest
 
-PUBLIC_URL = "SAYSO_PUBLIC_URL"
-
 _TOOL_SOURCES = ("tools", "mcp", "connections")
 """The tables whose variables count as secrets."""
 
@@ -40,7 +38,7 @@ def load_settings(
     dotenv = read_dotenv(path.parent / ".env", environ)
     variables = {**dotenv, **environ}
     env = read_environment(variables, path.parent)
-    address = {"public_url": url} if (url := variables.get(PUBLIC_URL)) else {}
+    address = {"public_url": env.sayso_public_url} if env.sayso_public_url else {}
     try:
         # `secrets` holds names. Expanding one would put the secret in the name's place.
         expanded = {

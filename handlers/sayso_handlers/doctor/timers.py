@@ -18,8 +18,6 @@ def idle_timers(settings: Settings) -> Iterator[Finding]:
 def _problems(channel_settings: ChannelSettings) -> Iterator[str]:
     if channel_settings.escalate_after and not channel_settings.escalate_to:
         yield "`escalate_after` has nobody to escalate to. Name them in `escalate_to`."
-    if channel_settings.escalate_to and not channel_settings.escalate_after:
-        yield "those in `escalate_to` are never asked. Set `escalate_after`."
     timeouts = {"`approval_timeout`": channel_settings.approval_timeout}
     timeouts |= {
         f"the timeout of {key}": rule.approval_timeout or 0

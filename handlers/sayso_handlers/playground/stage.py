@@ -14,7 +14,6 @@ from urllib.parse import quote
 
 from sayso.facade.conversations import RunReport, open_front_door
 from sayso.settings import AgentTable, ConfigError, Environment, Settings, load_settings
-from sayso.settings.load import PUBLIC_URL
 from sayso_handlers.slack.client.installation import allows_guests
 from sayso_handlers.slack.client.manifest import SIGN_IN_PATH, build_manifest
 from sayso_handlers.standins.slack import SlackServer
@@ -167,7 +166,7 @@ class Stage:
             "SLACK_CLIENT_SECRET": self.slack.client_secret,
             "SAYSO_DATABASE_URL": self._database_url,
             "SAYSO_SECRET_KEY": self._secret_key,
-            PUBLIC_URL: f"http://127.0.0.1:{self._port}",
+            "SAYSO_PUBLIC_URL": f"http://127.0.0.1:{self._port}",
         }
         if self._sample:  # Its MCP server needs this Python's libraries.
             environ["PATH"] = os.pathsep.join(
@@ -179,8 +178,8 @@ class Stage:
             environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
         settings = load_settings(self.config, environ)
         port = port_for(settings, self._port)
-        environ[PUBLIC_URL] = f"http://127.0.0.1:{port}"
-        sign_in = environ[PUBLIC_URL] + SIGN_IN_PATH if settings.sign_ins else None
+        address = environ["SAYSO_PUBLIC_URL"] = f"http://127.0.0.1:{port}"
+        sign_in = address + SIGN_IN_PATH if settings.sign_ins else None
         self.slack.install(build_manifest(agent=not allows_guests(settings), sign_in=sign_in))
         self._cast.add_those_named_in(settings)
         self.shell_lines = list(shell_lines(settings, port))

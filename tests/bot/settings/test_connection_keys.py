@@ -66,5 +66,5 @@ def test_a_variable_takes_the_place_of_the_public_url(tmp_path):
         "https://sayso.example",
         "https://staging.example",
     )
-    with pytest.raises(ConfigError, match="public_url"):
+    with pytest.raises(ConfigError, match="SAYSO_PUBLIC_URL"):
         load_settings(config, {"SAYSO_PUBLIC_URL": "staging.example"})

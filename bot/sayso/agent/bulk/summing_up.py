@@ -123,7 +123,10 @@ def _reason(tool: Tool, alike: Sequence[Terms]) -> str:
         alike, key=lambda each: [t.value for t in each.match.tallies] if each.match else []
     )
     totals = totals_in_words(highest, "", labels_of(tool, tool.schema.get("properties", {})))
-    said = [highest.grounds().rule_in_words, *(f"With them, up to {each}." for each in totals)]
+    said = [
+        highest.grounds().rule_in_words,
+        *(f"These rows bring it to as much as {each}." for each in totals),
+    ]
     said.append(_EXPOSED if highest.guard in ("no_target", "unvouched") else "")
     return " ".join(filter(None, said)) if highest.gate is Gate.ASK else ""
 

@@ -43,7 +43,7 @@ def nudge(notice: Nudge) -> list[SlackMessage]:
 
 def _still_open(notice: Nudge) -> list[SlackMessage]:
     card = link(*notice.card_in, "The card") if notice.card_in else "The card"
-    ways = "Press *Approve* or *Deny* on it, or type `!stop` to call it off."
+    ways = "An approver can press *Approve* or *Deny* on it, and `!stop` calls it off."
     markup = f"{card} for {action(notice.line)} is still open. {ways}"
     return [SlackMessage(f"The card is still open. {ways}", [section(markup)])]
 

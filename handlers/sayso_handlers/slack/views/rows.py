@@ -31,7 +31,7 @@ def overview(survey: Survey) -> Iterator[Block]:
     yield _listed("*Largest*" if survey.runnable.sums else "*First rows*", survey.largest)
     if survey.unusual.count:
         yield _listed(
-            f":warning: *Exceptions on other terms: {survey.unusual.count:,}*", survey.unusual
+            f":warning: *Exceptions under another rule: {survey.unusual.count:,}*", survey.unusual
         )
         yield from _other_terms(survey)
     for lead, rows in [
