@@ -11,6 +11,8 @@ from tests.support.process import eventually
 
 _MOST_SHOWN = 30
 
+_UNSENT = "SELECT id FROM outbox WHERE lane IS NOT NULL"  # Second looks are among these.
+
 
 @dataclass
 class Report:
@@ -37,7 +39,7 @@ async def come_to_rest(fleet, patience):
     """Whether it did. The database only says when to look, and is no witness."""
     try:
         await fleet.slack.acked(patience)
-        await eventually(lambda: not fleet.busy_lanes(), patience)
+        await eventually(lambda: not (fleet.query(_UNSENT) or fleet.busy_lanes()), patience)
     except TimeoutError:
         return False
     return True

@@ -66,9 +66,9 @@ MUTANTS = {
         _storm("Note,Approve", threads=30, freezes=5, at_once=15, patience=15),
     ),
     "look-before-reposting": Mutant(
-        "sayso_handlers.slack.outbound.duplicates:Posted.find",
-        "found: list[str] = []",
-        "return None",
+        "sayso_handlers.slack.outbound.duplicates:Posted._by_mark",
+        "return marked",
+        "return defaultdict(list)",
         "message left twice",
         _storm("Chat", threads=20, flakiness=5),
     ),

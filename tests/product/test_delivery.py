@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
+from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso_handlers.standins.model import ScriptedReply, call, raw_call, text, thinking
 from sayso_handlers.standins.slack import (
@@ -244,3 +245,16 @@ async def test_a_secret_is_kept_out_of_the_prompt_and_is_not_overwritten(office)
     await (await office.ask()).says("All done.")
     assert "Use [redacted]" in office.model.requests[0].system
     assert "stands for a secret" in office.model.requests[1].results[0].text
+
+
+async def test_a_post_that_lands_after_its_retry_is_deleted(office):
+    office.slack.fail("chat.postMessage", DropRequest())
+    await office.start_with("[limits]\nlease = 1\n", done("Said once."))
+    thread = await office.ask()
+    post = await thread.says("Said once.")
+
+    late = AsyncWebClient(office.slack.bot_token, office.slack.api_url)
+    same = {name: post[name] for name in ("text", "metadata", "thread_ts")}
+    twin = await late.chat_postMessage(channel=thread.channel, **same)
+    assert twin["ts"] != post["ts"]
+    await office.slack.until(lambda: [each["ts"] for each in thread.posts] == [post["ts"]])

@@ -213,10 +213,11 @@ class Team:
         await eventually(lambda: not self.busy_lanes())
 
     def busy_lanes(self):
-        """Not those that only wait for the timer of a card, a question or a job."""
+        """Not those that only wait for the timer of a card, a question, a job or a second look."""
         return self.query(
             "SELECT kind FROM lanes WHERE due_at IS NOT NULL AND (owner IS NOT NULL"
-            " OR kind NOT IN ('intake', 'schedule', 'jobs')"
+            " OR kind IN ('loop', 'posts') OR kind = 'extras' AND thread_id IN (SELECT thread_id"
+            " FROM outbox WHERE lane = 'extras' AND key NOT LIKE 'second-look:%')"
             " OR thread_id IN (SELECT thread_id FROM inbox WHERE state = 'unread'))"
         )
 

@@ -480,6 +480,13 @@ class Status(BaseModel, frozen=True):
     title: str
 
 
+class SecondLook(BaseModel, frozen=True):
+    """Shows nothing. When it falls due, any twin of a post that was in doubt is deleted."""
+
+    kind: Literal["second_look"] = "second_look"
+    item_id: int
+
+
 Post = (
     Question
     | ApprovalRequest
@@ -507,5 +514,5 @@ Post = (
 )
 """Notices that become messages in the thread, in order."""
 
-Notice = Post | Hint | Seen | Status
+Notice = Post | Hint | Seen | Status | SecondLook
 NOTICE: TypeAdapter[Notice] = TypeAdapter(Annotated[Notice, Field(discriminator="kind")])

@@ -24,6 +24,7 @@ from sayso.domain.notices import (
     Notice,
     Opening,
     PrivateResult,
+    SecondLook,
     Seen,
     SharedFile,
 )
@@ -34,11 +35,12 @@ from sayso.store.lanes.leases import Change, Lease, StepReport
 from sayso.store.maintenance.sqlite_file import scrub
 from sayso.store.outbox import messages_in
 from sayso.store.routing import take_root
-from sayso.store.tables import LaneKind, OutboxItem, Root
+from sayso.store.tables import LaneKind, OutboxItem, Root, new_id
 from sayso.store.thread import ThreadState
 
 _EXTRAS_AT_ONCE = 5
 _LOOK_UP_AGAIN = 10
+_LEASES_TO_LAND = 4
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ class DeliveryQueue:
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
             item.parts, item.in_doubt, item.failures = [*item.parts, ts], False, 0
+            self._plan_second_look(thread, delivery)
 
         self._reports.append(_report(delivery, note))
 
@@ -118,6 +121,7 @@ class DeliveryQueue:
             item.parts = [*item.parts, last_ts] if last_ts else item.parts
             item.lane, item.in_doubt, item.failures = None, False, 0
             undelivered.erase_if_private(item)
+            self._plan_second_look(thread, delivery)
             if isinstance(delivery.notice, Opening) and delivery.is_new_post:
                 firing = Firing(schedule_id=delivery.notice.schedule_id, root=item.parts[0])
                 take_root(thread, item.parts[0]).inbox.receive(f"firing:{thread.id}", firing)
@@ -196,6 +200,15 @@ class DeliveryQueue:
 
         return self._reports.append(_report(delivery, note))
 
+    def _plan_second_look(self, thread: ThreadState, delivery: Delivery) -> None:
+        """An earlier attempt can still land, and whoever made it may die before saying so."""
+        if delivery.is_new_post and delivery.in_doubt and _has_message(delivery):
+            lease = timedelta(seconds=self._services.definition.settings.limits.lease)
+            look, key = SecondLook(item_id=delivery.id), f"second-look:{new_id()}"
+            thread.outbox.send(
+                look, None, key, channel=thread.channel, after=lease * _LEASES_TO_LAND
+            )
+
     async def _overseers(self) -> list[str]:
         settings = self._services.definition.settings
         channel_settings = await self._lease.transact(
@@ -216,10 +229,15 @@ def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None
             return None
         for item in due[: 1 if is_post else _EXTRAS_AT_ONCE]:
             try:
-                deliveries.append(_delivery(thread, item, is_post))
+                delivery = _delivery(thread, item, is_post)
             except ValidationError:
                 undelivered.set_aside_unreadable(thread, item)
+                continue
+            if isinstance(delivery.notice, SecondLook):
+                item.lane = None
+                _mend(thread, thread.get(OutboxItem, delivery.notice.item_id), recheck=True)
             else:
+                deliveries.append(delivery)
                 # Committed before the call, so a crash leaves the doubt.
                 item.in_doubt, item.is_shown = is_post, True
     return deliveries
@@ -261,12 +279,19 @@ def _root(thread: ThreadState, item: OutboxItem) -> Root | None:
 def _report(delivery: Delivery, note: Change) -> StepReport:
     def overtaken(thread: ThreadState) -> None:
         """The lease was lost with this in flight. It may be a twin, or have undone a later edit."""
-        item = thread.get(OutboxItem, delivery.id)
-        item.recheck |= delivery.is_new_post
-        item.version, item.is_shown = item.version + 1, True
-        if item.lane is not LaneKind.POSTS and item.error is None:
-            thread.outbox.queue_edit(item)
+        _mend(thread, thread.get(OutboxItem, delivery.id), recheck=delivery.is_new_post)
 
+    return StepReport(note, overtaken if _has_message(delivery) else None)
+
+
+def _has_message(delivery: Delivery) -> bool:
     is_whisper = isinstance(delivery.notice, Hint) and not delivery.is_new_post
-    has_no_message = is_whisper or isinstance(delivery.notice, Seen | SharedFile)
-    return StepReport(note, None if has_no_message else overtaken)
+    return not (is_whisper or isinstance(delivery.notice, Seen | SharedFile))
+
+
+def _mend(thread: ThreadState, item: OutboxItem, *, recheck: bool) -> None:
+    """Show it afresh. With `recheck`, its twins are looked for first."""
+    item.recheck |= recheck
+    item.version, item.is_shown = item.version + 1, True
+    if item.lane is not LaneKind.POSTS and item.error is None:
+        thread.outbox.queue_edit(item)

@@ -9,12 +9,11 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from sayso.domain.ids import is_dm, is_person
-from sayso.domain.notices import NOTICE, ClientOpening, Forwardable, Hint, Notice, Post, Progress
+from sayso.domain.notices import NOTICE, ClientOpening, Forwardable, Hint, Notice, Post
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import LaneKind, OutboxItem, Thread, new_id
 
-_PROGRESS_WAITS = timedelta(seconds=4)  # Work that is over by then shows none.
 _PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
 
 
@@ -36,6 +35,7 @@ class Outbox:
         key: str | None = None,
         *,
         channel: str | None = None,
+        after: timedelta = timedelta(0),
     ) -> None:
         """Queue a notice. One that was sent there under the same key is replaced where it stands.
 
@@ -60,10 +60,8 @@ class Outbox:
                 thread_ts=thread_ts,
                 notice=notice.model_dump(mode="json"),
                 lane=lane,
-                not_before=self._tx.now,
+                not_before=self._tx.now + after,
             )
-            if isinstance(notice, Progress):
-                item.not_before += _PROGRESS_WAITS
             self._tx.add(item)
             self._wake(lane, item.not_before)
 

@@ -1,7 +1,7 @@
 """The life of a run: starting, pausing, finishing, and showing people which it is."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sayso.agent.run.alerts import alert_admins
@@ -37,6 +37,7 @@ from sayso.store.thread import ThreadState
 from sayso.store.working_state import working_state
 
 ANYONE = "*"
+_PROGRESS_WAITS = timedelta(seconds=4)  # Work that is over by then shows none.
 _JOINED = "joined:"
 _MAY_CONTINUE = (
     StopReason.TURN_CAP,
@@ -143,7 +144,7 @@ def show_progress(thread: ThreadState, activity: str) -> None:
         plan=run.plan,
         steps_done=run.steps_done,
     )
-    thread.outbox.send(progress, run.thread_ts, _progress_key(run))
+    thread.outbox.send(progress, run.thread_ts, _progress_key(run), after=_PROGRESS_WAITS)
 
 
 def replan(thread: ThreadState) -> None:
