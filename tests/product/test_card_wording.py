@@ -103,7 +103,7 @@ async def test_an_edit_takes_money_as_typed_and_shows_old_beside_new(propose):
         call("pay", amount="50"), config=f'[channels.{OPS}]\napprovers = ["{BEN}"]\n'
     )
     first = await thread.card()
-    assert text_of(first).count("50") == 1
+    assert text_of(first).partition("Expires")[0].count("50") == 1  # A time can hold a 50 too.
 
     await thread.edit(first, {"amount": "$12.10", "units": "1,200"})
 
