@@ -20,6 +20,7 @@ T = TypeVar("T")
 _NO_RESULT = "(no result)"
 _MOST_ITEMS = 5_000_000
 _LONGEST_CHECK = 2.0  # Its caller may be a transaction, and Slack waits three seconds for an ack.
+_SLICES = 4
 
 
 async def call(
@@ -95,7 +96,8 @@ async def in_own_thread(work: Callable[[], T], *, outlasts_cancel: bool = False)
 def briefly(check: Callable[[], T], too_slow: Callable[[str], Exception]) -> T:
     """Run validators for a caller that cannot await, and so is held up for as long as they take."""
     outcome = start_thread(check)
-    if futures.wait([outcome], _LONGEST_CHECK).not_done:
+    # In slices, so that a stall of the whole process is not held against the validators.
+    if not any(futures.wait([outcome], _LONGEST_CHECK / _SLICES).done for _ in range(_SLICES)):
         raise too_slow(f"Its validators did not finish within {_LONGEST_CHECK:g} seconds.")
     if error := outcome.exception():
         raise _ordinary(error)
