@@ -53,6 +53,7 @@ class Job:
         self.approvals = []  # When, by whom, and what the card said.
         self.seen_wrong = []  # Violations that show only at the time.
         self.has_ended, self.stuck_in = False, ""
+        self._deadline = None
 
     def join(self, earlier):
         """It is shown the job before it, for a kind that comes in parties."""
@@ -124,10 +125,11 @@ class Job:
     # The people
 
     async def play(self, patience):
-        """Give up on a thread that takes too long. The checks then find it stuck."""
+        """Give up on a thread that takes too long once faults cease. It then counts as stuck."""
+        began = time.monotonic()
         self.slack.add_user(self.requester, f"Requester {self.number}")
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(patience) as self._deadline:
                 await self.act()
                 self.has_ended = True
         except TimeoutError as error:
@@ -135,6 +137,13 @@ class Job:
             self.stuck_in = " > ".join(frame.name for frame in frames[1:12])
         except Exception:  # The other threads go on.
             self.seen_wrong.append(("its people were baffled", traceback.format_exc()))
+        self._deadline = None
+        self.counts["threads that took over four minutes"] += time.monotonic() - began > 240
+
+    def allow(self, patience):
+        """A fault may have set it back, so its time starts again."""
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time() + patience)
 
     async def act(self):
         await self.ask()

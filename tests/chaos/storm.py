@@ -59,5 +59,7 @@ async def _rage(faults, jobs):
         due = [(len(coming) + 1) * number // len(jobs) for number in (started - 1, started)]
         for fault in coming[slice(*due)]:
             await fault()
+            for each in jobs[:started]:
+                each.allow(plan.patience)
             if fault == faults.cut_off_the_web_api:
                 newcomers = _NEWCOMERS
