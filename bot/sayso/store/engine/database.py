@@ -144,7 +144,10 @@ class Database:
         is_bad_sql = getattr(error, "sqlite_errorname", None) == "SQLITE_ERROR"
         is_over_a_limit = (getattr(error, "sqlstate", None) or "").startswith(_LIMIT_EXCEEDED)
         is_operational = isinstance(error, self._driver.OperationalError)
-        return _is_cut_off(error) or (is_operational and not (is_bad_sql or is_over_a_limit))
+        # A pooler that loses its server in mid-answer adds an answer that the driver cannot place.
+        is_garbled = self.is_postgres and type(error) is self._driver.InternalError
+        is_lost = is_garbled or _is_cut_off(error)
+        return is_lost or (is_operational and not (is_bad_sql or is_over_a_limit))
 
     def _whole(
         self,

@@ -7,13 +7,14 @@ import random
 from contextlib import suppress
 from datetime import UTC, datetime
 
+import psycopg
 import pytest
 from sqlalchemy import NullPool, create_engine, delete, text, update
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import col, select
 
 from sayso.store import queries
-from sayso.store.engine.database import Database
+from sayso.store.engine.database import Database, StoreError
 from sayso.store.maintenance.migrate import migrate
 from sayso.store.tables import LaneKind, OutboxItem, Thread
 from sayso.store.tables.rows import assign, values_of
@@ -169,3 +170,12 @@ async def test_bad_sql_is_no_outage(database):
     with pytest.raises(DBAPIError, match="chanel"):
         await asyncio.wait_for(database.transact_until_up(misspell), 20)
     assert database.is_up
+
+
+@pytest.mark.databases("postgres")
+async def test_an_answer_that_the_driver_cannot_place_is_an_outage(database):
+    def garbled(_):  # As psycopg raised it when PostgreSQL crashed behind PgBouncer.
+        raise psycopg.InternalError("received 2 results from command 'COMMIT'")
+
+    with pytest.raises(StoreError):
+        await database.transact(garbled)
