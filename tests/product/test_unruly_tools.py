@@ -69,9 +69,9 @@ async def test_no_tool_keeps_the_process_from_ending(office):
     [
         pytest.param(call("exit_in_a_child_task"), "SystemExit(3)", marks=pytest.mark.quick),
         (call("exit_in_a_callback"), "went on"),
-        (call("slow_generator"), "did not finish within 1 seconds"),
-        (call("slow_to_show"), "did not finish within 1 seconds"),
-        (call("block_the_loop"), "did not finish within 1 seconds"),
+        (call("slow_generator"), "did not finish within 1 second."),
+        (call("slow_to_show"), "did not finish within 1 second."),
+        (call("block_the_loop"), "did not finish within 1 second."),
         (call("slow_validator", name="x"), "validators did not finish"),
     ],
     ids=["child task", "callback", "generator", "text", "blocked loop", "validator"],

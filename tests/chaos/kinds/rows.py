@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from sayso_handlers.standins.model import ScriptedReply, call
-from sayso_handlers.standins.slack import buttons
+from sayso_handlers.standins.slack import buttons, text_of
 from tests.chaos.job import Job
 from tests.chaos.kinds.stops import Stopped
 from tests.chaos.policy import LARGE_ROW
@@ -36,6 +36,9 @@ class Rows(Job):
         return ScriptedReply(think(), call("for_each", tool="pay", sql="SELECT * FROM pay"))
 
     async def deal_with(self, post):
+        if "handing this over" in text_of(post):  # Crashes cut off the query nine times running.
+            self.counts["hand-overs"] += 1
+            return await self.say("please try again")
         if "Go on" in buttons(post):
             return await self.click(CY, post, "Go on")
         if "Approve" not in buttons(post):
