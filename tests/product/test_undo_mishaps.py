@@ -1,5 +1,7 @@
 """An undo when things come late, out of order, or not at all."""
 
+from copy import deepcopy
+
 import pytest
 
 from sayso_handlers.standins.model import call
@@ -177,3 +179,20 @@ async def test_a_grant_that_runs_on_past_its_undo_is_reported(office, cut_off_by
     await office.idle()
     assert [each["tool"] for each in office.effects()] == ["begin", "revoke", "grant", "revoke"]
     assert "open sesame" in str(office.slack.messages(office.slack.dm(ANA)))
+
+
+async def test_a_late_second_click_does_not_repeat_an_undo_that_may_have_worked(office):
+    await open_office(office)
+    (office.folder / "revoke-breaks").touch()
+    thread, receipt = await granted(office, "1h")
+    receipt = deepcopy(receipt)
+    await thread.click(receipt, "Undo")
+    overdue = deepcopy(await thread.offers("Try again"))
+    await thread.click(receipt, "Undo")
+    await office.hint(ANA, "I have tried since")
+    assert len(office.effects("revoke")) == 1
+
+    for _ in range(2):
+        await thread.click(overdue, "Try again")
+        await office.idle()
+    assert len(office.effects("revoke")) == 2

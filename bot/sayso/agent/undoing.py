@@ -168,6 +168,7 @@ def _news(undo: Undo, **more: Any) -> UndoNews:
         state=undo.state,
         starter=undo.starter,
         by=undo.asked_by,
+        failures=undo.failures,
         **more,
     )
 

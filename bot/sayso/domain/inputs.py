@@ -175,6 +175,8 @@ class UndoClick(Click, frozen=True):
     call_id: str
     by_hand: bool = False
     """They say that they have undone it themselves."""
+    failures: int | None = None
+    """For Try again, as the message that they read had it."""
 
 
 class Stop(Click, frozen=True):

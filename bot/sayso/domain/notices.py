@@ -415,6 +415,7 @@ class UndoNews(Forwardable, frozen=True):
     """Who has to see to it, if it is overdue."""
     until: datetime | None = None
     """When the call that covers it ends."""
+    failures: int = 0
 
 
 class UndoOffer(BaseModel, frozen=True):
@@ -481,7 +482,7 @@ class Status(BaseModel, frozen=True):
 
 
 class SecondLook(BaseModel, frozen=True):
-    """Shows nothing. When it falls due, any twin of a post that was in doubt is deleted."""
+    """Shows nothing. When it falls due, what was in doubt is shown afresh, without any twin."""
 
     kind: Literal["second_look"] = "second_look"
     item_id: int

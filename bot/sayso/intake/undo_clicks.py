@@ -15,6 +15,10 @@ _TOO_LATE = {
     UndoState.COVERED: "This now ends with another request for the same. Undo that one.",
     UndoState.NEEDLESS: "This had no effect, so there is nothing to undo.",
 }
+_TRIED_SINCE = (
+    "I have tried since that button was shown, so your click did nothing. "
+    "Read how it went in the thread, and press *Try again* there if need be."
+)
 _NOT_THEIRS = (
     "Only the people who asked for this or approved it can undo it, besides this channel's own "
     "approvers and admins."
@@ -32,6 +36,8 @@ def take_undo_click(incoming: Incoming, click: UndoClick) -> None:
         incoming.refuse("I no longer have what it takes to undo that.")
     elif undo.state in _TOO_LATE:
         incoming.refuse(_TOO_LATE[undo.state])
+    elif undo.state is UndoState.OVERDUE and not click.by_hand and click.failures != undo.failures:
+        incoming.refuse(_TRIED_SINCE)  # That try may have worked, so this could be a repeat.
     elif incoming.admit(as_user=False) and _may_click(incoming, undo, click):
         undo.asked_by = sender.id
         if click.by_hand:

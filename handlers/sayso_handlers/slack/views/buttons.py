@@ -100,12 +100,13 @@ def is_idle(action: dict[str, Any]) -> bool:
     return _read(action)[0] in (TICK, LINK)
 
 
-def undo(call_id: str, label: str = "Undo") -> Block:
-    return button(label, "undo", call_id)
+def undo(call_id: str) -> Block:
+    return button("Undo", "undo", call_id)
 
 
-def overdue(call_id: str) -> list[Block]:
-    return [undo(call_id, "Try again"), button("I have undone it", "undone", call_id)]
+def overdue(call_id: str, failures: int) -> list[Block]:
+    again = button("Try again", "undo", f"{call_id}:{failures}")
+    return [again, button("I have undone it", "undone", call_id)]
 
 
 def bulk(cards: list[tuple[str, int]], which: str) -> list[Block]:
@@ -171,8 +172,8 @@ def read_clicks(action: dict[str, Any], state: dict[str, Any], clicker: Click) -
             return [Continue(wait_id=wait_id, **who)]
         case "happened" | "did_not_happen" as verb, [(call_id, _)]:
             return [OutcomeCheck(call_id=call_id, happened=verb == "happened", **who)]
-        case "undo" | "undone" as verb, [(call_id, _)]:
-            return [UndoClick(call_id=call_id, by_hand=verb == "undone", **who)]
+        case "undo" | "undone" as verb, [(call_id, failures)]:
+            return [UndoClick(call_id=call_id, by_hand=verb == "undone", failures=failures, **who)]
         case "stop", [(run_id, _)]:
             return [Stop(run_id=run_id, **who)]
     return []
