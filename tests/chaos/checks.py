@@ -89,7 +89,8 @@ async def _secrets_of(fleet, jobs):
 
 
 def _keep_evidence(fleet, job):
-    calls = [call for call in fleet.slack.calls if job.ts in call.args.values()]
+    its = {job.ts, *(post["ts"] for post in job.posts)}
+    calls = [call for call in fleet.slack.calls if its & {*map(str, call.args.values())}]
     asked = [each.messages for each in fleet.model.requests if job.name in each.text]
     thread = fleet.slack.thread(job.channel, job.ts)
     evidence = {"thread": thread, "effects": job.effects, "calls": calls, "model": asked[-1:]}

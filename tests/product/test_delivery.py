@@ -1,6 +1,7 @@
 """What reaches Slack: all of it, in order, once, and as text."""
 
 import json
+from copy import deepcopy
 from itertools import pairwise
 
 import pytest
@@ -258,3 +259,18 @@ async def test_a_post_that_lands_after_its_retry_is_deleted(office):
     twin = await late.chat_postMessage(channel=thread.channel, **same)
     assert twin["ts"] != post["ts"]
     await office.slack.until(lambda: [each["ts"] for each in thread.posts] == [post["ts"]])
+
+
+async def test_an_edit_that_lands_after_a_later_one_is_put_right(office):
+    office.slack.fail("response_url", DropRequest())
+    office.slack.fail("chat.update", DropRequest())
+    await office.start_with("[limits]\nlease = 1\n", call("deploy", service="api"))
+    thread = await office.ask()
+    card = await thread.card()
+    stale = {"ts": card["ts"], "text": card["text"], "blocks": deepcopy(card["blocks"])}
+    await thread.click(card, "Deny")
+    await thread.settled(card)
+
+    late = AsyncWebClient(office.slack.bot_token, office.slack.api_url)
+    assert (await late.chat_update(channel=thread.channel, **stale))["ok"]
+    assert "Denied" in await thread.settled(card)

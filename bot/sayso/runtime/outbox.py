@@ -60,7 +60,7 @@ class Delivery:
     parts: tuple[str, ...]
     """What has been posted of it so far."""
     in_doubt: bool
-    """Whether the next part may have been posted without our learning of it."""
+    """Whether an earlier attempt may have reached Slack without our learning of it."""
     is_shown: bool
     """Whether Slack may be showing an earlier version."""
     recheck: bool
@@ -129,7 +129,8 @@ class DeliveryQueue:
                 clients.take_opening(thread, item.parts[0])
             item.recheck &= delivery.is_new_post or item.version > delivery.version
             # A post that was in doubt may be showing any earlier version.
-            if item.recheck or item.version > (1 if delivery.in_doubt else delivery.version):
+            shown = 1 if delivery.in_doubt and delivery.is_new_post else delivery.version
+            if item.recheck or item.version > shown:
                 thread.outbox.queue_edit(item)
 
         self._reports.append(_report(delivery, note))
@@ -151,7 +152,8 @@ class DeliveryQueue:
 
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
-            item.parts, item.failures, item.recheck = item.parts[:kept], 0, False
+            item.parts, item.failures = item.parts[:kept], 0
+            item.recheck = item.in_doubt = False
             item.lane, item.not_before = LaneKind.POSTS, thread.now
             thread.wake(LaneKind.POSTS)
 
@@ -175,7 +177,8 @@ class DeliveryQueue:
 
         def note(thread: ThreadState) -> None:
             item = thread.get(OutboxItem, delivery.id)
-            item.is_shown = is_shown
+            item.is_shown, item.in_doubt = is_shown, False
+            self._plan_second_look(thread, delivery)
             if item.version == delivery.version:
                 item.lane, item.failures = None, 0
 
@@ -202,7 +205,7 @@ class DeliveryQueue:
 
     def _plan_second_look(self, thread: ThreadState, delivery: Delivery) -> None:
         """An earlier attempt can still land, and whoever made it may die before saying so."""
-        if delivery.is_new_post and delivery.in_doubt and _has_message(delivery):
+        if delivery.in_doubt and _has_message(delivery):
             lease = timedelta(seconds=self._services.definition.settings.limits.lease)
             look, key = SecondLook(item_id=delivery.id), f"second-look:{new_id()}"
             thread.outbox.send(
@@ -239,7 +242,7 @@ def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None
             else:
                 deliveries.append(delivery)
                 # Committed before the call, so a crash leaves the doubt.
-                item.in_doubt, item.is_shown = is_post, True
+                item.in_doubt = item.is_shown = True
     return deliveries
 
 

@@ -174,7 +174,7 @@ class OutboxItem(Row, table=True):
     parts: list[str] = json_column(default_factory=list)
     """The ts of each message posted so far."""
     in_doubt: bool = False
-    """Whether the next part may be in Slack already."""
+    """Whether the next part, or the edit, may have been sent already."""
     is_shown: bool = False
     """Whether Slack may be showing some version of it. If not, a status needs no clearing."""
     recheck: bool = False

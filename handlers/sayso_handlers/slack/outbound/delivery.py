@@ -85,7 +85,7 @@ class Courier:
         except Rejected as failure:
             if failure.code == ROOT_DELETED:
                 outbox.root_is_deleted(delivery)
-                if delivery.in_doubt:
+                if delivery.in_doubt and delivery.is_new_post:
                     await self._tidy(delivery, self._posted.delete_strays(delivery))
             raise
 
