@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
+from sayso.agent.execution.executor import Launch
 from sayso.agent.services import Services
 from sayso.domain.directory import CannotTellYet, LookupFailed, is_admin
 from sayso.store import schedules
@@ -15,7 +16,7 @@ from sayso.store.lanes.leases import Lease
 from sayso.store.schedules import ScheduleLine
 from sayso.store.tables import Call, Origin
 from sayso.store.thread import ThreadState
-from sayso_tools.contract import ToolContext, ToolError
+from sayso_tools.contract import ToolError
 from sayso_tools.support.timing import Timing, check_zone
 
 T = TypeVar("T")
@@ -28,12 +29,12 @@ _UNWELL = "Slack is not answering. Nothing was changed, so it can be tried again
 class ScheduleHost:
     lease: Lease
     services: Services
-    context: ToolContext
+    launch: Launch
 
     async def requesters_zone(self) -> str:
-        if not self.context.requester:
+        if not self.launch.context.requester:
             return "UTC"
-        look_up = partial(self.services.directory.person, self.context.requester)
+        look_up = partial(self.services.directory.person, self.launch.context.requester)
         try:
             return check_zone((await _patiently(look_up)).timezone)
         except CannotTellYet:
@@ -46,7 +47,7 @@ class ScheduleHost:
 
     async def create(self, prompt: str, timing: Timing) -> str:
         def create(thread: ThreadState) -> str:
-            call = thread.get(Call, self.context.idempotency_key)
+            call = thread.get(Call, self.launch.call_id)
             thread.tx.lock(f"schedules:{thread.channel}")
             if (made := schedules.made_by(thread.tx, call.id)) is None:
                 self._check(thread, timing)
@@ -85,7 +86,7 @@ class ScheduleHost:
             raise ToolError("This channel has no such schedule. `list_schedules` gives their ids.")
         if found.is_declared:
             raise ToolError("It comes from the config, so an admin has to remove it there.")
-        call = await self.lease.transact(ThreadState.get, Call, self.context.idempotency_key)
+        call = await self.lease.transact(ThreadState.get, Call, self.launch.call_id)
         others = [user for user in call.requesters if user not in found.creators]
         admins, directory = self.services.definition.settings.admins, self.services.directory
         try:

@@ -34,7 +34,7 @@ class ThreadHost:
         self._clock = clock
         self._channel_settings = services.definition.settings.channel(self._channel)
         self.progress = ProgressRelay(lease, launch.call_id)
-        self.schedules = ScheduleHost(lease, services, launch.context)
+        self.schedules = ScheduleHost(lease, services, launch)
         limits = services.definition.settings.limits
         self.knowledge = KnowledgeHost(lease, limits, launch.call_id)
 
