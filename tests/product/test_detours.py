@@ -13,7 +13,7 @@ from sayso_handlers.standins.slack import (
     text_of,
 )
 from tests.support.process import eventually
-from tests.support.team import ADMIN, ANA, BEN, DEV, OPS, done, live_buttons
+from tests.support.team import ADMIN, ANA, BEN, DEV, GUEST, OPS, done, live_buttons
 
 SET_ASIDE = "so I set it aside"
 LONG_AGO = "'2000-01-01 00:00:00.000000'"
@@ -421,20 +421,28 @@ async def test_a_note_that_its_channel_refuses_goes_by_dm(team):
     assert "read-only" in text_of(await told(team, "Mention me"))
 
 
-@pytest.mark.parametrize(("approvers", "reader"), [([BEN], BEN), (["S0LEADS"], BEN), ([], ADMIN)])
+@pytest.mark.parametrize(
+    ("settings", "reader"),
+    [
+        (f"approvers = {[BEN]}", BEN),
+        ("approvers = ['S0LEADS']", BEN),
+        (f"approvers = {[GUEST]}\nallow_guests = true", GUEST),
+        (f"approvers = {[GUEST]}", ADMIN),
+        ("", ADMIN),
+    ],
+)
 async def test_the_answer_to_an_app_goes_to_the_approvers_or_else_the_admins(
-    office, approvers, reader
+    office, settings, reader
 ):
     office.slack.add_group("S0LEADS", "leads", [BEN])
     await office.slack.app_say("Pager", DEV, "hello")
     app = office.slack.messages(DEV)[0]["bot_id"]
-    named = f"approvers = {approvers}\n" if approvers else ""
     trigger = f'triggers = [{{ app = "{app}", instructions = "Find the cause." }}]\n'
     office.slack.fail(
         "chat.postMessage", Error("is_archived"), times=None, when=lambda to: to["channel"] == OPS
     )
-    await office.start_with(f"[channels.C0OPS]\n{named}{trigger}", done("The disk is full."))
+    await office.start_with(f"[channels.C0OPS]\n{settings}\n{trigger}", done("The disk is full."))
     await office.slack.app_say("Pager", OPS, "Disk alarm")
     await told(office, "The disk is full.", reader)
     await office.idle()
-    assert [user for user in (ANA, BEN, ADMIN) if dms(office, user)] == [reader]
+    assert [user for user in (ANA, BEN, GUEST, ADMIN) if dms(office, user)] == [reader]

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from sayso_handlers.standins.model import call, text
-from sayso_handlers.standins.slack import HttpStatus
+from sayso_handlers.standins.slack import DropRequest, HttpStatus
 from tests.support.process import eventually
 from tests.support.team import ANA, BEN, OPS, Thread, done
 
@@ -88,6 +88,19 @@ async def test_a_purged_thread_keeps_no_words_and_still_works(team):
     assert team.query("SELECT kind FROM events") == [("purged",)]
     assert (await team.command("audit", "verify", "--head", head))[0] == 0
     await assert_still_works(team, thread, *buttons)
+
+
+async def test_a_post_that_was_in_doubt_does_not_hold_a_purge_up(team):
+    unsent = "SELECT id FROM outbox WHERE lane IS NOT NULL"
+    team.slack.fail("chat.postMessage", DropRequest())
+    team.model.script(done(WORD))
+    thread = await team.ask()
+    await thread.says(WORD)
+    await team.idle()
+    assert team.query(unsent)  # Its second look.
+    code, output = await team.command("purge", "--thread", link(thread), "--yes")
+    assert code == 0, output
+    assert not holding(team) and not team.query(unsent)
 
 
 async def test_purging_a_person_leaves_busy_threads_and_other_peoples(team):

@@ -35,7 +35,7 @@ from sayso.store.lanes.leases import Change, Lease, StepReport
 from sayso.store.maintenance.sqlite_file import scrub
 from sayso.store.outbox import messages_in
 from sayso.store.routing import take_root
-from sayso.store.tables import LaneKind, OutboxItem, Root, new_id
+from sayso.store.tables import LaneKind, OutboxItem, Root
 from sayso.store.thread import ThreadState
 
 _EXTRAS_AT_ONCE = 5
@@ -207,17 +207,13 @@ class DeliveryQueue:
         """An earlier attempt can still land, and whoever made it may die before saying so."""
         if delivery.in_doubt and _has_message(delivery):
             lease = timedelta(seconds=self._services.definition.settings.limits.lease)
-            look, key = SecondLook(item_id=delivery.id), f"second-look:{new_id()}"
-            thread.outbox.send(
-                look, None, key, channel=thread.channel, after=lease * _LEASES_TO_LAND
-            )
+            thread.outbox.look_again(delivery.id, lease * _LEASES_TO_LAND)
 
     async def _overseers(self) -> list[str]:
         settings = self._services.definition.settings
-        channel_settings = await self._lease.transact(
-            lambda thread: settings.channel(thread.channel, thread.changes)
-        )
-        return await self._services.fact_finder.overseers(channel_settings)
+        channel, changes = await self._lease.transact(lambda each: (each.channel, each.changes))
+        approvers = settings.channel(channel, changes).approvers
+        return await self._services.fact_finder.overseers(approvers, channel)
 
 
 def due_deliveries(lane: LaneKind, thread: ThreadState) -> list[Delivery] | None:

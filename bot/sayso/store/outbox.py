@@ -9,11 +9,12 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from sayso.domain.ids import is_dm, is_person
-from sayso.domain.notices import NOTICE, ClientOpening, Forwardable, Hint, Notice, Post
+from sayso.domain.notices import NOTICE, ClientOpening, Forwardable, Hint, Notice, Post, SecondLook
 from sayso.store import queries
 from sayso.store.engine.database import Transaction
 from sayso.store.tables import LaneKind, OutboxItem, Thread, new_id
 
+SECOND_LOOK = "second-look:"  # How the key of one begins.
 _PROGRESS_SETTLES = timedelta(seconds=1)  # Changes within this time become one edit.
 
 
@@ -105,6 +106,10 @@ class Outbox:
         for copy in self._copies(key):
             if copy.lane is None and copy.error is None:
                 self.queue_edit(copy)
+
+    def look_again(self, item_id: int, after: timedelta) -> None:
+        look, key = SecondLook(item_id=item_id), f"{SECOND_LOOK}{new_id()}"
+        self.send(look, None, key, channel=self._thread.channel, after=after)
 
     def posted_at(self, key: str) -> str | None:
         """The ts of the first message of a notice, once that is known."""

@@ -15,7 +15,7 @@ from sayso.authority.people import refusal
 from sayso.authority.signing import Approvers, Panel, Signature
 from sayso.domain.directory import CannotTellYet, Directory, LookupFailed, Person, groups_of
 from sayso.domain.ids import is_dm, is_group
-from sayso.settings import ChannelSettings, Settings
+from sayso.settings import Settings
 from sayso.settings.toolbox import load_approver_functions
 from sayso_tools.contract import Arguments, with_defaults
 from sayso_tools.support.calling import call_with_any_of
@@ -131,19 +131,20 @@ class FactFinder:
 
     async def admins(self) -> list[str]:
         """Those of the config, or if it names none, the workspace's."""
-        people = await self._people_among(self._definition.settings.admins)
+        people = await self._people_among(self._definition.settings.admins, "")
         with unless_refused():
             people = people or [*await self._directory.workspace_admins()]
         return people[:_MAX_COPIES]
 
-    async def overseers(self, channel_settings: ChannelSettings) -> list[str]:
+    async def overseers(self, approvers: tuple[str, ...], channel: str) -> list[str]:
         """Who hears of a run that no person is behind: the approvers, or else the admins."""
-        return await self._people_among(channel_settings.approvers) or await self.admins()
+        return await self._people_among(approvers, channel) or await self.admins()
 
-    async def _people_among(self, members: tuple[str, ...]) -> list[str]:
+    async def _people_among(self, members: tuple[str, ...], channel: str) -> list[str]:
         people = [member for member in members if not is_group(member)]
         with unless_refused():
-            people = [each.user for each in await self._able(Approvers(((Panel(members),),)), "")]
+            able = await self._able(Approvers(((Panel(members),),)), channel)
+            people = [each.user for each in able]
         return people[:_MAX_COPIES]
 
     async def _able(self, approvers: Approvers, channel: str) -> list[Signature]:

@@ -17,6 +17,7 @@ from sayso.domain.events import EventKind
 from sayso.domain.transitions import CallState, UndoState, WaitState
 from sayso.store import audit, undos
 from sayso.store.engine.database import Transaction
+from sayso.store.outbox import SECOND_LOOK
 from sayso.store.routing import threads_at
 from sayso.store.tables import (
     Bulk,
@@ -59,6 +60,7 @@ _EMPTY_CALL: dict[str, Any] = {
     "media": [],
     "reported": True,
 }
+_EMPTY_NOTICE: dict[str, Any] = {"key": _PURGED, "notice": {}, "error": _PURGED, "lane": None}
 
 
 def _has(table: Any, *conditions: Any) -> ColumnElement[bool]:
@@ -67,13 +69,14 @@ def _has(table: Any, *conditions: Any) -> ColumnElement[bool]:
 
 _IS_WORDED = cast(InboxItem.payload, Text) != "{}"
 _IS_POSTED = col(OutboxItem.key) != _PURGED
+_IS_FOR_PEOPLE = ~col(OutboxItem.key).startswith(SECOND_LOOK)
 _HAS_WORDS = (
     _has(InboxItem, _IS_WORDED) | _has(OutboxItem, _IS_POSTED) | _has(Call, Call.line != _PURGED)
 )
 _OBSTACLES = {
     "it has an unfinished run": _has(Run, col(Run.ended_at).is_(None)),
     "it has a job under way": _has(Call, Call.state == CallState.UNDER_WAY),
-    "it has undelivered posts": _has(OutboxItem, col(OutboxItem.lane).is_not(None)),
+    "it has undelivered posts": _has(OutboxItem, _IS_FOR_PEOPLE, col(OutboxItem.lane).is_not(None)),
     "it has unread input": _has(InboxItem, InboxItem.state == InboxState.UNREAD),
 }
 _IS_BUSY = or_(*_OBSTACLES.values())
@@ -146,7 +149,7 @@ def _is_quiet(since: datetime) -> ColumnElement[bool]:
     return ~or_(
         col(Thread.active_at) >= since,
         _has(InboxItem, InboxItem.sent_at >= since),
-        _has(OutboxItem, OutboxItem.not_before >= since),
+        _has(OutboxItem, _IS_FOR_PEOPLE, OutboxItem.not_before >= since),
     )
 
 
@@ -254,7 +257,7 @@ def _erase_words(thread: ThreadState) -> Counter[str]:
             "messages and clicks": empty(InboxItem, _IS_WORDED, **_EMPTY_INPUT),
             "transcript messages": _change(tx, transcript),
             "calls": empty(Call, Call.line != _PURGED, **_EMPTY_CALL),
-            "notices": empty(OutboxItem, _IS_POSTED, key=_PURGED, notice={}, error=_PURGED),
+            "notices": empty(OutboxItem, _IS_POSTED, **_EMPTY_NOTICE),
         }
     )
 
