@@ -4,7 +4,12 @@ import asyncio
 import random
 import signal
 from contextlib import suppress
+from functools import partial
 from itertools import cycle
+
+from aiohttp import ClientError
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso_handlers.standins.model import ApiError, BrokenStream
 from sayso_handlers.standins.slack import DropRequest, DropResponse, HttpStatus, TooManyRequests
@@ -34,7 +39,7 @@ class Faults:
         self.server, self.pooler = server, pooler
         self.random = random.Random(plan.seed)
         self._lengths = cycle(part * plan.longest_outage for part in _PARTS_OF_THE_LONGEST)
-        self._outage = None
+        self._outage, self._on_their_way = None, []
 
     def in_order(self):
         plan = self.plan
@@ -54,6 +59,26 @@ class Faults:
                 self.fleet.slack.fail(
                     method, fault, times=None, when=lambda _, n=name, o=odds: self._strikes(n, o)
                 )
+        for method in ("chat.postMessage", "chat.update"):
+            when = partial(self._is_delayed, method)
+            self.fleet.slack.fail(method, HttpStatus(504), times=None, when=when)
+
+    def _is_delayed(self, method, args):
+        """As by a gateway that stops waiting, but passes the request on."""
+
+        async def land():
+            await asyncio.sleep(self.plan.lease * self.random.uniform(0.5, 2))
+            gateway = AsyncWebClient(slack.bot_token, slack.api_url, retry_handlers=[])
+            with suppress(SlackApiError, ClientError):
+                await gateway.api_call(method, json=args)
+            self._on_their_way.remove(args)
+
+        slack = self.fleet.slack
+        if args in self._on_their_way or self.random.random() >= self.plan.delays:
+            return False
+        self._on_their_way.append(args)
+        self.fleet.counts["Slack requests that landed late"] += 1
+        return self.tasks.create_task(land())
 
     async def answer_unreliably(self, respond, request):
         await asyncio.sleep(self.random.uniform(0, 0.4))

@@ -11,7 +11,7 @@ from tests.chaos.plan import Plan
 
 _CALM = Plan(
     threads=9, kills=0, freezes=0, restarts=0, outages=0, drops=0, ambushes=0, flakiness=0,
-    lease=2, patience=20,
+    delays=0, lease=2, patience=20,
 )  # fmt: skip
 
 
@@ -72,6 +72,13 @@ MUTANTS = {
         "message left twice",
         _storm("Chat", threads=20, flakiness=5),
     ),
+    "second-look": Mutant(
+        "sayso.runtime.outbox:DeliveryQueue._plan_second_look",
+        "if delivery.in_doubt and",
+        "if False and",
+        "message left twice",
+        _storm("Chat", threads=10, delays=0.5),
+    ),
     "cannot-tell-yet": Mutant(
         "sayso.intake.reader:_unless_given_up",
         "isinstance(error, CannotTellYet) and unread.may_wait",
@@ -125,6 +132,13 @@ MUTANTS = {
         "sayso.agent.undoing:_may_retry",
         "return not is_in_doubt",
         "return True",
+        "undo repeated",
+        _storm("TimedUndo", threads=3, ambushes=1),
+    ),
+    "try-again-once": Mutant(
+        "sayso.intake.undo_clicks:take_undo_click",
+        "click.failures != undo.failures",
+        "False",
         "undo repeated",
         _storm("TimedUndo", threads=3, ambushes=1),
     ),

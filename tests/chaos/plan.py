@@ -22,6 +22,7 @@ class Plan:
     drops: int = 25
     ambushes: float = 0.12  # The odds of a kill at each rare moment, such as during an undo.
     flakiness: float = 1  # Scales the odds that one call of Slack or the model fails.
+    delays: float = 0.01  # The odds that a post or an edit fails, and yet lands some seconds later.
     at_once: int = 60
     lease: float = 3
     patience: float = 240

@@ -42,9 +42,9 @@ def linger_once(moment, job):
 
 
 @tool(risk="write")
-async def note(job: str, detail: str) -> str:
-    """Add a note."""
-    return await perform("note", job, detail)
+def note(job: str, detail: str) -> str:
+    """Add a note. As a plain function, it cannot be cancelled."""
+    return asyncio.run(perform("note", job, detail))
 
 
 @tool(risk="write")

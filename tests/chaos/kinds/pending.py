@@ -10,7 +10,7 @@ from tests.chaos.job import GLANCE, Job
 
 
 class Polled(Job):
-    tool = "rebuild"
+    tool, needs_approval = "rebuild", True
 
     async def act(self):
         async with asyncio.TaskGroup() as tasks:
@@ -29,7 +29,7 @@ class Polled(Job):
 class CalledBack(Polled):
     """The first callback is followed by one that says the opposite."""
 
-    tool = "roll_back"
+    tool, needs_approval = "roll_back", False
 
     @property
     def secrets(self):

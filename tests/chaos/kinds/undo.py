@@ -1,4 +1,6 @@
-"""Access for a few seconds. Sometimes its requester presses Undo, and races the timer."""
+"""Access for a few seconds. Its requester may race the timer, or press Undo on an old screen."""
+
+from copy import deepcopy
 
 from sayso_handlers.standins.slack import buttons
 from tests.chaos.job import Job
@@ -12,16 +14,21 @@ class TimedUndo(Job):
 
     async def act(self):
         self.seconds, self.is_impatient = self.random.randint(1, 4), self.random.random() < 0.3
+        self.receipt = None
         self.lay_ambush("revoke", "kills during an undo")
         await self.ask()
         await self.follow(lambda: self.answer and (self.saying("Undone:") or self.saying(_OVERDUE)))
+        if self.receipt and self.saying(_OVERDUE):
+            self.counts["late clicks on Undo"] += 1
+            await self.click(self.requester, self.receipt, "Undo")
 
     async def propose(self, request):
         return await super().propose(request, seconds=self.seconds)
 
     async def deal_with(self, post):
-        if self.is_impatient and "Undo" in buttons(post):
-            return await self.click(self.requester, post, "Undo")
+        if "Undo" in buttons(post):
+            self.receipt = deepcopy(post)
+            return not self.is_impatient or await self.click(self.requester, post, "Undo")
         return await super().deal_with(post)
 
     def check_effects(self):
