@@ -69,6 +69,12 @@ TRANSCRIPT = Query(
     .order_by(col(TranscriptMessage.id)),
     "thread_id",
 )
+APPENDED_SINCE = Query(
+    select(TranscriptMessage)
+    .where(col(TranscriptMessage.at) >= bindparam("since"))
+    .order_by(col(TranscriptMessage.id)),
+    "thread_id",
+)
 LAST_APPENDED_AT = Query(
     select(TranscriptMessage.at).order_by(col(TranscriptMessage.id).desc()).limit(1), "thread_id"
 )

@@ -197,6 +197,9 @@ class ThreadState:
         after = (self.row.summary or {}).get("until", 0)
         return self.tx.fetch(queries.TRANSCRIPT, thread_id=self.id, after=after)
 
+    def appended_since(self, since: datetime) -> Sequence[TranscriptMessage]:
+        return self.tx.fetch(queries.APPENDED_SINCE, thread_id=self.id, since=since)
+
     def last_appended_at(self) -> datetime | None:
         return next(iter(self.tx.fetch(queries.LAST_APPENDED_AT, thread_id=self.id)), None)
 

@@ -12,7 +12,7 @@ from sayso.agent.execution.executor import CallClock
     [
         (0, 30, "It did not finish within 30 seconds."),
         (60, 90, "It reported no more progress for 30 seconds."),
-        (10_000, 600, "It reported progress, but did not finish within 600 seconds."),
+        (10_000, 600, "It reported progress, but did not finish within 10 minutes."),
     ],
 )
 async def test_progress_extends_the_timeout_only_so_far(monkeypatch, reports_until, ends_at, why):

@@ -28,6 +28,7 @@ from sayso_tools.contract import (
 )
 from sayso_tools.python import decorator
 from sayso_tools.support import calling, side_loop
+from sayso_tools.support.durations import duration_in_words
 from sayso_tools.waits import PAUSES, LostJob, NeedsRows, NeedsStep, Pause, Pending
 
 log = structlog.get_logger()
@@ -115,11 +116,11 @@ class CallClock:
 
     def why_it_ran_out(self) -> str:
         if self._spare <= 0:
-            most = _in_seconds(self._seconds * _MOST_TIMEOUTS)
+            most = duration_in_words(self._seconds * _MOST_TIMEOUTS)
             return f"It reported progress, but did not finish within {most}."
         if self._was_extended:
-            return f"It reported no more progress for {_in_seconds(self._seconds)}."
-        return f"It did not finish within {_in_seconds(self._seconds)}."
+            return f"It reported no more progress for {duration_in_words(self._seconds)}."
+        return f"It did not finish within {duration_in_words(self._seconds)}."
 
     @asynccontextmanager
     async def stopped(self) -> AsyncIterator[float]:
@@ -281,10 +282,6 @@ async def _guarded(launch: Launch, work: Awaitable[T], clock: CallClock) -> T:
         log.exception("tool raised", tool=launch.tool.name, call=launch.call_id)
         said = calling.message_of(error)
         raise NoResult(f"It raised {type(error).__name__}.\n{said}".strip()) from error
-
-
-def _in_seconds(time: float) -> str:
-    return "1 second" if time == 1 else f"{time:g} seconds"
 
 
 def _traceback(error: BaseException) -> str:

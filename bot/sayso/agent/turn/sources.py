@@ -13,8 +13,7 @@ def with_sources(thread: ThreadState, summary: str) -> str:
     """It adds those that the model has cited in this run, and has not linked itself."""
     titles = {
         quote(url, safe=":/?#@!$&'*+,;=%~"): citation.get("title") or url
-        for message in thread.transcript()
-        if message.at >= thread.run.started_at
+        for message in thread.appended_since(thread.run.started_at)
         for block in message.content
         for citation in block.get("citations") or ()
         if (url := citation.get("url", "")).startswith(("https://", "http://"))
