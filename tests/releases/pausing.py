@@ -132,6 +132,7 @@ async def pause_in_every_way(team, accounts=None):
     await _store_results(cases)
     if accounts:
         await _start_jobs_and_undos(cases)
+        await _end_a_job_in_anothers_run(cases)
         await _propose_rows_and_lose_outcomes(cases)
         await _sign_in(cases, accounts)
         await _ask_as_a_client(cases)
@@ -227,6 +228,20 @@ async def _start_jobs_and_undos(cases):
 
     steps = call("pay", amount=400), call("ask_user", question="More?")
     await (await begin("total", *steps)).says("More?")
+
+
+async def _end_a_job_in_anothers_run(cases):
+    team, steps = cases.team, (done("Still going."), call("ask_user", question="Which day?"))
+    thread = await cases.begin("turn", call("roll_back"), *steps)
+    await thread.says("Rolling back.")
+    await thread.mention("well?")
+    await thread.says("Still going.")
+    await thread.mention("book lunch", user=CY)
+    await thread.says("Which day?")
+    callback = URL(team.effects("roll_back")[-1]["notify"]).path
+    async with team.http.post(team.url + callback, data="back in turn") as response:
+        assert response.status == 200
+    await eventually(lambda: team.query("SELECT 1 FROM waits WHERE kind = 'turn'"))
 
 
 async def _rows(cases, name, *orders):

@@ -48,6 +48,7 @@ async def resume_every_case(cases, accounts=None):
         results["stored"] = str(2 * sum(range(2000)))
     if "polled" in threads:
         results |= await _resume_jobs_and_undos(team, threads, cases.notes["callback"])
+        await _take_turns(team, threads["turn"])
         results |= await _resume_rows(threads)
         results |= await _resume_what_is_personal(team, threads, accounts)
         await _finish_the_requests(team, threads, cases.notes)
@@ -148,6 +149,14 @@ async def _resume_jobs_and_undos(team, threads, callback):
     await press(threads["unknown"], "It happened")
     assert f"<@{ANA}> checked" in await threads["unknown"].settled(doubt)
     return {"polled": "built polled", "callback": "rolled back", "timer": "", "total": "paid 200"}
+
+
+async def _take_turns(team, thread):
+    """Cy's run ends, and only then does Ana's go on from her job."""
+    await thread.reply("Friday", user=CY)
+    await team.slack.until(lambda: len(thread.saying("Finished turn.")) == 2)
+    asked = [each.text for each in team.model.requests if "case (turn)" in each.text]
+    assert ["back in turn" in each for each in asked] == [False, True]
 
 
 async def _resume_rows(threads):
