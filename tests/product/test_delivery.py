@@ -274,3 +274,16 @@ async def test_an_edit_that_lands_after_a_later_one_is_put_right(office):
     late = AsyncWebClient(office.slack.bot_token, office.slack.api_url)
     assert (await late.chat_update(channel=thread.channel, **stale))["ok"]
     assert "Denied" in await thread.settled(card)
+
+
+@pytest.mark.parametrize("fault", [TooManyRequests(60), HttpStatus(503)], ids=["429", "503"])
+async def test_a_second_look_that_fails_does_not_keep_a_card_open(office, fault):
+    office.slack.fail("chat.postMessage", DropResponse())
+    await office.start_with("[limits]\nlease = 1\n", call("deploy", service="api"))
+    thread = await office.ask()
+    card = await thread.card()
+    await office.idle()
+    office.slack.fail("conversations.replies", fault, times=None)
+    await office.slack.until(lambda: calls_to(office, "conversations.replies")[-1].error)
+    await thread.click(card, "Approve")
+    assert "Approved" in await thread.settled(card)

@@ -416,6 +416,8 @@ class UndoNews(Forwardable, frozen=True):
     until: datetime | None = None
     """When the call that covers it ends."""
     failures: int = 0
+    is_over: bool = False
+    """A later message has taken its place."""
 
 
 class UndoOffer(BaseModel, frozen=True):

@@ -129,8 +129,19 @@ class Courier:
             outbox.delivered(delivery)
 
     async def _edit(self, delivery: Delivery) -> None:
+        """Twins come second, so that a look which fails leaves no old buttons on the message."""
+        try:
+            await self._show_afresh(delivery)
+        except Rejected:
+            await self._delete_any_twins(delivery)
+            raise
+        await self._delete_any_twins(delivery)
+
+    async def _delete_any_twins(self, delivery: Delivery) -> None:
         if delivery.recheck:
-            await self._posted.delete_twins(delivery)
+            await self._tidy(delivery, self._posted.delete_twins(delivery))
+
+    async def _show_afresh(self, delivery: Delivery) -> None:
         if _is_retracted(delivery) and await self._is_deleted(delivery):
             return
         if isinstance(delivery.notice, notices.PrivateResult):  # Slack has the only copy by now.
@@ -143,11 +154,11 @@ class Courier:
         if _is_settled_card(delivery):  # It has shrunk to its last message.
             await self._tidy(delivery, self._posted.delete(delivery, delivery.messages[:-1]))
 
-    async def _is_deleted(self, progress: Delivery) -> bool:
-        """If Slack will not delete it, an edit has to take its Stop button away."""
+    async def _is_deleted(self, retracted: Delivery) -> bool:
+        """If Slack will not delete it, an edit has to take its buttons away."""
         try:
-            for ts in progress.messages:
-                await self._api.call("chat_delete", channel=progress.channel, ts=ts)
+            for ts in retracted.messages:
+                await self._api.call("chat_delete", channel=retracted.channel, ts=ts)
         except Rejected as failure:
             return failure.code == "message_not_found"
         return True
@@ -186,7 +197,8 @@ class Courier:
 
 
 def _is_retracted(delivery: Delivery) -> bool:
-    return isinstance(delivery.notice, notices.Progress) and delivery.notice.is_over
+    notice = delivery.notice
+    return isinstance(notice, notices.Progress | notices.UndoNews) and notice.is_over
 
 
 def _is_settled_card(delivery: Delivery) -> bool:

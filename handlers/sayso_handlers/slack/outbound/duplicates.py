@@ -72,7 +72,7 @@ class Posted:
     async def delete_twins(self, delivery: Delivery) -> None:
         """Of a notice that has been posted. The messages that are on record stay."""
         with suppress(Rejected):
-            marked = await self._by_mark(delivery, None)
+            marked = await self._by_mark(delivery, None, patience=3)  # Edits wait behind it.
             for number, kept in enumerate(delivery.parts):
                 twins = [ts for ts in marked[f"{delivery.mark}-{number}"] if ts != kept]
                 await self.delete(delivery, twins)
@@ -88,7 +88,9 @@ class Posted:
             with suppress(Rejected):
                 await self._api.call("chat_delete", channel=delivery.channel, ts=ts)
 
-    async def _by_mark(self, delivery: Delivery, after: str | None) -> dict[str, list[str]]:
+    async def _by_mark(
+        self, delivery: Delivery, after: str | None, patience: float = 90
+    ) -> dict[str, list[str]]:
         where: dict[str, Any] = {
             "channel": delivery.channel,
             "oldest": after,
@@ -98,7 +100,7 @@ class Posted:
             where["ts"] = delivery.thread_ts
         method = "conversations_replies" if delivery.thread_ts else "conversations_history"
         marked, count = defaultdict(list), 0
-        async for message in self._api.pages(method, "messages", patience=90, **where):
+        async for message in self._api.pages(method, "messages", patience, **where):
             if message.get("bot_id") == self._me.bot_id:
                 mark = (message.get("metadata") or {}).get("event_payload", {}).get("mark", "")
                 marked[mark].append(message["ts"])
