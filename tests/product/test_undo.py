@@ -228,10 +228,13 @@ async def test_an_unknown_outcome_is_not_retried_and_only_others_settle_it(offic
     await time_passes(office)
     dm = office.slack.channels[first["channel"]]
     await office.slack.until(lambda: len(dm.messages) == 2)
-    await thread.click(overdue, "I have undone it")
+    await office.idle()
+    [reminder] = thread.offering("I have undone it")
+    assert reminder["ts"] > overdue["ts"]
+    await thread.click(reminder, "I have undone it")
     await office.hint(ANA, "can settle this")
-    await thread.click(overdue, "I have undone it", user=BEN)
-    assert "by hand" in await thread.settled(overdue)
+    await thread.click(reminder, "I have undone it", user=BEN)
+    assert "by hand" in await thread.settled(reminder)
     assert len(office.effects("revoke")) == 1
 
 

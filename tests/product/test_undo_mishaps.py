@@ -1,15 +1,16 @@
 """An undo when things come late, out of order, or not at all."""
 
 from copy import deepcopy
+from functools import partial
 
 import pytest
 
 from sayso_handlers.standins.model import call
-from sayso_handlers.standins.slack import HttpStatus, buttons, text_of
+from sayso_handlers.standins.slack import Error, HttpStatus, buttons, text_of
 from tests.product.test_undo import grant, granted, time_passes
 from tests.support.jobs import ci_server, configure, open_office
 from tests.support.process import eventually
-from tests.support.team import ANA, CY, DEE
+from tests.support.team import ANA, CY, DEE, OPS
 
 
 @pytest.fixture
@@ -196,3 +197,61 @@ async def test_a_late_second_click_does_not_repeat_an_undo_that_may_have_worked(
         await thread.click(overdue, "Try again")
         await office.idle()
     assert len(office.effects("revoke")) == 2
+
+
+@pytest.mark.parametrize("mishap", ["none", "edits refused", "deleted", "sent by DM"])
+async def test_the_latest_message_always_has_a_try_again_that_works(office, mishap):
+    await open_office(office)
+    (office.folder / "revoke-breaks").touch()
+    await granted(office, "1h")
+    await office.idle()
+    place = office.slack.dm(ANA) if mishap == "sent by DM" else OPS
+    if mishap == "sent by DM":
+        refuses = lambda sent: sent["channel"] == OPS  # noqa: E731
+        office.slack.fail("chat.postMessage", Error("is_archived"), times=None, when=refuses)
+    if mishap == "edits refused":
+        office.slack.fail("chat.update", Error("edit_window_closed"), times=None)
+
+    def offer(after):
+        posts = office.slack.channels[place].messages.values()
+        offers = [post | {"channel": place} for post in posts if "Try again" in buttons(post)]
+        return offers[0] if len(offers) == 1 and offers[0]["ts"] > after else None
+
+    await time_passes(office)
+    latest = await office.slack.until(lambda: offer(""))
+    if mishap == "deleted":
+        await office.slack.delete(OPS, latest["ts"])
+        await time_passes(office)
+        latest = await office.slack.until(lambda: offer(latest["ts"]))
+    for tries in (2, 3):
+        assert await office.slack.click(ANA, latest, "Try again")
+        latest = await office.slack.until(partial(offer, latest["ts"]))
+        assert len(office.effects("revoke")) == tries
+
+
+@pytest.mark.parametrize("lasts", ["1ms", None])
+async def test_an_undo_that_succeeds_after_its_timeout_is_done(office, lasts):
+    await open_office(office, call("admit", lasts=lasts))
+    release = office.hold("revoke")
+    thread = await office.ask()
+    if not lasts:
+        await thread.click(await thread.offers("Undo"), "Undo")
+    await thread.offers("Try again" if lasts else "It happened")
+    release()
+    await thread.says("A late report")
+    await thread.says("Undone")
+    await office.idle()
+    assert not thread.offering("Try again") and len(office.effects("revoke")) == 1
+
+
+async def test_a_large_result_that_comes_late_is_stored(office):
+    await open_office(office, call("export_slowly"))
+    release = office.hold("export")
+    thread = await office.ask()
+    await thread.says("All done.")
+    release()
+    await thread.says("A late report")
+    office.model.script(call("query", sql="SELECT count(*) * 3 FROM result_1"))
+    await thread.mention("how many?")
+    request = await office.asked_model(4)
+    assert "Stored as result_1" in request.text and "6000" in request.results[0].text

@@ -180,3 +180,20 @@ def grant_slowly(role: str, ctx: ToolContext) -> Private:
     asyncio.run(perform("begin", ctx))
     asyncio.run(perform("grant", ctx, role=role))
     return Private("open sesame", model_sees="Granted.")
+
+
+def end_slowly(ctx: ToolContext) -> None:
+    asyncio.run(perform("revoke", ctx))
+
+
+@tool(risk="write", undo=end_slowly, undo_after=lambda lasts: lasts, timeout="3s")
+def admit(lasts: str | None = None) -> str:
+    """Let the requester in. Nothing can interrupt its undo."""
+    return "Admitted."
+
+
+@tool(risk="write", timeout="3s")
+def export_slowly(ctx: ToolContext) -> list[dict]:
+    """Export more than the model can be shown."""
+    asyncio.run(perform("export", ctx))
+    return [{"order": number, "note": "packed and sent"} for number in range(2_000)]

@@ -13,8 +13,8 @@ from sayso.agent.bulk.freezing import validate_rows
 from sayso.agent.execution.executor import CallClock, Executor, Launch, Outcome
 from sayso.agent.execution.results import ResultSaver
 from sayso.agent.hosts.thread import ThreadHost
-from sayso.agent.run.outcomes import send_private_part
-from sayso.agent.run.settle import late_evidence, settle
+from sayso.agent.run.outcomes import record_late_outcome
+from sayso.agent.run.settle import settle
 from sayso.agent.run.skills import next_step
 from sayso.agent.services import Services
 from sayso.domain.descriptions import people_in, plain_line, with_names
@@ -129,10 +129,8 @@ async def _watch(
 
 
 def _report_late(thread: ThreadState, launch: Launch, outcome: WhatCame) -> None:
-    if isinstance(outcome, Outcome) and not outcome.may_have_acted:
-        call = thread.get(Call, launch.call_id)
-        if late_evidence(thread, call, outcome.state, outcome.text):
-            send_private_part(thread, call, outcome)
+    if isinstance(outcome, Outcome):
+        record_late_outcome(thread, thread.get(Call, launch.call_id), outcome)
 
 
 def _hosted(launch: Launch, host: ThreadHost) -> Launch:

@@ -95,6 +95,8 @@ def _end_effect(thread: ThreadState, definition: Definition, undo: Undo) -> None
 def conclude(thread: ThreadState, definition: Definition) -> None:
     """If an attempt has ended, take in how."""
     undo = undos.locked(thread.tx, thread.row.undoes)
+    if undo and undo.state is UndoState.OVERDUE and _has_worked_after_all(thread, undo):
+        end(thread, undo, UndoState.DONE)
     if undo is None or undo.state is not UndoState.BEGUN or thread.live_run:
         return
     attempt = thread.get(Call, undo.attempt_id)
@@ -115,6 +117,12 @@ def conclude(thread: ThreadState, definition: Definition) -> None:
             thread.outbox.send(_news(undo, why=_why(attempt)), undo.thread_ts)
 
 
+def _has_worked_after_all(thread: ThreadState, undo: Undo) -> bool:
+    """By a late report. That settles nothing if the call itself may have landed later still."""
+    original, attempt = thread.get(Call, undo.call_id), thread.get(Call, undo.attempt_id)
+    return bool(attempt.happened) and original.state is CallState.SUCCEEDED
+
+
 def _may_retry(thread: ThreadState, definition: Definition, undo: Undo) -> bool:
     attempt = thread.get(Call, undo.attempt_id)
     tool = definition.tools.get(attempt.tool)
@@ -130,6 +138,7 @@ def _escalate(thread: ThreadState, definition: Definition, undo: Undo) -> None:
     _move(thread, undo, UndoState.OVERDUE)
     why, people = _why(thread.get(Call, undo.attempt_id)), [*channel_settings.escalate_to]
     undo.people = [*dict.fromkeys([*undo.people, *people])]  # Their Home tab now lists it.
+    thread.outbox.retract(_overdue_key(undo))  # An edit notifies nobody, and Slack may refuse it.
     thread.outbox.send(_news(undo, why=why, people=people), undo.thread_ts, _overdue_key(undo))
     text = (
         "Something in {channel} should have been undone by now, and I could not confirm it. "

@@ -17,7 +17,7 @@ _TOO_LATE = {
 }
 _TRIED_SINCE = (
     "I have tried since that button was shown, so your click did nothing. "
-    "Read how it went in the thread, and press *Try again* there if need be."
+    "My latest message about it says how that went, and has *Try again* if you need it."
 )
 _NOT_THEIRS = (
     "Only the people who asked for this or approved it can undo it, besides this channel's own "

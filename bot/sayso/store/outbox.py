@@ -93,7 +93,7 @@ class Outbox:
             self._replace(copy, copy.notice | to_jsonable_python(changes))
 
     def retract(self, key: str) -> None:
-        """Take a progress message away, or see that it is never posted. Its key is then free."""
+        """Take away a notice with `is_over`, or see that it is never posted. Its key is freed."""
         for copy in self._copies(key):
             copy.key = new_id()
             if copy.lane is LaneKind.POSTS and not copy.in_doubt:

@@ -96,7 +96,8 @@ def _asking(
 
     async def ask(arguments: Arguments, ctx: ToolContext, **offered: Any) -> Any:
         values = await in_own_thread(lambda: parameters.recall(arguments, ctx))
-        return await call_with_any_of(part, {"ctx": ctx, **values, **offered})
+        offered = {"ctx": ctx, **values, **offered}
+        return await call_with_any_of(part, offered, outlasts_cancel=role == "undo")
 
     return ask
 

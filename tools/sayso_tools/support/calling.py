@@ -70,10 +70,13 @@ async def call(
         raise _ordinary(error) from error
 
 
-async def call_with_any_of(function: Callable[..., Any], offered: Mapping[str, Any]) -> Any:
+async def call_with_any_of(
+    function: Callable[..., Any], offered: Mapping[str, Any], *, outlasts_cancel: bool = False
+) -> Any:
     """Pass a function just the arguments that it names."""
     wanted = inspect.signature(function).parameters
-    return await call(partial(function, **{n: offered[n] for n in wanted if n in offered}))
+    work = partial(function, **{name: offered[name] for name in wanted if name in offered})
+    return await call(work, outlasts_cancel=outlasts_cancel)
 
 
 async def in_own_thread(work: Callable[[], T], *, outlasts_cancel: bool = False) -> T:

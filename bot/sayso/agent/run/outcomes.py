@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sayso.agent.execution.executor import Outcome
 from sayso.agent.execution.results import store_dataset
-from sayso.agent.run.settle import settle
+from sayso.agent.run.settle import report_late, settle
 from sayso.domain.events import EventKind
 from sayso.domain.notices import PrivateResult, Remark
 from sayso.domain.transitions import CallState
@@ -44,15 +44,31 @@ def record_outcome(thread: ThreadState, call: Call, outcome: Outcome) -> None:
     call.media = saved.media
     if saved.share:
         thread.outbox.send(saved.share, thread.run_of(call).thread_ts)
-    stored = [
-        f"Stored as {store_dataset(thread, each)}.\n{each.summary}" for each in saved.datasets
-    ]
     settle(
         thread,
         call,
         outcome.state,
-        "".join([*stored, outcome.text]),
+        _store(thread, outcome),
         reason="The tool broke before it could report back." if outcome.traceback else None,
         may_have_acted=outcome.may_have_acted,
         for_undo=outcome.for_undo,
     )
+
+
+def record_late_outcome(thread: ThreadState, call: Call, outcome: Outcome) -> None:
+    """A write's result has come after it was given up on."""
+    is_in_doubt = call.is_write and call.state in (CallState.RUNNING, CallState.UNKNOWN)
+    is_telling = outcome.state in (CallState.SUCCEEDED, CallState.FAILED)
+    if is_in_doubt and is_telling and not outcome.may_have_acted:
+        text = outcome.text if call.is_personal else _store(thread, outcome)
+        if report_late(thread, call, outcome.state, text):
+            send_private_part(thread, call, outcome)
+
+
+def _store(thread: ThreadState, outcome: Outcome) -> str:
+    """Keep what is too large to show, and return what the model is to read."""
+    stored = [
+        f"Stored as {store_dataset(thread, each)}.\n{each.summary}"
+        for each in outcome.saved.datasets
+    ]
+    return "".join([*stored, outcome.text])

@@ -14,7 +14,7 @@ from sayso.domain.ids import is_dm
 from sayso.domain.notices import LateResult, UnknownOutcome
 from sayso.domain.transitions import NOT_RUN, UNSETTLED, CallState, WaitState, move
 from sayso.store import ledger
-from sayso.store.tables import Bulk, Call, Origin, Run, Wait
+from sayso.store.tables import Bulk, Call, LaneKind, Origin, Run, Wait
 from sayso.store.thread import ThreadState
 
 ENDS_WITH_ITS_RUN = UNSETTLED - {CallState.UNDER_WAY}
@@ -161,23 +161,14 @@ def account_of_steps(thread: ThreadState, skill: Call) -> str:
     return "\n".join(["", heading, *lines]) if lines else ""
 
 
-def late_evidence(thread: ThreadState, call: Call, outcome: CallState, text: str) -> bool:
-    """A write's result has come after it was given up on. The call's state stays as it is.
-
-    Returns whether that is news.
-    """
-    is_in_doubt = call.is_write and call.state in (CallState.RUNNING, CallState.UNKNOWN)
-    is_telling = is_in_doubt and outcome in (CallState.SUCCEEDED, CallState.FAILED)
-    return is_telling and _report_late(thread, call, outcome, text)
-
-
 def late_callback(thread: ThreadState, call: Call) -> None:
     """It came after its call had been given up on."""
     outcome = CallState.FAILED if call.is_callback_failure else CallState.SUCCEEDED
-    _report_late(thread, call, outcome, call.callback or "")
+    report_late(thread, call, outcome, call.callback or "")
 
 
-def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str) -> bool:
+def report_late(thread: ThreadState, call: Call, outcome: CallState, text: str) -> bool:
+    """The call's state stays as it is. Returns whether the report is news."""
     if call.is_personal and outcome is CallState.SUCCEEDED and not is_dm(thread.channel):
         text = "Its result is from a personal account, and came too late to be shared."
     label = f"[A late report on the {call.tool} call whose outcome is unknown: it {outcome}.]"
@@ -190,6 +181,8 @@ def _report_late(thread: ThreadState, call: Call, outcome: CallState, text: str)
             thread.outbox.amend(_doubt_key(call), happened=succeeded, checked_by=None)
         if succeeded and call.lasts:
             note_late_effect(thread, call)
+        if call.undoes:
+            thread.wake(LaneKind.INTAKE)  # Which takes in how an undo went.
         late = LateResult(line=call.line, succeeded=succeeded, is_job=is_job)
         thread.outbox.send(late, thread.get(Run, call.run_id).thread_ts)
     return is_news

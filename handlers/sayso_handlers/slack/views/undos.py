@@ -67,7 +67,8 @@ def news(notice: UndoNews) -> list[SlackMessage]:
                 f":rotating_light: {lead}, so it may still be in effect: {what}{whose}. {why}\n"
                 "Please have me try again, or undo it by hand. I'll keep asking until then."
             )
-            ways = [actions(buttons.overdue(notice.call_id, notice.failures))]
+            choices = buttons.overdue(notice.call_id, notice.failures)
+            ways = [] if notice.is_over else [actions(choices)]
         case _:
             lead = "I didn't undo this"
             words = f":warning: {lead}: {what}. {why}"
