@@ -7,7 +7,7 @@ import pytest
 from sayso_handlers.standins.model import ScriptedReply, call
 from sayso_handlers.standins.slack import text_of
 from tests.support.process import eventually
-from tests.support.shell import commit_all, git, is_running, needs_bubblewrap, write
+from tests.support.shell import commit_all, git, is_in_a_copy, is_running, needs_bubblewrap, write
 from tests.support.team import BEN, data_in, done, think
 
 pytestmark = needs_bubblewrap
@@ -74,7 +74,7 @@ async def test_a_command_dies_with_sayso_and_is_not_run_again(team):
     checking = ScriptedReply(think(), shell("cat count"))
     team.model.script(shell(f"echo once >>count; sleep {marker}"), checking, done())
     thread = await team.ask()
-    await eventually(lambda: [*team.folder.glob("sayso-copies/**/count")])
+    await eventually(lambda: is_in_a_copy(team.folder, "count"))
     await team.restart()
     await eventually(lambda: not is_running(marker), timeout=10)
     await thread.says("All done.")

@@ -49,6 +49,11 @@ def contents(folder):
     return {str(path.relative_to(folder)): of(path) for path in folder.rglob("*")}
 
 
+def is_in_a_copy(team_folder, name):
+    """Not by a walk, which fails when a copy's draft is renamed under it."""
+    return any(team_folder.glob(f"sayso-copies/*/*/copy/tree/{name}"))
+
+
 def is_running(marker):
     def names_it(process):
         try:

@@ -9,7 +9,7 @@ import pytest
 
 from sayso import ToolError
 from tests.support.process import eventually
-from tests.support.shell import ShellThread, is_running, needs_bubblewrap, write
+from tests.support.shell import ShellThread, is_in_a_copy, is_running, needs_bubblewrap, write
 
 pytestmark = needs_bubblewrap
 
@@ -161,7 +161,7 @@ async def test_nothing_outlives_a_command_or_its_cancellation(thread):
     await thread.says(f"setsid nohup sleep {marker} >/dev/null 2>&1 &")
     assert not is_running(marker)
     running = asyncio.ensure_future(thread.sh(f"touch begun; sleep {marker}"))
-    await eventually(lambda: [*thread.folder.rglob("begun")])
+    await eventually(lambda: is_in_a_copy(thread.folder, "begun"))
     running.cancel()
     assert await thread.says("ls") == "begun"
     assert not is_running(marker)
