@@ -71,7 +71,8 @@ class Child:
     async def line(self):
         line = b""
         with suppress(TimeoutError):  # One that is stuck must not hold up the parts after it.
-            line = await asyncio.wait_for(self.process.stdout.readline(), 120)
+            async with asyncio.timeout(120):
+                line = await self.process.stdout.readline()
         assert line, self.log
         return line
 

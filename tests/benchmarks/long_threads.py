@@ -61,7 +61,8 @@ async def _mention(team, channel, root):
     slack = team.slack
     await slack.say(PEOPLE[0], channel, f"<@{slack.bot_user_id}> {REQUEST}", thread_ts=root)
     while True:
-        _, call = await asyncio.wait_for(team.calls_in(root).get(), 600)
+        async with asyncio.timeout(600):
+            _, call = await team.calls_in(root).get()
         if call.method == "chat.postMessage" and "Approve" in buttons(call.args):
             return
 

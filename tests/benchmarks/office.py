@@ -142,7 +142,8 @@ class Thread:
 
     async def _post(self, is_it):
         while True:
-            at, call = await asyncio.wait_for(self._office.calls_in(self._root).get(), 120)
+            async with asyncio.timeout(120):
+                at, call = await self._office.calls_in(self._root).get()
             if call.method in _SIGNS_OF_LIFE:
                 self._signs.append(at)
             if call.method == "chat.postMessage":

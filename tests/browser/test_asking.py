@@ -25,7 +25,8 @@ async def test_the_line_on_the_page_raises_a_card_and_waits_through_a_restart(ch
         await expect(chat.run).to_contain_text(re.compile("waiting.*Originclient.*Asked for", re.S))
         await chat.restart_bot()
         await chat.click("Approve")
-        printed, _ = await asyncio.wait_for(terminal.communicate(), 60)
+        async with asyncio.timeout(60):
+            printed, _ = await terminal.communicate()
         await expect(chat.run).to_contain_text(re.compile("Approved by Ben.*Waiting for it", re.S))
     finally:
         if terminal.returncode is None:

@@ -93,7 +93,8 @@ async def test_long_polls_hold_no_connection_and_hear_another_replica(office, pa
     assert not any(poll.done() for poll in polls)
 
     await thread.click(card, "Approve", user=BEN)
-    heard = await asyncio.wait_for(asyncio.gather(*polls), 30)  # Before their own wait is over.
+    async with asyncio.timeout(30):  # Before their own wait is over.
+        heard = await asyncio.gather(*polls)
     assert heard == [request | {"status": "approved", "approvers": [BEN]}] * 200
 
 
@@ -102,5 +103,6 @@ async def test_a_replica_answers_its_long_polls_as_it_shuts_down(office, pair, o
     polls = await open_polls(pair[1], request, 20)
     office.bot.signal(signal.SIGTERM)
 
-    assert await asyncio.wait_for(asyncio.gather(*polls), 30) == [request] * 20
+    async with asyncio.timeout(30):
+        assert await asyncio.gather(*polls) == [request] * 20
     assert await office.bot.ended() == 0

@@ -266,7 +266,8 @@ async def test_after_a_crash_in_the_exchange_the_page_soon_says_to_start_again(o
     await office.restart()
     await accounts.control("up")
 
-    page = await asyncio.wait_for(browser.open(back.url), 40)
+    async with asyncio.timeout(40):
+        page = await browser.open(back.url)
     assert "press Connect in Slack again" in page.text
     await browser.connect(link)
     await thread.says("All done.")

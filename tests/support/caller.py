@@ -53,7 +53,8 @@ class Ended(NamedTuple):
 
 
 async def ended(process):
-    out, err = await asyncio.wait_for(process.communicate(), 60)
+    async with asyncio.timeout(60):
+        out, err = await process.communicate()
     assert TOKEN.encode() not in out + err
     return Ended(process.returncode, out.decode(), err.decode())
 

@@ -198,8 +198,9 @@ class Administration:
         """Refuse an approver who could not decide on a card."""
         vetting = asyncio.gather(*(self._objection_to(member, config) for member in members))
         try:
-            # Shielded, so that a long list is still looked up, and is there for the next try.
-            objections = await asyncio.wait_for(asyncio.shield(vetting), _VETTING_SECONDS)
+            async with asyncio.timeout(_VETTING_SECONDS):
+                # Shielded, so that a long list is still looked up, and is there for the next try.
+                objections = await asyncio.shield(vetting)
         except (LookupFailed, TimeoutError):
             raise UnfitApprover(
                 members[0], "I couldn't check that they can all approve. Try again."

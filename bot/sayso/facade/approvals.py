@@ -144,7 +144,8 @@ class ApprovalDesk:
         self._has_polls.set()
         try:
             with suppress(TimeoutError):
-                await asyncio.wait_for(decided.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await decided.wait()
         finally:
             del self._polls[decided]
         return decided.is_set()

@@ -74,8 +74,9 @@ class Memory:
         # Shielded, so that a long roster is still fetched, and is there for the next try.
         members = asyncio.shield(self._directory.members_of(channel))
         try:
-            if user not in await asyncio.wait_for(members, _LOOKUP_SECONDS):
-                raise Refused(_NOT_A_MEMBER)
+            async with asyncio.timeout(_LOOKUP_SECONDS):
+                if user not in await members:
+                    raise Refused(_NOT_A_MEMBER)
         except (LookupFailed, TimeoutError):
             raise Refused("I couldn't check that you and I are both there. Try again.") from None
 

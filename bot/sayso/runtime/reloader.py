@@ -166,7 +166,8 @@ class Reloader:
             # On SQLite, all news comes from this process.
             rest = _REST if is_awaited or self._database.is_postgres else None
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._has_news.wait(), rest)
+                async with asyncio.timeout(rest):
+                    await self._has_news.wait()
 
     def _answer_roll(self, tx: Transaction) -> RollCall:
         if (roll := replicas.answer_roll(tx, self._me)).is_for_admins:

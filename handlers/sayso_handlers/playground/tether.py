@@ -34,7 +34,8 @@ async def tethered_python(*arguments: str, environ: Mapping[str, str]) -> AsyncI
             finally:
                 with suppress(ProcessLookupError, TimeoutError):
                     child.terminate()
-                    await asyncio.wait_for(child.wait(), _GRACE)
+                    async with asyncio.timeout(_GRACE):
+                        await child.wait()
     finally:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)

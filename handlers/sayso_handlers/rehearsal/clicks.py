@@ -128,7 +128,8 @@ async def check_clicks(
                     return [trouble]
                 say(f"In Slack, open the new thread and click Answer, within {wait} seconds.")
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(asking.is_over.wait(), wait)
+                    async with asyncio.timeout(wait):
+                        await asking.is_over.wait()
                 # The link stays open meanwhile, which lets the form's ack out.
                 afterwards = [each async for each in _after_the_form(thread, asking, asked)]
         except AlreadyListening as why:
@@ -176,7 +177,8 @@ async def _listening(
     supervisor = SocketSupervisor(app, api, api.session, env.slack_app_token, is_open.set)
     link = asyncio.create_task(supervisor.run())
     try:
-        await asyncio.wait_for(is_open.wait(), PATIENCE)
+        async with asyncio.timeout(PATIENCE):
+            await is_open.wait()
         yield
     finally:
         link.cancel()

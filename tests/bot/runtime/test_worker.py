@@ -29,7 +29,8 @@ async def test_a_timer_that_has_fallen_due_is_not_put_off_by_a_later_one(databas
     await asyncio.sleep(0)
     time.sleep(0.2)  # A busy event loop, which then finds both the commit and the timer.
     await later
-    await asyncio.wait_for(worked.wait(), 20)
+    async with asyncio.timeout(20):
+        await worked.wait()
     running.cancel()
     await asyncio.wait([running])
     database.close()

@@ -35,7 +35,8 @@ class Refund(Job):
         if len(customer.ready) == self.party:
             customer.all_ready.set()
         with suppress(TimeoutError):
-            await asyncio.wait_for(customer.all_ready.wait(), _WAIT_FOR_THE_OTHERS)
+            async with asyncio.timeout(_WAIT_FOR_THE_OTHERS):
+                await customer.all_ready.wait()
         return await super().propose(request, customer=customer.name, amount=_AMOUNT)
 
     def check_effects(self):

@@ -181,7 +181,8 @@ async def test_a_signal_before_a_response_leaves_nothing_open(team, caller, held
     thread, card = await raised(team)
     if held == "consume":
         await thread.click(card, "Approve")
-    await asyncio.wait_for(holding.wait(), 20)
+    async with asyncio.timeout(20):
+        await holding.wait()
     asking.terminate()
     result = await ended(asking)
     last = passed[-1]
@@ -203,7 +204,8 @@ async def test_it_waits_on_if_policy_wants_other_approvers_at_the_last_moment(te
     await caller.serve(hold_consume)
     asking = await caller.start(*DEPLOY)
     await approve(team)
-    await asyncio.wait_for(consuming.wait(), 20)
+    async with asyncio.timeout(20):
+        await consuming.wait()
     await team.idle()
     await team.bot.kill()
     team.configure(CONFIG.replace(f'["{ANA}", "{BEN}"]', f'["{BEN}", "{CY}"]'))

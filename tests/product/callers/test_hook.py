@@ -115,5 +115,6 @@ async def test_a_hook_that_cannot_print_blocks_the_call_by_its_status(caller, re
 
 async def test_the_hook_denies_if_its_input_never_ends(caller):
     hook = await caller.start(*HOOK, "--timeout", "1s", stdin=None)
-    out = await asyncio.wait_for(hook.stdout.read(), 30)
+    async with asyncio.timeout(30):
+        out = await hook.stdout.read()
     decision(Ended(await hook.wait(), out.decode(), ""), "deny")

@@ -271,7 +271,8 @@ async def test_a_timeout_cancels_an_async_tool():
         await asyncio.sleep(60)
 
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(call(slow), 0.01)
+        async with asyncio.timeout(0.01):
+            await call(slow)
 
 
 async def test_blocked_plain_tools_do_not_queue_behind_each_other():

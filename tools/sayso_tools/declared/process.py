@@ -89,4 +89,5 @@ async def run_process(
 
 async def _briefly(event: asyncio.Event) -> None:
     with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), GRACE_SECONDS)
+        async with asyncio.timeout(GRACE_SECONDS):
+            await event.wait()

@@ -63,6 +63,7 @@ class CatchUp:
 
     async def _interrupted_within(self, seconds: float) -> bool:
         try:
-            return await asyncio.wait_for(self._wanted.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                return await self._wanted.wait()
         except TimeoutError:
             return False

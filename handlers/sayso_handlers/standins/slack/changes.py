@@ -33,7 +33,8 @@ class ChangeFeed:
         unsubscribe = self.subscribe(check)
         try:
             check()
-            return await asyncio.wait_for(outcome, timeout)
+            async with asyncio.timeout(timeout):
+                return await outcome
         except TimeoutError:
             raise TimeoutError(f"Slack did not reach the awaited state in {timeout} s") from None
         finally:

@@ -159,7 +159,8 @@ async def test_a_misspelt_attribute_is_no_outage(database):
         tx.get_one(Thread, "t1").chanel = "C2"
 
     with pytest.raises(AttributeError, match="Thread has no column 'chanel'"):
-        await asyncio.wait_for(database.transact_until_up(misspell), 20)
+        async with asyncio.timeout(20):
+            await database.transact_until_up(misspell)
     assert database.is_up
 
 
@@ -168,7 +169,8 @@ async def test_bad_sql_is_no_outage(database):
         tx.connection().execute(text("SELECT chanel FROM threads"))
 
     with pytest.raises(DBAPIError, match="chanel"):
-        await asyncio.wait_for(database.transact_until_up(misspell), 20)
+        async with asyncio.timeout(20):
+            await database.transact_until_up(misspell)
     assert database.is_up
 
 
