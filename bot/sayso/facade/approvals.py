@@ -26,6 +26,7 @@ from sayso.facade import client_requests
 from sayso.facade.conversations import FrontDoor, StoreError
 from sayso.store.client_requests import undecided
 from sayso_tools.contract import Arguments
+from sayso_tools.support.events import is_set_within
 
 _LOOK_EVERY = 0.2
 _PAUSES_FOR_A_FIRST_WORD = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
@@ -143,12 +144,9 @@ class ApprovalDesk:
         self._polls[decided := asyncio.Event()] = request_id
         self._has_polls.set()
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await decided.wait()
+            return await is_set_within(decided, seconds)
         finally:
             del self._polls[decided]
-        return decided.is_set()
 
     def _check(self, arguments: Arguments) -> None:
         limits = self._definition.settings.limits

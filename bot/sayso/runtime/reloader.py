@@ -26,6 +26,7 @@ from sayso.store.engine.database import StoreError, Transaction
 from sayso.store.replicas import Asked, ReplicaLine, RollCall
 from sayso.store.tables import new_id
 from sayso_tools.python.loader import LoadedTools
+from sayso_tools.support.events import is_set_within
 
 log = structlog.get_logger()
 
@@ -165,9 +166,7 @@ class Reloader:
                 continue
             # On SQLite, all news comes from this process.
             rest = _REST if is_awaited or self._database.is_postgres else None
-            with suppress(TimeoutError):
-                async with asyncio.timeout(rest):
-                    await self._has_news.wait()
+            await is_set_within(self._has_news, rest)
 
     def _answer_roll(self, tx: Transaction) -> RollCall:
         if (roll := replicas.answer_roll(tx, self._me)).is_for_admins:

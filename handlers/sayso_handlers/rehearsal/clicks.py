@@ -7,7 +7,7 @@ import asyncio
 import errno
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -34,6 +34,7 @@ from sayso_handlers.slack.home import Home
 from sayso_handlers.slack.inbound.directory import SlackDirectory
 from sayso_handlers.slack.inbound.listeners import Listeners
 from sayso_handlers.slack.inbound.socket_mode import SocketSupervisor
+from sayso_tools.support.events import is_set_within
 
 _ASKING = "Whoever started this rehearsal: please click Answer, and send the form."
 _STOP_SAYSO = "Stop the Sayso that runs on this app for two minutes, and run this again."
@@ -127,9 +128,7 @@ async def check_clicks(
                 if asked.problem and (trouble := asked.trouble("click", "post a button")):
                     return [trouble]
                 say(f"In Slack, open the new thread and click Answer, within {wait} seconds.")
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(wait):
-                        await asking.is_over.wait()
+                await is_set_within(asking.is_over, wait)
                 # The link stays open meanwhile, which lets the form's ack out.
                 afterwards = [each async for each in _after_the_form(thread, asking, asked)]
         except AlreadyListening as why:

@@ -11,6 +11,7 @@ from subprocess import DEVNULL
 from typing import cast
 
 from sayso_tools.contract import NoResult, ToolError
+from sayso_tools.support.events import is_set_within
 from sayso_tools.support.tether import tethered
 
 GRACE_SECONDS = 1.0
@@ -57,7 +58,7 @@ class _Child(asyncio.SubprocessProtocol):
             await self.exited.wait()
         except asyncio.CancelledError:
             self.signal(signal.SIGTERM)  # A chance to remove its locks and temporary files.
-            await _briefly(self.exited)
+            await is_set_within(self.exited, GRACE_SECONDS)
             raise
 
     def signal(self, number: int) -> None:
@@ -78,16 +79,11 @@ async def run_process(
     try:
         with tethered(transport.get_pid()):
             await child.ended()
-        await _briefly(child.drained)  # A daemon that left the group may hold the pipes for ever.
+        # A daemon that left the group may hold the pipes for ever.
+        await is_set_within(child.drained, GRACE_SECONDS)
     finally:
         child.signal(signal.SIGKILL)
         transport.close()
     if child.room < 0:
         raise CommandFailed(f"It printed more than {limit:,} bytes, and was ended.")
     return Finished(transport.get_returncode() or 0, *map(b"".join, child.output.values()))
-
-
-async def _briefly(event: asyncio.Event) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(GRACE_SECONDS):
-            await event.wait()

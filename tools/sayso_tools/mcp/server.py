@@ -13,6 +13,7 @@ from sayso_tools.mcp.config import McpServer
 from sayso_tools.mcp.link import ServerLink, ToolListing
 from sayso_tools.mcp.source import CHANGED, REFUSALS, ServerSource
 from sayso_tools.mcp.transports import never_arrived, over_http, over_stdio
+from sayso_tools.support.events import is_set_within
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 _CHECK_EVERY = 60.0
@@ -84,9 +85,7 @@ class Server(ServerSource):
             self._link = None
 
     async def _rest(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._wake.wait()
+        await is_set_within(self._wake, seconds)
         self._wake.clear()
 
     async def _list(self, link: ServerLink) -> None:

@@ -2,6 +2,7 @@
 
 calling, tether             other people's code, and child processes, kept in bounds
 side_loop, threads          where that code runs
+events                      waiting for one, up to a limit
 fingerprints                whether a tool is still the one that was approved
 config, durations, timing   values as people write them
 amounts                     a number as people type it

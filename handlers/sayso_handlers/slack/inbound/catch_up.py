@@ -7,6 +7,7 @@ import structlog
 
 from sayso.domain.directory import Directory, LookupFailed
 from sayso.facade.conversations import FrontDoor, LiveThread, StoreError
+from sayso_tools.support.events import is_set_within
 
 log = structlog.get_logger()
 
@@ -41,7 +42,7 @@ class CatchUp:
         before = None
         while threads := await self._door.live_threads(before, _THREADS_AT_ONCE):
             await asyncio.gather(*map(self._fetch_patiently, threads))
-            if len(threads) < _THREADS_AT_ONCE or await self._interrupted_within(_REST):
+            if len(threads) < _THREADS_AT_ONCE or await is_set_within(self._wanted, _REST):
                 return
             before = threads[-1].started_at
 
@@ -51,7 +52,7 @@ class CatchUp:
                 return await self._fetch(thread)
             except LookupFailed as error:
                 log.warning("could not catch up", channel=thread.channel, error=str(error))
-            if await self._interrupted_within(delay):
+            if await is_set_within(self._wanted, delay):
                 return None
         return None
 
@@ -60,10 +61,3 @@ class CatchUp:
         since = f"{thread.asked_at.timestamp():.6f}"
         for message in await self._directory.said_since(thread.channel, thread.roots, since):
             await self._door.hear(message)
-
-    async def _interrupted_within(self, seconds: float) -> bool:
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._wanted.wait()
-        except TimeoutError:
-            return False
